@@ -1,0 +1,1 @@
+//! The message content and tool vocabulary that Claude Code's files and stream share.

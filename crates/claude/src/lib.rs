@@ -1,0 +1,1 @@
+//! Claude Code's stdio protocol, its turns and its processes.

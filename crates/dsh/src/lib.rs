@@ -1,0 +1,1 @@
+//! DSH's vocabulary: log events, stream chunks and tool cards.

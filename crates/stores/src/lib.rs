@@ -1,0 +1,1 @@
+//! Finds, lists and reads the conversations that coding agents store.

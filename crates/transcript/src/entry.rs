@@ -1,0 +1,84 @@
+//! What a conversation is made of.
+
+use std::ops::ControlFlow;
+
+use crate::{ToolCall, ToolResult};
+
+/// Receives a conversation in order. `Break` asks the producer to stop early.
+pub type Sink<'a> = dyn FnMut(Entry) -> ControlFlow<()> + 'a;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    /// Unique in the conversation, and the same on every read, also after the source has grown.
+    pub id: String,
+    /// Epoch milliseconds, where the source recorded them.
+    pub time: Option<i64>,
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Body {
+    /// Text and images that the person typed or attached.
+    User(Vec<Block>),
+    Assistant(Response),
+    ToolResult(ToolResult),
+    Compaction(Compaction),
+    Note(Note),
+    /// The turn ended before the model was done.
+    Cutoff(Cutoff),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Block {
+    Text(String),
+    Reasoning(String),
+    Image(Image),
+    ToolCall(ToolCall),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+/// One whole model response.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Response {
+    pub blocks: Vec<Block>,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    /// The source's id for the response's last record: where its agent can branch the conversation.
+    pub last_record: Option<String>,
+}
+
+/// Token counts of one response. They are disjoint: `input` leaves out what the cache served.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+/// From here on the model saw `summary` in place of the earlier entries.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Compaction {
+    pub summary: String,
+    /// The earliest earlier entry that the model still saw in full.
+    pub kept_from: Option<String>,
+}
+
+/// Content worth keeping that neither the person nor the model wrote.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Note {
+    pub blocks: Vec<Block>,
+    /// A note that the source's model never saw must not reach the next one.
+    pub seen_by_model: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Cutoff {
+    Interrupted,
+    Failed { message: String },
+}

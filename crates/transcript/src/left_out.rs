@@ -1,0 +1,56 @@
+//! The count of everything that did not come across.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// Why something was left out. The kebab-case names are public: they key `leftOut` in JSON output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// A message on a branch that was rewound or abandoned.
+    AbandonedBranch,
+    /// A system prompt, or context that the agent injected by itself.
+    System,
+    /// Encrypted or redacted reasoning.
+    Private,
+    UnknownRecord,
+    UnknownBlock,
+    MalformedRecord,
+    OversizedRecord,
+    /// A tool result without a call.
+    OrphanResult,
+    /// A message with nothing in it.
+    EmptyMessage,
+    /// The middle of a tool result that is too long.
+    ShortenedResult,
+    /// An image that DSH refused; a placeholder stands for it.
+    RefusedImage,
+    /// A note that the source's model never saw.
+    UnseenNote,
+    /// A turn before the latest ones that were asked for.
+    EarlierTurn,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct LeftOut(BTreeMap<Reason, u64>);
+
+impl LeftOut {
+    pub fn count(&mut self, reason: Reason) {
+        self.add(reason, 1);
+    }
+
+    pub fn add(&mut self, reason: Reason, count: u64) {
+        if count > 0 {
+            *self.0.entry(reason).or_default() += count;
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.iter().for_each(|(reason, count)| self.add(reason, count));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Reason, u64)> {
+        self.0.iter().map(|(reason, count)| (*reason, *count))
+    }
+}

@@ -1,0 +1,12 @@
+//! A conversation in no agent's format, and the one pass that makes any history legal.
+//!
+//! A conversation is a stream of [`Entry`] values. Readers push them into a [`Sink`], so memory follows
+//! the largest entry and not the conversation. Nothing here touches a file or knows DSH.
+
+mod entry;
+mod left_out;
+mod tool;
+
+pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
+pub use left_out::{LeftOut, Reason};
+pub use tool::{Action, Detail, FileMatches, Hunk, Link, Outcome, Todo, TodoStatus, ToolCall, ToolResult};

@@ -1,0 +1,142 @@
+//! Tool calls and results, with what they mean in terms that every agent shares.
+
+use serde_json::Value;
+
+use crate::Block;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolCall {
+    pub id: String,
+    /// The agent's own name for the tool.
+    pub name: String,
+    /// The agent's own arguments.
+    pub arguments: Value,
+    /// Set only where it says truthfully what the call does.
+    pub action: Option<Action>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Action {
+    Shell {
+        command: String,
+        description: Option<String>,
+    },
+    /// `offset` counts lines from 1.
+    Read {
+        path: String,
+        offset: Option<u64>,
+        limit: Option<u64>,
+    },
+    ReadImage {
+        path: String,
+    },
+    Edit {
+        path: String,
+        old: String,
+        new: String,
+        replace_all: bool,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
+    Grep {
+        pattern: String,
+        path: Option<String>,
+        include: Option<String>,
+    },
+    Glob {
+        pattern: String,
+        path: Option<String>,
+    },
+    WebSearch {
+        query: String,
+    },
+    WebFetch {
+        url: String,
+    },
+    Todos(Vec<Todo>),
+    Subagent {
+        description: String,
+        prompt: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Todo {
+    pub content: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolResult {
+    pub call_id: String,
+    /// Text and images, as the source's model saw them.
+    pub blocks: Vec<Block>,
+    pub outcome: Outcome,
+    pub detail: Option<Detail>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Success,
+    Failure,
+    /// The source holds no result for the call.
+    Unknown,
+}
+
+/// The structure behind a result's text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Detail {
+    /// A command ran to its end and failed. `output` lacks the agent's own status line.
+    Exit {
+        code: i64,
+        output: String,
+    },
+    /// `text` lacks line numbers; `first_line` counts from 1.
+    File {
+        text: String,
+        first_line: u64,
+        total_lines: u64,
+    },
+    Diff(Vec<Hunk>),
+    Matches {
+        files: Vec<FileMatches>,
+        truncated: bool,
+    },
+    Paths {
+        paths: Vec<String>,
+        truncated: bool,
+    },
+    Links(Vec<Link>),
+    Fetched {
+        status: u16,
+    },
+}
+
+/// One changed region of a file, with its lines of context on both sides.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hunk {
+    pub old: String,
+    pub new: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileMatches {
+    pub path: String,
+    /// Line numbers with their text.
+    pub lines: Vec<(u64, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub url: String,
+    pub title: String,
+}
