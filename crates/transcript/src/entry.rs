@@ -36,6 +36,15 @@ pub enum Block {
     ToolCall(ToolCall),
 }
 
+impl Block {
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Image {
     pub media_type: String,

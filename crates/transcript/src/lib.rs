@@ -4,9 +4,13 @@
 //! the largest entry and not the conversation. Nothing here touches a file or knows DSH.
 
 mod entry;
+pub mod json;
 mod left_out;
+mod repair;
 mod tool;
+mod tool_text;
 
 pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
 pub use left_out::{LeftOut, Reason};
+pub use repair::{MAX_RESULT_BYTES, Repair, UNKNOWN_OUTCOME};
 pub use tool::{Action, Detail, FileMatches, Hunk, Link, Outcome, Todo, TodoStatus, ToolCall, ToolResult};

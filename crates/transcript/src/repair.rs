@@ -1,0 +1,182 @@
+//! The one pass that makes any history legal for any provider.
+
+mod content;
+mod ids;
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::ControlFlow;
+
+use crate::{Block, Body, Entry, LeftOut, Outcome, Reason, Sink, ToolResult};
+pub use content::MAX_RESULT_BYTES;
+use ids::UniqueIds;
+
+/// The text of a result whose outcome is [`Outcome::Unknown`].
+pub const UNKNOWN_OUTCOME: &str = "[Outcome unknown: no result was recorded for this call.]";
+
+/// Passes entries on to a sink, so that:
+///
+/// - a response with calls is followed at once by one result for each, in call order, and whatever sat
+///   between them comes after;
+/// - entry ids are unique, and call ids are unique and match `^[a-zA-Z0-9_-]{1,64}$`;
+/// - arguments are an object, nothing is empty, and a result's text fits [`MAX_RESULT_BYTES`];
+/// - `kept_from` names an earlier entry that is not a result;
+/// - times never run backwards.
+///
+/// It holds back only what follows a response until the last of its results, or the next response.
+pub struct Repair<'a> {
+    sink: &'a mut Sink<'a>,
+    stopped: bool,
+    left_out: LeftOut,
+    time: Option<i64>,
+    entry_ids: UniqueIds,
+    call_ids: UniqueIds,
+    /// For each id in the source, the entry where a compaction that names it starts keeping.
+    keep_points: HashMap<String, String>,
+    /// Source ids of dropped entries, which take the next entry's keep point.
+    dropped: Vec<String>,
+    open: Option<OpenResponse>,
+}
+
+/// A response that still lacks some of its results.
+struct OpenResponse {
+    id: String,
+    /// Each call's repaired id, and its result once that has come.
+    calls: Vec<(String, Option<Entry>)>,
+    /// Positions in `calls` by the source's call id, which a source may use twice.
+    unanswered: HashMap<String, VecDeque<usize>>,
+    held_back: Vec<Entry>,
+}
+
+impl OpenResponse {
+    fn answer(&mut self, source_call_id: &str) -> Option<usize> {
+        let positions = self.unanswered.get_mut(source_call_id)?;
+        let position = positions.pop_front();
+        if positions.is_empty() {
+            self.unanswered.remove(source_call_id);
+        }
+        position
+    }
+}
+
+impl<'a> Repair<'a> {
+    pub fn new(sink: &'a mut Sink<'_>) -> Self {
+        Self {
+            sink,
+            stopped: false,
+            left_out: LeftOut::default(),
+            time: None,
+            entry_ids: UniqueIds::default(),
+            call_ids: UniqueIds::default(),
+            keep_points: HashMap::new(),
+            dropped: Vec::new(),
+            open: None,
+        }
+    }
+
+    /// Returns `Break` once the sink has, and never calls the sink after that.
+    pub fn push(&mut self, mut entry: Entry) -> ControlFlow<()> {
+        if self.stopped {
+            return ControlFlow::Break(());
+        }
+        content::tidy(&mut entry.body, &mut self.left_out);
+        match entry.body {
+            _ if content::is_empty(&entry.body) => self.drop_entry(entry.id, Reason::EmptyMessage),
+            Body::ToolResult(result) => self.push_result(entry.id, entry.time, result),
+            Body::Assistant(_) => self.push_response(entry),
+            _ => self.push_other(entry),
+        }
+        if self.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Answers the calls that are still open, and returns what this pass left out.
+    pub fn finish(mut self) -> LeftOut {
+        self.close_response();
+        self.left_out
+    }
+
+    fn push_response(&mut self, mut entry: Entry) {
+        self.close_response();
+        self.admit(&mut entry);
+        let (mut calls, mut unanswered) = (Vec::new(), HashMap::<_, VecDeque<_>>::new());
+        if let Body::Assistant(response) = &mut entry.body {
+            for block in &mut response.blocks {
+                let Block::ToolCall(call) = block else { continue };
+                let id = self.call_ids.claim(&ids::legal_call_id(&call.id));
+                let source_id = std::mem::replace(&mut call.id, id.clone());
+                unanswered.entry(source_id).or_default().push_back(calls.len());
+                calls.push((id, None));
+            }
+        }
+        if !calls.is_empty() {
+            self.open = Some(OpenResponse { id: entry.id.clone(), calls, unanswered, held_back: Vec::new() });
+        }
+        self.emit(entry);
+    }
+
+    fn push_result(&mut self, source_id: String, time: Option<i64>, mut result: ToolResult) {
+        let answered = self.open.as_mut().and_then(|open| Some((open.answer(&result.call_id)?, open)));
+        let Some((position, open)) = answered else {
+            return self.drop_entry(source_id, Reason::OrphanResult);
+        };
+        content::fit_result(&mut result, &mut self.left_out);
+        let (call_id, slot) = &mut open.calls[position];
+        result.call_id.clone_from(call_id);
+        *slot = Some(Entry { id: self.entry_ids.claim(&source_id), time, body: Body::ToolResult(result) });
+
+        // Keeping a result without its call would be illegal.
+        let (response_id, complete) = (open.id.clone(), open.unanswered.is_empty());
+        self.set_keep_point(source_id, &response_id);
+        if complete {
+            self.close_response();
+        }
+    }
+
+    fn push_other(&mut self, mut entry: Entry) {
+        if let Body::Compaction(compaction) = &mut entry.body {
+            compaction.kept_from =
+                compaction.kept_from.take().and_then(|id| self.keep_points.get(&id).cloned());
+        }
+        self.admit(&mut entry);
+        match &mut self.open {
+            Some(open) => open.held_back.push(entry),
+            None => self.emit(entry),
+        }
+    }
+
+    fn admit(&mut self, entry: &mut Entry) {
+        let id = self.entry_ids.claim(&entry.id);
+        let source_id = std::mem::replace(&mut entry.id, id);
+        self.set_keep_point(source_id, &entry.id);
+    }
+
+    fn set_keep_point(&mut self, source_id: String, point: &str) {
+        self.keep_points.extend(self.dropped.drain(..).chain([source_id]).map(|id| (id, point.to_owned())));
+    }
+
+    fn drop_entry(&mut self, source_id: String, reason: Reason) {
+        self.left_out.count(reason);
+        self.dropped.push(source_id);
+    }
+
+    fn close_response(&mut self) {
+        let Some(open) = self.open.take() else { return };
+        for (call_id, result) in open.calls {
+            let result = result.unwrap_or_else(|| self.unknown_result(call_id));
+            self.emit(result);
+        }
+        open.held_back.into_iter().for_each(|entry| self.emit(entry));
+    }
+
+    fn unknown_result(&mut self, call_id: String) -> Entry {
+        let id = self.entry_ids.claim(&format!("unknown-{call_id}"));
+        let blocks = vec![Block::Text(UNKNOWN_OUTCOME.into())];
+        let result = ToolResult { call_id, blocks, outcome: Outcome::Unknown, detail: None };
+        Entry { id, time: None, body: Body::ToolResult(result) }
+    }
+
+    fn emit(&mut self, mut entry: Entry) {
+        self.time = self.time.max(entry.time);
+        entry.time = self.time;
+        self.stopped = self.stopped || (self.sink)(entry).is_break();
+    }
+}

@@ -1,0 +1,60 @@
+//! Builds actions and details from the conventions that agents' tools share: grep's lines and diff's signs.
+
+use crate::{Action, FileMatches, Hunk};
+
+const IMAGE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+
+impl Action {
+    /// A read of text or of an image, by the path's extension.
+    pub fn read(path: String, offset: Option<u64>, limit: Option<u64>) -> Self {
+        let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
+        if IMAGE_EXTENSIONS.iter().any(|image| extension.eq_ignore_ascii_case(image)) {
+            Self::ReadImage { path }
+        } else {
+            Self::Read { path, offset: offset.map(|line| line.max(1)), limit }
+        }
+    }
+}
+
+impl Hunk {
+    /// From lines with their signs: `-`, `+` or a space. Lines with any other sign are not content.
+    pub fn from_signed_lines<'a>(lines: impl IntoIterator<Item = (char, &'a str)>) -> Self {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (sign, text) in lines {
+            if matches!(sign, '-' | ' ') {
+                old.push(text);
+            }
+            if matches!(sign, '+' | ' ') {
+                new.push(text);
+            }
+        }
+        Self { old: old.join("\n"), new: new.join("\n") }
+    }
+}
+
+impl FileMatches {
+    /// From lines of `<path>:<number><separator><text>`, or `None` if any line is something else.
+    ///
+    /// A search of one file may leave its path out of the lines; `searched` then names it.
+    pub fn parse(output: &str, separator: &str, searched: Option<&str>) -> Option<Vec<Self>> {
+        let numbered = |rest: &str| {
+            let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+            let text = rest[digits..].strip_prefix(separator)?;
+            Some((rest[..digits].parse().ok()?, text.to_owned()))
+        };
+        let mut files: Vec<Self> = Vec::new();
+        for line in output.lines() {
+            let (path, found) = match numbered(line) {
+                Some(found) => (searched?, found),
+                None => line
+                    .match_indices(':')
+                    .find_map(|(at, _)| Some((&line[..at], numbered(&line[at + 1..])?)))?,
+            };
+            match files.last_mut() {
+                Some(file) if file.path == path => file.lines.push(found),
+                _ => files.push(Self { path: path.into(), lines: vec![found] }),
+            }
+        }
+        Some(files)
+    }
+}
