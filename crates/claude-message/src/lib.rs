@@ -1,1 +1,13 @@
 //! The message content and tool vocabulary that Claude Code's files and stream share.
+//!
+//! Both hold messages of Anthropic's Messages API, and beside each tool result the tool's structured
+//! output. Reading them here gives an imported call and a live one the same meaning.
+
+mod action;
+mod content;
+mod detail;
+mod usage;
+
+pub use action::tool_call;
+pub use content::Content;
+pub use usage::ApiUsage;

@@ -1,0 +1,75 @@
+//! The structure behind a result of one of Claude Code's own tools.
+
+use gangway_transcript::{Action, Block, Detail, FileMatches, Hunk, Link};
+use serde_json::Value;
+
+/// A failure has no structured output; only a command's exit status can be read, from its text.
+pub(crate) fn of_failure(action: &Action, blocks: &[Block]) -> Option<Detail> {
+    let (Action::Shell { .. }, [Block::Text(text)]) = (action, blocks) else { return None };
+    let (status, output) = text.split_once('\n').unwrap_or((text, ""));
+    let code = status.strip_prefix("Exit code ")?.parse().ok()?;
+    let ran_to_end = !output.starts_with("[Request interrupted") && !output.starts_with("Command timed out");
+    ran_to_end.then(|| Detail::Exit { code, output: output.into() })
+}
+
+pub(crate) fn of_success(action: &Action, output: &Value) -> Option<Detail> {
+    match action {
+        Action::Read { .. } => file(&output["file"]),
+        Action::Edit { .. } | Action::Write { .. } => diff(&output["structuredPatch"]),
+        Action::Grep { path, .. } => match output["mode"].as_str() {
+            Some("content") => Some(Detail::Matches {
+                files: FileMatches::parse(output["content"].as_str()?, ":", path.as_deref())?,
+                truncated: is_truncated(output),
+            }),
+            Some("files_with_matches") | None => paths(output),
+            Some(_) => None,
+        },
+        Action::Glob { .. } => paths(output),
+        Action::WebSearch { .. } => links(&output["results"]),
+        Action::WebFetch { .. } => {
+            Some(Detail::Fetched { status: output["code"].as_u64()?.try_into().ok()? })
+        }
+        Action::Shell { .. } | Action::ReadImage { .. } | Action::Todos(_) | Action::Subagent { .. } => None,
+    }
+}
+
+fn file(file: &Value) -> Option<Detail> {
+    // An empty text stands for a warning, such as an offset past the end, which only the result's text has.
+    let text = file["content"].as_str().filter(|text| !text.is_empty())?;
+    Some(Detail::File {
+        text: text.into(),
+        first_line: file["startLine"].as_u64()?.max(1),
+        total_lines: file["totalLines"].as_u64()?,
+    })
+}
+
+fn diff(patch: &Value) -> Option<Detail> {
+    let hunk = |hunk: &Value| {
+        let lines = hunk["lines"].as_array()?.iter().filter_map(|line| {
+            let mut chars = line.as_str()?.chars();
+            Some((chars.next()?, chars.as_str()))
+        });
+        Some(Hunk::from_signed_lines(lines))
+    };
+    let hunks: Vec<_> = patch.as_array()?.iter().map(hunk).collect::<Option<_>>()?;
+    (!hunks.is_empty()).then_some(Detail::Diff(hunks))
+}
+
+fn paths(output: &Value) -> Option<Detail> {
+    let paths = output["filenames"].as_array()?.iter().map(|path| path.as_str().map(str::to_owned));
+    Some(Detail::Paths { paths: paths.collect::<Option<_>>()?, truncated: is_truncated(output) })
+}
+
+fn is_truncated(output: &Value) -> bool {
+    output["appliedLimit"].is_number()
+        || ["truncated", "timedOut", "stoppedByMessage"].iter().any(|flag| output[flag] == true)
+}
+
+/// The results mix lists of hits with the search model's commentary.
+fn links(results: &Value) -> Option<Detail> {
+    let hits = results.as_array()?.iter().filter_map(|result| result["content"].as_array()).flatten();
+    let link =
+        |hit: &Value| Some(Link { url: hit["url"].as_str()?.into(), title: hit["title"].as_str()?.into() });
+    let links: Vec<_> = hits.filter_map(link).collect();
+    (!links.is_empty()).then_some(Detail::Links(links))
+}
