@@ -1,0 +1,99 @@
+//! Chooses the lines of the live conversation, and their order.
+
+use std::collections::HashMap;
+
+use gangway_transcript::{LeftOut, Reason};
+
+use super::index::{Compaction, Index, Kind};
+use crate::jsonl::Span;
+use crate::tree;
+
+pub(super) enum Step {
+    /// Every line of one response.
+    Response(Vec<Span>),
+    /// A prompt, results, or anything else under the user's role.
+    Input(Span),
+    /// `kept_from` is the position of an earlier step.
+    Summary { span: Span, kept_from: Option<usize> },
+}
+
+/// The whole history that leads to the latest message, across compactions.
+pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
+    // Each result's parent is its own call, so parallel results, and some blocks, lie off the path.
+    let mut responses = HashMap::<usize, Vec<usize>>::new();
+    for (at, node) in index.nodes.iter().enumerate() {
+        if let (Kind::Reply | Kind::ToolResult, Some(response)) = (node.kind, node.response) {
+            responses.entry(response).or_default().push(at);
+        }
+    }
+    let compactions: HashMap<_, _> = index.compactions.iter().filter_map(|c| Some((c.summary?, c))).collect();
+
+    let mut steps = Vec::new();
+    // For each live node, the step that holds it or the next after it.
+    let mut positions = vec![None; index.nodes.len()];
+    for at in live_path(index) {
+        if positions[at].is_some() {
+            continue;
+        }
+        positions[at] = Some(steps.len());
+        let node = &index.nodes[at];
+        match node.kind {
+            Kind::Reply => {
+                let members =
+                    node.response.and_then(|response| responses.remove(&response)).unwrap_or_default();
+                members.iter().for_each(|member| positions[*member] = Some(steps.len()));
+                let spans = |kind| {
+                    members
+                        .iter()
+                        .map(|at| &index.nodes[*at])
+                        .filter(move |node| node.kind == kind)
+                        .map(|n| n.span)
+                };
+                steps.push(Step::Response(spans(Kind::Reply).collect()));
+                steps.extend(spans(Kind::ToolResult).map(Step::Input));
+            }
+            Kind::Prompt | Kind::ToolResult => steps.push(Step::Input(node.span)),
+            Kind::Summary => {
+                let preserved = compactions.get(&at).into_iter().flat_map(|compaction| &compaction.preserved);
+                let kept_from = preserved.filter_map(|node| positions[*node]).min();
+                steps.push(Step::Summary { span: node.span, kept_from });
+            }
+            Kind::Boundary | Kind::Link => {}
+        }
+    }
+
+    for (node, position) in index.nodes.iter().zip(positions) {
+        if position.is_none() && is_content(node.kind) {
+            left_out.count(if node.sidechain { Reason::System } else { Reason::AbandonedBranch });
+        }
+    }
+    steps
+}
+
+fn is_content(kind: Kind) -> bool {
+    !matches!(kind, Kind::Boundary | Kind::Link)
+}
+
+fn live_path(index: &Index) -> Vec<usize> {
+    let latest =
+        |sidechain| index.nodes.iter().rposition(|node| is_content(node.kind) && node.sidechain == sidechain);
+    let mut preserved_by = HashMap::<usize, Vec<&Compaction>>::new();
+    for compaction in &index.compactions {
+        compaction.preserved.iter().for_each(|node| preserved_by.entry(*node).or_default().push(compaction));
+    }
+
+    // Claude Code puts preserved messages after the summary, so a later line may name one as its parent.
+    // Following that link as written would step over the compaction.
+    let mut rejoin = HashMap::new();
+    tree::path_to(latest(false).or(latest(true)), index.nodes.len(), |node| {
+        let parent = rejoin.remove(&node).or(index.parent(node))?;
+        let mut preserving = preserved_by.get(&parent).into_iter().flatten();
+        match preserving.rfind(|compaction| compaction.summary.is_some_and(|summary| summary < node)) {
+            Some(stepped_over) => {
+                rejoin.insert(stepped_over.boundary, parent);
+                stepped_over.summary
+            }
+            None => Some(parent),
+        }
+    })
+}

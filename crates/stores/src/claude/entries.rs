@@ -1,0 +1,139 @@
+//! The second pass: turns the live lines into entries.
+
+use std::collections::HashMap;
+
+use gangway_transcript::{Action, Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response};
+
+use super::branch::Step;
+use super::prompt::{self, Text};
+use super::record::{Author, Record, SYNTHETIC_MODEL};
+use crate::StoreError;
+use crate::reading::{Output, Records};
+
+pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
+    let mut turn = Turn::default();
+    for (position, step) in steps.iter().enumerate() {
+        let entries = match step {
+            Step::Response(spans) => {
+                let lines = spans.iter().filter_map(|span| records.load(*span).transpose());
+                let lines = lines.collect::<Result<_, _>>()?;
+                turn.response(lines, &mut records.left_out).into_iter().collect()
+            }
+            Step::Input(span) => match records.load(*span)? {
+                Some(line) => turn.input(line, &mut records.left_out),
+                None => continue,
+            },
+            Step::Summary { span, kept_from } => {
+                let Some(mut line) = records.load::<Record>(*span)? else { continue };
+                let summary = line.take_content().texts().collect::<Vec<_>>().join("\n");
+                let kept_from = kept_from.and_then(|step| output.first_entry_from(step));
+                entries_of(&line, vec![Body::Compaction(Compaction { summary, kept_from })])
+            }
+        };
+        entries.into_iter().for_each(|entry| output.push(position, entry));
+        if output.is_stopped() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What the next lines need to know of the last ones.
+#[derive(Default)]
+struct Turn {
+    /// The latest response's calls, by id.
+    actions: HashMap<String, Action>,
+    /// A hidden line right after a slash command is what the command expanded to.
+    after_slash_command: bool,
+}
+
+impl Turn {
+    fn response(&mut self, lines: Vec<Record>, left_out: &mut LeftOut) -> Option<Entry> {
+        let first = lines.first()?;
+        let (id, time, failed) = (first.uuid.clone(), first.time(), first.is_api_error_message == Some(true));
+        let mut response = Response::default();
+        for line in lines {
+            let message = line.message.unwrap_or_default();
+            response.blocks.extend(message.content.into_blocks(left_out));
+            response.model = message.model.or(response.model);
+            // Earlier lines hold a provisional output count.
+            response.usage = message.usage.map(Into::into).or(response.usage);
+            response.last_record = Some(line.uuid);
+        }
+
+        self.after_slash_command = false;
+        self.actions.clear();
+        self.actions.extend(response.blocks.iter().filter_map(|block| match block {
+            Block::ToolCall(call) => Some((call.id.clone(), call.action.clone()?)),
+            _ => None,
+        }));
+
+        let body = if failed {
+            let texts: Vec<_> = response.blocks.iter().filter_map(Block::as_text).collect();
+            Body::Cutoff(Cutoff::Failed { message: texts.join("\n") })
+        } else if response.model.as_deref() == Some(SYNTHETIC_MODEL) {
+            left_out.count(Reason::System);
+            return None;
+        } else {
+            Body::Assistant(response)
+        };
+        Some(Entry { id, time, body })
+    }
+
+    fn input(&mut self, mut line: Record, left_out: &mut LeftOut) -> Vec<Entry> {
+        let mut content = line.take_content();
+        let results =
+            content.take_results(line.tool_use_result.as_ref(), |id| self.actions.get(id), left_out);
+        let mut bodies: Vec<_> = results.into_iter().map(Body::ToolResult).collect();
+
+        let is_expansion = std::mem::take(&mut self.after_slash_command);
+        let author = match line.author() {
+            Author::Harness if is_expansion => Author::Other,
+            Author::Harness => {
+                left_out.count(Reason::System);
+                return entries_of(&line, bodies);
+            }
+            author => author,
+        };
+        for block in content.into_blocks(left_out) {
+            let Block::Text(text) = block else {
+                append(&mut bodies, author, block);
+                continue;
+            };
+            let rest = prompt::without_injected(&text).inspect(|_| left_out.count(Reason::System));
+            let (author, text) = match prompt::classify(rest.unwrap_or(&text)) {
+                Text::Words("") if rest.is_some() => continue,
+                Text::Words(words) => (author, words.into()),
+                Text::SlashCommand(command) => {
+                    self.after_slash_command = true;
+                    (author, command)
+                }
+                Text::ShellCommand(command) => (author, format!("!{command}")),
+                Text::Output(output) => (Author::Other, output),
+                Text::Notification(notification) => (Author::Other, notification.into()),
+                Text::Interrupt => {
+                    bodies.push(Body::Cutoff(Cutoff::Interrupted));
+                    continue;
+                }
+            };
+            append(&mut bodies, author, Block::Text(text));
+        }
+        entries_of(&line, bodies)
+    }
+}
+
+/// Adds a block to the last body if that has the same author, and else starts a new one.
+fn append(bodies: &mut Vec<Body>, author: Author, block: Block) {
+    match (bodies.last_mut(), author == Author::Person) {
+        (Some(Body::User(blocks)), true) | (Some(Body::Note(Note { blocks, .. })), false) => {
+            blocks.push(block)
+        }
+        (_, true) => bodies.push(Body::User(vec![block])),
+        (_, false) => bodies.push(Body::Note(Note { blocks: vec![block], seen_by_model: true })),
+    }
+}
+
+fn entries_of(line: &Record, bodies: Vec<Body>) -> Vec<Entry> {
+    let id = |nth| if nth == 0 { line.uuid.clone() } else { format!("{}:{nth}", line.uuid) };
+    bodies.into_iter().enumerate().map(|(nth, body)| Entry { id: id(nth), time: line.time(), body }).collect()
+}

@@ -1,0 +1,126 @@
+//! A file of JSON lines, of any size, which its agent may still be writing.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use crate::StoreError;
+
+pub(crate) const MAX_RECORD_BYTES: u64 = 64 << 20;
+/// A longer line is measured before it is held.
+const ORDINARY_LINE_BYTES: u64 = 1 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// How far from the end a listing looks, in steps, for what the last records say.
+pub(crate) const TAIL_WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
+
+/// Where a line is in its file.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Span {
+    pub start: u64,
+    pub len: u64,
+}
+
+pub(crate) struct Jsonl {
+    path: PathBuf,
+    reader: BufReader<File>,
+    position: u64,
+    len: u64,
+    modified_at: i64,
+    line: Vec<u8>,
+}
+
+impl Jsonl {
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let file = File::open(path).map_err(StoreError::unreadable(path))?;
+        let metadata = file.metadata().map_err(StoreError::unreadable(path))?;
+        let modified = metadata.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
+        Ok(Self {
+            path: path.into(),
+            reader: BufReader::with_capacity(BUFFER_BYTES, file),
+            position: 0,
+            len: metadata.len(),
+            modified_at: modified.map_or(0, |time| time.as_millisecond()),
+            line: Vec::new(),
+        })
+    }
+
+    /// The size when it was opened. Lines that start later are not read.
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn modified_at(&self) -> i64 {
+        self.modified_at
+    }
+
+    /// Moves to the next line that is not blank, which [`Self::record`] then returns.
+    pub fn advance(&mut self) -> Result<Option<Span>, StoreError> {
+        while self.position < self.len {
+            let span = self.read_line().map_err(|cause| self.error(cause))?;
+            if span.len == 0 {
+                break;
+            }
+            if span.len > MAX_RECORD_BYTES || !self.record().is_empty() {
+                return Ok(Some(span));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The current line without padding. Empty for a line past [`MAX_RECORD_BYTES`].
+    pub fn record(&self) -> &[u8] {
+        trim(&self.line)
+    }
+
+    /// Returns to a line that [`Self::advance`] gave.
+    pub fn load(&mut self, span: Span) -> Result<&[u8], StoreError> {
+        self.read_span(span).map_err(|cause| self.error(cause))?;
+        Ok(self.record())
+    }
+
+    /// The lines in the last `window` bytes, last first. The earliest may be cut, and then does not parse.
+    pub fn last_records(&mut self, window: u64) -> Result<impl Iterator<Item = &[u8]>, StoreError> {
+        let len = window.min(self.len);
+        let bytes = self.load(Span { start: self.len - len, len })?;
+        let mut end = bytes.len();
+        let starts = memchr::memrchr_iter(b'\n', bytes).chain([0]);
+        Ok(starts.map(move |start| trim(&bytes[start..std::mem::replace(&mut end, start)])))
+    }
+
+    fn read_line(&mut self) -> io::Result<Span> {
+        self.line.clear();
+        let len = self.reader.by_ref().take(ORDINARY_LINE_BYTES).read_until(b'\n', &mut self.line)? as u64;
+        let is_long = len == ORDINARY_LINE_BYTES && !self.line.ends_with(b"\n");
+        let rest = if is_long { self.reader.skip_until(b'\n')? as u64 } else { 0 };
+        let span = Span { start: self.position, len: len + rest };
+        self.position += span.len;
+        if span.len > MAX_RECORD_BYTES {
+            self.line.clear();
+        } else if is_long {
+            self.read_span(span)?;
+        }
+        Ok(span)
+    }
+
+    fn read_span(&mut self, span: Span) -> io::Result<()> {
+        match span.start.checked_sub(self.position) {
+            Some(gap) if gap <= self.reader.buffer().len() as u64 => self.reader.consume(gap as usize),
+            _ => _ = self.reader.seek(SeekFrom::Start(span.start))?,
+        }
+        self.position = span.start + span.len;
+        self.line.resize(span.len as usize, 0);
+        self.reader.read_exact(&mut self.line)
+    }
+
+    fn error(&self, cause: io::Error) -> StoreError {
+        match cause.kind() {
+            io::ErrorKind::UnexpectedEof => StoreError::Rewritten { path: self.path.clone() },
+            _ => StoreError::unreadable(&self.path)(cause),
+        }
+    }
+}
+
+fn trim(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
+}

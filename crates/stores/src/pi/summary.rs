@@ -1,0 +1,100 @@
+//! A session's row. Its name can be on any line, so the whole file is passed over, but little is parsed.
+
+use std::path::PathBuf;
+
+use gangway_transcript::{Block, LeftOut, json};
+use serde::Deserialize;
+
+use super::SOURCE;
+use super::message::{self, Message};
+use crate::conversation::epoch_millis;
+use crate::jsonl::{Jsonl, TAIL_WINDOWS};
+use crate::{Conversation, Hidden, StoreError};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Line {
+    #[serde(rename = "type")]
+    kind: String,
+    id: Option<String>,
+    timestamp: Option<String>,
+    cwd: Option<String>,
+    name: Option<String>,
+    model_id: Option<String>,
+    message: Message,
+}
+
+impl Line {
+    fn time(&self) -> Option<i64> {
+        epoch_millis(self.timestamp.as_deref()?)
+    }
+}
+
+/// `None` for a blank file, and for a session other than `only`. The header has the id: a name can differ.
+pub(super) fn summarise(path: PathBuf, only: Option<&str>) -> Result<Option<Conversation>, StoreError> {
+    let mut file = Jsonl::open(&path)?;
+    if file.advance()?.is_none() {
+        return Ok(None);
+    }
+    let mut header = json::from_slice::<Line>(file.record()).unwrap_or_default();
+    let Some(id) = header.id.take().filter(|_| header.kind == "session") else {
+        return Err(StoreError::NoHeader { path, agent: SOURCE });
+    };
+    if only.is_some_and(|wanted| wanted != id) {
+        return Ok(None);
+    }
+    let (title, has_message) = title(&mut file)?;
+    let (updated_at, model) = last_time_and_model(&mut file)?;
+    Ok(Some(Conversation {
+        source: SOURCE,
+        id,
+        title: title.unwrap_or_default(),
+        created_at: header.time(),
+        updated_at: updated_at.or(header.time()).unwrap_or(file.modified_at()),
+        cwd: header.cwd.filter(|cwd| !cwd.is_empty()),
+        model: model.or(header.model_id),
+        hidden: (!has_message).then_some(Hidden::Empty),
+        path,
+    }))
+}
+
+/// The last name given or else the first prompt, and whether anyone spoke at all.
+fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
+    let session_info = memchr::memmem::Finder::new(r#""session_info""#);
+    let (mut name, mut first_prompt, mut has_message) = (None, None, false);
+    while file.advance()?.is_some() {
+        if first_prompt.is_some() && session_info.find(file.record()).is_none() {
+            continue;
+        }
+        let Ok(line) = json::from_slice::<Line>(file.record()) else { continue };
+        has_message |= matches!(line.message.role.as_str(), "user" | "assistant");
+        if line.kind == "session_info" {
+            name = line.name.as_deref().and_then(not_blank);
+        } else if line.message.role == "user" && first_prompt.is_none() {
+            let blocks = message::blocks(line.message.content, &mut LeftOut::default());
+            first_prompt = not_blank(&blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
+        }
+    }
+    Ok((name.or(first_prompt), has_message))
+}
+
+fn not_blank(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn last_time_and_model(file: &mut Jsonl) -> Result<(Option<i64>, Option<String>), StoreError> {
+    let (mut time, mut model) = (None, None);
+    for window in TAIL_WINDOWS {
+        for line in file.last_records(window)?.filter_map(|record| json::from_slice::<Line>(record).ok()) {
+            time = time.or(line.time().filter(|_| line.kind == "message"));
+            model = model.or(line.model_id).or(line.message.model);
+            if time.is_some() && model.is_some() {
+                return Ok((time, model));
+            }
+        }
+        if window >= file.len() {
+            break;
+        }
+    }
+    Ok((time, model))
+}
