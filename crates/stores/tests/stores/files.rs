@@ -1,0 +1,170 @@
+//! Hazards of the files themselves, tried on every store.
+
+use std::io::{Seek, SeekFrom, Write};
+use std::ops::ControlFlow::{Break, Continue};
+
+use gangway_stores::{Progress, StoreError, Stores};
+
+use crate::support::{Home, SESSION, claude, jsonl, pi};
+
+const CLEAN: [&str; 4] = ["user: one", "assistant: two", "user: three", "assistant: four"];
+
+fn clean_files() -> [(&'static str, String); 2] {
+    let claude = [
+        claude::user("a", "one"),
+        claude::reply("a>b", "two"),
+        claude::user("b>c", "three"),
+        claude::reply("c>d", "four"),
+    ];
+    let pi = [
+        pi::header(),
+        pi::user("a", "one"),
+        pi::reply("a>b", "two"),
+        pi::user("b>c", "three"),
+        pi::reply("c>d", "four"),
+    ];
+    [("claude", jsonl(&claude)), ("pi", jsonl(&pi))]
+}
+
+#[track_caller]
+fn check<B: AsRef<[u8]>>(change: impl Fn(String) -> B, expected: &[&str]) {
+    for (source, clean) in clean_files() {
+        let home = Home::with(source, change(clean));
+        assert_eq!(home.outline(source), expected, "{source}");
+        let row = home.find(source, SESSION).unwrap();
+        assert_eq!(
+            (&*row.title, row.cwd.as_deref(), row.model.as_deref()),
+            ("one", Some("/boat"), Some("m1"))
+        );
+    }
+}
+
+#[test]
+fn byte_order_mark_crlf_blank_lines_and_no_last_newline() {
+    check(|file| format!("\u{feff}{}", file.replace('\n', "\r\n \r\n\n").trim_end()), &CLEAN);
+}
+
+#[test]
+fn last_line_still_being_written() {
+    check(|file| file + r#"{"type":"user","mess"#, &[&CLEAN[..], &["1 MalformedRecord"]].concat());
+}
+
+#[test]
+fn unknown_record_types() {
+    let novel = "\n{\"type\":\"novel\"}\n";
+    check(|file| file.replacen('\n', novel, 1) + novel, &[&CLEAN[..], &["2 UnknownRecord"]].concat());
+}
+
+#[test]
+fn damaged_text_keeps_its_record() {
+    let damage = |file: String| {
+        let bytes = file.replace("three", r"th\ud83d").replace("four", "fo~").into_bytes();
+        bytes.into_iter().map(|byte| if byte == b'~' { 0xff } else { byte }).collect::<Vec<_>>()
+    };
+    check(damage, &["user: one", "assistant: two", "user: th\u{fffd}", "assistant: fo\u{fffd}"]);
+}
+
+#[test]
+fn damaged_line_loses_only_itself() {
+    let expected = ["user: one", "assistant: two", "assistant: four", "1 MalformedRecord"];
+    check(|file| file.replace("three\"", ""), &expected);
+    check(|file| file.replace("\"three\"", &("[".repeat(5000) + &"]".repeat(5000))), &expected);
+}
+
+#[test]
+fn line_of_megabytes() {
+    let long = "x".repeat(3 << 19);
+    check(|file| file.replace("four", &long), &[CLEAN[0], CLEAN[1], CLEAN[2], &format!("assistant: {long}")]);
+}
+
+#[test]
+fn oversized_record_loses_only_itself() {
+    for (source, clean) in clean_files() {
+        let (before, after) = clean.split_once("three").unwrap();
+        let home = Home::with(source, before);
+        let path = home.find(source, SESSION).unwrap().path;
+        let mut file = std::fs::File::options().write(true).open(path).unwrap();
+        file.seek(SeekFrom::End(64 << 20)).unwrap();
+        file.write_all(after.as_bytes()).unwrap();
+        assert_eq!(
+            home.outline(source),
+            ["user: one", "assistant: two", "assistant: four", "1 OversizedRecord"]
+        );
+    }
+}
+
+#[test]
+fn entries_keep_their_ids_when_the_file_grows() {
+    for (source, clean) in clean_files() {
+        let (earlier, _) = clean.trim_end().rsplit_once('\n').unwrap();
+        assert_eq!(
+            Home::with(source, earlier).read(source).0,
+            Home::with(source, &clean).read(source).0[..3]
+        );
+    }
+}
+
+#[test]
+fn progress_cancelling_and_stopping() {
+    for (source, clean) in clean_files() {
+        let home = Home::with(source, clean);
+        let (stores, row) = (Stores::new(&home.environment), home.find(source, SESSION).unwrap());
+        let store = stores.get(source).unwrap();
+
+        let mut reports = Vec::new();
+        let mut record = |Progress { done, total }| {
+            reports.push(2 * done / total);
+            Continue(())
+        };
+        store.read(&row, &mut record, &mut |_| Continue(())).unwrap();
+        assert_eq!(reports, [0, 1, 2], "one report in each pass, and one at the end");
+
+        assert!(matches!(
+            store.read(&row, &mut |_| Break(()), &mut |_| Continue(())),
+            Err(StoreError::Cancelled)
+        ));
+
+        let mut received = 0;
+        let mut stop = |_| {
+            received += 1;
+            Break(())
+        };
+        store.read(&row, &mut |_| Continue(()), &mut stop).unwrap();
+        assert_eq!(received, 1);
+    }
+}
+
+#[test]
+fn absent_store_is_no_problem_but_an_unreadable_one_is() {
+    let home = Home::new();
+    for store in Stores::new(&home.environment).iter() {
+        assert_eq!(store.list(), Default::default());
+        let root = store.roots().remove(0);
+        home.write(root.to_str().unwrap(), "a file where the folder should be");
+        assert!(store.list().problems[0].starts_with(&format!("cannot read {}", root.display())));
+        assert!(matches!(store.find(SESSION), Err(StoreError::Unreadable { .. })));
+    }
+}
+
+#[test]
+fn id_is_not_a_path() {
+    for (source, clean) in clean_files() {
+        let home = Home::with(source, clean);
+        let absolute = home.find(source, SESSION).unwrap().path.with_extension("");
+        for id in ["", &format!("../boat/{SESSION}"), absolute.to_str().unwrap()] {
+            assert_eq!(home.find(source, id), None);
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn symlink_loop_gives_no_second_row() {
+    for (source, clean) in clean_files() {
+        let home = Home::with(source, clean);
+        let project = home.find(source, SESSION).unwrap().path.with_file_name("");
+        std::os::unix::fs::symlink(&project, project.join("loop")).unwrap();
+        std::os::unix::fs::symlink(&project, project.join("../alias")).unwrap();
+        assert_eq!(home.ids(source), [SESSION]);
+    }
+}

@@ -1,0 +1,8 @@
+//! Each store is tested through the public trait, on files in a scratch home.
+#![allow(clippy::unwrap_used)]
+
+mod claude_list;
+mod claude_read;
+mod files;
+mod pi;
+mod support;
