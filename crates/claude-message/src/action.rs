@@ -8,6 +8,14 @@ pub fn tool_call(id: String, name: String, input: Value) -> ToolCall {
     ToolCall { id, action: action(&name, &input), name, arguments: input }
 }
 
+/// A call whose input has not streamed yet, with the kind of action that it will have.
+pub fn announced_call(id: String, name: String) -> ToolCall {
+    let required = "command file_path old_string new_string content pattern query url description prompt";
+    let mut blank: Value = required.split(' ').map(|key| (key, "")).collect();
+    blank["todos"] = Value::Array(Vec::new());
+    ToolCall { id, action: action(&name, &blank), name, arguments: Value::Null }
+}
+
 fn action(name: &str, input: &Value) -> Option<Action> {
     let text = |key: &str| input[key].as_str().map(str::to_owned);
     Some(match name {

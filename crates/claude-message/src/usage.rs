@@ -11,6 +11,20 @@ pub struct ApiUsage {
     pub cache_creation_input_tokens: Option<u64>,
 }
 
+impl ApiUsage {
+    /// A stream's last usage repeats only the counts that changed.
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.or(earlier.input_tokens),
+            output_tokens: self.output_tokens.or(earlier.output_tokens),
+            cache_read_input_tokens: self.cache_read_input_tokens.or(earlier.cache_read_input_tokens),
+            cache_creation_input_tokens: self
+                .cache_creation_input_tokens
+                .or(earlier.cache_creation_input_tokens),
+        }
+    }
+}
+
 impl From<ApiUsage> for Usage {
     fn from(usage: ApiUsage) -> Self {
         Self {

@@ -1,1 +1,21 @@
-//! Claude Code's stdio protocol, its turns and its processes.
+//! Claude Code as a child process that speaks stream-json on its standard streams.
+//!
+//! A [`Session`] is one process. It feeds the process's frames to [`Turns`], a state machine without I/O
+//! that cuts them into steps, and hands Claude's own requests to whoever started it.
+
+mod control;
+mod failure;
+mod frame;
+mod launch;
+mod process;
+mod session;
+mod turns;
+
+pub use control::{Greeting, Model, Permission, PermissionMode, Request, ToolRequest};
+pub use failure::Failure;
+pub use launch::{Launch, Start};
+pub use session::Session;
+pub use turns::{Delta, Event, Position, Turns};
+
+/// The Claude Code release that the protocol here is tested against.
+pub const TESTED_VERSION: &str = "2.1.358";

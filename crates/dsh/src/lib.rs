@@ -1,1 +1,23 @@
 //! DSH's vocabulary: log events, stream chunks and tool cards.
+//!
+//! [`Projector`] turns a stored conversation into v4 log events, and [`StepWriter`] turns a live response
+//! into adapter chunks. Both draw tool calls through [`cards`], so the two look the same. Only names that
+//! DSH writes itself appear here, because a log must still open when the plugin is gone.
+
+pub mod cards;
+mod content;
+mod event;
+mod home;
+mod id;
+mod outline;
+mod project;
+mod stream;
+mod surface;
+
+pub use content::{Attachment, ContentBlock, SaveImage, TokenUsage, content};
+pub use event::{Event, Header, ReplayState, Selection};
+pub use home::Home;
+pub use id::{message_id, session_id};
+pub use outline::{Outline, StoredEvent};
+pub use project::{Plan, Projector};
+pub use stream::{BlockType, Chunk, StepWriter, text_reply};

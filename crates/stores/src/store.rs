@@ -42,6 +42,12 @@ pub struct Progress {
     pub total: u64,
 }
 
+impl Progress {
+    pub fn fraction(self) -> f64 {
+        self.done as f64 / self.total as f64
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot read {}: {cause}. Check that it is still there and that you may read it", path.display())]

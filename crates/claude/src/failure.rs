@@ -1,0 +1,96 @@
+//! Why a turn failed, in words that say what to do next.
+
+use crate::TESTED_VERSION;
+
+/// `detail` is Claude Code's own text. It is for the person, and must stay out of logs.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error(
+        "Claude Code was not found as `{command}`. Install it, or set `claudeCodeExecutablePath` in the \
+         profile, then send the message again."
+    )]
+    NotFound { command: String },
+    #[error(
+        "`{command}` is a batch shim, which cannot be started safely. Install Claude Code's native build, or \
+         set `claudeCodeExecutablePath` to its claude.exe."
+    )]
+    BatchShim { command: String },
+    #[error("The folder {folder} is gone. Restore it, or start a session in another Workspace.")]
+    FolderGone { folder: String },
+    #[error("Claude Code could not be started ({detail}). Check that `claude` runs in a terminal.")]
+    CannotStart { detail: String },
+    #[error(
+        "This Claude Code is too old for Gangway ({detail}). Run `claude update`; {TESTED_VERSION} is tested."
+    )]
+    TooOld { detail: String },
+    #[error(
+        "Claude Code is not signed in, or its key was refused. Run `claude auth login` in a terminal, then \
+         send the message again."
+    )]
+    SignedOut,
+    #[error("Claude's plan limit is reached{}. Wait, or choose another model.", reset(*resets_at))]
+    PlanLimit { resets_at: Option<i64> },
+    #[error("Claude is rate limited{}. Wait, then send the message again. ({detail})", reset(*resets_at))]
+    RateLimited { resets_at: Option<i64>, detail: String },
+    #[error("Claude is overloaded or unreachable. Send the message again in a moment. ({detail})")]
+    Overloaded { detail: String },
+    #[error("Claude refused the request over billing. Check the account's credit. ({detail})")]
+    Billing { detail: String },
+    #[error("Claude does not offer this model to the account. Choose another one. ({detail})")]
+    ModelUnavailable { detail: String },
+    #[error("Claude Code could not finish the turn. Send a message to go on. ({detail})")]
+    Turn { detail: String },
+    #[error(
+        "Claude Code cannot resume this conversation ({detail}). It stays linked: restore the transcript and \
+         send the message again."
+    )]
+    Resume { detail: String },
+    #[error("Claude Code ended unexpectedly ({detail}). Send a message to resume the conversation.")]
+    Exited { detail: String },
+    #[error("Claude Code refused `{request}` ({detail}). Change the setting, then send the message again.")]
+    Refused { request: String, detail: String },
+    #[error("Claude Code sent nothing for {seconds} s and was stopped. Send a message to resume.")]
+    Silent { seconds: u64 },
+}
+
+impl Failure {
+    /// DSH replaces the wording of codes that it knows, so all of these have a prefix of their own.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NotFound { .. } => "CLAUDE_NOT_FOUND",
+            Self::BatchShim { .. } | Self::CannotStart { .. } => "CLAUDE_START_FAILED",
+            Self::FolderGone { .. } => "CLAUDE_FOLDER_GONE",
+            Self::TooOld { .. } => "CLAUDE_TOO_OLD",
+            Self::SignedOut => "CLAUDE_SIGNED_OUT",
+            Self::PlanLimit { .. } => "CLAUDE_PLAN_LIMIT",
+            Self::RateLimited { .. } => "CLAUDE_RATE_LIMITED",
+            Self::Overloaded { .. } => "CLAUDE_OVERLOADED",
+            Self::Billing { .. } => "CLAUDE_BILLING",
+            Self::ModelUnavailable { .. } => "CLAUDE_MODEL_UNAVAILABLE",
+            Self::Turn { .. } => "CLAUDE_TURN_FAILED",
+            Self::Resume { .. } => "CLAUDE_RESUME_FAILED",
+            Self::Exited { .. } => "CLAUDE_EXITED",
+            Self::Refused { .. } => "CLAUDE_SETTING_REFUSED",
+            Self::Silent { .. } => "CLAUDE_TIMEOUT",
+        }
+    }
+
+    /// `kind` and `cause` are an assistant frame's `error` and `api_error`.
+    pub(crate) fn of_api(kind: &str, cause: Option<&str>, resets_at: Option<i64>, detail: String) -> Self {
+        match (kind, cause) {
+            ("authentication_failed", _) => Self::SignedOut,
+            ("rate_limit", Some("usage_limit_reached")) => Self::PlanLimit { resets_at },
+            ("rate_limit", _) => Self::RateLimited { resets_at, detail },
+            ("server_error" | "overloaded", _) => Self::Overloaded { detail },
+            ("billing_error", _) => Self::Billing { detail },
+            ("model_not_found", _) => Self::ModelUnavailable { detail },
+            _ => Self::Turn { detail },
+        }
+    }
+}
+
+fn reset(epoch_seconds: Option<i64>) -> String {
+    let time = epoch_seconds.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+    let local = time.map(|time| time.to_zoned(jiff::tz::TimeZone::system()));
+    local.map(|time| format!(" until {}", time.strftime("%Y-%m-%d %H:%M %Z"))).unwrap_or_default()
+}

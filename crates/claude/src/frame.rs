@@ -1,0 +1,141 @@
+//! What Claude Code writes, one JSON object a line. Unknown types and fields are ignored.
+
+use gangway_claude_message::{ApiUsage, Content};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Frame {
+    StreamEvent {
+        event: StreamEvent,
+    },
+    Assistant(Message),
+    User(Message),
+    Result(TurnResult),
+    System(System),
+    CommandLifecycle {
+        command_uuid: String,
+        state: String,
+    },
+    RateLimitEvent {
+        rate_limit_info: RateLimit,
+    },
+    ControlRequest {
+        request_id: String,
+        request: Value,
+    },
+    ControlResponse {
+        response: ControlResponse,
+    },
+    ControlCancelRequest {
+        request_id: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum StreamEvent {
+    MessageStart {
+        message: ApiMessage,
+    },
+    ContentBlockStart {
+        content_block: BlockStart,
+    },
+    ContentBlockDelta {
+        delta: BlockDelta,
+    },
+    MessageDelta {
+        #[serde(default)]
+        usage: ApiUsage,
+    },
+    MessageStop,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum BlockStart {
+    ToolUse {
+        id: String,
+        name: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "type")]
+pub(crate) enum BlockDelta {
+    #[serde(rename = "text_delta")]
+    Text { text: String },
+    #[serde(rename = "thinking_delta")]
+    Thinking { thinking: String },
+    #[serde(rename = "input_json_delta")]
+    Input { partial_json: String },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct Message {
+    pub message: ApiMessage,
+    pub uuid: Option<String>,
+    /// Set on a subagent's frames.
+    pub parent_tool_use_id: Option<String>,
+    pub tool_use_result: Option<Value>,
+    pub error: Option<String>,
+    pub api_error: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ApiMessage {
+    pub model: Option<String>,
+    pub content: Content,
+    pub usage: Option<ApiUsage>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct TurnResult {
+    pub is_error: bool,
+    pub errors: Vec<String>,
+    pub result: Option<String>,
+    pub terminal_reason: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub(crate) enum System {
+    /// Opens every turn.
+    Init {
+        session_id: String,
+    },
+    SessionStateChanged {
+        state: String,
+    },
+    BackgroundTasksChanged {
+        tasks: Vec<IgnoredAny>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RateLimit {
+    pub resets_at: Option<i64>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(crate) struct ControlResponse {
+    pub request_id: String,
+    #[serde(default)]
+    pub response: Value,
+    pub error: Option<String>,
+}

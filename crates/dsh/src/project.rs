@@ -1,0 +1,352 @@
+//! A repaired conversation as DSH v4 events.
+
+use std::collections::HashMap;
+
+use gangway_transcript::{
+    Action, Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Outcome, Reason, Response, ToolResult,
+};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::content::estimate_tokens;
+use crate::event::{Data, Message, Range, Replace, Replay, Source, SurfaceOp, ToolMessage};
+use crate::{ContentBlock, Event, Outline, ReplayState, SaveImage, Selection, cards, content, message_id};
+
+const TITLE_CODE_POINTS: usize = 60;
+
+/// What the events say besides the conversation.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    pub session_id: String,
+    pub title: String,
+    /// Named on the imported responses. DSH hands a replay state only to the provider that is named.
+    pub provider: String,
+    /// No event is earlier or later than these.
+    pub started_at: i64,
+    pub now: i64,
+    /// The model that goes on, where it is not DSH's default.
+    pub selection: Option<Selection>,
+    /// The Claude session that holds these very messages.
+    pub claude_session_id: Option<String>,
+}
+
+/// Takes entries that have been through [`gangway_transcript::Repair`], and relies on its guarantees.
+pub struct Projector {
+    plan: Plan,
+    log: Outline,
+    turn: Option<Turn>,
+    /// The open step's calls, with the seq of their `tool/call`.
+    calls: HashMap<String, (u64, Option<Action>)>,
+    model: String,
+    events: Vec<Event>,
+    messages: u64,
+    left_out: LeftOut,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Turn {
+    step: u64,
+    stage: Stage,
+    has_prompt: bool,
+    lost_result: bool,
+}
+
+/// How far the turn's latest step has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    AwaitingResponse,
+    CalledTools,
+    Answered,
+}
+
+impl Projector {
+    /// Goes on after `log`, which ends on a whole turn. A new session's is [`Outline::default`].
+    pub fn new(plan: Plan, mut log: Outline) -> Self {
+        log.time = log.time.max(plan.started_at.min(plan.now));
+        Self {
+            plan,
+            log,
+            turn: None,
+            calls: HashMap::new(),
+            model: "unknown".into(),
+            events: Vec::new(),
+            messages: 0,
+            left_out: LeftOut::default(),
+        }
+    }
+
+    /// The id of the message that `entry` becomes. A result's follows its call, so that it stays the same
+    /// when the source later gains a result that was missing.
+    pub fn id_of(&self, entry: &Entry) -> Uuid {
+        match &entry.body {
+            Body::ToolResult(result) => self.id(&format!("result\0{}", result.call_id)),
+            _ => self.id(&entry.id),
+        }
+    }
+
+    pub fn is_stored(&self, entry: &Entry) -> bool {
+        self.log.holds(self.id_of(entry))
+    }
+
+    pub fn push(&mut self, entry: Entry, save_image: &mut SaveImage) {
+        let id = self.id_of(&entry);
+        // A finished turn ends at its own last time, not when the next one starts.
+        if self.ends_turn(&entry.body) {
+            self.end_turn(None);
+        }
+        self.log.time = self.log.time.max(entry.time.unwrap_or_default().min(self.plan.now));
+        self.log.seqs.insert(id, self.log.next_seq);
+
+        let mut refused = 0;
+        let save_image = &mut |image: Image| {
+            let saved = save_image(image);
+            refused += u64::from(saved.is_none());
+            saved
+        };
+        match entry.body {
+            Body::User(blocks) => self.prompt(id, content(blocks, save_image)),
+            Body::Note(note) if note.seen_by_model => self.note(id, content(note.blocks, save_image)),
+            Body::Note(_) => self.left_out.count(Reason::UnseenNote),
+            Body::Assistant(response) => self.response(id, response, save_image),
+            Body::ToolResult(result) => self.result(id, result, save_image),
+            Body::Compaction(compaction) => self.compaction(id, compaction),
+            Body::Cutoff(cutoff) => self.end_turn(Some(cutoff)),
+        }
+        self.left_out.add(Reason::RefusedImage, refused);
+    }
+
+    /// Closes the log. Its last events are then still to be drained.
+    pub fn finish(&mut self) -> LeftOut {
+        self.end_turn(None);
+        std::mem::take(&mut self.left_out)
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = Event> {
+        self.events.drain(..)
+    }
+
+    /// How many messages this projector has written.
+    pub fn messages(&self) -> u64 {
+        self.messages
+    }
+
+    fn ends_turn(&self, next: &Body) -> bool {
+        let Some(turn) = self.turn else { return false };
+        match next {
+            // Notes that lead up to a prompt share its turn.
+            Body::User(_) => turn.has_prompt || turn.step > 1 || turn.stage != Stage::AwaitingResponse,
+            Body::Note(note) => note.seen_by_model && turn.stage == Stage::Answered,
+            Body::Compaction(_) => turn.stage == Stage::Answered,
+            Body::Assistant(_) | Body::ToolResult(_) | Body::Cutoff(_) => false,
+        }
+    }
+
+    fn prompt(&mut self, id: Uuid, content: Vec<ContentBlock>) {
+        self.open_step().has_prompt = true;
+        self.user_message(Message { id, role: "user", source: Source::User, content });
+    }
+
+    fn note(&mut self, id: Uuid, content: Vec<ContentBlock>) {
+        self.open_step();
+        let source = Source::SessionReference { form: "recall", version: 1, references: [] };
+        self.user_message(Message { id, role: "user", source, content });
+    }
+
+    fn user_message(&mut self, message: Message) {
+        self.append(estimate_tokens(&message.content), Data::User(message), Vec::new());
+    }
+
+    fn response(&mut self, id: Uuid, response: Response, save_image: &mut SaveImage) {
+        let mut actions: HashMap<_, _> = (response.blocks.iter())
+            .filter_map(|block| match block {
+                Block::ToolCall(call) => Some((call.id.clone(), call.action.clone())),
+                _ => None,
+            })
+            .collect();
+        let open = self.open_step();
+        open.stage = if actions.is_empty() { Stage::Answered } else { Stage::CalledTools };
+        open.lost_result = false;
+        let (step, turn) = (open.step, self.log.turns);
+
+        let content = content(response.blocks, save_image);
+        let calls: Vec<_> =
+            content.iter().filter(|b| matches!(b, ContentBlock::ToolCall { .. })).cloned().collect();
+        if let Some(model) = response.model.filter(|model| !model.is_empty()) {
+            self.model = model;
+        }
+        let replay_state = self.plan.claude_session_id.clone().map(|claude_session_id| Replay {
+            response: ReplayState {
+                claude_session_id,
+                last_message_uuid: response.last_record,
+                dsh_session_id: self.plan.session_id.clone(),
+            },
+        });
+        let source =
+            Source::Model { provider: self.plan.provider.clone(), model: self.model.clone(), replay_state };
+        let tokens = estimate_tokens(&content);
+        let message = Message { id, role: "assistant", source, content };
+        let usage = response.usage.map(Into::into);
+        self.append(tokens, Data::Assistant { turn, step, stream: [], usage, message }, Vec::new());
+
+        for call in calls {
+            if let ContentBlock::ToolCall { id, name, arguments } = call {
+                let seq = self.emit(Data::ToolCall { turn, step, call_id: id.clone(), name, arguments });
+                let action = actions.remove(&id).flatten();
+                self.calls.insert(id, (seq, action));
+            }
+        }
+    }
+
+    fn result(&mut self, id: Uuid, result: ToolResult, save_image: &mut SaveImage) {
+        let (Some((call_seq, action)), Some(open)) = (self.calls.remove(&result.call_id), &mut self.turn)
+        else {
+            return self.left_out.count(Reason::OrphanResult);
+        };
+        let unknown = result.outcome == Outcome::Unknown;
+        open.lost_result |= unknown;
+        let (step, turn) = (open.step, self.log.turns);
+        let error =
+            unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }));
+
+        let tool_call_id = result.call_id.clone();
+        let cards::ResultCard { blocks, is_error, meta } = cards::result(action.as_ref(), result);
+        let content = content(blocks, save_image);
+        let tokens = estimate_tokens(&content);
+        let source = Source::Tool { call_id: tool_call_id.clone() };
+        let message =
+            ToolMessage { message: Message { id, role: "tool", source, content }, tool_call_id, is_error };
+        self.append(tokens, Data::ToolResult { turn, step, error, meta, message }, vec![call_seq]);
+    }
+
+    fn compaction(&mut self, id: Uuid, compaction: Compaction) {
+        let summary = vec![ContentBlock::Text { text: compaction.summary }];
+        // A kept entry that is not in the log lies before its start, so all of the log is kept.
+        let kept_seq = match &compaction.kept_from {
+            Some(entry) => self.log.seqs.get(&self.id(entry)).copied().unwrap_or(0),
+            None => u64::MAX,
+        };
+        let hidden = self.log.surface.before(kept_seq).to_vec();
+        let (Some(first), Some(last)) = (hidden.first(), hidden.last()) else {
+            return self.note(id, summary);
+        };
+
+        let (compaction_id, turn) = (id, self.turn.map(|_| self.log.turns));
+        let shadowed_seqs: Vec<u64> = hidden.iter().map(|node| node.seq).collect();
+        let start = self.emit(Data::CompactionStart { compaction_id, turn });
+        let summarised = self.emit(Data::CompactionSummary {
+            compaction_id,
+            summary: summary.clone(),
+            shadowed_range: Range { start: first.seq, end: last.seq },
+            shadowed_seqs: shadowed_seqs.clone(),
+            shadowed_token_count: hidden.iter().map(|node| node.tokens).sum(),
+            provider: self.plan.provider.clone(),
+            model: self.model.clone(),
+        });
+        let range = Replace { start_seq: first.seq, end_seq: last.seq };
+        self.log.surface.replace(range, self.log.next_seq, estimate_tokens(&summary));
+        let source = Source::CompactCheckpoint { compaction_id };
+        let checkpoint = Data::User(Message { id, role: "user", source, content: summary });
+        let cited = [start, summarised].into_iter().chain(shadowed_seqs).collect();
+        self.write(checkpoint, Some(SurfaceOp::Replace(range)), cited);
+        self.messages += 1;
+        self.emit(Data::CompactionEnd { compaction_id, turn });
+    }
+
+    /// Makes sure that a step is open which has no response yet.
+    fn open_step(&mut self) -> &mut Turn {
+        let fresh = Turn { step: 1, stage: Stage::AwaitingResponse, has_prompt: false, lost_result: false };
+        let open = match self.turn {
+            Some(open) if open.stage == Stage::AwaitingResponse => open,
+            Some(open) => {
+                let turn = self.log.turns;
+                self.emit(Data::StepEnd { turn, step: open.step });
+                self.emit(Data::StepStart { turn, step: open.step + 1 });
+                Turn { step: open.step + 1, stage: Stage::AwaitingResponse, ..open }
+            }
+            None => {
+                self.start_turn();
+                fresh
+            }
+        };
+        self.turn.insert(open)
+    }
+
+    fn start_turn(&mut self) {
+        self.log.turns += 1;
+        let turn = self.log.turns;
+        self.emit(Data::TurnStart { turn });
+        self.emit(Data::StepStart { turn, step: 1 });
+        if turn == 1 {
+            // DSH writes its system prompt over this head. Without it the first prompt corrupts the log.
+            let id = self.id("\0system");
+            let message = Message { id, role: "system", source: Source::SystemPrompt, content: Vec::new() };
+            self.write(Data::System { turn, step: 1, message }, Some(SurfaceOp::Append), Vec::new());
+        }
+    }
+
+    fn end_turn(&mut self, cutoff: Option<Cutoff>) {
+        let Some(open) = self.turn.take() else { return };
+        let turn = self.log.turns;
+        let cutoff = cutoff.or(open.lost_result.then_some(Cutoff::Interrupted));
+        self.emit(Data::StepEnd { turn, step: open.step });
+        self.emit(Data::TurnEnd { turn, reason: end_reason(cutoff) });
+
+        // Right after the first turn, so that a log which is written in parts has them from its first part.
+        if !std::mem::replace(&mut self.log.titled, true) {
+            let title = shortened(&self.plan.title);
+            if !title.is_empty() {
+                self.emit(Data::Title { title, message_seqs: [], source: Source::User });
+            }
+            if let Some(selection) = self.plan.selection.clone() {
+                self.emit(Data::ModelSelection(selection));
+            }
+        }
+    }
+
+    fn append(&mut self, tokens: u64, data: Data, cited: Vec<u64>) {
+        let seq = self.write(data, Some(SurfaceOp::Append), cited);
+        self.log.surface.append(seq, tokens);
+        self.messages += 1;
+    }
+
+    fn emit(&mut self, data: Data) -> u64 {
+        self.write(data, None, Vec::new())
+    }
+
+    fn write(&mut self, data: Data, surface_op: Option<SurfaceOp>, source_event_seqs: Vec<u64>) -> u64 {
+        let seq = self.log.next_seq;
+        self.log.next_seq += 1;
+        self.events.push(Event { data, seq, time: self.log.time, surface_op, source_event_seqs });
+        seq
+    }
+
+    fn id(&self, record: &str) -> Uuid {
+        message_id(&self.plan.session_id, record)
+    }
+}
+
+fn end_reason(cutoff: Option<Cutoff>) -> Value {
+    match cutoff {
+        None => json!({ "kind": "completed" }),
+        // DSH's own `interrupted` would tell the person that DSH crashed.
+        Some(Cutoff::Interrupted) => json!({ "kind": "aborted", "reason": { "kind": "user" } }),
+        Some(Cutoff::Failed { message }) => {
+            let message = if message.trim().is_empty() { "The request failed.".into() } else { message };
+            json!({ "kind": "error", "error": { "code": "IMPORTED_FAILURE", "message": message } })
+        }
+    }
+}
+
+/// DSH shows a stored title as it is, however long.
+fn shortened(title: &str) -> String {
+    let words = title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = words.take(TITLE_CODE_POINTS).collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= TITLE_CODE_POINTS {
+        return line;
+    }
+    line.chars().take(TITLE_CODE_POINTS - 1).chain(['…']).collect()
+}
+
+#[cfg(test)]
+#[path = "project_tests.rs"]
+mod tests;
