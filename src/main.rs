@@ -1,1 +1,25 @@
-fn main() {}
+//! `gangway`: the command line, and the engine that the DSH plugin starts.
+
+mod commands;
+mod config;
+mod engine;
+mod error;
+mod import;
+mod install;
+mod library;
+mod mode;
+mod paths;
+mod routes;
+mod rpc;
+mod shown;
+mod state;
+mod wire;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
+    commands::Cli::parse().run()
+}

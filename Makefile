@@ -1,0 +1,44 @@
+# Each target sets up what it needs, inside ignored folders. It takes Rust, Node 20+ and Python 3.
+DSH_VERSION := 0.2.1rc2
+DSH := .local/dsh-$(DSH_VERSION)/.fetched
+NODE_MODULES := node_modules/.package-lock.json
+
+.PHONY: run demo test lint unit e2e format build tools
+
+run: tools ## DSH Web on your own conversations and logins, in a DSH home of its own
+	cargo build --locked --release
+	node scripts/run.mjs
+
+demo: build tools ## DSH Web on sample conversations and a scripted model
+	node scripts/demo.mjs
+
+test: lint unit e2e
+
+lint: $(NODE_MODULES)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npx biome ci --error-on-warnings
+	npx tsc
+
+unit:
+	cargo test --locked --workspace
+
+e2e: build tools
+	node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.mjs
+
+format: $(NODE_MODULES)
+	cargo fmt --all
+	npx biome check --write
+
+build:
+	cargo build --locked
+
+tools: $(DSH) $(NODE_MODULES)
+	@node scripts/link-tools.mjs $(dir $(DSH))
+
+$(DSH):
+	python3 -m pip install --quiet --upgrade --target $(@D) deepseek-harness-runtime-bin==$(DSH_VERSION)
+	touch $@
+
+$(NODE_MODULES): package-lock.json
+	npm ci

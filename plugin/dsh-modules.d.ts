@@ -1,0 +1,26 @@
+// The DSH packages that the host half imports.
+
+declare module '@deepseek-ai/dsh-attachment' {
+  export function isImageAdmissionError(error: unknown): boolean
+}
+
+declare module '@deepseek-ai/dsh-llm' {
+  export class LlmAdapter {}
+  export class LlmError extends Error {
+    constructor(message: string, code: string)
+  }
+}
+
+declare module '@deepseek-ai/dsh-session' {
+  type DshEvent = import('./dsh.js').DshEvent
+  export function deriveEventMessage(event: DshEvent): import('./dsh.js').Message | null
+  export function interruptedTurnClosers(events: DshEvent[]): DshEvent[]
+}
+
+declare module '@deepseek-ai/dsh-session-format-catalog' {
+  export const sessionFormatCatalog: {
+    encodeCurrentHeader(header: object, inherited: number): unknown
+    encodeCurrentEvent(event: import('./dsh.js').DshEvent): unknown
+    createRestore(header: unknown, options: object): { decodeRow(row: unknown): void; finish(): unknown }
+  }
+}

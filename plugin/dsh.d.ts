@@ -1,0 +1,150 @@
+// The parts of DSH 0.2 that the host half uses. DSH ships no types of its own.
+
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Attachment, ContentBlock, ReplayState, Selection, UserBlock } from './wire.js'
+
+export type Disposer = () => unknown
+
+export interface DshEvent {
+  type: string
+  seq: number
+  time: number
+  data: any
+  surfaceOp?: unknown
+}
+
+export interface LogHeader {
+  id: string
+  createdAt: number
+  cwd: string
+}
+
+export interface LogHandle {
+  header: LogHeader
+  inheritedEventCount: number
+  read(): Promise<{ events: DshEvent[] }>
+  append(events: DshEvent[]): Promise<void>
+  flush(): Promise<void>
+  close(): Promise<void>
+}
+
+export interface Message {
+  id: string
+  role: string
+  source: { kind: string; replayState?: { response: ReplayState }; form?: string; summary?: string }
+  content: UserBlock[]
+}
+
+export interface Session {
+  id: string
+  header: LogHeader
+  append(type: string, data: unknown): void
+}
+
+export interface Agent {
+  id: string
+  ctx: Context
+  session: Session
+  status: 'idle' | 'running'
+  inbox: { nextStep: Message[] }
+  followup(message: Message): void
+}
+
+export interface ModelRequest {
+  sessionId: string
+  model: string
+  reasoningEffort?: string
+  purpose?: string
+  messages: Message[]
+  signal: AbortSignal
+}
+
+export interface ToolExecution {
+  callId: string
+  agent?: Agent
+  signal: AbortSignal
+}
+
+export interface MirroredValue {
+  content: ContentBlock[]
+  meta: unknown
+}
+
+export interface Workspace {
+  id: string
+  path: string
+  title: string
+  attachSession(id: string): Promise<void>
+}
+
+interface Events {
+  'session/event'(session: Session, event: DshEvent): void
+  'agent/created'(event: { agent: Agent }): void
+  'agent-preset/selected'(sessionId: string): void
+  'agent/inbox/inserted'(event: { agent: Agent; message: Message }): void
+  'agent/turn-stopping'(event: { agent: Agent }): void
+  'agent/request'(event: unknown, next: () => Promise<Selection>): Promise<Selection>
+  'tools/pre-execute'(execution: ToolExecution, next: () => unknown): unknown
+  'tools/execute'(execution: ToolExecution, next: () => unknown): unknown
+}
+
+interface Projections {
+  agentPreset: string | null
+  modelSelection: { pending: Selection | null; lastUsed: Selection | null }
+}
+
+interface Services {
+  dshHomePath(): string
+  tools: { register(definition: object): Disposer }
+}
+
+export interface Context {
+  get<Name extends keyof Services>(name: Name): Services[Name]
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
+  emit(name: string, payload: unknown): void
+  effect(setup: () => Disposer | Promise<Disposer>): unknown
+  logger: { warn(text: string): void }
+
+  agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> }
+  agentPresets: { register(preset: object): Promise<Disposer> }
+  agents: { get(id: string): Agent | undefined }
+  approval: {
+    config: { policy?: string }
+    overrideOf(session: Session): string | undefined
+    request(request: { agent: Agent; signal: AbortSignal }): Promise<string>
+  }
+  attachments: {
+    saveImage(image: { data: Uint8Array; mediaType: string }): Promise<Attachment>
+    readImage(attachment: Attachment): Promise<{ ref: { mediaType: string }; data: Uint8Array }>
+  }
+  connection: { requestRejection(request: IncomingMessage): 401 | 403 | undefined }
+  llm: { registerAdapter(providers: string[], adapter: object): Disposer }
+  sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
+  sessionController: { agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void } }
+  sessionPersistence: {
+    stat(id: string): Promise<{ header: LogHeader } | undefined>
+    create(header: LogHeader): Promise<LogHandle>
+    open(id: string, access: 'read' | 'write'): Promise<LogHandle>
+  }
+  sessionProjectionCache: {
+    coldSnapshot(
+      header: LogHeader,
+      inherited: number,
+      events: DshEvent[],
+    ): { values: { sessionListMetadata?: { lastPromptAt: number | null; blank: boolean } } }
+  }
+  sessionProjections: {
+    stateOf<Key extends keyof Projections>(session: Session, key: Key): Projections[Key] | undefined
+    restore(from: object, events: DshEvent[], seq: number, header: LogHeader, inherited: number): { checkpoint: object }
+  }
+  sessions: { get(id: string): Session | undefined }
+  tokenMeter: { estimateMessage(message: Message): number }
+  webServer: {
+    register(route: {
+      kind: 'exact'
+      path: string
+      handler(request: IncomingMessage, response: ServerResponse): unknown
+    }): Disposer
+  }
+  workspaceRegistry: { list(): Workspace[]; create(path: string): Promise<Workspace> }
+}

@@ -1,0 +1,128 @@
+// The engine process: started with the plugin, started again if it dies, and ended with it.
+import { spawn } from 'node:child_process'
+import { EventEmitter, on } from 'node:events'
+import { createInterface } from 'node:readline'
+import { fileURLToPath } from 'node:url'
+import { CodedError, Peer } from './rpc.js'
+
+/** @import { Context } from '../dsh.js' */
+/** @import { EngineMethods, StartReply } from '../wire.js' */
+/** @import { Handlers } from './rpc.js' */
+
+const EXECUTABLE = fileURLToPath(
+  new URL(`../bin/gangway${process.platform === 'win32' ? '.exe' : ''}`, import.meta.url),
+)
+const RESTART_DELAYS_MS = [100, 1_000, 5_000, 30_000]
+/** A run this long counts as healthy, and the delays start over. */
+const HEALTHY_MS = 60_000
+const EXIT_PATIENCE_MS = 4_000
+
+/** @param {string} cause */
+const down = (cause) =>
+  new CodedError({
+    code: 'GANGWAY_ENGINE_DOWN',
+    message: `Gangway's engine stopped (${cause}). It starts again by itself, so try again. If this repeats, run \`gangway install\` and restart DSH.`,
+  })
+
+export class Engine {
+  /** @type {{ peer: Peer, started: Promise<StartReply>, stop(): Promise<void> } | undefined} */
+  #run
+  /** @type {NodeJS.Timeout | undefined} */
+  #restart
+  #deaths = 0
+  #stopped = false
+  #ctx
+  #config
+  #serve
+
+  /**
+   * @param {Context} ctx
+   * @param {unknown} config
+   * @param {(ended: AbortSignal) => Handlers} serve Makes the handlers for one run of the engine.
+   */
+  constructor(ctx, config, serve) {
+    this.#ctx = ctx
+    this.#config = config
+    this.#serve = serve
+  }
+
+  /** Rejects if the engine cannot run, or refuses the configuration. */
+  start() {
+    return this.#running().started
+  }
+
+  /**
+   * Calls reach the engine in the order in which they are made.
+   * @template {keyof EngineMethods} Name
+   * @param {Name} method
+   * @param {EngineMethods[Name]['params']} params
+   * @param {{ signal?: AbortSignal, onItem?: (item: EngineMethods[Name]['item']) => void }} [options]
+   * @returns {Promise<EngineMethods[Name]['reply']>}
+   */
+  async call(method, params, options) {
+    const { peer, started } = this.#running()
+    await started
+    return peer.call(method, params, options)
+  }
+
+  /**
+   * Yields a call's items, and throws if it fails.
+   * @template {keyof EngineMethods} Name
+   * @param {Name} method
+   * @param {EngineMethods[Name]['params']} params
+   * @param {AbortSignal} signal
+   * @returns {AsyncGenerator<EngineMethods[Name]['item']>}
+   */
+  async *stream(method, params, signal) {
+    const emitter = new EventEmitter()
+    const items = on(emitter, 'item', { close: ['end'] })
+    const end = () => emitter.emit('end')
+    const reply = this.call(method, params, { signal, onItem: (item) => emitter.emit('item', item) })
+    reply.then(end, end)
+    for await (const [item] of items) yield item
+    await reply
+  }
+
+  async stop() {
+    this.#stopped = true
+    clearTimeout(this.#restart)
+    await this.#run?.stop()
+  }
+
+  #running() {
+    if (this.#stopped) throw down('the plugin was unloaded')
+    this.#run ??= this.#spawn()
+    return this.#run
+  }
+
+  #spawn() {
+    clearTimeout(this.#restart)
+    const since = Date.now()
+    const child = spawn(EXECUTABLE, ['engine'], { windowsHide: true })
+    createInterface({ input: child.stderr }).on('line', (line) => this.#ctx.logger.warn(line))
+    const ended = new AbortController()
+    const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal))
+    const exited = new Promise((resolve) => {
+      child.on('error', (error) => resolve(error.message))
+      child.on('close', (status, signal) => resolve(signal ?? `exit status ${status}`))
+    }).then((cause) => {
+      this.#run = undefined
+      peer.close(down(cause))
+      ended.abort()
+      this.#deaths = Date.now() - since < HEALTHY_MS ? this.#deaths + 1 : 1
+      if (this.#stopped) return
+      const delay = RESTART_DELAYS_MS[this.#deaths - 1] ?? RESTART_DELAYS_MS.at(-1)
+      this.#restart = setTimeout(() => this.#running(), delay)
+    })
+    const started = peer.call('engine/start', { dshHome: this.#ctx.get('dshHomePath')(), config: this.#config })
+    // An engine that could not start serves nothing. Callers get the reason from `started`.
+    started.catch(() => child.stdin.end())
+    const stop = async () => {
+      child.stdin.end()
+      const timer = setTimeout(() => child.kill('SIGKILL'), EXIT_PATIENCE_MS)
+      await exited
+      clearTimeout(timer)
+    }
+    return { peer, started, stop }
+  }
+}

@@ -1,0 +1,45 @@
+// The plugin's host half. It calls DSH's services for the engine, which makes every decision.
+import { Engine } from './engine.js'
+import { imageHandlers } from './images.js'
+import { logHandlers } from './logs.js'
+import { mountMode } from './mode.js'
+import { mountRoutes } from './routes.js'
+import { turnHandlers } from './turns.js'
+import { workspaceHandlers } from './workspaces.js'
+
+export const inject = [
+  'agentDefaultModel',
+  'agentPresets',
+  'agents',
+  'approval',
+  'attachments',
+  'connection',
+  'llm',
+  'sandboxPolicy',
+  'sessionController',
+  'sessionPersistence',
+  'sessionProjectionCache',
+  'sessionProjections',
+  'sessions',
+  'tokenMeter',
+  'tools',
+  'webServer',
+  'workspaceRegistry',
+]
+
+/**
+ * @param {import('../dsh.js').Context} ctx
+ * @param {unknown} config
+ */
+export async function apply(ctx, config) {
+  const engine = new Engine(ctx, config, (ended) => ({
+    ...imageHandlers(ctx),
+    ...logHandlers(ctx, ended),
+    ...turnHandlers(ctx),
+    ...workspaceHandlers(ctx),
+  }))
+  ctx.effect(() => () => engine.stop())
+  const { routes } = await engine.start()
+  mountRoutes(ctx, engine, routes)
+  await mountMode(ctx, engine)
+}

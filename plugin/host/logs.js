@@ -1,0 +1,136 @@
+// Writes session logs through DSH, each only after DSH's strict reader has accepted all of it.
+import { deriveEventMessage, interruptedTurnClosers } from '@deepseek-ai/dsh-session'
+import { sessionFormatCatalog as format } from '@deepseek-ai/dsh-session-format-catalog'
+import { CodedError } from './rpc.js'
+
+/** @import { Context, DshEvent, LogHandle, LogHeader } from '../dsh.js' */
+
+/** `append` accepts logs that DSH later refuses to open. These are the checks that opening makes. */
+class Checker {
+  #ctx
+  #header
+  #reader
+  #checkpoint = {}
+  #seq = 0
+
+  /**
+   * @param {Context} ctx
+   * @param {LogHeader} header
+   */
+  constructor(ctx, header) {
+    this.#ctx = ctx
+    this.#header = header
+    const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, 0)
+    this.#reader = format.createRestore(encoded, { recovery: 'strict', validation: 'current' })
+  }
+
+  /** @param {DshEvent[]} events */
+  add(events) {
+    rejecting(() => {
+      for (const event of events) this.#reader.decodeRow(format.encodeCurrentEvent(event))
+      this.#fold(events)
+    })
+  }
+
+  finish() {
+    rejecting(() => {
+      this.#reader.finish()
+      // A fold validates the state that it starts from, so the last state needs one more.
+      this.#fold([])
+    })
+  }
+
+  /** @param {DshEvent[]} events */
+  #fold(events) {
+    const { sessionProjections } = this.#ctx
+    this.#checkpoint = sessionProjections.restore(this.#checkpoint, events, this.#seq, this.#header, 0).checkpoint
+    this.#seq += events.length
+  }
+}
+
+/** @param {() => void} check */
+function rejecting(check) {
+  try {
+    check()
+  } catch (error) {
+    const message = `DSH would not be able to open this session (${error}). Nothing was written. Please report this.`
+    throw new CodedError({ code: 'LOG_REJECTED', message })
+  }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {AbortSignal} [ended] The engine has died, and will close nothing.
+ * @returns {import('./rpc.js').Handlers}
+ */
+export function logHandlers(ctx, ended) {
+  const store = ctx.sessionPersistence
+  /**
+   * `closers` end a turn that a crash left open, and go out with the next part.
+   * @type {Map<string, { header: LogHeader, handle?: LogHandle, checker: Checker, closers: DshEvent[], parts: DshEvent[][] }>}
+   */
+  const logs = new Map()
+
+  /** @param {string} id */
+  function opened(id) {
+    const log = logs.get(id)
+    if (!log) throw new Error('the log is not open')
+    return log
+  }
+
+  /** @param {string} id */
+  async function close(id) {
+    const handle = logs.get(id)?.handle
+    logs.delete(id)
+    await handle?.close()
+  }
+  ended?.addEventListener('abort', () => Promise.allSettled([...logs.keys()].map(close)))
+
+  /** @param {Promise<LogHandle>} opening */
+  async function own(opening) {
+    const handle = await opening.catch((error) => {
+      if (error?.name !== 'SessionAlreadyOwnedError') throw error
+      const message = 'Its session is open in DSH, and cannot be added to now. Restart DSH, then import it again.'
+      throw new CodedError({ code: 'SESSION_OPEN', message })
+    })
+    if (!ended?.aborted) return handle
+    await handle.close()
+    throw ended.reason
+  }
+
+  return {
+    async 'log/open'({ header: fresh }) {
+      const handle = (await store.stat(fresh.id)) && (await own(store.open(fresh.id, 'write')))
+      const header = handle?.header ?? fresh
+      logs.set(header.id, { header, handle, checker: new Checker(ctx, header), closers: [], parts: [] })
+      const log = opened(header.id)
+      const stored = handle ? (await handle.read()).events : []
+      log.closers = interruptedTurnClosers(stored)
+      const events = [...stored, ...log.closers]
+      log.checker.add(events)
+      return events.map((event) => {
+        const { type, time, surfaceOp } = event
+        const message = deriveEventMessage(event)
+        const tokens = message ? ctx.tokenMeter.estimateMessage(message) : undefined
+        return { type, time, surfaceOp, messageId: message?.id, tokens }
+      })
+    },
+
+    'log/stage'({ sessionId, events }) {
+      const log = opened(sessionId)
+      log.checker.add(events)
+      log.parts.push([...log.closers.splice(0), ...events])
+    },
+
+    'log/verify': ({ sessionId }) => opened(sessionId).checker.finish(),
+
+    async 'log/write'({ sessionId }) {
+      const log = opened(sessionId)
+      log.handle ??= await own(store.create(log.header))
+      await log.handle.append(log.parts.shift() ?? [])
+      await log.handle.flush()
+    },
+
+    'log/close': ({ sessionId }) => close(sessionId),
+  }
+}

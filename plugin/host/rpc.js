@@ -1,0 +1,120 @@
+// JSON-RPC 2.0 in both directions, a message a line. `$/item` streams a value and `$/cancel` withdraws a request.
+
+/** @import { Readable, Writable } from 'node:stream' */
+/** @import { HostMethods } from '../wire.js' */
+
+/**
+ * @typedef {{ [Name in keyof HostMethods]?: (params: HostMethods[Name]['params'], signal: AbortSignal) =>
+ *   Reply<HostMethods[Name]['reply']> | Promise<Reply<HostMethods[Name]['reply']>> }} Handlers
+ * @typedef {{ signal?: AbortSignal, onItem?: (item: any) => void }} CallOptions
+ */
+/**
+ * @template T
+ * @typedef {[T] extends [null] ? void : T} Reply
+ */
+
+export class CodedError extends Error {
+  /** @param {{ code: string, message: string }} error */
+  constructor({ code, message }) {
+    super(message)
+    this.code = code
+  }
+}
+
+export class Peer {
+  #nextId = 0
+  /** @type {Map<number, { resolve(value: any): void, reject(error: unknown): void } & CallOptions>} */
+  #waiting = new Map()
+  /** @type {Map<number, AbortController>} */
+  #serving = new Map()
+  #output
+  #handlers
+
+  /**
+   * @param {Readable} input
+   * @param {Writable} output
+   * @param {Handlers} handlers
+   */
+  constructor(input, output, handlers) {
+    this.#output = output
+    this.#handlers = handlers
+    // Whoever owns the streams hears that the other side is gone, and calls `close`.
+    output.on('error', () => {})
+    // Not readline: it also breaks lines at U+2028, which JSON leaves unescaped.
+    let rest = ''
+    input.setEncoding('utf8').on('data', (/** @type {string} */ text) => {
+      const [first, ...others] = text.split('\n')
+      const lines = [rest + first, ...others]
+      rest = lines.pop() ?? ''
+      for (const line of lines) this.#receive(JSON.parse(line))
+    })
+  }
+
+  /**
+   * @param {string} method
+   * @param {unknown} params
+   * @param {CallOptions} [options]
+   * @returns {Promise<any>}
+   */
+  call(method, params, { signal, onItem } = {}) {
+    signal?.throwIfAborted()
+    const id = this.#nextId++
+    const { promise, resolve, reject } = Promise.withResolvers()
+    const cancel = () => {
+      this.#send({ method: '$/cancel', params: { id } })
+      reject(signal?.reason)
+    }
+    signal?.addEventListener('abort', cancel)
+    this.#waiting.set(id, { resolve, reject, onItem })
+    this.#send({ id, method, params })
+    return promise.finally(() => {
+      this.#waiting.delete(id)
+      signal?.removeEventListener('abort', cancel)
+    })
+  }
+
+  /** @param {Error} reason */
+  close(reason) {
+    for (const call of this.#waiting.values()) call.reject(reason)
+    for (const request of this.#serving.values()) request.abort(reason)
+  }
+
+  /** @param {{ id?: number, method?: string, params?: any, result?: unknown, error?: { data: CodedError } }} message */
+  #receive({ id, method, params, result, error }) {
+    if (id === undefined) {
+      if (method === '$/item') this.#waiting.get(params.id)?.onItem?.(params.item)
+      if (method === '$/cancel') this.#serving.get(params.id)?.abort()
+    } else if (method) void this.#serve(id, /** @type {keyof Handlers} */ (method), /** @type {never} */ (params))
+    else if (error) this.#waiting.get(id)?.reject(new CodedError(error.data))
+    else this.#waiting.get(id)?.resolve(result)
+  }
+
+  /**
+   * @param {number} id
+   * @param {keyof Handlers} method
+   * @param {never} params
+   */
+  async #serve(id, method, params) {
+    const request = new AbortController()
+    this.#serving.set(id, request)
+    try {
+      const handler = this.#handlers[method]
+      if (!handler) throw new Error(`it does not serve ${method}`)
+      this.#send({ id, result: (await handler(params, request.signal)) ?? null })
+    } catch (error) {
+      const cause = error instanceof Error ? error.message : String(error)
+      const data =
+        error instanceof CodedError
+          ? { code: error.code, message: cause }
+          : { code: 'DSH_FAILED', message: `DSH failed at ${method} (${cause}). Fix that, then try again.` }
+      this.#send({ id, error: { code: -32000, message: data.message, data } })
+    } finally {
+      this.#serving.delete(id)
+    }
+  }
+
+  /** @param {object} message */
+  #send(message) {
+    this.#output.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
+  }
+}

@@ -1,0 +1,52 @@
+// Tells the engine of each change to a session's mode or model, and applies its correction.
+
+/** @import { Agent, Context } from '../dsh.js' */
+
+/**
+ * @param {Context} ctx
+ * @param {import('./engine.js').Engine} engine
+ */
+export function followSelection(ctx, engine) {
+  let correcting = false
+
+  /** @param {Agent} agent */
+  const stateOf = ({ session }) => ({
+    preset: ctx.sessionProjections.stateOf(session, 'agentPreset'),
+    ...ctx.sessionProjections.stateOf(session, 'modelSelection'),
+  })
+
+  /**
+   * @param {Agent} agent
+   * @param {boolean} picked
+   */
+  async function correct(agent, picked) {
+    // Read at once: DSH is about to save a pick as its default.
+    const before = ctx.agentDefaultModel.currentSelection()
+    // The projections have not all seen the event yet.
+    await Promise.resolve()
+    const state = stateOf(agent)
+    const { select, saveDefault } = await engine.call('mode/selection', { ...state, default: before, picked })
+    if (select && JSON.stringify(state) === JSON.stringify(stateOf(agent))) {
+      correcting = true
+      try {
+        // Only this method, which is not public, also changes the route and what the composer accepts.
+        const { agents } = ctx.sessionController
+        if (agents?.selectForNextRequest) agents.selectForNextRequest(agent, select)
+        else agent.session.append('model/selection', select)
+      } finally {
+        correcting = false
+      }
+    }
+    if (saveDefault) await ctx.agentDefaultModel.saveSelection(saveDefault)
+  }
+
+  /** @type {(agent: Agent | undefined, picked: boolean) => void} */
+  const check = (agent, picked) =>
+    void (agent && correct(agent, picked).catch((error) => ctx.logger.warn(`The model was not corrected: ${error}`)))
+
+  ctx.on('agent/created', ({ agent }) => check(agent, false))
+  ctx.on('agent-preset/selected', (sessionId) => check(ctx.agents.get(sessionId), false))
+  ctx.on('session/event', (session, event) => {
+    if (event.type === 'model/selection' && !correcting) check(ctx.agents.get(session.id), true)
+  })
+}

@@ -1,0 +1,237 @@
+// Generated from the Rust types by `UPDATE_WIRE=1 cargo test`.
+
+import type { DshEvent } from './dsh.js'
+
+/**
+ * Who goes on with an imported conversation.
+ */
+export type Agent = "dsh" | "claude";
+/**
+ * A request of DSH's own, such as for a title.
+ */
+export type AsideParams = { sessionId: string, purpose: string, text: string, };
+/**
+ * Creates the folder's Workspace if need be, and returns its id.
+ */
+export type AttachSession = { sessionId: string, cwd: string, };
+/**
+ * DSH's reference to an image it stores. Gangway only carries it.
+ */
+export type Attachment = object;
+export type Auto = "auto";
+export type BlockType = "text" | "reasoning" | "tool-call" | "image";
+export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, status: Status,
+/**
+ * The DSH session that holds it.
+ */
+sessionId?: string, hidden?: string, };
+export type Chosen = { "kind": "existing", workspaceId: string, } | { "kind": "new", cwd: string, };
+export type Chunk = { "type": "block-start", index: number, blockType: BlockType, } | { "type": "text-delta", index: number, text: string, } | { "type": "reasoning-delta", index: number, text: string, } | { "type": "tool-call-delta", index: number, id: string, name: string, argumentsDelta: string, } | { "type": "block-end", index: number, block: ContentBlock, } | { "type": "usage", usage: TokenUsage, } | { "type": "finish", reason: FinishReason, replayState?: Replay, };
+export type CloseLog = { sessionId: string, };
+/**
+ * `code` is stable. `message` names the cause and the next step.
+ */
+export type CodedError = { code: string, message: string, };
+export type ContentBlock = { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "tool-call", id: string, name: string, arguments: string, };
+export type Effort = { id: string, name: string, };
+export type Failed = { key: string, code: string, message: string, };
+export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
+export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
+/**
+ * One head, then any number of pieces.
+ */
+export type HttpPart = { "type": "head", status: number, headers: { [key in string]?: string }, } | { "type": "body", text: string, };
+/**
+ * A request that has passed DSH's login and origin check.
+ */
+export type HttpRequest = { path: string, method: string, headers: { [key in string]?: string },
+/**
+ * Null if it is longer than the route allows.
+ */
+body: string | null, };
+export type ImageData = { mediaType: string, base64: string, };
+export type ImportBody = { selections: Array<string>, workspace?: Target, with?: Agent, };
+export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, message: string, };
+export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: Agent, messages: number, leftOut: Record<string, number>, };
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
+/**
+ * Where a conversation would land.
+ */
+export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
+export type ListWorkspaces = Record<string, never>;
+export type MessageSource = { kind: string, };
+export type ModelContext = { contextWindow: number, };
+/**
+ * A model as DSH's adapter interface describes it.
+ */
+export type ModelInfo = { provider: string, id: string, name: string, description: string, inputModalities: Array<string>, context?: ModelContext, reasoning?: Reasoning, };
+export type ModelParams = { id: string, };
+export type NoParams = Record<string, never>;
+/**
+ * Takes the write lock on a stored log and outlines it. `header` serves only if there is none.
+ */
+export type OpenLog = { header: Header, };
+export type Outcome = { "status": "imported" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
+/**
+ * DSH's permission setting.
+ */
+export type Policy = {
+/**
+ * `read-only`, `workspace-write` or `danger-full-access`.
+ */
+sandbox: string,
+/**
+ * `ask` or `never`.
+ */
+approval: string, };
+export type Problem = { source: string, message: string, };
+export type Progress = { completed: number, total: number, key: string,
+/**
+ * How much is done of the conversation after the completed ones.
+ */
+fraction: number,
+/**
+ * Set once `key` is done.
+ */
+outcome?: Outcome, };
+/**
+ * Gives a cold session its title and time in DSH's list, on open pages too.
+ */
+export type PublishSession = { sessionId: string, };
+/**
+ * The `config` of the plugin's row, for the one-shot writer.
+ */
+export type ReadConfig = Record<string, never>;
+export type ReadImage = { attachment: Attachment, };
+export type Reasoning = { efforts: Array<Effort>, };
+/**
+ * DSH keeps an adapter's state under `response`.
+ */
+export type Replay = { response: ReplayState, };
+/**
+ * Stored with each of Claude's messages, so the log itself says which Claude session it belongs to.
+ */
+export type ReplayState = { claudeSessionId: string,
+/**
+ * Absent while the Claude session holds no message.
+ */
+lastMessageUuid?: string,
+/**
+ * Differs from the session that holds it once DSH has branched that session.
+ */
+dshSessionId: string, };
+export type Report = { imported: Array<Imported>, updated: Array<Imported>, skipped: Array<Skipped>, errors: Array<Failed>, };
+/**
+ * True only for an explicit approval.
+ */
+export type RequestApproval = { sessionId: string, callId: string, toolName: string, reason: string, };
+export type ResultParams = { sessionId: string, callId: string, };
+export type ResultReply = { content: Array<ContentBlock>,
+/**
+ * Set if the call failed.
+ */
+error: string | null, meta: JsonValue | null, };
+export type Route = { path: string, maxBodyBytes: number, };
+/**
+ * Null if DSH refuses the image.
+ */
+export type SaveImage = { mediaType: string, base64: string, };
+export type ScanBody = { adapterIds?: Array<string>, };
+export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>, };
+export type Selection = { provider: string, model: string, reasoningEffort?: string, };
+export type SelectionFix = { select: Selection | null, saveDefault: Selection | null, };
+/**
+ * A session's mode and model, after either changed.
+ */
+export type SelectionParams = { preset?: string | null, pending?: Selection | null, lastUsed?: Selection | null,
+/**
+ * DSH's default before the change.
+ */
+default: Selection,
+/**
+ * The person picked `pending`, which DSH also saves as its default.
+ */
+picked: boolean, };
+export type SessionParams = { sessionId: string, };
+export type SkipReason = "already-imported" | "cancelled";
+export type Skipped = { key: string, reason: SkipReason, sessionId?: string, };
+export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
+export type SourcesReply = { sources: Array<Source>, };
+/**
+ * Checks the next part of an open log, and holds it.
+ */
+export type StagePart = { sessionId: string, events: DshEvent[], };
+export type StartParams = { dshHome: string, config: unknown, };
+export type StartReply = { routes: Array<Route>, };
+export type Status = "ready" | "recoverable" | "imported";
+export type SteerParams = { sessionId: string, message: UserMessage, };
+export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", callId: string, name: string, } | { "type": "end", failure: CodedError | null, };
+export type StepParams = { sessionId: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Policy,
+/**
+ * The messages that DSH logged for this step.
+ */
+messages: Array<UserMessage>,
+/**
+ * The latest one in the session.
+ */
+replay?: ReplayState | null, };
+/**
+ * A stored event without its content.
+ */
+export type StoredEvent = { type: string, time: number, messageId?: string,
+/**
+ * DSH's estimate for the message.
+ */
+tokens?: number, surfaceOp?: unknown, };
+export type Target = Auto | Chosen;
+export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
+export type UserBlock = { "type": "text", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "other" };
+export type UserMessage = { id: string, source: MessageSource, content: Array<UserBlock>, };
+/**
+ * Checks the log as a whole.
+ */
+export type VerifyLog = { sessionId: string, };
+/**
+ * Opens a turn with a notice, unless one is running. True if it did.
+ */
+export type WakeTurn = { sessionId: string, messageId: string, summary: string, };
+export type Workspace = { id: string, path: string, title: string, };
+/**
+ * Writes the earliest part that is held, durably.
+ */
+export type WritePart = { sessionId: string, };
+
+export interface EngineMethods {
+  'engine/start': { params: StartParams; reply: StartReply; item: null }
+  'http/request': { params: HttpRequest; reply: null; item: HttpPart }
+  'mode/models': { params: NoParams; reply: Array<ModelInfo>; item: null }
+  'mode/model': { params: ModelParams; reply: ModelInfo; item: null }
+  'mode/selection': { params: SelectionParams; reply: SelectionFix; item: null }
+  'mode/step': { params: StepParams; reply: null; item: StepItem }
+  'mode/steer': { params: SteerParams; reply: null; item: null }
+  'mode/result': { params: ResultParams; reply: ResultReply; item: null }
+  'mode/turnEnded': { params: SessionParams; reply: null; item: null }
+  'mode/aside': { params: AsideParams; reply: Array<Chunk>; item: null }
+}
+
+export interface HostMethods {
+  'config/read': { params: ReadConfig; reply: JsonValue; item: null }
+  'log/open': { params: OpenLog; reply: Array<StoredEvent>; item: null }
+  'log/stage': { params: StagePart; reply: null; item: null }
+  'log/verify': { params: VerifyLog; reply: null; item: null }
+  'log/write': { params: WritePart; reply: null; item: null }
+  'log/close': { params: CloseLog; reply: null; item: null }
+  'image/save': { params: SaveImage; reply: Attachment | null; item: null }
+  'image/read': { params: ReadImage; reply: ImageData; item: null }
+  'session/publish': { params: PublishSession; reply: null; item: null }
+  'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
+  'workspace/attach': { params: AttachSession; reply: string; item: null }
+  'approval/request': { params: RequestApproval; reply: boolean; item: null }
+  'turn/wake': { params: WakeTurn; reply: boolean; item: null }
+}
+
+export interface Routes {
+  '/session-import/sources': { params: null; reply: SourcesReply; item: null }
+  '/session-import/scan': { params: ScanBody; reply: ScanReply; item: null }
+  '/session-import/import': { params: ImportBody; reply: Report; item: ImportLine }
+}

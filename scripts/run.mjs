@@ -1,0 +1,9 @@
+// `make run`: DSH Web on the user's own conversations and logins, in a DSH home inside this checkout.
+import { execFileSync, spawnSync } from 'node:child_process'
+import { delimiter, resolve } from 'node:path'
+
+const home = resolve('.local/home')
+const env = { ...process.env, DSH_HOME: home, PATH: resolve('.local/bin') + delimiter + process.env.PATH }
+execFileSync(resolve(process.env.CARGO_TARGET_DIR ?? 'target', 'release/gangway'), ['install'], { env })
+const overlay = resolve(home, 'gangway/pypi-overlay.yml')
+process.exitCode = spawnSync('dsh', ['web', '--patch', overlay], { env, stdio: 'inherit' }).status ?? 1

@@ -1,0 +1,77 @@
+//! The command line, a file for each command.
+
+mod import;
+mod install;
+mod list;
+mod one_shot;
+mod show;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Result};
+
+/// Run Claude Code in DeepSeek Harness (DSH), and import conversations from other coding agents.
+#[derive(Parser)]
+#[command(name = "gangway", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Put the plugin into a DSH profile, or upgrade it there
+    Install(install::Args),
+    /// Take the plugin out of a DSH profile; every session stays
+    Uninstall(install::Args),
+    /// List conversations, newest first
+    List(list::Args),
+    /// Show one conversation as it would be imported
+    Show(show::Args),
+    /// Import conversations as DSH sessions
+    Import(import::Args),
+    /// Serve the plugin on the standard streams
+    #[command(hide = true)]
+    Engine,
+}
+
+impl Cli {
+    pub fn run(self) -> ExitCode {
+        let done = |()| ExitCode::SUCCESS;
+        let result = match self.command {
+            Command::Install(args) => install::install(&args).map(done),
+            Command::Uninstall(args) => install::uninstall(&args).map(done),
+            Command::List(args) => list::run(args).map(done),
+            Command::Show(args) => show::run(&args).map(done),
+            Command::Import(args) => block_on(import::run(args)),
+            Command::Engine => block_on(async {
+                crate::engine::serve().await;
+                Ok(ExitCode::SUCCESS)
+            }),
+        };
+        result.unwrap_or_else(|error| {
+            if error.code == terminal::PIPE_CLOSED {
+                return ExitCode::SUCCESS;
+            }
+            terminal::note(&format!("error: {error}"));
+            ExitCode::from(if ["UNKNOWN_SOURCE", "INVALID_PROFILE"].contains(&error.code.as_str()) {
+                2
+            } else {
+                1
+            })
+        })
+    }
+}
+
+/// One thread, the main one: on Linux a child dies with the thread that started it.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+    let result = runtime.block_on(work);
+    // A read of stdin, or an import whose DSH is gone, would block an orderly shutdown.
+    runtime.shutdown_background();
+    result
+}

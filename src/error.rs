@@ -1,0 +1,59 @@
+//! The one error that reaches people and programs.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use gangway_stores::StoreError;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// `code` is stable. `message` names the cause and the next step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
+#[error("{message}")]
+#[ts(rename = "CodedError")]
+pub struct Error {
+    pub code: String,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+
+    /// For `map_err` on a file operation.
+    pub fn file<Cause: Display>(verb: &str, path: &Path) -> impl FnOnce(Cause) -> Self {
+        move |cause| {
+            let path = path.display();
+            Self::new(
+                "FILE_FAILED",
+                format!("Cannot {verb} {path}: {cause}. Check its permissions and free space."),
+            )
+        }
+    }
+
+    /// A fault in Gangway itself.
+    pub fn internal(cause: impl Display) -> Self {
+        Self::new("INTERNAL", format!("Gangway failed ({cause}). Try again, and report it if it repeats."))
+    }
+}
+
+impl From<gangway_claude::Failure> for Error {
+    fn from(failure: gangway_claude::Failure) -> Self {
+        Self::new(failure.code(), failure.to_string())
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        let code = if matches!(error, StoreError::Cancelled) { "CANCELLED" } else { "SOURCE_UNREADABLE" };
+        Self::new(code, error.to_string())
+    }
+}
+
+/// Runs blocking work off the engine's one thread. A panic costs only this work.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?
+}

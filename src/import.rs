@@ -1,0 +1,108 @@
+//! The one import service, behind the dialog, the routes and the command line.
+//!
+//! It blocks, so it runs off the engine's thread. It leaves each session whole on disk; [`Filing`] then puts
+//! it into its Workspace, which only DSH Web may do.
+
+mod convert;
+mod filing;
+mod plan;
+mod report;
+mod write;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::library::Library;
+use crate::paths;
+use crate::rpc::{Method, Peer};
+use crate::state::Agent;
+pub use filing::Filing;
+use plan::Decision;
+pub use report::{Imported, Outcome, Progress, Report};
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub keys: Vec<String>,
+    /// By default the agent of an earlier import, else the conversation's own where that is Claude Code.
+    pub agent: Option<Agent>,
+    /// In place of the recorded folder.
+    pub cwd: Option<String>,
+    /// Only this many of the latest turns.
+    pub last: Option<u32>,
+    pub copy: bool,
+    pub dry_run: bool,
+}
+
+/// A DSH that writes logs, with the profile's configuration.
+#[derive(Clone)]
+pub struct Dsh {
+    pub host: Peer,
+    pub config: Arc<Config>,
+    pub runtime: Handle,
+}
+
+impl Dsh {
+    fn call<M: Method>(&self, params: M) -> Result<M::Reply> {
+        self.runtime.block_on(self.host.call(params))
+    }
+}
+
+/// Held while importing, by whichever process does.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn acquire(library: &Library) -> Result<Self> {
+        let path = paths::create_data_folder(&library.home)?.join("import.lock");
+        let file = File::create(&path).and_then(|file| file.lock().map(|()| file));
+        Ok(Self { _file: file.map_err(Error::file("lock", &path))? })
+    }
+}
+
+/// `connect` is called only when there is something to write. `Break` from `observe` cancels what has not
+/// been written yet.
+pub fn run(
+    library: &Library,
+    _lock: &Lock,
+    request: &Request,
+    connect: &mut dyn FnMut() -> Result<Dsh>,
+    observe: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+) -> Report {
+    let mut seen = HashSet::new();
+    let keys: Vec<_> = request.keys.iter().filter(|key| seen.insert(*key)).collect();
+    let stored = library.home.stored_sessions();
+    let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
+    for (completed, key) in keys.into_iter().enumerate() {
+        let mut advance =
+            |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
+        cancelled = cancelled || advance(0.0).is_break();
+        let attempt = || match plan::decide(library, request, key, &stored)? {
+            Decision::Skip { session_id } => Ok(Outcome::already_imported(key, session_id)),
+            Decision::Import(job) => {
+                write::import(library, &connect()?, *job, request, &mut advance).map(Outcome::Imported)
+            }
+        };
+        let outcome = match (!cancelled).then(attempt) {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
+            _ => Outcome::cancelled(key),
+        };
+        let done = Progress {
+            completed: completed + 1,
+            total,
+            key: key.clone(),
+            fraction: 0.0,
+            outcome: Some(outcome.clone()),
+        };
+        cancelled |= observe(done).is_break();
+        report.add(outcome);
+    }
+    report
+}

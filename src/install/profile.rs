@@ -1,0 +1,160 @@
+//! A DSH profile, and the plugin's place in it.
+//!
+//! The package goes into `vendor/` and is named as a `file:` dependency, which a later pnpm run keeps. A copy
+//! goes into `node_modules`, so no pnpm is needed now. The user's `cordis.patch.yml` is never touched.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use gangway_dsh::Home;
+use serde_json::{Value, json};
+
+use super::{DshCommand, write_plugin};
+use crate::error::{Error, Result};
+
+const PACKAGE: &str = "dsh-gangway";
+const PLACES: [&str; 2] = ["vendor", "node_modules"];
+const CLASHING: [&str; 2] = ["relay-dsh-plugin-claude", "dsh-session-adopt"];
+const BUNDLES: &str = "/dsh/profile/bundles";
+
+pub struct Profile {
+    home: Home,
+    name: String,
+}
+
+impl Profile {
+    pub fn new(home: &Home, name: &str) -> Result<Self> {
+        if !name.starts_with(char::is_alphanumeric) || name.contains(['/', '\\', ':']) {
+            let message = format!(
+                "`{name}` is not a profile's name. Name a folder under $DSH_HOME/profiles, such as `web`."
+            );
+            return Err(Error::new("INVALID_PROFILE", message));
+        }
+        Ok(Self { home: home.clone(), name: name.into() })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.home.profile(&self.name)
+    }
+
+    pub fn has_plugin(&self) -> bool {
+        self.manifest().is_ok_and(|manifest| has_bundle(&manifest, PACKAGE))
+    }
+
+    pub fn clashing_plugins(&self) -> Result<Vec<&'static str>> {
+        let manifest = self.manifest()?;
+        Ok(CLASHING.into_iter().filter(|name| has_bundle(&manifest, name)).collect())
+    }
+
+    pub fn install(&self, dsh: &DshCommand) -> Result<()> {
+        if !self.manifest_path().exists()
+            && let Err(error) = dsh.dump_config(&self.name)
+        {
+            // Creating replaces whatever the folder holds.
+            if self.folder().exists() { Err(error) } else { dsh.create_profile(&self.name) }?;
+        }
+        let mut manifest = self.manifest()?;
+        for place in PLACES {
+            write_package(&self.folder().join(place))?;
+        }
+        if !has_bundle(&manifest, PACKAGE)
+            && let Some(Value::Array(bundles)) = manifest.pointer_mut(BUNDLES)
+        {
+            bundles.push(PACKAGE.into());
+        }
+        manifest["dependencies"][PACKAGE] = json!(format!("file:{}/{PACKAGE}", PLACES[0]));
+        self.save(&manifest)
+    }
+
+    /// Returns whether the plugin was there.
+    pub fn uninstall(&self) -> Result<bool> {
+        if !self.manifest_path().exists() {
+            return Ok(false);
+        }
+        let before = self.manifest()?;
+        let mut manifest = before.clone();
+        if let Some(Value::Array(bundles)) = manifest.pointer_mut(BUNDLES) {
+            bundles.retain(|name| name != PACKAGE);
+        }
+        manifest.get_mut("dependencies").and_then(Value::as_object_mut).map(|it| it.shift_remove(PACKAGE));
+        if manifest != before {
+            self.save(&manifest)?;
+        }
+        for place in PLACES.map(|place| self.folder().join(place)) {
+            remove(&place.join(PACKAGE))?;
+            // It fails, rightly, if other packages are there.
+            let _ = fs::remove_dir(place);
+        }
+        Ok(manifest != before)
+    }
+
+    fn manifest_path(&self) -> PathBuf {
+        self.folder().join("package.json")
+    }
+
+    /// Has a list of bundles, and no `dependencies` but an object.
+    fn manifest(&self) -> Result<Value> {
+        let path = self.manifest_path();
+        let invalid = |cause: &str| {
+            Error::new(
+                "INVALID_MANIFEST",
+                format!("{} is not a DSH profile ({cause}). Repair it first.", path.display()),
+            )
+        };
+        let text = fs::read_to_string(&path).map_err(Error::file("read", &path))?;
+        let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|cause| invalid(&cause.to_string()))?;
+        match (manifest.pointer(BUNDLES), &manifest["dependencies"]) {
+            (Some(Value::Array(_)), Value::Object(_) | Value::Null) => Ok(manifest),
+            _ => Err(invalid("`dsh.profile.bundles` must be a list, and `dependencies` an object")),
+        }
+    }
+
+    fn save(&self, manifest: &Value) -> Result<()> {
+        let path = self.manifest_path();
+        // Through a link, as in a dotfiles repository, and in one step.
+        let replace = || {
+            let target = fs::canonicalize(&path)?;
+            let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;
+            writeln!(file, "{manifest:#}")?;
+            file.as_file().set_permissions(target.metadata()?.permissions())?;
+            file.persist(target).map(drop).map_err(|error| error.error)
+        };
+        replace().map_err(Error::file("write", &path))
+    }
+}
+
+fn has_bundle(manifest: &Value, name: &str) -> bool {
+    manifest
+        .pointer(BUNDLES)
+        .and_then(Value::as_array)
+        .is_some_and(|bundles| bundles.iter().any(|it| it == name))
+}
+
+/// Builds the package beside its place and then swaps it in, since a running engine cannot be overwritten.
+fn write_package(parent: &Path) -> Result<()> {
+    let (fresh, place) = (parent.join(format!(".{PACKAGE}.new")), parent.join(PACKAGE));
+    remove(&fresh)?;
+    write_plugin(&fresh)?;
+    let engine = fresh.join("bin").join(format!("gangway{}", env::consts::EXE_SUFFIX));
+    let copy = || fs::create_dir(fresh.join("bin")).and_then(|()| fs::copy(env::current_exe()?, &engine));
+    copy().map_err(Error::file("write", &engine))?;
+    remove(&place)?;
+    fs::rename(&fresh, &place).map_err(Error::file("write", &place))
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::file("remove", folder)(error)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,109 @@
+//! JSON in, JSON or NDJSON out.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::error::Error;
+use crate::rpc::Items;
+use crate::wire::engine::{HttpPart, HttpRequest};
+
+const JSON: &str = "application/json";
+const NDJSON: &str = "application/x-ndjson";
+
+/// A request that is answered with `{error, message}`.
+#[derive(Debug)]
+pub struct Refusal {
+    status: u16,
+    error: &'static str,
+    message: String,
+    allow: Option<&'static str>,
+}
+
+impl Refusal {
+    pub fn new(status: u16, error: &'static str, message: impl Into<String>) -> Self {
+        Self { status, error, message: message.into(), allow: None }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(400, "invalid_request", message)
+    }
+
+    pub fn method_not_allowed(allow: &'static str) -> Self {
+        Self { allow: Some(allow), ..Self::new(405, "method_not_allowed", format!("Use {allow}.")) }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        match error.code.as_str() {
+            "UNKNOWN_SOURCE" => Self::invalid(error.message),
+            _ => Self::new(500, "internal_error", error.message),
+        }
+    }
+}
+
+impl HttpRequest {
+    /// A page on another site cannot send this content type without asking first.
+    pub fn json<Body: DeserializeOwned>(&self) -> Result<Body, Refusal> {
+        let media_type = self.header("content-type").split(';').next().unwrap_or_default();
+        if !media_type.trim().eq_ignore_ascii_case(JSON) {
+            return Err(Refusal::invalid(format!("Send the body as {JSON}.")));
+        }
+        let too_large =
+            || Refusal::new(413, "payload_too_large", "The body is too large. Send less at a time.");
+        let body = self.body.as_ref().ok_or_else(too_large)?;
+        let object: serde_json::Map<_, _> = serde_json::from_str(body)
+            .map_err(|error| Refusal::invalid(format!("The body is not a JSON object: {error}.")))?;
+        serde_path_to_error::deserialize(serde_json::Value::Object(object))
+            .map_err(|error| Refusal::invalid(format!("The body is invalid: {error}.")))
+    }
+
+    pub fn accepts_ndjson(&self) -> bool {
+        self.header("accept").contains(NDJSON)
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+}
+
+#[derive(Clone)]
+pub struct Response(std::sync::Arc<Items<HttpPart>>);
+
+impl Response {
+    pub fn new(parts: Items<HttpPart>) -> Self {
+        Self(parts.into())
+    }
+
+    pub fn json(&self, body: &impl Serialize) {
+        self.head(200, JSON, None);
+        self.line(body);
+    }
+
+    pub fn refuse(&self, refusal: &Refusal) {
+        self.head(refusal.status, JSON, refusal.allow);
+        self.line(&json!({ "error": refusal.error, "message": refusal.message }));
+    }
+
+    /// [`Self::line`] follows any number of times.
+    pub fn start_lines(&self) {
+        self.head(200, NDJSON, None);
+    }
+
+    pub fn line(&self, value: &impl Serialize) {
+        self.0.send(HttpPart::Body { text: format!("{}\n", json!(value)) });
+    }
+
+    fn head(&self, status: u16, content_type: &'static str, allow: Option<&'static str>) {
+        let mut headers = HashMap::from([
+            ("content-type", content_type),
+            ("cache-control", "no-store"),
+            ("x-content-type-options", "nosniff"),
+        ]);
+        headers.extend(allow.map(|method| ("allow", method)));
+        self.0.send(HttpPart::Head { status, headers });
+    }
+}

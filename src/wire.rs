@@ -1,0 +1,6 @@
+//! Everything that crosses between the engine and the plugin. `plugin/wire.d.ts` is generated from it.
+
+#[cfg(test)]
+pub mod declarations;
+pub mod engine;
+pub mod host;

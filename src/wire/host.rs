@@ -1,0 +1,74 @@
+//! What the engine asks of DSH. `plugin/host` serves these.
+
+use gangway_dsh::{Attachment, Header, StoredEvent};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use ts_rs::TS;
+
+use crate::rpc::Method;
+
+macro_rules! host_methods {
+    ($($(#[$doc:meta])* $name:literal $params:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty),* $(,)? } -> $reply:ty;)*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Debug, Serialize, TS)]
+            #[serde(rename_all = "camelCase")]
+            pub struct $params { $($(#[$field_doc])* pub $field: $type),* }
+
+            impl Method for $params {
+                const NAME: &'static str = $name;
+                type Reply = $reply;
+            }
+        )*
+
+        #[cfg(test)]
+        pub(super) fn declare(file: &mut super::declarations::File) {
+            $(file.method::<$params, $reply, ()>($name);)*
+        }
+    };
+}
+
+host_methods! {
+    /// The `config` of the plugin's row, for the one-shot writer.
+    "config/read" ReadConfig {} -> Value;
+
+    /// Takes the write lock on a stored log and outlines it. `header` serves only if there is none.
+    "log/open" OpenLog { header: Header } -> Vec<StoredEvent>;
+    /// Checks the next part of an open log, and holds it.
+    "log/stage" StagePart { session_id: String, #[ts(type = "DshEvent[]")] events: Box<RawValue> } -> ();
+    /// Checks the log as a whole.
+    "log/verify" VerifyLog { session_id: String } -> ();
+    /// Writes the earliest part that is held, durably.
+    "log/write" WritePart { session_id: String } -> ();
+    "log/close" CloseLog { session_id: String } -> ();
+
+    /// Null if DSH refuses the image.
+    "image/save" SaveImage { media_type: String, base64: String } -> Option<Attachment>;
+    "image/read" ReadImage { attachment: Attachment } -> ImageData;
+
+    /// Gives a cold session its title and time in DSH's list, on open pages too.
+    "session/publish" PublishSession { session_id: String } -> ();
+    "workspace/list" ListWorkspaces {} -> Vec<Workspace>;
+    /// Creates the folder's Workspace if need be, and returns its id.
+    "workspace/attach" AttachSession { session_id: String, cwd: String } -> String;
+
+    /// True only for an explicit approval.
+    "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
+    /// Opens a turn with a notice, unless one is running. True if it did.
+    "turn/wake" WakeTurn { session_id: String, message_id: String, summary: String } -> bool;
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ImageData {
+    pub media_type: String,
+    pub base64: String,
+}
+
+#[derive(Debug, Clone, Deserialize, TS)]
+pub struct Workspace {
+    pub id: String,
+    pub path: String,
+    pub title: String,
+}

@@ -1,0 +1,267 @@
+// A throwaway home with real DSH, real Claude Code and the scripted model. Nothing is inherited but a PATH.
+import { execFile, spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { basename, dirname, join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
+import { decompress } from 'fzstd'
+import { startModel } from './model.mjs'
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
+export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'debug/gangway')
+
+/** Polls until `attempt` neither throws nor returns something falsy. */
+export async function eventually(attempt, patience = 30_000) {
+  const deadline = Date.now() + patience
+  for (;;) {
+    try {
+      const value = await attempt()
+      if (value) return value
+      throw new Error(`still false: ${attempt}`)
+    } catch (error) {
+      if (Date.now() > deadline) throw error
+    }
+    await sleep(50)
+  }
+}
+
+export class World {
+  /** @param {{ install?: boolean, env?: object, config?: object, fallback?: string }} options */
+  static async create({ install = true, env, config, fallback } = {}) {
+    const world = new World()
+    world.home = realpathSync(mkdtempSync(join(tmpdir(), 'gangway-')))
+    world.dshHome = join(world.home, '.dsh')
+    world.model = await startModel({ fallback })
+    world.env = {
+      HOME: world.home,
+      DSH_HOME: world.dshHome,
+      PATH: `${join(ROOT, '.local/bin')}:/usr/bin:/bin`,
+      LANG: 'C.UTF-8',
+      DSH_TELEMETRY_MODE: 'DISABLED',
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      ...world.model.env,
+      ...env,
+    }
+    if (install) {
+      await world.must(GANGWAY, ['install'])
+      world.configure(config)
+    }
+    return world
+  }
+
+  /** Writes the profile's own patch: the plugin's settings, with DSH's first-run notice already seen. */
+  configure(config, rows = []) {
+    const seen = { id: 'ui-settings-general', config: { welcomeNoticeVersion: '2026-09-28.1' } }
+    const patch = [seen, ...(config ? [{ id: 'gangway', config }] : []), ...rows]
+    this.write('.dsh/profiles/web/cordis.patch.yml', patch.map((row) => `- ${JSON.stringify(row)}\n`).join(''))
+  }
+
+  folder(name) {
+    const path = resolve(this.home, name)
+    mkdirSync(path, { recursive: true })
+    return path
+  }
+
+  write(name, content, options) {
+    const path = resolve(this.home, name)
+    this.folder(dirname(path))
+    writeFileSync(path, content, options)
+    return path
+  }
+
+  read(name) {
+    return readFileSync(resolve(this.home, name), 'utf8')
+  }
+
+  run(program, args, { cwd = this.home, env } = {}) {
+    return new Promise((done) => {
+      const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 30 }
+      const child = execFile(program, args, options, (error, stdout, stderr) =>
+        done({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+      )
+      child.stdin.end()
+    })
+  }
+
+  async must(program, args, options) {
+    const { status, stdout, stderr } = await this.run(program, args, options)
+    if (status !== 0) throw new Error(`${program} ${args.join(' ')} ended with ${status}: ${stdout}${stderr}`)
+    return stdout
+  }
+
+  gangway(...args) {
+    return this.run(GANGWAY, args)
+  }
+
+  async json(...args) {
+    const { stdout, stderr } = await this.gangway(...args, '--json')
+    if (!stdout) throw new Error(stderr)
+    return JSON.parse(stdout)
+  }
+
+  /** A turn of the real `claude` outside DSH. Returns its session's id. */
+  async claude(cwd, prompt, ...args) {
+    // Any entry point but the SDK's puts a session into Claude's picker, as a terminal's is.
+    const env = { CLAUDE_CODE_ENTRYPOINT: 'terminal' }
+    const flags = ['-p', prompt, '--output-format=json', '--permission-mode=acceptEdits', ...args]
+    return JSON.parse(await this.must('claude', flags, { cwd, env })).session_id
+  }
+
+  /** The folders of the sessions that have a log, by id. */
+  logs() {
+    const root = this.folder('.dsh/sessions')
+    const files = readdirSync(root, { recursive: true }).filter((path) => path.endsWith('session.v4.jsonl.zstd'))
+    return new Map(files.map((path) => [basename(dirname(path)), join(root, path)]))
+  }
+
+  /** The events that DSH has stored so far, of one type or all. */
+  events(sessionId, type) {
+    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
+    const events = text.trimEnd().split('\n').slice(1).map(JSON.parse)
+    return events.filter((event) => !type || event.type === type)
+  }
+
+  /** Waits for a session's nth turn to end, and returns why it did. */
+  turnEnd(sessionId, turn) {
+    return eventually(() => this.events(sessionId, 'turn/end').find(({ data }) => data.turn === turn)?.data.reason)
+  }
+
+  /** Sends a prompt, and returns why its turn ended. */
+  async ask(sessionId, prompt) {
+    const turns = this.logs().has(sessionId) ? this.events(sessionId, 'turn/start').length : 0
+    await this.dsh.prompt(sessionId, prompt)
+    return this.turnEnd(sessionId, turns + 1)
+  }
+
+  /** What the person and the model said in a session, as `role: text` lines. */
+  said(sessionId) {
+    return this.events(sessionId)
+      .map(({ type, data }) => (type === 'user/message' ? data : type === 'assistant/message' && data.message))
+      .filter((message) => ['user', 'model'].includes(message?.source?.kind))
+      .flatMap(({ role, content }) =>
+        content.filter((it) => it.type === 'text' && it.text).map((it) => `${role}: ${it.text}`),
+      )
+  }
+
+  /** Each call of a session, with its result. */
+  calls(sessionId) {
+    const results = this.events(sessionId, 'tool/result').map(({ data }) => data)
+    return this.events(sessionId, 'tool/call').map(({ data: { name, arguments: input, callId } }) => {
+      const { message, meta } = results.find((result) => result.message.toolCallId === callId) ?? {}
+      const text = message?.content.map((block) => block.text ?? '').join('')
+      return { name, input: JSON.parse(input), text, meta, isError: message?.isError }
+    })
+  }
+
+  async startDsh() {
+    this.dsh = await Dsh.start(this)
+    return this.dsh
+  }
+
+  async restartDsh() {
+    await this.dsh.stop()
+    return this.startDsh()
+  }
+
+  async close() {
+    await this.dsh?.stop()
+    this.model.close()
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
+  }
+}
+
+class Dsh {
+  output = ''
+
+  static async start(world) {
+    const dsh = new Dsh()
+    const args = ['web', '--patch', join(ROOT, 'src/install/pypi-overlay.yml'), '--no-open', '--port', '0']
+    dsh.child = spawn('dsh', args, { cwd: world.home, env: world.env, stdio: ['ignore', 'pipe', 'pipe'] })
+    dsh.exited = once(dsh.child, 'exit')
+    for (const stream of [dsh.child.stdout, dsh.child.stderr]) stream.on('data', (text) => (dsh.output += text))
+    const started = () => /dsh web: (\S+)/.exec(dsh.output)?.[1]
+    await Promise.race([eventually(() => started() || dsh.child.exitCode !== null, 90_000), dsh.exited])
+    dsh.url = started()
+    if (!dsh.url) throw new Error(`DSH did not start: ${dsh.output}`)
+    dsh.origin = new URL(dsh.url).origin
+    dsh.cookie = (await fetch(dsh.url, { redirect: 'manual' })).headers.get('set-cookie').split(';')[0]
+    return dsh
+  }
+
+  /** A signed-in request: a POST of JSON if there is a body. */
+  fetch(path, body, headers) {
+    const post = body === undefined ? {} : { method: 'POST', body: JSON.stringify(body) }
+    return fetch(this.origin + path, {
+      ...post,
+      headers: { cookie: this.cookie, 'content-type': 'application/json', ...headers },
+    })
+  }
+
+  async json(path, body) {
+    return (await this.fetch(path, body)).json()
+  }
+
+  async rpc(method, args) {
+    const { result } = await this.json(`/api/${method}`, {
+      type: 'client-request',
+      rpcId: '1',
+      method,
+      payload: { args },
+    })
+    if (!result.ok) throw new Error(`${method}: ${result.error.code}: ${result.error.message}`)
+    return result.value
+  }
+
+  async workspace(path) {
+    return (await this.rpc('workspace/create', { request: { path } })).workspace
+  }
+
+  /** A blank session in a folder's Workspace. */
+  async newSession(path, agentPreset = 'claude-code') {
+    const { workspaceId } = await this.workspace(path)
+    return (await this.rpc('session/create', { request: { workspaceId, agentPreset } })).sessionId
+  }
+
+  async sessions() {
+    return (await this.rpc('session/list', { _request: {} })).items
+  }
+
+  prompt(sessionId, content, mode = 'queue') {
+    const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content
+    return this.rpc('session/prompt', { request: { requestId: randomUUID(), sessionId, mode, content: blocks } })
+  }
+
+  enginePid() {
+    return childrenOf(this.child.pid).find((pid) => commandOf(pid)[1] === 'engine')
+  }
+
+  /** The processes that hold a conversation. */
+  claudePids() {
+    return childrenOf(this.enginePid()).filter((pid) => commandOf(pid).some((it) => /^--(resume|session-id)=/.test(it)))
+  }
+
+  async stop(signal = 'SIGTERM') {
+    this.child.kill(signal)
+    await this.exited
+  }
+}
+
+function proc(path) {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8')
+  } catch {
+    return ''
+  }
+}
+
+export const commandOf = (pid) => proc(`${pid}/cmdline`).split('\0')
+
+export const isRunning = (pid) => commandOf(pid)[0] !== ''
+
+export const childrenOf = (parent) =>
+  readdirSync('/proc')
+    .filter((pid) => /^\d+$/.test(pid) && proc(`${pid}/status`).includes(`\nPPid:\t${parent}\n`))
+    .map(Number)
