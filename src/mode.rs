@@ -26,6 +26,9 @@ pub use selection::default_selection;
 /// The id of the mode's preset, and of its provider.
 pub const MODE_ID: &str = "claude-code";
 
+/// Claude has Glob and Grep only if they are allowed by name. Bare names would allow any folder.
+const SEARCH_TOOLS: &str = "--allowedTools=Glob(./**),Grep(./**)";
+
 pub struct Mode {
     library: Arc<Library>,
     config: Arc<Config>,
@@ -54,6 +57,11 @@ impl Mode {
     }
 
     fn launch(&self, cwd: PathBuf, start: Start) -> Launch {
-        Launch { program: self.config.claude_program().into(), cwd, start, arguments: Vec::new() }
+        Launch {
+            program: self.config.claude_program().into(),
+            cwd,
+            start,
+            arguments: vec![SEARCH_TOOLS.into()],
+        }
     }
 }

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { chromium } from 'playwright-core'
+import { eventually } from './world.mjs'
 
 function executable() {
   const names = ['chromium', 'chromium-browser', 'google-chrome']
@@ -16,9 +17,59 @@ export const launchBrowser = () =>
 
 export async function openPage(browser, dsh, options) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, locale: 'en-US', ...options })
-  page.setDefaultTimeout(30_000)
+  page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 30_000))
   // With only loopback the browser reports being offline, and DSH then does not connect.
   await page.addInitScript(() => Object.defineProperty(Navigator.prototype, 'onLine', { get: () => true }))
   await page.goto(dsh.url)
   return page
+}
+
+/** Picks the Claude Code mode for the blank session that a fresh page shows. */
+export async function chooseClaudeMode(page) {
+  // The menu is rebuilt once the blank session exists, which these two controls show.
+  await appears(page.getByRole('button', { name: /Access mode/ }))
+  await appears(page.getByRole('button', { name: /[Ss]elect (a )?model/ }))
+  await page.getByRole('button', { name: 'Standard mode' }).click()
+  await page.getByRole('menuitem', { name: /Claude Code/ }).click()
+  await appears(page.getByRole('button', { name: /Select model, current Default/ }))
+}
+
+export async function send(page, text, key = 'Enter') {
+  await page.getByRole('textbox', { name: /\/ commands/ }).fill(text)
+  await page.keyboard.press(key)
+}
+
+/** Waits for a locator, and says what the page showed if it never comes. */
+export const appears = (locator) =>
+  locator.waitFor().catch(async (error) => {
+    throw new Error(`${error.message}\n${await locator.page().locator('body').ariaSnapshot()}`)
+  })
+
+export const see = (page, text) => appears(page.getByText(text).filter({ visible: true }).first())
+
+/** Opens a session from the sidebar, unfolding Workspaces if need be. */
+export async function openSession(page, title) {
+  const row = page.getByRole('treeitem', { name: title }).last()
+  await eventually(async () => {
+    if (await row.isVisible()) return true
+    await page.getByRole('treeitem', { expanded: false }).first().click({ timeout: 500 })
+  })
+  await row.click()
+}
+
+/** Unfolds the work of the latest finished turn. */
+export async function showWork(page) {
+  await page
+    .getByRole('button', { name: /^Completed/ })
+    .last()
+    .click()
+  await page
+    .getByRole('button', { name: /^(Ran|Read|Edited|Wrote|Searched|Used|Called|Delegated) /, expanded: false })
+    .first()
+    .click()
+}
+
+export async function openDialog(page) {
+  await page.getByRole('button', { name: 'Import sessions' }).click()
+  return page.getByRole('dialog', { name: 'Import sessions' })
 }

@@ -106,6 +106,9 @@ impl Turns {
             }
             let Some(item) = self.queue.pop_front() else {
                 let is_over = !self.is_working() && self.questions == 0;
+                if is_over && !std::mem::take(&mut self.step_calls).is_empty() {
+                    return Some(Event::StepEnd(None));
+                }
                 return is_over.then(|| self.end_turn(self.claude.exit.clone()));
             };
             match item {

@@ -1,0 +1,56 @@
+// `make demo`: DSH Web in a throwaway home, with sample conversations and a scripted model. It needs no account.
+import { PiSession } from '../tests/support/pi.mjs'
+import { World } from '../tests/support/world.mjs'
+
+const TRY = 'Raise the VAT to 21%'
+const DAY = 86_400_000
+const world = await World.create({ fallback: `[Demo] This model is scripted. In the Claude Code mode, try: ${TRY}` })
+const [shop, blog] = [world.folder('demo-shop'), world.folder('demo-blog')]
+const cart = world.write(
+  'demo-shop/cart.js',
+  'export const VAT = 0.19\n\nexport const total = (net) => net * (1 + VAT)\n',
+)
+
+world.model.script(
+  'Where is VAT applied',
+  {
+    thinking: 'A search will show it.',
+    tools: [['Bash', { command: 'grep -n VAT cart.js', description: 'Find VAT' }]],
+  },
+  { text: '[Demo] Only in `cart.js`, where `total` adds it to the net price.' },
+)
+world.model.script(
+  TRY,
+  {
+    thinking: 'The rate is a constant in cart.js.',
+    text: 'I will read the file first.',
+    tools: [['Read', { file_path: cart }]],
+  },
+  { tools: [['Edit', { file_path: cart, old_string: '0.19', new_string: '0.21' }]] },
+  { tools: [['Bash', { command: "awk 'BEGIN { print 100 * 1.21 }'", description: 'Check a total' }]] },
+  { text: '[Demo] The rate is 21% now, so a net price of 100 comes to 121.' },
+)
+await world.claude(shop, 'Sample: Where is VAT applied?')
+new PiSession(world, shop, Date.now() - 2 * DAY)
+  .user('Sample: Which tests cover the cart?')
+  .tool('bash', { command: 'ls tests' }, 'ls: tests: No such file or directory')
+  .assistant('[Demo] None yet.')
+  .save()
+new PiSession(world, blog, Date.now() - 9 * DAY)
+  .turn('Sample: Outline a post on our new checkout', '[Demo] 1. The problem. 2. The new flow. 3. What changed.')
+  .save()
+
+const dsh = await world.startDsh()
+await dsh.workspace(shop)
+console.log(`
+Gangway demo. The conversations are samples, and the model is scripted.
+
+  ${dsh.url}
+
+- "Import sessions" is at the foot of the sidebar.
+- Choose the Claude Code mode, and send: ${TRY}
+
+Ctrl+C ends the demo and deletes its files.`)
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => dsh.stop())
+await dsh.exited
+await world.close()

@@ -1,0 +1,88 @@
+//! The commands that need no DSH, through the real executable.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// A home with one pi conversation, `pi:one`.
+fn home(prompt: &str) -> std::io::Result<TempDir> {
+    let home = tempfile::tempdir()?;
+    let folder = home.path().join(".pi/agent/sessions/--shop--");
+    let timestamp = "2026-03-01T10:00:00.000Z";
+    let message = |id, parent: Value, role, content| json!({ "type": "message", "id": id, "parentId": parent, "timestamp": timestamp, "message": { "role": role, "content": [content] } });
+    let records = [
+        json!({ "type": "session", "version": 3, "id": "one", "timestamp": timestamp, "cwd": "/shop" }),
+        message("a", Value::Null, "user", json!({ "type": "text", "text": prompt })),
+        message("b", "a".into(), "assistant", json!({ "type": "text", "text": "Hello." })),
+    ];
+    fs::create_dir_all(&folder)?;
+    fs::write(
+        folder.join("start_one.jsonl"),
+        records.map(|record| format!("{record}\n")).concat() + "{torn",
+    )?;
+    Ok(home)
+}
+
+fn gangway(home: &TempDir, arguments: &str) -> std::io::Result<Output> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gangway"));
+    command.env_clear().env("HOME", home.path()).env("TZ", "UTC").args(arguments.split(' ')).output()
+}
+
+#[test]
+fn list_and_show_print_the_promised_json_and_leave_no_file() {
+    let home = home("Hi").unwrap();
+    let json =
+        |arguments| serde_json::from_slice::<Value>(&gangway(&home, arguments).unwrap().stdout).unwrap();
+    let row = json!({
+        "key": "pi:one", "source": "pi", "id": "one", "title": "Hi", "cwd": "/shop",
+        "updatedAt": 1_772_359_200_000_i64, "status": "ready",
+    });
+    assert_eq!(json("list --json --cwd /shop/"), json!({ "sessions": [row], "problems": [] }));
+    assert_eq!(json("list --json --source claude")["sessions"], json!([]));
+    let entry = |kind, text| json!({ "kind": kind, "blocks": [{ "type": "text", "text": text }] });
+    assert_eq!(
+        json("show pi:one --json"),
+        json!({
+            "key": "pi:one", "source": "pi", "id": "one", "title": "Hi", "cwd": "/shop",
+            "entries": [entry("user", "Hi"), entry("assistant", "Hello.")], "leftOut": { "malformed-record": 1 },
+        })
+    );
+    assert!(!home.path().join(".dsh").exists());
+}
+
+#[test]
+fn a_conversations_text_cannot_steer_the_terminal() {
+    let home = home("清单\u{1b}[2J\u{202e}x").unwrap();
+    let text = |arguments| String::from_utf8(gangway(&home, arguments).unwrap().stdout).unwrap();
+    insta::assert_snapshot!(text("list") + &text("show pi:one"), @r"
+    KEY     UPDATED           STATUS  TITLE       FOLDER
+    pi:one  2026-03-01 10:00  ready   清单�[2J�x  /shop
+    清单�[2J�x
+    pi:one in /shop
+
+    USER
+      清单�[2J�x
+
+    ASSISTANT
+      Hello.
+
+    Left out: malformed record 1
+    ");
+}
+
+#[test]
+fn a_failure_exits_with_one_and_wrong_usage_with_two() {
+    let home = home("Hi").unwrap();
+    let status = |arguments| gangway(&home, arguments).unwrap().status.code().unwrap();
+    assert_eq!(["show pi:other", "show pi:../one", "import pi:one", "install"].map(status), [1; 4]);
+    let wrong = [
+        "import",
+        "import pi:one --all",
+        "import pi:one --last 0",
+        "list --source nope",
+        "install --profile ../x",
+    ];
+    assert_eq!(wrong.map(status), [2; 5]);
+}

@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict'
+import { existsSync, symlinkSync } from 'node:fs'
+import { test } from 'node:test'
+import { PiSession } from '../support/pi.mjs'
+import { worldFor } from '../support/suite.mjs'
+import { GANGWAY, ROOT } from '../support/world.mjs'
+
+const PROFILE = '.dsh/profiles/web'
+
+test('install, upgrade and uninstall keep what is the user’s', async (t) => {
+  const world = await worldFor(t, { install: false })
+  const manifest = () => JSON.parse(world.read(`${PROFILE}/package.json`))
+  assert.match(await world.must(GANGWAY, ['install']), /dsh web --patch \S+pypi-overlay\.yml/)
+  world.configure({ maxMessages: 7 })
+  world.write(`${PROFILE}/package.json`, JSON.stringify({ ...manifest(), description: 'mine' }))
+  const [before, patch] = [manifest(), world.read(`${PROFILE}/cordis.patch.yml`)]
+
+  await t.test('installing again works under a running DSH', async () => {
+    await world.startDsh()
+    await world.must(GANGWAY, ['install'])
+    assert.deepEqual(manifest(), before)
+    await world.dsh.stop()
+  })
+
+  await t.test("DSH's own pnpm keeps the plugin", async () => {
+    world.write('other/package.json', '{"name": "other", "version": "1.0.0"}')
+    symlinkSync(process.execPath, `${world.folder('bin')}/node`)
+    const env = { PATH: `${world.home}/bin:${ROOT}/node_modules/.bin:${world.env.PATH}`, npm_config_offline: 'true' }
+    await world.must('dsh', ['plugin', '--profile', 'web', 'add', `${world.home}/other`], { env })
+    assert.ok((await (await world.startDsh()).fetch('/session-import/sources')).ok)
+    await world.dsh.stop()
+    await world.must(GANGWAY, ['install'], { env })
+  })
+
+  await t.test('uninstalling leaves every session', async () => {
+    const [{ sessionId }] = (
+      await world.json('import', new PiSession(world, world.shop).turn('Keep me', 'Kept.').save().key)
+    ).imported
+    await world.must(GANGWAY, ['uninstall'])
+    assert.doesNotMatch(world.read(`${PROFILE}/package.json`), /dsh-gangway/)
+    assert.equal(existsSync(`${world.home}/${PROFILE}/node_modules/dsh-gangway`), false)
+    assert.deepEqual([manifest().description, world.read(`${PROFILE}/cordis.patch.yml`)], ['mine', patch])
+    await world.startDsh()
+    assert.deepEqual(await world.ask(sessionId, 'Still there?'), { kind: 'completed' })
+  })
+})
+
+test('install says what stands in its way', async (t) => {
+  const world = await worldFor(t, { install: false })
+  const install = (PATH) => world.run(GANGWAY, ['install'], { env: { PATH } })
+  const missing = await install(world.folder('empty'))
+  assert.deepEqual([missing.status, /`dsh` is not on PATH.*pip install/.test(missing.stderr)], [1, true])
+
+  world.write('old/dsh', '#!/bin/sh\necho 0.1.4\n', { mode: 0o755 })
+  assert.match((await install(`${world.home}/old`)).stderr, /DSH 0\.1\.4 is not supported.*pip install/)
+  assert.equal(existsSync(world.dshHome), false)
+
+  const bundles = ['@deepseek-ai/dsh-base', 'dsh-session-adopt', 'relay-dsh-plugin-claude']
+  world.write(`${PROFILE}/package.json`, JSON.stringify({ dsh: { profile: { bundles } } }))
+  const { stderr } = await install(world.env.PATH)
+  for (const name of bundles.slice(1)) assert.ok(stderr.includes(`dsh plugin --profile web remove ${name}`))
+
+  await world.must(GANGWAY, ['install', '--profile', 'work'])
+  assert.match(world.read('.dsh/profiles/work/package.json'), /dsh-web-app[\s\S]*dsh-gangway/)
+})
