@@ -1,7 +1,16 @@
 // The parts of DSH 0.2 that the host half uses. DSH ships no types of its own.
 
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { Attachment, ContentBlock, ReplayState, Selection, UserBlock } from './wire.js'
+import type {
+  Attachment,
+  ContentBlock,
+  GivenAnswer,
+  ReplayState,
+  Selection,
+  ToolOutcome,
+  ToolSchema,
+  UserBlock,
+} from './wire.js'
 
 export type Disposer = () => unknown
 
@@ -56,11 +65,13 @@ export interface ModelRequest {
   reasoningEffort?: string
   purpose?: string
   messages: Message[]
+  tools?: ToolSchema[]
   signal: AbortSignal
 }
 
 export interface ToolExecution {
   callId: string
+  name: string
   agent?: Agent
   signal: AbortSignal
 }
@@ -75,6 +86,11 @@ export interface Workspace {
   path: string
   title: string
   attachSession(id: string): Promise<void>
+}
+
+interface PlanMode {
+  get(agent: Agent): { active: boolean; pending?: boolean }
+  set(agent: Agent, active: boolean): void
 }
 
 interface Events {
@@ -106,7 +122,10 @@ export interface Context {
   logger: { warn(text: string): void }
 
   agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> }
-  agentPresets: { register(preset: object): Promise<Disposer> }
+  agentPresets: {
+    register(preset: object): Promise<Disposer>
+    serviceFor(agent: Agent, name: 'planMode'): PlanMode | undefined
+  }
   agents: { get(id: string): Agent | undefined }
   approval: {
     config: { policy?: string }
@@ -139,6 +158,10 @@ export interface Context {
   }
   sessions: { get(id: string): Session | undefined }
   tokenMeter: { estimateMessage(message: Message): number }
+  tools: { execute(execution: ToolExecution): Promise<ToolOutcome> }
+  userQuestions: {
+    ask(request: { agent: Agent; questions: unknown; signal: AbortSignal }): Promise<{ answers: GivenAnswer[] }>
+  }
   webServer: {
     register(route: {
       kind: 'exact'

@@ -11,6 +11,10 @@ export type Agent = "dsh" | "claude";
  */
 export type AsideParams = { sessionId: string, purpose: string, text: string, };
 /**
+ * Fails if the person dismisses them.
+ */
+export type AskQuestions = { sessionId: string, questions: JsonValue, };
+/**
  * Creates the folder's Workspace if need be, and returns its id.
  */
 export type AttachSession = { sessionId: string, cwd: string, };
@@ -36,6 +40,7 @@ export type ContentBlock = { "type": "text", text: string, } | { "type": "reason
 export type Effort = { id: string, name: string, };
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
+export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
 /**
  * One head, then any number of pieces.
@@ -59,6 +64,10 @@ export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in
  */
 export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
 export type ListWorkspaces = Record<string, never>;
+/**
+ * Something for the session's log that no chunk can carry.
+ */
+export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "retry", isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
 export type MessageSource = { kind: string, };
 export type ModelContext = { contextWindow: number, };
 /**
@@ -83,7 +92,7 @@ sandbox: string,
 /**
  * `ask` or `never`.
  */
-approval: string, };
+approval: string, plan: boolean, };
 export type Problem = { source: string, message: string, };
 export type Progress = { completed: number, total: number, key: string,
 /**
@@ -103,6 +112,7 @@ export type PublishSession = { sessionId: string, };
  */
 export type ReadConfig = Record<string, never>;
 export type ReadImage = { attachment: Attachment, };
+export type ReadPolicy = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
 /**
  * DSH keeps an adapter's state under `response`.
@@ -130,8 +140,20 @@ export type ResultReply = { content: Array<ContentBlock>,
 /**
  * Set if the call failed.
  */
-error: string | null, meta: JsonValue | null, };
+error: string | null, meta: JsonValue | null,
+/**
+ * What one of DSH's own tools returned.
+ */
+value: JsonValue | null,
+/**
+ * Set if the call changed the to-do list, or plan mode.
+ */
+todos: JsonValue | null, planMode: boolean | null, };
 export type Route = { path: string, maxBodyBytes: number, };
+/**
+ * Runs one of DSH's tools under DSH's permissions, with no card.
+ */
+export type RunTool = { sessionId: string, name: string, arguments: JsonValue, };
 /**
  * Null if DSH refuses the image.
  */
@@ -165,8 +187,12 @@ export type StartParams = { dshHome: string, config: unknown, };
 export type StartReply = { routes: Array<Route>, };
 export type Status = "ready" | "recoverable" | "imported";
 export type SteerParams = { sessionId: string, message: UserMessage, };
-export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", callId: string, name: string, } | { "type": "end", failure: CodedError | null, };
-export type StepParams = { sessionId: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Policy,
+export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", callId: string,
+/**
+ * The name of the tool to register for it, unless DSH has that tool itself.
+ */
+standIn: string | null, } | { "type": "record", record: LogRecord, } | { "type": "end", failure: CodedError | null, };
+export type StepParams = { sessionId: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Policy, tools: Array<ToolSchema>,
 /**
  * The messages that DSH logged for this step.
  */
@@ -185,6 +211,11 @@ export type StoredEvent = { type: string, time: number, messageId?: string,
 tokens?: number, surfaceOp?: unknown, };
 export type Target = Auto | Chosen;
 export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
+export type ToolOutcome = { isError: boolean, content: Array<UserBlock>, value: unknown, };
+/**
+ * One of DSH's own tools.
+ */
+export type ToolSchema = { name: string, description: string, parameters: object, };
 export type UserBlock = { "type": "text", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "other" };
 export type UserMessage = { id: string, source: MessageSource, content: Array<UserBlock>, };
 /**
@@ -209,7 +240,7 @@ export interface EngineMethods {
   'mode/selection': { params: SelectionParams; reply: SelectionFix; item: null }
   'mode/step': { params: StepParams; reply: null; item: StepItem }
   'mode/steer': { params: SteerParams; reply: null; item: null }
-  'mode/result': { params: ResultParams; reply: ResultReply; item: null }
+  'mode/result': { params: ResultParams; reply: ResultReply; item: LogRecord }
   'mode/turnEnded': { params: SessionParams; reply: null; item: null }
   'mode/aside': { params: AsideParams; reply: Array<Chunk>; item: null }
 }
@@ -227,6 +258,9 @@ export interface HostMethods {
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/attach': { params: AttachSession; reply: string; item: null }
   'approval/request': { params: RequestApproval; reply: boolean; item: null }
+  'policy/read': { params: ReadPolicy; reply: Policy; item: null }
+  'questions/ask': { params: AskQuestions; reply: Array<GivenAnswer>; item: null }
+  'tool/run': { params: RunTool; reply: ToolOutcome; item: null }
   'turn/wake': { params: WakeTurn; reply: boolean; item: null }
 }
 

@@ -4,6 +4,7 @@ mod import;
 mod install;
 mod list;
 mod one_shot;
+mod rasterise;
 mod show;
 mod terminal;
 
@@ -36,6 +37,9 @@ enum Command {
     /// Serve the plugin on the standard streams
     #[command(hide = true)]
     Engine,
+    /// Write an SVG file as a PNG to stdout
+    #[command(hide = true)]
+    Rasterise { svg: std::path::PathBuf },
 }
 
 impl Cli {
@@ -47,6 +51,7 @@ impl Cli {
             Command::List(args) => list::run(args).map(done),
             Command::Show(args) => show::run(&args).map(done),
             Command::Import(args) => block_on(import::run(args)),
+            Command::Rasterise { svg } => rasterise::run(&svg).map(done),
             Command::Engine => block_on(async {
                 crate::engine::serve().await;
                 Ok(ExitCode::SUCCESS)

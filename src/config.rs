@@ -7,19 +7,37 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    pub claude_backend: Backend,
     pub claude_command: Text,
     pub claude_code_executable_path: Option<Text>,
+    /// May hold secrets, so no status shows it.
+    #[serde(skip_serializing)]
+    pub claude_args: Vec<Argument>,
+    pub claude_plugins: Vec<Plugin>,
+    pub claude_setting_sources: Option<Vec<SettingSource>>,
+    pub claude_request_timeout_ms: NonZero<u64>,
+    pub claude_idle_ms: u64,
+    pub claude_max_idle: usize,
+    pub redact_ignore: Vec<Text>,
     pub max_messages: NonZero<u64>,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
+            claude_backend: Backend::Auto,
             claude_command: Text("claude".into()),
             claude_code_executable_path: None,
+            claude_args: Vec::new(),
+            claude_plugins: Vec::new(),
+            claude_setting_sources: None,
+            claude_request_timeout_ms: const { NonZero::new(30 * 60_000).unwrap() },
+            claude_idle_ms: 10 * 60_000,
+            claude_max_idle: 8,
+            redact_ignore: Vec::new(),
             max_messages: const { NonZero::new(100_000).unwrap() },
         }
     }
@@ -31,7 +49,10 @@ impl Config {
             return Ok(Self::default());
         }
         serde_path_to_error::deserialize(value).map_err(|error| {
-            let (key, cause) = (error.path(), error.inner());
+            let (key, cause) = (error.path(), error.inner().to_string());
+            // Serde quotes a value of the wrong type, and this message goes to DSH's log.
+            let expected = cause.rfind("expected ").filter(|_| cause.starts_with("invalid "));
+            let cause = &cause[expected.unwrap_or(0)..];
             let message = format!(
                 "Gangway's `{key}` is invalid: {cause}. Correct it in the profile's cordis.patch.yml."
             );
@@ -42,6 +63,45 @@ impl Config {
     pub fn claude_program(&self) -> &str {
         &self.claude_code_executable_path.as_ref().unwrap_or(&self.claude_command).0
     }
+
+    pub fn is_text_only(&self) -> bool {
+        self.claude_backend == Backend::Cli
+    }
+
+    pub fn ignored_variables(&self) -> Vec<String> {
+        self.redact_ignore.iter().map(|name| name.0.clone()).collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    Auto,
+    Sdk,
+    Cli,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SettingSource {
+    User,
+    Project,
+    Local,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Plugin {
+    r#type: PluginType,
+    pub path: Text,
+    #[serde(default)]
+    pub skip_mcp_discovery: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum PluginType {
+    Local,
 }
 
 /// A string that is not blank.
@@ -54,5 +114,53 @@ impl TryFrom<String> for Text {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text.trim().is_empty() { Err("it must not be empty") } else { Ok(Self(text)) }
+    }
+}
+
+/// An argument for `claude` that leaves the protocol and the choice of session alone.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Argument(pub String);
+
+impl TryFrom<String> for Argument {
+    type Error = String;
+
+    fn try_from(argument: String) -> Result<Self, Self::Error> {
+        const RESERVED: &str = "-r --resume -c --continue --session-id --fork-session --input-format \
+                                --output-format --permission-prompt-tool --no-session-persistence";
+        match RESERVED.split(' ').find(|flag| argument.split('=').next() == Some(flag)) {
+            Some(flag) => Err(format!("Gangway decides {flag} itself")),
+            None => Ok(Self(argument)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_invalid_value_is_refused_by_its_key() {
+        let plugin = |plugin| json!({ "claudePlugins": [{ "type": "local", "path": "a" }, plugin] });
+        for (config, expected) in [
+            (plugin(json!({ "type": "git", "path": "b" })), "`claudePlugins[1].type`"),
+            (plugin(json!({ "type": "local", "path": " " })), "`claudePlugins[1].path`"),
+            (
+                plugin(json!({ "type": "local", "path": "b", "skipMcpDiscovery": "yes" })),
+                ".skipMcpDiscovery`",
+            ),
+            (plugin(json!({ "type": "local", "path": "b", "name": "c" })), "unknown field `name`"),
+            (json!({ "claudeBackend": "api" }), "`claudeBackend`"),
+            (json!({ "claudeArgs": ["--resume=x"] }), "`claudeArgs[0]` is invalid: Gangway decides --resume"),
+            (json!({ "claudeArgs": "--key=hunter2" }), "`claudeArgs` is invalid: expected a sequence."),
+            (json!({ "claudeRequestTimeoutMs": 0 }), "`claudeRequestTimeoutMs`"),
+            (json!({ "claudeSettingSources": ["policy"] }), "`claudeSettingSources[0]`"),
+            (json!({ "claudeMaxIdle": -1 }), "`claudeMaxIdle`"),
+        ] {
+            let message = Config::parse(config).err().unwrap().message;
+            assert!(message.contains(expected), "{message}");
+        }
     }
 }

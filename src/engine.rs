@@ -25,7 +25,7 @@ impl Engine {
         let library = Arc::new(Library::open(Home::new(params.dsh_home.into()))?);
         let filing = Filing::start(library.clone(), host.clone());
         Ok(Self {
-            mode: Mode::new(library.clone(), config.clone(), host.clone()),
+            mode: Mode::new(library.clone(), config.clone(), host.clone())?,
             routes: Arc::new(Routes::new(library, config, host.clone(), filing)),
         })
     }
@@ -87,7 +87,7 @@ engine_methods! { |engine, params, items|
     "mode/selection" (SelectionParams) -> SelectionFix = engine.mode.fix_selection(params);
     "mode/step" (StepParams) -> (), streams StepItem = engine.mode.step(params, items).await?;
     "mode/steer" (SteerParams) -> () = engine.mode.steer(params).await?;
-    "mode/result" (ResultParams) -> ResultReply = engine.mode.result(params).await?;
+    "mode/result" (ResultParams) -> ResultReply, streams LogRecord = engine.mode.result(params, items).await?;
     "mode/turnEnded" (SessionParams) -> () = engine.mode.turn_ended(&params.session_id).await?;
     "mode/aside" (AsideParams) -> Vec<Chunk> = engine.mode.aside(params).await?;
 }

@@ -15,6 +15,7 @@ use crate::paths;
 use crate::state::{Stage, State};
 
 pub struct Library {
+    pub environment: Environment,
     pub stores: Stores,
     pub state: State,
     pub home: Home,
@@ -73,12 +74,17 @@ pub struct Problem {
 
 impl Library {
     pub fn open(home: Home) -> Result<Self> {
-        Ok(Self { stores: Stores::new(&Environment::current()), state: State::open(&home)?, home })
+        Ok(Self::new(State::open(&home)?, home))
     }
 
     /// For commands that only look, and leave no file behind.
     pub fn open_to_look(home: Home) -> Result<Self> {
-        Ok(Self { stores: Stores::new(&Environment::current()), state: State::open_if_present(&home)?, home })
+        Ok(Self::new(State::open_if_present(&home)?, home))
+    }
+
+    fn new(state: State, home: Home) -> Self {
+        let environment = Environment::current();
+        Self { stores: Stores::new(&environment), environment, state, home }
     }
 
     pub fn store(&self, source: &str) -> Result<&dyn Store> {

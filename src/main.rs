@@ -11,6 +11,7 @@ mod mode;
 mod paths;
 mod routes;
 mod rpc;
+mod shell_filter;
 mod shown;
 mod state;
 mod wire;
@@ -21,5 +22,5 @@ use clap::Parser;
 
 fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
-    commands::Cli::parse().run()
+    shell_filter::run_if_called().unwrap_or_else(|| commands::Cli::parse().run())
 }

@@ -1,23 +1,33 @@
 //! Claude Code as a mode of DSH: each of Claude's responses is one DSH step, and each of its calls a card.
 
+mod answer_images;
 mod approval;
 mod conversation;
+mod dsh_tools;
+mod launch;
 mod link;
 mod models;
+mod pool;
+mod process;
 mod prompt;
+mod questions;
+mod redaction;
+mod results;
 mod selection;
+mod sole_writer;
 mod step;
+mod text_only;
 mod title;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gangway_claude::{Launch, Start};
+use gangway_stores::ClaudeFolder;
 use parking_lot::Mutex;
-use tokio::task::JoinSet;
 
 use crate::config::Config;
+use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::rpc::Peer;
 use conversation::Conversation;
@@ -26,42 +36,44 @@ pub use selection::default_selection;
 /// The id of the mode's preset, and of its provider.
 pub const MODE_ID: &str = "claude-code";
 
-/// Claude has Glob and Grep only if they are allowed by name. Bare names would allow any folder.
-const SEARCH_TOOLS: &str = "--allowedTools=Glob(./**),Grep(./**)";
-
 pub struct Mode {
     library: Arc<Library>,
     config: Arc<Config>,
     host: Peer,
+    claude_folder: ClaudeFolder,
+    /// Read at the start, since an upgrade replaces the file under a running engine.
+    executable: PathBuf,
     conversations: Mutex<HashMap<String, Arc<Conversation>>>,
     models: models::Cache,
     selections: Mutex<selection::Memory>,
 }
 
 impl Mode {
-    pub fn new(library: Arc<Library>, config: Arc<Config>, host: Peer) -> Arc<Self> {
+    pub fn new(library: Arc<Library>, config: Arc<Config>, host: Peer) -> Result<Arc<Self>> {
         let (conversations, models, selections) = Default::default();
-        Arc::new(Self { library, config, host, conversations, models, selections })
-    }
-
-    pub async fn shut_down(&self) {
-        let sessions: Vec<_> = self.conversations.lock().values().filter_map(|it| it.session()).collect();
-        let stops: JoinSet<()> =
-            sessions.into_iter().map(|session| async move { session.stop().await }).collect();
-        stops.join_all().await;
+        let claude_folder = ClaudeFolder::new(&library.environment);
+        let executable = std::env::current_exe().map_err(Error::internal)?;
+        Ok(Arc::new(Self {
+            library,
+            config,
+            host,
+            claude_folder,
+            executable,
+            conversations,
+            models,
+            selections,
+        }))
     }
 
     fn conversation(&self, session_id: &str) -> Arc<Conversation> {
         let mut conversations = self.conversations.lock();
-        conversations.entry(session_id.into()).or_insert_with(|| Conversation::new(session_id)).clone()
+        conversations
+            .entry(session_id.into())
+            .or_insert_with(|| Conversation::new(session_id, &self.config))
+            .clone()
     }
 
-    fn launch(&self, cwd: PathBuf, start: Start) -> Launch {
-        Launch {
-            program: self.config.claude_program().into(),
-            cwd,
-            start,
-            arguments: vec![SEARCH_TOOLS.into()],
-        }
+    fn known_conversation(&self, session_id: &str) -> Option<Arc<Conversation>> {
+        self.conversations.lock().get(session_id).cloned()
     }
 }

@@ -103,6 +103,10 @@ impl State {
         self.select_imports("key = ?", [key])
     }
 
+    pub fn import_of_session(&self, session_id: &str) -> Result<Option<Import>> {
+        Ok(self.select_imports("session_id = ?", [session_id])?.pop())
+    }
+
     /// Imports whose log is whole, and that no Workspace is known to hold.
     pub fn unfiled_imports(&self) -> Result<Vec<Import>> {
         self.select_imports("stage IN (?, ?)", [Stage::Hydrated, Stage::Attached])

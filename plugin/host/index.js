@@ -23,6 +23,7 @@ export const inject = [
   'sessions',
   'tokenMeter',
   'tools',
+  'userQuestions',
   'webServer',
   'workspaceRegistry',
 ]

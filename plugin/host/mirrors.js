@@ -25,18 +25,24 @@ export class Mirrors {
   /**
    * @param {Context} ctx
    * @param {Engine} engine
+   * @param {import('./records.js').Records} records
    */
-  constructor(ctx, engine) {
+  constructor(ctx, engine, records) {
     /** @param {ToolExecution} call */
     const isMirrored = ({ agent, callId }) => agent && this.#steps.get(agent.session)?.callIds.has(callId)
     /** @param {ToolExecution} call */
-    const result = async ({ agent, callId, signal }) => {
-      const { content, error, meta } = await engine.call(
+    const result = async ({ agent, name, callId, signal }) => {
+      if (!agent) return
+      const { session } = agent
+      const { content, error, meta, value, todos, planMode } = await engine.call(
         'mode/result',
-        { sessionId: agent?.id ?? '', callId },
-        { signal },
+        { sessionId: agent.id, callId },
+        { signal, onItem: (record) => records.append(session, record) },
       )
-      return error === null ? { value: { content, meta } } : { isError: true, error: { message: error }, content }
+      if (todos) session.append('todo/write', { todos })
+      if (planMode !== null) ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, planMode)
+      if (error !== null) return { isError: true, error: { message: error }, content }
+      return { value: this.#steps.get(session)?.tools.has(name) ? { content, meta } : value }
     }
     // DSH's gates could not stop such a call; Claude asks for its own approvals.
     const first = { prepend: true }
@@ -51,13 +57,13 @@ export class Mirrors {
   /**
    * @param {Agent} agent
    * @param {string} callId
-   * @param {string} name
+   * @param {string | null} name Null for one of DSH's own tools, which needs no stand-in.
    */
   add(agent, callId, name) {
     const step = this.#steps.get(agent.session) ?? { callIds: new Set(), tools: new Map() }
     this.#steps.set(agent.session, step)
     step.callIds.add(callId)
-    if (!step.tools.has(name)) step.tools.set(name, agent.ctx.get('tools').register({ ...STAND_IN, name }))
+    if (name && !step.tools.has(name)) step.tools.set(name, agent.ctx.get('tools').register({ ...STAND_IN, name }))
   }
 
   /** @param {Session} session */

@@ -2,9 +2,10 @@
 import { LlmAdapter, LlmError } from '@deepseek-ai/dsh-llm'
 import { MODE_ID } from './guard.js'
 import { Mirrors } from './mirrors.js'
+import { Records } from './records.js'
 import { CodedError } from './rpc.js'
 import { followSelection } from './selection.js'
-import { agentOf } from './turns.js'
+import { agentOf, policyOf } from './turns.js'
 
 /** @import { Context, ModelRequest, Session } from '../dsh.js' */
 /** @import { Engine } from './engine.js' */
@@ -22,6 +23,13 @@ const PRESET = {
       config: { prefix: '', complete: true, includeRuntimeContext: false },
     },
     { id: 'tool-presentation', name: '@deepseek-ai/dsh-agent-tool-presentation', config: { mode: 'native' } },
+    {
+      id: 'planning',
+      name: 'cordis:group',
+      group: true,
+      isolate: { planMode: true },
+      config: [{ id: 'plan-mode', name: '@deepseek-ai/dsh-plan-mode', config: { section: 'Plan mode.' } }],
+    },
   ],
 }
 
@@ -45,6 +53,7 @@ class Adapter extends LlmAdapter {
   #ctx
   #engine
   #mirrors
+  #records
 
   /**
    * @param {Context} ctx
@@ -54,7 +63,8 @@ class Adapter extends LlmAdapter {
     super()
     this.#ctx = ctx
     this.#engine = engine
-    this.#mirrors = new Mirrors(ctx, engine)
+    this.#records = new Records(ctx)
+    this.#mirrors = new Mirrors(ctx, engine, this.#records)
     /** @param {CodedError} error */
     const warn = (error) => ctx.logger.warn(`Claude Code mode: ${error.code}`)
 
@@ -102,8 +112,7 @@ class Adapter extends LlmAdapter {
   }
 
   /** @param {ModelRequest} request */
-  async *#step({ sessionId, model, reasoningEffort, messages, signal }) {
-    const { approval, sandboxPolicy } = this.#ctx
+  async *#step({ sessionId, model, reasoningEffort, messages, tools = [], signal }) {
     const agent = agentOf(this.#ctx, sessionId)
     const { session } = agent
     const turn = this.#turns.get(session) ?? { messageIds: new Set() }
@@ -113,16 +122,16 @@ class Adapter extends LlmAdapter {
       cwd: session.header.cwd,
       model,
       effort: reasoningEffort,
-      policy: {
-        sandbox: sandboxPolicy.resolve({ session }).mode,
-        approval: approval.overrideOf(session) ?? approval.config.policy ?? 'ask',
-      },
+      policy: policyOf(this.#ctx, agent),
+      tools,
       messages: messages.filter(({ id }) => turn.messageIds.delete(id)),
       replay: messages.findLast(({ source }) => source.replayState)?.source.replayState?.response,
     }
     for await (const item of this.#engine.stream('mode/step', params, signal)) {
+      if (item.type === 'chunk' && item.chunk.type !== 'block-end') this.#records.endRetry(session)
       if (item.type === 'chunk') yield item.chunk
-      else if (item.type === 'mirror') this.#mirrors.add(agent, item.callId, item.name)
+      else if (item.type === 'record') this.#records.append(session, item.record)
+      else if (item.type === 'mirror') this.#mirrors.add(agent, item.callId, item.standIn)
       else turn.failure = item.failure
     }
   }

@@ -1,6 +1,7 @@
-// What Claude needs from a DSH turn: the person's answers, and a turn to begin with.
+// What Claude needs from a DSH turn: the person's answers, DSH's tools, and a turn to begin with.
+import { randomUUID } from 'node:crypto'
 
-/** @import { Context } from '../dsh.js' */
+/** @import { Agent, Context } from '../dsh.js' */
 
 /**
  * @param {Context} ctx
@@ -14,11 +15,35 @@ export function agentOf(ctx, sessionId) {
 
 /**
  * @param {Context} ctx
+ * @param {Agent} agent
+ */
+export function policyOf({ agentPresets, approval, sandboxPolicy }, agent) {
+  const plan = agentPresets.serviceFor(agent, 'planMode')?.get(agent)
+  return {
+    sandbox: sandboxPolicy.resolve({ session: agent.session }).mode,
+    approval: approval.overrideOf(agent.session) ?? approval.config.policy ?? 'ask',
+    plan: plan?.pending ?? plan?.active ?? false,
+  }
+}
+
+/**
+ * @param {Context} ctx
  * @returns {import('./rpc.js').Handlers}
  */
 export const turnHandlers = (ctx) => ({
   'approval/request': async ({ sessionId, ...call }, signal) =>
     (await ctx.approval.request({ ...call, agent: agentOf(ctx, sessionId), signal })) === 'allowed-once',
+
+  'policy/read': ({ sessionId }) => policyOf(ctx, agentOf(ctx, sessionId)),
+
+  'questions/ask': async ({ sessionId, questions }, signal) =>
+    (await ctx.userQuestions.ask({ agent: agentOf(ctx, sessionId), questions, signal })).answers,
+
+  async 'tool/run'({ sessionId, ...call }, signal) {
+    const execution = { ...call, callId: randomUUID(), agent: agentOf(ctx, sessionId), signal }
+    const { isError, content, value } = await ctx.tools.execute(execution)
+    return { isError, content, value }
+  },
 
   'turn/wake'({ sessionId, messageId, summary }) {
     const agent = agentOf(ctx, sessionId)

@@ -1,17 +1,22 @@
-//! One DSH session in this mode, and the process that serves it.
+//! One DSH session in this mode, and its turns.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use gangway_claude::{PermissionMode, Request, Session, Turns};
+use gangway_claude::{Session, Turns};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::Value;
 use tokio::sync::watch;
+use tokio::time::Instant;
 use uuid::Uuid;
 
+use super::Mode;
+use super::dsh_tools::DshTools;
+use super::process::Sent;
 use super::prompt::WAKE_PREFIX;
-use super::{Mode, approval, models};
+use super::redaction::Redaction;
+use crate::config::Config;
 use crate::error::Result;
-use crate::wire::engine::{Policy, StepParams};
 use crate::wire::host::WakeTurn;
 
 pub struct Conversation {
@@ -20,7 +25,11 @@ pub struct Conversation {
     pub sending: tokio::sync::Mutex<Sent>,
     pub process: watch::Sender<Option<Arc<Session>>>,
     pub turn: watch::Sender<Turn>,
-    pub policy: Mutex<Policy>,
+    pub idle_since: Mutex<Option<Instant>>,
+    pub redaction: Redaction,
+    pub dsh_tools: Mutex<DshTools>,
+    /// The inputs that the person approved before Claude asked, by call id.
+    pub approved: Mutex<HashMap<String, Value>>,
 }
 
 /// DSH's side of the conversation.
@@ -31,20 +40,11 @@ pub struct Turn {
     pub steps_so_far: u64,
 }
 
-/// What the current process was told.
-#[derive(Debug, Default)]
-pub struct Sent {
-    model: Option<String>,
-    effort: Option<String>,
-    permission_mode: Option<PermissionMode>,
-    /// A steer waits for DSH's next step, and so must those behind it.
-    pub holds_steers: bool,
-}
-
 impl Conversation {
-    pub fn new(id: &str) -> Arc<Self> {
-        let (sending, process, turn, policy) = Default::default();
-        Arc::new(Self { id: id.into(), sending, process, turn, policy })
+    pub fn new(id: &str, config: &Config) -> Arc<Self> {
+        let (sending, process, turn, idle_since, dsh_tools, approved) = Default::default();
+        let redaction = Redaction::new(config.ignored_variables());
+        Arc::new(Self { id: id.into(), sending, process, turn, idle_since, redaction, dsh_tools, approved })
     }
 
     pub fn session(&self) -> Option<Arc<Session>> {
@@ -52,73 +52,31 @@ impl Conversation {
     }
 }
 
+/// DSH can ask the person, or run a tool, only inside a turn. This waits for one, and keeps it open.
+pub struct OpenTurn<'a>(&'a Session);
+
+impl<'a> OpenTurn<'a> {
+    pub async fn hold(session: &'a Session) -> Self {
+        session.update(Turns::open_question);
+        let held = Self(session);
+        session.until(|turns| turns.is_mid_turn().then_some(())).await;
+        held
+    }
+}
+
+impl Drop for OpenTurn<'_> {
+    fn drop(&mut self) {
+        self.0.update(Turns::close_question);
+    }
+}
+
 impl Mode {
-    /// The conversation's process, started if need be, with the step's settings in force.
-    pub(super) async fn prepare(
-        self: &Arc<Self>,
-        conversation: &Arc<Conversation>,
-        sent: &mut Sent,
-        step: &StepParams,
-    ) -> Result<Arc<Session>> {
-        conversation.policy.lock().clone_from(&step.policy);
-        // A process that has ended still has its last output, and its failure, to give.
-        let usable = |turns: &Turns| turns.exit().is_none() || turns.has_backlog();
-        let session = match conversation.session().filter(|session| session.peek(usable)) {
-            Some(session) => session,
-            None => {
-                *sent = Sent::default();
-                self.start(conversation, step).await?
-            }
-        };
-        if session.peek(|turns| turns.exit().is_some()) {
-            return Ok(session);
-        }
-
-        // Left alone, the default is whatever Claude's own settings, or the resumed session, say.
-        let model = Some(&step.model).filter(|model| *model != models::DEFAULT_MODEL).cloned();
-        if model != sent.model {
-            session.request(json!({ "subtype": "set_model", "model": model })).await?;
-            sent.model = model;
-        }
-        if step.effort != sent.effort {
-            let settings = json!({ "effortLevel": step.effort });
-            session.request(json!({ "subtype": "apply_flag_settings", "settings": settings })).await?;
-            sent.effort.clone_from(&step.effort);
-        }
-        let mode = approval::permission_mode(&step.policy);
-        if Some(mode) != sent.permission_mode {
-            session.request(json!({ "subtype": "set_permission_mode", "mode": mode })).await?;
-            sent.permission_mode = Some(mode);
-        }
-        Ok(session)
-    }
-
-    async fn start(
-        self: &Arc<Self>,
-        conversation: &Arc<Conversation>,
-        step: &StepParams,
-    ) -> Result<Arc<Session>> {
-        let (start, last_message) = self.plan_start(&conversation.id, step.replay.as_ref()).await?;
-        let launch = self.launch(step.cwd.clone().into(), start);
-        let (mode, asked) = (self.clone(), conversation.clone());
-        let answer = move |session: Arc<Session>, request| {
-            let (mode, conversation) = (mode.clone(), asked.clone());
-            async move {
-                match request {
-                    Request::CanUseTool(request) => {
-                        json!(mode.decide(&conversation, &session, request).await)
-                    }
-                }
-            }
-        };
-        let (session, _) = Session::start(&launch, last_message, answer).await?;
-        conversation.process.send_replace(Some(session.clone()));
-        tokio::spawn(self.clone().show_own_turns(conversation.clone(), session.clone()));
-        Ok(session)
-    }
-
     /// Claude starts turns by itself when a background task ends. Each needs a DSH turn to show in.
-    async fn show_own_turns(self: Arc<Self>, conversation: Arc<Conversation>, session: Arc<Session>) {
+    pub(super) async fn show_own_turns(
+        self: Arc<Self>,
+        conversation: Arc<Conversation>,
+        session: Arc<Session>,
+    ) {
         let mut turn = conversation.turn.subscribe();
         while turn.wait_for(|turn| !turn.is_open).await.is_ok() {
             let news = |turns: &mut Turns| {
@@ -147,13 +105,26 @@ impl Mode {
     }
 
     pub async fn turn_ended(&self, session_id: &str) -> Result<()> {
-        let Some(conversation) = self.conversations.lock().get(session_id).cloned() else { return Ok(()) };
-        let _order = conversation.sending.lock().await;
-        let session = conversation.session();
-        if let Some(session) = session.as_ref().filter(|session| session.peek(Turns::is_mid_turn)) {
-            session.interrupt().await;
+        let Some(conversation) = self.known_conversation(session_id) else { return Ok(()) };
+        let mut sent = conversation.sending.lock().await;
+        let mut kept = Ok(());
+        if let Some(session) = conversation.session() {
+            if self.config.is_text_only() {
+                session.stop().await;
+            } else if session.peek(Turns::is_mid_turn) {
+                session.interrupt().await;
+                // Claude may have entered or left plan mode in the part that DSH never showed.
+                sent.permission_mode = None;
+            }
+            kept = self.keep_link(session_id, &session);
+            self.follow_transcript(&mut sent, &session).await;
         }
+        conversation.approved.lock().clear();
+        conversation.dsh_tools.lock().forget_calls();
         conversation.turn.send_modify(|turn| turn.is_open = false);
-        session.map_or(Ok(()), |session| self.keep_link(session_id, &session))
+        drop(sent);
+        drop(conversation);
+        self.forget_ended();
+        kept
     }
 }

@@ -18,6 +18,10 @@ pub type Cache = OnceCell<Vec<ModelInfo>>;
 impl Mode {
     /// Never empty: a prompt has to reach the step, which says what is wrong with `claude`.
     pub async fn models(&self) -> Vec<ModelInfo> {
+        if self.config.is_text_only() {
+            let alias = |value: &str| describe(Model { value: value.into(), ..Model::default() }, None);
+            return [DEFAULT_MODEL, "opus", "sonnet", "haiku"].map(alias).into();
+        }
         match self.models.get_or_try_init(|| self.probe()).await {
             Ok(models) if !models.is_empty() => models.clone(),
             _ => vec![unlisted(DEFAULT_MODEL.into())],
@@ -29,7 +33,7 @@ impl Mode {
     }
 
     async fn probe(&self) -> Result<Vec<ModelInfo>, Failure> {
-        let launch = self.launch(paths::data_folder(&self.library.home), Start::Detached);
+        let launch = self.config.launch(paths::data_folder(&self.library.home), Start::Detached);
         let (session, greeting) = Session::start(&launch, None, |_, _| async { Value::Null }).await?;
         // A task of its own, so that the process ends even if DSH stops waiting.
         let probing = tokio::spawn(async move {

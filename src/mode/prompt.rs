@@ -22,10 +22,16 @@ const DSH_NOTES: [&str; 6] = [
     "time-context",
 ];
 
+impl UserMessage {
+    pub fn is_for_claude(&self) -> bool {
+        !DSH_NOTES.contains(&self.source.kind.as_str()) && !self.id.starts_with(WAKE_PREFIX)
+    }
+}
+
 impl Mode {
     /// Sends the message, once, if it is meant for Claude. Returns the prompt's id.
     pub(super) async fn send(&self, session: &Session, message: UserMessage) -> Result<Option<String>> {
-        if DSH_NOTES.contains(&message.source.kind.as_str()) || message.id.starts_with(WAKE_PREFIX) {
+        if !message.is_for_claude() {
             return Ok(None);
         }
         let mut blocks = Vec::new();
@@ -48,7 +54,9 @@ impl Mode {
 
     /// Claude does not wait for DSH's next step, so a steer goes out as soon as it is typed.
     pub async fn steer(&self, params: SteerParams) -> Result<()> {
-        let Some(conversation) = self.conversations.lock().get(&params.session_id).cloned() else {
+        let Some(conversation) =
+            self.known_conversation(&params.session_id).filter(|_| !self.config.is_text_only())
+        else {
             return Ok(());
         };
         let mut sent = conversation.sending.lock().await;

@@ -19,10 +19,11 @@ impl Mode {
     pub async fn aside(&self, params: AsideParams) -> Result<Vec<Chunk>> {
         let unavailable =
             || Error::new("CLAUDE_UNSUPPORTED_REQUEST", format!("Claude Code gave no {}.", params.purpose));
-        if params.purpose != "session-title" {
+        if params.purpose != "session-title" || self.config.is_text_only() {
             return Err(unavailable());
         }
-        let mut process = self.conversation(&params.session_id).process.subscribe();
+        let conversation = self.conversation(&params.session_id);
+        let mut process = conversation.process.subscribe();
         let started =
             timeout(START_PATIENCE, async { process.wait_for(Option::is_some).await.ok()?.clone() }).await;
         let session = started.ok().flatten().ok_or_else(unavailable)?;

@@ -120,6 +120,7 @@ pub struct StepParams {
     pub model: String,
     pub effort: Option<String>,
     pub policy: Policy,
+    pub tools: Vec<ToolSchema>,
     /// The messages that DSH logged for this step.
     pub messages: Vec<UserMessage>,
     /// The latest one in the session.
@@ -133,6 +134,16 @@ pub struct Policy {
     pub sandbox: String,
     /// `ask` or `never`.
     pub approval: String,
+    pub plan: bool,
+}
+
+/// One of DSH's own tools.
+#[derive(Debug, Clone, PartialEq, Deserialize, TS)]
+pub struct ToolSchema {
+    pub name: String,
+    pub description: String,
+    #[ts(type = "object")]
+    pub parameters: Value,
 }
 
 #[derive(Debug, Deserialize, TS)]
@@ -170,11 +181,39 @@ pub enum StepItem {
     /// DSH must not run this call, only wait for `mode/result`.
     Mirror {
         call_id: String,
-        name: String,
+        /// The name of the tool to register for it, unless DSH has that tool itself.
+        stand_in: Option<String>,
+    },
+    Record {
+        record: LogRecord,
     },
     /// How the turn ends, if this step is its last.
     End {
         failure: Option<Error>,
+    },
+}
+
+/// Something for the session's log that no chunk can carry.
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum LogRecord {
+    NestedCall {
+        root_call_id: String,
+        parent_call_id: String,
+        call_id: String,
+        name: String,
+        arguments: Value,
+    },
+    NestedResult {
+        call_id: String,
+        is_error: bool,
+        content: Vec<ContentBlock>,
+    },
+    Retry {
+        is_first: bool,
+        max_retries: u32,
+        delay_ms: f64,
+        failure: Error,
     },
 }
 
@@ -205,6 +244,11 @@ pub struct ResultReply {
     /// Set if the call failed.
     pub error: Option<String>,
     pub meta: Option<Value>,
+    /// What one of DSH's own tools returned.
+    pub value: Option<Value>,
+    /// Set if the call changed the to-do list, or plan mode.
+    pub todos: Option<Value>,
+    pub plan_mode: Option<bool>,
 }
 
 /// A request of DSH's own, such as for a title.

@@ -6,6 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
+use super::engine::{Policy, UserBlock};
 use crate::rpc::Method;
 
 macro_rules! host_methods {
@@ -55,6 +56,11 @@ host_methods! {
 
     /// True only for an explicit approval.
     "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
+    "policy/read" ReadPolicy { session_id: String } -> Policy;
+    /// Fails if the person dismisses them.
+    "questions/ask" AskQuestions { session_id: String, questions: Value } -> Vec<GivenAnswer>;
+    /// Runs one of DSH's tools under DSH's permissions, with no card.
+    "tool/run" RunTool { session_id: String, name: String, arguments: Value } -> ToolOutcome;
     /// Opens a turn with a notice, unless one is running. True if it did.
     "turn/wake" WakeTurn { session_id: String, message_id: String, summary: String } -> bool;
 }
@@ -71,4 +77,22 @@ pub struct Workspace {
     pub id: String,
     pub path: String,
     pub title: String,
+}
+
+#[derive(Debug, Deserialize, TS)]
+pub struct GivenAnswer {
+    pub id: String,
+    pub selected: Vec<String>,
+    #[ts(optional)]
+    pub custom: Option<String>,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolOutcome {
+    pub is_error: bool,
+    pub content: Vec<UserBlock>,
+    #[serde(default)]
+    #[ts(type = "unknown")]
+    pub value: Value,
 }

@@ -2,11 +2,9 @@ import assert from 'node:assert/strict'
 import { existsSync } from 'node:fs'
 import { test } from 'node:test'
 import { appears, chooseClaudeMode, openSession, see, send, showWork } from '../support/browser.mjs'
-import { blocksIn, dialogue } from '../support/model.mjs'
+import { blocksIn, claudeSessionOf, dialogue } from '../support/model.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually, isRunning } from '../support/world.mjs'
-
-const claudeSessionOf = (request) => request.headers['x-claude-code-session-id']
 
 test('a conversation with Claude Code, from the menu to a restart', async (t) => {
   const world = await worldFor(t, { env: { DEEPSEEK_API_KEY: '' } })

@@ -4,6 +4,8 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 
+export const claudeSessionOf = (request) => request.headers['x-claude-code-session-id']
+
 const blocksOf = (message) =>
   typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content
 
@@ -59,9 +61,10 @@ async function stream(response, model, reply) {
 
 /**
  * Starts the model. `script(prompt, ...replies)` gives the replies that follow a prompt holding that text.
- * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil}` or `{status, error, headers}`.
+ * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil}` or `{status, error, headers}`, or a function
+ * that makes one from the request.
  */
-export async function startModel({ fallback = 'No reply is scripted for this prompt.' } = {}) {
+export async function startModel({ fallback = 'No reply is scripted for this prompt.', title = null } = {}) {
   const scripts = []
   const requests = []
 
@@ -82,7 +85,9 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
     if (!client) return response.writeHead(404).end()
     const body = await json(request)
     requests.push({ client, headers: request.headers, ...body })
-    const reply = replyTo(body) ?? { text: fallback }
+    const isTitle = body.output_config?.format?.schema?.properties?.title
+    const scripted = isTitle ? { text: JSON.stringify({ title }) } : replyTo(body)
+    const reply = (typeof scripted === 'function' ? scripted(body) : scripted) ?? { text: fallback }
     if (!reply.status) return stream(response, body.model, reply)
     response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers })
     response.end(JSON.stringify({ type: 'error', error: reply.error }))

@@ -29,15 +29,15 @@ export async function eventually(attempt, patience = 30_000) {
 }
 
 export class World {
-  /** @param {{ install?: boolean, env?: object, config?: object, fallback?: string }} options */
-  static async create({ install = true, env, config, fallback } = {}) {
+  static async create({ install = true, env, config, fallback, title } = {}) {
     const world = new World()
     world.home = realpathSync(mkdtempSync(join(tmpdir(), 'gangway-')))
     world.dshHome = join(world.home, '.dsh')
-    world.model = await startModel({ fallback })
+    world.model = await startModel({ fallback, title })
     world.env = {
       HOME: world.home,
       DSH_HOME: world.dshHome,
+      TMPDIR: world.folder('tmp'),
       PATH: `${join(ROOT, '.local/bin')}:/usr/bin:/bin`,
       LANG: 'C.UTF-8',
       DSH_TELEMETRY_MODE: 'DISABLED',
@@ -166,6 +166,24 @@ export class World {
     return this.startDsh()
   }
 
+  /** Changes the plugin's settings in the running DSH, and waits for its new engine. */
+  async reconfigure(config, rows) {
+    const before = this.dsh.enginePid()
+    this.configure(config, rows)
+    await eventually(async () => !isRunning(before) && (await this.dsh.fetch('/session-import/sources')).ok)
+  }
+
+  /** Restarts DSH, and has it open each session, which fails for a log that its strict reader refuses. */
+  async reopen(...sessionIds) {
+    await this.restartDsh()
+    for (const sessionId of sessionIds) await this.dsh.rpc('commands/list', { agentId: sessionId })
+  }
+
+  /** Writes Claude Code's user settings. */
+  claudeSettings(settings) {
+    this.write('.claude/settings.json', JSON.stringify(settings))
+  }
+
   async close() {
     await this.dsh?.stop()
     this.model.close()
@@ -232,6 +250,11 @@ class Dsh {
   prompt(sessionId, content, mode = 'queue') {
     const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content
     return this.rpc('session/prompt', { request: { requestId: randomUUID(), sessionId, mode, content: blocks } })
+  }
+
+  /** One of DSH's own slash commands. */
+  command(agentId, line) {
+    return this.rpc('commands/execute', { agentId, line, submittedAttachments: [] })
   }
 
   enginePid() {

@@ -1,6 +1,6 @@
 //! What a call to one of Claude Code's own tools does.
 
-use gangway_transcript::{Action, Todo, TodoStatus, ToolCall};
+use gangway_transcript::{Action, Question, Todo, ToolCall};
 use serde_json::Value;
 
 /// A call whose `action` is set if the tool is a known one and its input has the known shape.
@@ -10,9 +10,11 @@ pub fn tool_call(id: String, name: String, input: Value) -> ToolCall {
 
 /// A call whose input has not streamed yet, with the kind of action that it will have.
 pub fn announced_call(id: String, name: String) -> ToolCall {
-    let required = "command file_path old_string new_string content pattern query url description prompt";
+    let required =
+        "command file_path old_string new_string content pattern query url description prompt plan";
     let mut blank: Value = required.split(' ').map(|key| (key, "")).collect();
     blank["todos"] = Value::Array(Vec::new());
+    blank["questions"] = Value::Array(Vec::new());
     ToolCall { id, action: action(&name, &blank), name, arguments: Value::Null }
 }
 
@@ -33,18 +35,25 @@ fn action(name: &str, input: &Value) -> Option<Action> {
         "Glob" => Action::Glob { pattern: text("pattern")?, path: text("path") },
         "WebSearch" => Action::WebSearch { query: text("query")? },
         "WebFetch" => Action::WebFetch { url: text("url")? },
-        "TodoWrite" => Action::Todos(input["todos"].as_array()?.iter().map(todo).collect::<Option<_>>()?),
+        "TodoWrite" => Action::Todos(Todo::list(&input["todos"], "content")?),
         "Agent" | "Task" => Action::Subagent { description: text("description")?, prompt: text("prompt")? },
+        "AskUserQuestion" => Action::Ask(questions(input)?),
+        "ExitPlanMode" => Action::Plan(text("plan")?),
         _ => return None,
     })
 }
 
-fn todo(item: &Value) -> Option<Todo> {
-    let status = match item["status"].as_str()? {
-        "pending" => TodoStatus::Pending,
-        "in_progress" => TodoStatus::InProgress,
-        "completed" => TodoStatus::Completed,
-        _ => return None,
+/// The questions in the input of `AskUserQuestion`.
+pub fn questions(input: &Value) -> Option<Vec<Question>> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let question = |item: &Value| {
+        let options = item["options"].as_array().into_iter().flatten();
+        Some(Question {
+            text: item["question"].as_str()?.into(),
+            header: text(&item["header"]),
+            multi_select: item["multiSelect"] == true,
+            options: options.map(|option| (text(&option["label"]), text(&option["description"]))).collect(),
+        })
     };
-    Some(Todo { content: item["content"].as_str()?.into(), status })
+    input["questions"].as_array()?.iter().map(question).collect()
 }

@@ -1,6 +1,6 @@
 //! The structure behind a result of one of Claude Code's own tools.
 
-use gangway_transcript::{Action, Block, Detail, FileMatches, Hunk, Link};
+use gangway_transcript::{Action, Answer, Block, Detail, FileMatches, Hunk, Link, Question};
 use serde_json::Value;
 
 /// A failure has no structured output; only a command's exit status can be read, from its text.
@@ -29,8 +29,37 @@ pub(crate) fn of_success(action: &Action, output: &Value) -> Option<Detail> {
         Action::WebFetch { .. } => {
             Some(Detail::Fetched { status: output["code"].as_u64()?.try_into().ok()? })
         }
-        Action::Shell { .. } | Action::ReadImage { .. } | Action::Todos(_) | Action::Subagent { .. } => None,
+        Action::Ask(questions) => {
+            let answers = output["answers"].as_object()?;
+            let given = |question: &Question| answers.get(&question.text).and_then(Value::as_str);
+            Some(Detail::Answers(
+                questions.iter().map(|it| answer(it, given(it).unwrap_or_default())).collect(),
+            ))
+        }
+        Action::Plan(_)
+        | Action::Shell { .. }
+        | Action::ReadImage { .. }
+        | Action::Todos(_)
+        | Action::Subagent { .. } => None,
     }
+}
+
+/// An answer is the chosen labels and then the person's own words, joined by commas.
+fn answer(question: &Question, mut text: &str) -> Answer {
+    let mut selected = Vec::new();
+    let leading = |text: &str, label: &str| {
+        let rest = text.strip_prefix(label).filter(|_| !label.is_empty())?;
+        let rest =
+            if rest.is_empty() { rest } else { rest.strip_prefix(", ").filter(|_| question.multi_select)? };
+        Some(text.len() - rest.len())
+    };
+    while let Some((len, label)) =
+        question.options.iter().filter_map(|(label, _)| Some((leading(text, label)?, label))).max()
+    {
+        selected.push(label.clone());
+        text = &text[len..];
+    }
+    Answer { selected, custom: (!text.is_empty()).then(|| text.into()) }
 }
 
 fn file(file: &Value) -> Option<Detail> {

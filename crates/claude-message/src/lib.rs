@@ -8,6 +8,6 @@ mod content;
 mod detail;
 mod usage;
 
-pub use action::{announced_call, tool_call};
+pub use action::{announced_call, questions, tool_call};
 pub use content::Content;
 pub use usage::ApiUsage;

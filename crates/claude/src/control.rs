@@ -1,7 +1,9 @@
 //! The payloads of control requests, in both directions.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::Start;
 
 /// Claude's reply to `initialize`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -32,13 +34,39 @@ pub enum PermissionMode {
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum Request {
     CanUseTool(ToolRequest),
+    HookCallback { input: Hook },
+    McpMessage { message: Value },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub enum Hook {
+    PreToolUse(ToolRequest),
+    /// A command in a skill's text, which no tool call stands for.
+    PreSkillShellCommand(ToolRequest),
+    PostToolUse {
+        tool_response: Value,
+    },
+}
+
+/// The name of the MCP server that the client serves on the control channel.
+pub const MCP_SERVER: &str = "dsh";
+
+pub(crate) fn initialize(start: &Start) -> Value {
+    if *start == Start::Detached {
+        return json!({ "subtype": "initialize" });
+    }
+    // A callback that times out lets the call through, and this one may wait for the person. About 23 days.
+    let callback = json!([{ "hookCallbackIds": ["gangway"], "timeout": 2_000_000 }]);
+    let hooks = json!({ "PreToolUse": callback, "PreSkillShellCommand": callback, "PostToolUse": callback });
+    json!({ "subtype": "initialize", "hooks": hooks, "sdkMcpServers": [MCP_SERVER] })
 }
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct ToolRequest {
     pub tool_name: String,
     pub tool_use_id: String,
-    #[serde(default)]
+    #[serde(default, alias = "tool_input")]
     pub input: Value,
 }
 
@@ -46,6 +74,23 @@ pub struct ToolRequest {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "behavior", rename_all = "lowercase", rename_all_fields = "camelCase")]
 pub enum Permission {
-    Allow { updated_input: Value },
-    Deny { message: String },
+    Allow {
+        updated_input: Value,
+        updated_permissions: Vec<Value>,
+    },
+    /// `interrupt` also ends the turn.
+    Deny {
+        message: String,
+        interrupt: bool,
+    },
+}
+
+impl Permission {
+    pub fn allow(input: Value) -> Self {
+        Self::Allow { updated_input: input, updated_permissions: Vec::new() }
+    }
+
+    pub fn deny(message: impl Into<String>) -> Self {
+        Self::Deny { message: message.into(), interrupt: false }
+    }
 }

@@ -20,7 +20,8 @@ pub enum Failure {
     #[error("Claude Code could not be started ({detail}). Check that `claude` runs in a terminal.")]
     CannotStart { detail: String },
     #[error(
-        "This Claude Code is too old for Gangway ({detail}). Run `claude update`; {TESTED_VERSION} is tested."
+        "This Claude Code is too old for Gangway ({detail}). Run `claude update`; {TESTED_VERSION} is tested. \
+         `claudeBackend: cli` is a text-only fallback."
     )]
     TooOld { detail: String },
     #[error(
@@ -51,6 +52,11 @@ pub enum Failure {
     Refused { request: String, detail: String },
     #[error("Claude Code sent nothing for {seconds} s and was stopped. Send a message to resume.")]
     Silent { seconds: u64 },
+    #[error(
+        "Another Claude Code has this conversation open (process {pids}), and neither would see the other's \
+         turns. Exit that one, then send the message again."
+    )]
+    InUse { pids: String },
 }
 
 impl Failure {
@@ -72,6 +78,7 @@ impl Failure {
             Self::Exited { .. } => "CLAUDE_EXITED",
             Self::Refused { .. } => "CLAUDE_SETTING_REFUSED",
             Self::Silent { .. } => "CLAUDE_TIMEOUT",
+            Self::InUse { .. } => "CLAUDE_SESSION_BUSY",
         }
     }
 

@@ -22,6 +22,7 @@ pub(crate) enum Frame {
     RateLimitEvent {
         rate_limit_info: RateLimit,
     },
+    ConversationReset,
     ControlRequest {
         request_id: String,
         request: Value,
@@ -107,6 +108,7 @@ pub(crate) struct TurnResult {
     pub errors: Vec<String>,
     pub result: Option<String>,
     pub terminal_reason: Option<String>,
+    pub permission_denials: Vec<IgnoredAny>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -115,6 +117,19 @@ pub(crate) enum System {
     /// Opens every turn.
     Init {
         session_id: String,
+        #[serde(default)]
+        plugin_errors: Vec<PluginError>,
+    },
+    ApiRetry(Retry),
+    CompactBoundary,
+    Status {
+        compact_error: Option<String>,
+    },
+    /// The model was replaced, or a hook or a command has something to tell the person.
+    #[serde(alias = "model_fallback", alias = "model_refusal_fallback", alias = "local_command_output")]
+    Informational {
+        content: Option<String>,
+        level: Option<String>,
     },
     SessionStateChanged {
         state: String,
@@ -124,6 +139,24 @@ pub(crate) enum System {
     },
     #[serde(other)]
     Other,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct PluginError {
+    pub plugin: String,
+    pub message: String,
+}
+
+/// A request failed, and Claude will send it again.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Retry {
+    pub attempt: u32,
+    pub max_retries: u32,
+    pub retry_delay_ms: f64,
+    pub error_status: Option<u16>,
+    pub error: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,6 +1,9 @@
 //! The command line of a `claude` process.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::process::Command;
 
@@ -58,9 +61,19 @@ pub struct Launch {
     pub cwd: PathBuf,
     pub start: Start,
     pub arguments: Vec<String>,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// How long Claude may work without any output.
+    pub patience: Duration,
 }
 
-const PROTOCOL: [&str; 7] = [
+/// Left over when DSH itself was started from inside Claude Code.
+const INHERITED: [&str; 4] = ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"];
+const QUERY_PATIENCE: Duration = Duration::from_secs(20);
+
+/// One prompt on stdin, and no control channel.
+pub(crate) const PRINT: [&str; 3] = ["--print", "--output-format=stream-json", "--verbose"];
+
+pub(crate) const PROTOCOL: [&str; 7] = [
     "--output-format=stream-json",
     "--input-format=stream-json",
     "--verbose",
@@ -72,7 +85,35 @@ const PROTOCOL: [&str; 7] = [
 ];
 
 impl Launch {
-    pub(crate) fn command(&self) -> Result<Command, Failure> {
+    pub(crate) fn command(&self, protocol: &[&str]) -> Result<Command, Failure> {
+        let mut command = self.program()?;
+        command.args(protocol).args(self.start.arguments()).args(&self.arguments);
+        command.envs(self.variables.iter().cloned()).env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        Ok(command)
+    }
+
+    /// What one of Claude's own subcommands prints, whatever its exit status.
+    pub async fn query(&self, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+        let output = self.program()?.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
+        match tokio::time::timeout(QUERY_PATIENCE, output).await {
+            Ok(Ok(output)) => Ok(output.stdout),
+            Ok(Err(error)) => Err(Failure::CannotStart { detail: error.to_string() }),
+            Err(_) => Err(Failure::Silent { seconds: QUERY_PATIENCE.as_secs() }),
+        }
+    }
+
+    /// The ids of the live processes that hold a session. A `claude` too old to list them gives none.
+    pub async fn holders(&self, session_id: &str) -> Result<Vec<u64>, Failure> {
+        let listed = self.query(&["agents", "--json"]).await?;
+        let listed: Vec<serde_json::Value> = serde_json::from_slice(&listed).unwrap_or_default();
+        Ok(listed
+            .iter()
+            .filter(|it| it["sessionId"] == session_id)
+            .filter_map(|it| it["pid"].as_u64())
+            .collect())
+    }
+
+    fn program(&self) -> Result<Command, Failure> {
         let program =
             which::which(&self.program).map_err(|_| Failure::NotFound { command: self.program.clone() })?;
         // cmd.exe would interpret the arguments.
@@ -86,10 +127,8 @@ impl Launch {
             return Err(Failure::FolderGone { folder: self.cwd.display().to_string() });
         }
         let mut command = Command::new(program);
-        command.args(PROTOCOL).args(self.start.arguments()).args(&self.arguments).current_dir(&self.cwd);
-        // Left over when DSH itself was started from inside Claude Code.
-        command.env_remove("CLAUDECODE").env_remove("CLAUDE_CODE_ENTRYPOINT");
-        command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        command.current_dir(&self.cwd);
+        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
         Ok(command)
     }
 }

@@ -11,11 +11,12 @@ mod process;
 mod session;
 mod turns;
 
-pub use control::{Greeting, Model, Permission, PermissionMode, Request, ToolRequest};
+pub use control::{Greeting, Hook, MCP_SERVER, Model, Permission, PermissionMode, Request, ToolRequest};
 pub use failure::Failure;
+pub use frame::Retry;
 pub use launch::{Launch, Start};
 pub use session::Session;
-pub use turns::{Delta, Event, Position, Turns};
+pub use turns::{Delta, Event, Finished, Nested, Position, Turns};
 
 /// The Claude Code release that the protocol here is tested against.
 pub const TESTED_VERSION: &str = "2.1.358";

@@ -16,7 +16,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
 
 use crate::frame::Frame;
-use crate::{Failure, Greeting, Launch, Position, Request, Start, Turns, process};
+use crate::{Failure, Greeting, Launch, Position, Request, Start, Turns, control, launch, process};
 
 /// An interrupt takes about 15 ms. A process that ignores one for this long is ended.
 const INTERRUPT_PATIENCE: Duration = Duration::from_secs(5);
@@ -41,7 +41,39 @@ impl Session {
         last_message: Option<String>,
         answer: impl Fn(Arc<Self>, Request) -> Answer + Send + 'static,
     ) -> Result<(Arc<Self>, Greeting), Failure> {
-        let mut child = process::spawn(launch.command()?)
+        let (session, child, outbox) = Self::spawn(launch, &launch::PROTOCOL, last_message)?;
+        session.run(child, outbox, launch.patience, answer);
+
+        // A caller that gives up must not leave the process behind.
+        let mut abandoned = StopOnDrop(Some(&session));
+        let greeting = session.request(control::initialize(&launch.start)).await;
+        let greeting = greeting.map_err(|failure| session.start_failure(&launch.start, failure))?;
+        abandoned.0 = None;
+        Ok((session.clone(), serde_json::from_value(greeting).unwrap_or_default()))
+    }
+
+    /// Starts a process that answers one prompt and ends. It has no control channel, so [`Self::stop`] is the
+    /// only way to interrupt it.
+    pub fn print(
+        launch: &Launch,
+        last_message: Option<String>,
+        prompt: String,
+    ) -> Result<Arc<Self>, Failure> {
+        let (session, mut child, outbox) = Self::spawn(launch, &launch::PRINT, last_message)?;
+        if let Some(mut stdin) = child.stdin.take() {
+            tokio::spawn(async move { stdin.write_all(prompt.as_bytes()).await });
+        }
+        session.update(Turns::begin_printing);
+        session.run(child, outbox, launch.patience, |_, _| async { Value::Null });
+        Ok(session)
+    }
+
+    fn spawn(
+        launch: &Launch,
+        protocol: &[&str],
+        last_message: Option<String>,
+    ) -> Result<(Arc<Self>, Child, mpsc::UnboundedReceiver<Value>), Failure> {
+        let child = process::spawn(launch.command(protocol)?)
             .map_err(|error| Failure::CannotStart { detail: error.to_string() })?;
         let (lines, outbox) = mpsc::unbounded_channel();
         let session_id = launch.start.session_id().unwrap_or_default().to_owned();
@@ -54,15 +86,18 @@ impl Session {
             stop: Notify::new(),
             pid: child.id(),
         });
-        let writer = child.stdin.take().map(|stdin| tokio::spawn(write(stdin, outbox)).abort_handle());
-        tokio::spawn(session.clone().read(child, writer, answer));
+        Ok((session, child, outbox))
+    }
 
-        // A caller that gives up must not leave the process behind.
-        let mut abandoned = StopOnDrop(Some(&session));
-        let greeting = session.request(json!({ "subtype": "initialize" })).await;
-        let greeting = greeting.map_err(|failure| session.start_failure(&launch.start, failure))?;
-        abandoned.0 = None;
-        Ok((session.clone(), serde_json::from_value(greeting).unwrap_or_default()))
+    fn run<Answer: Future<Output = Value> + Send + 'static>(
+        self: &Arc<Self>,
+        mut child: Child,
+        outbox: mpsc::UnboundedReceiver<Value>,
+        patience: Duration,
+        answer: impl Fn(Arc<Self>, Request) -> Answer + Send + 'static,
+    ) {
+        let writer = child.stdin.take().map(|stdin| tokio::spawn(write(stdin, outbox)).abort_handle());
+        tokio::spawn(self.clone().read(child, writer, patience, answer));
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -157,13 +192,16 @@ impl Session {
         self: Arc<Self>,
         mut child: Child,
         writer: Option<AbortHandle>,
+        patience: Duration,
         answer: impl Fn(Arc<Self>, Request) -> Answer,
     ) {
         let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else { return };
         let last_words = tokio::spawn(process::last_line(stderr));
         let mut lines = BufReader::new(stdout).split(b'\n');
         let (mut answers, mut open) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
+        let mut silence = None;
         {
+            let mut silent = pin!(self.silent_for(patience));
             let mut exited = pin!(async {
                 let _ = child.wait().await;
                 tokio::time::sleep(DRAIN).await;
@@ -173,6 +211,10 @@ impl Session {
                     line = lines.next_segment() => line,
                     Some(_) = answers.join_next() => continue,
                     () = &mut exited => break,
+                    () = &mut silent => {
+                        silence = Some(Failure::Silent { seconds: patience.as_secs() });
+                        break;
+                    }
                     () = self.stop.notified() => break,
                 };
                 let Ok(Some(line)) = line else { break };
@@ -200,7 +242,19 @@ impl Session {
         let status = process::end(&mut child).await;
         let last_words = timeout(DRAIN, last_words).await.ok().and_then(Result::ok).flatten();
         let detail = last_words.map_or(status.clone(), |words| format!("{status}; {words}"));
-        self.update(|turns| turns.close(Failure::Exited { detail }));
+        self.update(|turns| turns.close(silence.unwrap_or(Failure::Exited { detail })));
+    }
+
+    /// Every frame is a change, and time spent waiting for the person does not count.
+    async fn silent_for(&self, patience: Duration) {
+        loop {
+            let changed = self.changed.notified();
+            if !self.peek(Turns::awaits_claude) {
+                changed.await;
+            } else if timeout(patience, changed).await.is_err() {
+                return;
+            }
+        }
     }
 
     async fn reply(self: Arc<Self>, id: String, answer: Option<impl Future<Output = Value>>) {

@@ -5,14 +5,17 @@
 //! response that calls tools, or with the turn.
 
 mod feed;
+mod subagents;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use gangway_transcript::{Action, Block, Outcome, ToolCall, ToolResult, UNKNOWN_OUTCOME, Usage};
+use gangway_transcript::{Action, Block, Outcome, Todo, ToolCall, ToolResult, UNKNOWN_OUTCOME, Usage};
 
-use crate::Failure;
+use crate::{Failure, Retry};
+pub use subagents::Nested;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
@@ -20,6 +23,9 @@ pub enum Event {
     /// A whole block, in place of what has streamed of it.
     Block(Block),
     ResponseEnd(Option<Usage>),
+    /// Something that Claude Code, not the model, tells the person.
+    Notice(String),
+    Retry(Retry),
     /// With a failure, the turn ends too.
     StepEnd(Option<Failure>),
 }
@@ -52,8 +58,21 @@ enum Item {
 
 #[derive(Debug)]
 struct Call {
-    action: Option<Action>,
+    call: ToolCall,
     result: Option<ToolResult>,
+    todos: Option<Vec<Todo>>,
+    /// The client has asked for the result, so it shows the call.
+    awaited: bool,
+}
+
+/// A call that has its result.
+#[derive(Debug, PartialEq)]
+pub struct Finished {
+    pub name: String,
+    pub action: Option<Action>,
+    pub result: ToolResult,
+    /// The whole to-do list, if the call changed it.
+    pub todos: Option<Vec<Todo>>,
 }
 
 #[derive(Debug, Default)]
@@ -61,6 +80,8 @@ pub struct Turns {
     claude: feed::Claude,
     queue: VecDeque<Item>,
     calls: HashMap<String, Call>,
+    subagents: subagents::Subagents,
+    tasks: tasks::Tasks,
     /// Every prompt that was sent, and whether the client has come to where Claude took it.
     prompts: HashMap<String, bool>,
     shown: HashSet<String>,
@@ -85,6 +106,11 @@ impl Turns {
             self.claude.waiting.insert(prompt.into());
         }
         is_new
+    }
+
+    /// The process was given its one prompt at its start.
+    pub(crate) fn begin_printing(&mut self) {
+        (self.mid_turn, self.claude.running, self.claude.is_printing) = (true, true, true);
     }
 
     pub fn begin_step(&mut self) {
@@ -137,13 +163,40 @@ impl Turns {
         &self.position
     }
 
-    /// A call's result with what the call does. `None` means: wait for more frames.
-    pub fn take_result(&mut self, call_id: &str) -> Option<(Option<Action>, ToolResult)> {
+    /// `None` means: wait for more frames.
+    pub fn take_result(&mut self, call_id: &str) -> Option<Finished> {
         if self.calls.get(call_id).is_some_and(|call| call.result.is_none()) {
             return None;
         }
-        let call = self.calls.remove(call_id).unwrap_or(Call { action: None, result: None });
-        Some((call.action, call.result.unwrap_or_else(|| unknown_result(call_id))))
+        let (name, action, result, todos) = (self.calls.remove(call_id))
+            .map(|it| (it.call.name, it.call.action, it.result, it.todos))
+            .unwrap_or_default();
+        Some(Finished { name, action, result: result.unwrap_or_else(|| unknown_result(call_id)), todos })
+    }
+
+    pub fn await_result(&mut self, call_id: &str) {
+        self.calls.get_mut(call_id).into_iter().for_each(|call| call.awaited = true);
+    }
+
+    /// The client has caught up with this call, if it is one of the main conversation.
+    pub fn shows(&self, call_id: &str) -> bool {
+        self.calls.get(call_id).is_none_or(|call| call.awaited)
+    }
+
+    /// What a subagent did next, once the client shows the call that started it.
+    pub fn next_nested(&mut self) -> Option<Nested> {
+        let calls = &self.calls;
+        self.subagents.next(|root| calls.get(root).is_none_or(|call| call.awaited))
+    }
+
+    /// This process wrote the response with that id.
+    pub fn wrote(&self, uuid: &str) -> bool {
+        self.claude.responses.contains(uuid)
+    }
+
+    /// Claude is at work, and not waiting for an answer.
+    pub(crate) fn awaits_claude(&self) -> bool {
+        self.is_working() && self.questions == 0
     }
 
     /// The client has begun a turn, and not come to its end.
@@ -188,6 +241,7 @@ impl Turns {
         }
         self.prompts.retain(|id, taken| *taken || self.claude.waiting.contains(id));
         self.position = self.claude.position.clone();
+        self.subagents.forget(|root| self.calls.contains_key(root));
         self.calls.clear();
         self.step_calls.clear();
         self.ending = None;

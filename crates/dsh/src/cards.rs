@@ -5,7 +5,9 @@
 
 use std::path::Path;
 
-use gangway_transcript::{Action, Block, Detail, Outcome, Todo, TodoStatus, ToolCall, ToolResult};
+use gangway_transcript::{
+    Action, Answer, Block, Detail, Outcome, Question, Todo, TodoStatus, ToolCall, ToolResult,
+};
 use serde_json::{Value, json};
 
 use crate::ContentBlock;
@@ -44,6 +46,8 @@ pub fn name_and_arguments(call: &ToolCall) -> (&str, Value) {
         Action::Subagent { description, prompt } => {
             ("subagent", json!({ "description": description, "prompt": prompt }))
         }
+        Action::Ask(list) => ("ask_user_question", json!({ "questions": questions(list, "multi_select") })),
+        Action::Plan(plan) => ("exit_plan_mode", json!({ "plan": plan })),
     };
     if let Some(fields) = arguments.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
@@ -58,6 +62,27 @@ pub fn todos(list: &[Todo]) -> Value {
         TodoStatus::Completed => "completed",
     };
     list.iter().map(|todo| json!({ "content": todo.content, "status": status(todo.status) })).collect()
+}
+
+/// A question's id is its position. The card and the question panel spell `multi_select_key` differently.
+pub fn questions(list: &[Question], multi_select_key: &str) -> Value {
+    let question = |(id, it): (usize, &Question)| {
+        let option =
+            |(label, description): &(String, String)| json!({ "label": label, "description": description });
+        let options: Value = it.options.iter().map(option).collect();
+        let id = id.to_string();
+        json!({ "id": id, "question": it.text, "header": it.header, "options": options, multi_select_key: it.multi_select })
+    };
+    list.iter().enumerate().map(question).collect()
+}
+
+fn answers(list: Vec<Answer>) -> Block {
+    let answer = |(id, Answer { selected, custom }): (usize, _)| {
+        let mut answer = json!({ "id": id.to_string(), "selected": selected });
+        custom.into_iter().for_each(|custom| answer["custom"] = custom.into());
+        answer
+    };
+    Block::Text(json!({ "answers": list.into_iter().enumerate().map(answer).collect::<Value>() }).to_string())
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -84,6 +109,7 @@ pub fn result(action: Option<&Action>, result: ToolResult) -> ResultCard {
         {
             drawn(enveloped(path, "image", blocks), Some(json!({ "path": path })))
         }
+        (_, Some(Detail::Answers(list))) => drawn(vec![answers(list)], None),
         (Some(action), detail) => drawn(blocks, meta(action, detail)),
         (None, _) => drawn(blocks, None),
     }

@@ -135,6 +135,13 @@ impl<Emit: FnMut(Chunk)> StepWriter<Emit> {
         }
     }
 
+    /// Takes back what has streamed of the open block.
+    pub fn discard_open(&mut self) {
+        if self.open.take().is_some() {
+            self.end(ContentBlock::Text { text: String::new() });
+        }
+    }
+
     fn start(&mut self, block: &ContentBlock) {
         let (block_type, empty) = match block {
             ContentBlock::Text { .. } => (BlockType::Text, ContentBlock::Text { text: String::new() }),

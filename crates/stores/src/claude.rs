@@ -3,6 +3,7 @@
 mod branch;
 mod entries;
 mod index;
+mod live;
 mod prompt;
 mod record;
 mod summary;
@@ -15,6 +16,7 @@ use gangway_transcript::{LeftOut, Sink};
 use crate::listing::Survey;
 use crate::reading::{Output, Records};
 use crate::{Conversation, Environment, Listing, Progress, Store, StoreError};
+pub use live::ClaudeFolder;
 
 const SOURCE: &str = "claude";
 const SUBAGENT_PREFIX: &str = "agent-";
@@ -25,9 +27,7 @@ pub(crate) struct Claude {
 
 impl Claude {
     pub fn new(environment: &Environment) -> Self {
-        let config =
-            environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.home().join(".claude"));
-        Self { projects: config.join("projects") }
+        Self { projects: ClaudeFolder::new(environment).root.join("projects") }
     }
 
     /// A subagent's id is `<its session's id>/agent-<its own>`.

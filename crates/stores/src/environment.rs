@@ -30,6 +30,13 @@ impl Environment {
         &self.home
     }
 
+    /// Every variable, as text.
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.variables
+            .iter()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+    }
+
     /// A variable that names a path. Agents take an empty one for unset.
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
         self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)

@@ -73,6 +73,11 @@ impl Jsonl {
         trim(&self.line)
     }
 
+    /// The next line is the one that starts here.
+    pub fn skip_to(&mut self, start: u64) -> Result<(), StoreError> {
+        self.load(Span { start, len: 0 }).map(drop)
+    }
+
     /// Returns to a line that [`Self::advance`] gave.
     pub fn load(&mut self, span: Span) -> Result<&[u8], StoreError> {
         self.read_span(span).map_err(|cause| self.error(cause))?;

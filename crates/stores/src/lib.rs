@@ -14,6 +14,7 @@ mod reading;
 mod store;
 mod tree;
 
+pub use claude::ClaudeFolder;
 pub use conversation::{Conversation, Hidden};
 pub use environment::Environment;
 pub use listing::Listing;

@@ -6,11 +6,19 @@
 mod entry;
 pub mod json;
 mod left_out;
+mod redact;
 mod repair;
+mod secrets;
+mod texts;
 mod tool;
 mod tool_text;
 
 pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
 pub use left_out::{LeftOut, Reason};
+pub use redact::{RedactingStream, Redactor};
 pub use repair::{MAX_RESULT_BYTES, Repair, UNKNOWN_OUTCOME};
-pub use tool::{Action, Detail, FileMatches, Hunk, Link, Outcome, Todo, TodoStatus, ToolCall, ToolResult};
+pub use secrets::Secrets;
+pub use tool::{
+    Action, Answer, Detail, FileMatches, Hunk, Link, Outcome, Question, Todo, TodoStatus, ToolCall,
+    ToolResult,
+};

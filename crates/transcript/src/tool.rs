@@ -60,6 +60,25 @@ pub enum Action {
         description: String,
         prompt: String,
     },
+    Ask(Vec<Question>),
+    /// A plan in Markdown, for the person to approve.
+    Plan(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Question {
+    pub text: String,
+    pub header: String,
+    pub multi_select: bool,
+    /// Labels with their descriptions.
+    pub options: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub selected: Vec<String>,
+    /// The person's own words.
+    pub custom: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -116,6 +135,8 @@ pub enum Detail {
         truncated: bool,
     },
     Links(Vec<Link>),
+    /// One for each question.
+    Answers(Vec<Answer>),
     Fetched {
         status: u16,
     },

@@ -1,6 +1,6 @@
 //! Builds actions and details from the conventions that agents' tools share: grep's lines and diff's signs.
 
-use crate::{Action, FileMatches, Hunk};
+use crate::{Action, FileMatches, Hunk, Todo, TodoStatus};
 
 const IMAGE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 
@@ -13,6 +13,28 @@ impl Action {
         } else {
             Self::Read { path, offset: offset.map(|line| line.max(1)), limit }
         }
+    }
+}
+
+impl TodoStatus {
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "pending" => Some(Self::Pending),
+            "in_progress" => Some(Self::InProgress),
+            "completed" => Some(Self::Completed),
+            _ => None,
+        }
+    }
+}
+
+impl Todo {
+    /// From a list of objects, each with a `status` and its text under `text_key`.
+    pub fn list(items: &serde_json::Value, text_key: &str) -> Option<Vec<Self>> {
+        let todo = |item: &serde_json::Value| {
+            let status = TodoStatus::named(item["status"].as_str()?)?;
+            Some(Self { content: item[text_key].as_str()?.into(), status })
+        };
+        items.as_array()?.iter().map(todo).collect()
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use gangway_claude_message::{ApiUsage, announced_call};
-use gangway_transcript::{Block, LeftOut, ToolCall};
+use gangway_transcript::{Block, LeftOut, Outcome, ToolCall};
 
 use super::{Call, Delta, Event, Item, Position, Turns, unknown_result};
 use crate::Failure;
-use crate::frame::{BlockDelta, BlockStart, Frame, Message, StreamEvent, System, TurnResult};
+use crate::frame::{BlockDelta, BlockStart, Frame, Message, PluginError, StreamEvent, System, TurnResult};
 
 /// The model named on a message that Claude Code made up itself, which its transcript may lack.
 const SYNTHETIC_MODEL: &str = "<synthetic>";
@@ -21,6 +21,10 @@ pub(super) struct Claude {
     pub waiting: HashSet<String>,
     pub background_tasks: usize,
     pub exit: Option<Failure>,
+    pub responses: HashSet<String>,
+    /// Nobody can be asked, so Claude denies what needs an approval.
+    pub is_printing: bool,
+    reported_plugins: HashSet<String>,
     response: Option<Response>,
     failure: Option<Failure>,
     limit_resets_at: Option<i64>,
@@ -44,8 +48,14 @@ impl Turns {
     pub(crate) fn feed(&mut self, frame: Frame) {
         match frame {
             Frame::StreamEvent { event } => self.stream_event(event),
-            Frame::Assistant(frame) if frame.parent_tool_use_id.is_none() => self.assistant(frame),
-            Frame::User(frame) if frame.parent_tool_use_id.is_none() => self.user(frame),
+            Frame::Assistant(mut frame) | Frame::User(mut frame) if frame.parent_tool_use_id.is_some() => {
+                self.subagents.feed(frame.parent_tool_use_id.take().unwrap_or_default(), frame)
+            }
+            Frame::Assistant(frame) => self.assistant(frame),
+            Frame::User(frame) => self.user(frame),
+            Frame::ConversationReset => {
+                self.notice("Claude's context is cleared. It no longer sees anything above.")
+            }
             Frame::Result(result) => self.result(result),
             Frame::System(system) => self.system(system),
             Frame::CommandLifecycle { command_uuid, state } => self.lifecycle(command_uuid, &state),
@@ -101,6 +111,7 @@ impl Turns {
 
     fn assistant(&mut self, frame: Message) {
         let message = frame.message;
+        self.claude.responses.extend(frame.uuid.clone());
         if let Some(kind) = frame.error {
             let (detail, resets_at) = (message.content.texts().collect(), self.claude.limit_resets_at);
             self.claude.failure = Some(Failure::of_api(&kind, frame.api_error.as_deref(), resets_at, detail));
@@ -115,14 +126,17 @@ impl Turns {
         }
         for block in message.content.into_blocks(&mut LeftOut::default()) {
             if let Block::ToolCall(call) = &block {
-                self.calls.insert(call.id.clone(), Call { action: call.action.clone(), result: None });
+                self.calls.insert(
+                    call.id.clone(),
+                    Call { call: call.clone(), result: None, todos: None, awaited: false },
+                );
             }
             self.emit(Event::Block(block));
         }
     }
 
     fn user(&mut self, mut frame: Message) {
-        let action_of = |id: &str| self.calls.get(id)?.action.as_ref();
+        let action_of = |id: &str| self.calls.get(id)?.call.action.as_ref();
         let structured = frame.tool_use_result.as_ref();
         let results = frame.message.content.take_results(structured, action_of, &mut LeftOut::default());
         if !results.is_empty() && self.claude.response.as_ref().is_some_and(|response| !response.streams) {
@@ -130,12 +144,19 @@ impl Turns {
         }
         for result in results {
             if let Some(call) = self.calls.get_mut(&result.call_id) {
+                if result.outcome == Outcome::Success {
+                    call.todos = self.tasks.after(&call.call, structured.unwrap_or_default());
+                }
                 call.result = Some(result);
             }
         }
     }
 
     fn result(&mut self, result: TurnResult) {
+        if self.claude.is_printing && !result.permission_denials.is_empty() {
+            let count = result.permission_denials.len();
+            self.notice(format!("Calls denied, because nobody can approve them in this backend: {count}."));
+        }
         let stopped = result.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
         let api_failure = self.claude.failure.take();
         let failure = (result.is_error && !stopped).then(|| {
@@ -147,8 +168,14 @@ impl Turns {
 
     fn system(&mut self, system: System) {
         match system {
-            System::Init { session_id } => {
+            System::Init { session_id, plugin_errors } => {
                 self.claude.running = true;
+                for PluginError { plugin, message } in plugin_errors {
+                    let report = format!("The Claude Code plugin {plugin} did not load: {message}");
+                    if self.claude.reported_plugins.insert(report.clone()) {
+                        self.notice(report);
+                    }
+                }
                 if session_id != self.claude.position.session_id {
                     self.claude.position.session_id = session_id;
                     self.move_to(None);
@@ -158,7 +185,17 @@ impl Turns {
                 self.claude_turn_ended(None);
             }
             System::BackgroundTasksChanged { tasks } => self.claude.background_tasks = tasks.len(),
-            System::SessionStateChanged { .. } | System::Other => {}
+            System::ApiRetry(retry) => self.emit(Event::Retry(retry)),
+            System::CompactBoundary => {
+                self.notice("Claude compacted its context. It now sees a summary of the above.")
+            }
+            System::Status { compact_error: Some(cause) } => {
+                self.notice(format!("Compacting failed: {cause}"))
+            }
+            System::Informational { content: Some(text), level } if level.as_deref() != Some("info") => {
+                self.notice(text)
+            }
+            _ => {}
         }
     }
 
@@ -195,6 +232,13 @@ impl Turns {
     fn move_to(&mut self, message: Option<String>) {
         self.claude.position.last_message = message;
         self.queue.push_back(Item::Moved(self.claude.position.clone()));
+    }
+
+    /// Outside a turn there is nothing to show it in, and it is not worth a turn of its own.
+    fn notice(&mut self, text: impl Into<String>) {
+        if self.is_working() {
+            self.emit(Event::Notice(text.into()));
+        }
     }
 
     fn emit(&mut self, event: Event) {

@@ -83,7 +83,7 @@ fn a_response_with_calls_ends_its_step_and_results_match_by_id() {
     assert_eq!(step(turns), ["a", "b", "end"]);
     assert!(turns.is_mid_turn());
     assert_eq!(turns.take_result("b"), None);
-    assert_eq!(turns.take_result("a").unwrap().1.outcome, Outcome::Success);
+    assert_eq!(turns.take_result("a").unwrap().result.outcome, Outcome::Success);
 
     feed(turns, [output("b")].into_iter().chain(says("done")));
     assert_eq!(step(turns), ["done"]);
@@ -164,7 +164,7 @@ fn a_crash_settles_open_calls_and_then_fails_the_turn() {
     feed(turns, [lifecycle("p", "started"), call("a")]);
     turns.close(Failure::Exited { detail: "signal 9".into() });
     assert_eq!(step(turns), ["a", "end"]);
-    assert_eq!(turns.take_result("a").unwrap().1.outcome, Outcome::Unknown);
+    assert_eq!(turns.take_result("a").unwrap().result.outcome, Outcome::Unknown);
     assert_eq!(step(turns), ["CLAUDE_EXITED"]);
 }
 

@@ -99,6 +99,9 @@ fn detail_bytes(detail: &Detail) -> usize {
             .sum(),
         Detail::Paths { paths, .. } => paths.iter().map(String::len).sum(),
         Detail::Links(links) => links.iter().map(|link| link.url.len() + link.title.len()).sum(),
+        Detail::Answers(answers) => {
+            answers.iter().flat_map(|it| it.selected.iter().chain(&it.custom)).map(String::len).sum()
+        }
         Detail::Fetched { .. } => 0,
     }
 }

@@ -1,0 +1,96 @@
+//! Visits every text in an entry that a person, a model or a tool wrote. Ids and image data are not text.
+
+use serde_json::Value;
+
+use crate::{Action, Block, Body, Cutoff, Detail, Note, Response, ToolResult};
+
+type Visit<'a> = dyn FnMut(&mut String) + 'a;
+
+impl Body {
+    pub fn visit_texts(&mut self, visit: &mut Visit) {
+        match self {
+            Self::User(blocks)
+            | Self::Assistant(Response { blocks, .. })
+            | Self::Note(Note { blocks, .. }) => of_blocks(blocks, visit),
+            Self::ToolResult(result) => result.visit_texts(visit),
+            Self::Compaction(compaction) => visit(&mut compaction.summary),
+            Self::Cutoff(Cutoff::Failed { message }) => visit(message),
+            Self::Cutoff(Cutoff::Interrupted) => {}
+        }
+    }
+}
+
+impl ToolResult {
+    pub fn visit_texts(&mut self, visit: &mut Visit) {
+        of_blocks(&mut self.blocks, visit);
+        self.detail.iter_mut().flat_map(of_detail).for_each(visit);
+    }
+}
+
+fn of_blocks(blocks: &mut [Block], visit: &mut Visit) {
+    for block in blocks {
+        match block {
+            Block::Text(text) | Block::Reasoning(text) => visit(text),
+            Block::ToolCall(call) => {
+                of_json(&mut call.arguments, visit);
+                call.action.iter_mut().flat_map(of_action).for_each(&mut *visit);
+            }
+            Block::Image(_) => {}
+        }
+    }
+}
+
+fn of_action(action: &mut Action) -> Vec<&mut String> {
+    match action {
+        Action::Read { path: text, .. }
+        | Action::ReadImage { path: text }
+        | Action::WebSearch { query: text }
+        | Action::WebFetch { url: text }
+        | Action::Plan(text) => vec![text],
+        Action::Shell { command: text, description: other } | Action::Glob { pattern: text, path: other } => {
+            other.iter_mut().chain([text]).collect()
+        }
+        Action::Edit { path, old, new, .. } => vec![path, old, new],
+        Action::Write { path, content } => vec![path, content],
+        Action::Grep { pattern, path, include } => path.iter_mut().chain(include).chain([pattern]).collect(),
+        Action::Todos(todos) => todos.iter_mut().map(|todo| &mut todo.content).collect(),
+        Action::Subagent { description, prompt } => vec![description, prompt],
+        Action::Ask(questions) => (questions.iter_mut())
+            .flat_map(|it| {
+                let options = it.options.iter_mut().flat_map(|(label, description)| [label, description]);
+                options.chain([&mut it.header, &mut it.text])
+            })
+            .collect(),
+    }
+}
+
+fn of_detail(detail: &mut Detail) -> Vec<&mut String> {
+    match detail {
+        Detail::Exit { output: text, .. } | Detail::File { text, .. } => vec![text],
+        Detail::Diff(hunks) => hunks.iter_mut().flat_map(|hunk| [&mut hunk.old, &mut hunk.new]).collect(),
+        Detail::Matches { files, .. } => (files.iter_mut())
+            .flat_map(|file| file.lines.iter_mut().map(|(_, text)| text).chain([&mut file.path]))
+            .collect(),
+        Detail::Paths { paths, .. } => paths.iter_mut().collect(),
+        Detail::Links(links) => links.iter_mut().flat_map(|link| [&mut link.url, &mut link.title]).collect(),
+        Detail::Answers(answers) => {
+            answers.iter_mut().flat_map(|it| it.selected.iter_mut().chain(&mut it.custom)).collect()
+        }
+        Detail::Fetched { .. } => Vec::new(),
+    }
+}
+
+pub(crate) fn of_json(value: &mut Value, visit: &mut Visit) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| of_json(item, visit)),
+        Value::Object(fields) => {
+            for (mut key, mut value) in std::mem::take(fields) {
+                visit(&mut key);
+                of_json(&mut value, visit);
+                fields.insert(key, value);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
