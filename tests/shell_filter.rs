@@ -2,14 +2,16 @@
 #![cfg(unix)]
 
 use std::io::Write;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output, Stdio};
 
 #[cfg(test)]
 fn filter(line: &str, stdin: &[u8], variables: &[&str]) -> Output {
     let home = tempfile::tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gangway"));
-    command.arg0(home.path().join("gangway-shell")).arg(line).env_clear().env("HOME", home.path());
+    let program = home.path().join("gangway-shell");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_gangway"), &program).unwrap();
+    let mut command = Command::new(program);
+    command.arg(line).env_clear().env("HOME", home.path());
     command
         .env("PATH", "/usr/bin:/bin")
         .env("MY_TOKEN", "hunter2")

@@ -35,7 +35,7 @@ export async function chooseClaudeMode(page) {
 }
 
 export async function send(page, text, key = 'Enter') {
-  await page.getByRole('textbox', { name: /\/ commands/ }).fill(text)
+  await page.getByRole('textbox', { name: /\/ commands|plan/ }).fill(text)
   await page.keyboard.press(key)
 }
 
