@@ -85,6 +85,7 @@ export interface Workspace {
   id: string
   path: string
   title: string
+  sessionIds: string[]
   attachSession(id: string): Promise<void>
 }
 
@@ -110,6 +111,14 @@ interface Projections {
 }
 
 interface Services {
+  commands: {
+    register(command: {
+      name: string
+      description: string
+      input?: { hint: string }
+      handler(call: { rawInput: string }): Promise<{ kind: string; text: string }>
+    }): Disposer
+  }
   dshHomePath(): string
   tools: { register(definition: object): Disposer }
 }
@@ -126,7 +135,7 @@ export interface Context {
     register(preset: object): Promise<Disposer>
     serviceFor(agent: Agent, name: 'planMode'): PlanMode | undefined
   }
-  agents: { get(id: string): Agent | undefined }
+  agents: { get(id: string): Agent | undefined; list(): Agent[] }
   approval: {
     config: { policy?: string }
     overrideOf(session: Session): string | undefined
@@ -141,7 +150,6 @@ export interface Context {
   sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
   sessionController: { agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void } }
   sessionPersistence: {
-    stat(id: string): Promise<{ header: LogHeader } | undefined>
     create(header: LogHeader): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
   }

@@ -2,6 +2,13 @@
 
 import type { DshEvent } from './dsh.js'
 
+export type AdoptBody = { scope?: AdoptScope,
+/**
+ * A page came into view, and nobody asked for the scan.
+ */
+becameVisible?: boolean, };
+export type AdoptScope = "all" | "active";
+export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolean, nextScanAt: number | null, lastSummary: Summary | null, };
 /**
  * Who goes on with an imported conversation.
  */
@@ -24,11 +31,11 @@ export type AttachSession = { sessionId: string, cwd: string, };
 export type Attachment = object;
 export type Auto = "auto";
 export type BlockType = "text" | "reasoning" | "tool-call" | "image";
-export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, status: Status,
+export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
- * The DSH session that holds it.
+ * The DSH session that holds it, and who goes on there.
  */
-sessionId?: string, hidden?: string, };
+sessionId?: string, with?: Agent, hidden?: string, };
 export type Chosen = { "kind": "existing", workspaceId: string, } | { "kind": "new", cwd: string, };
 export type Chunk = { "type": "block-start", index: number, blockType: BlockType, } | { "type": "text-delta", index: number, text: string, } | { "type": "reasoning-delta", index: number, text: string, } | { "type": "tool-call-delta", index: number, id: string, name: string, argumentsDelta: string, } | { "type": "block-end", index: number, block: ContentBlock, } | { "type": "usage", usage: TokenUsage, } | { "type": "finish", reason: FinishReason, replayState?: Replay, };
 export type CloseLog = { sessionId: string, };
@@ -36,38 +43,65 @@ export type CloseLog = { sessionId: string, };
  * `code` is stable. `message` names the cause and the next step.
  */
 export type CodedError = { code: string, message: string, };
+export type CommandInfo = { name: string, description: string, hint: string | null, };
+export type CommandParams = { sessionId: string, name: string, input: string, };
 export type ContentBlock = { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "tool-call", id: string, name: string, arguments: string, };
+export type CountsBody = { keys: Array<string>, };
+export type CountsReply = {
+/**
+ * Lacks those that cannot be read.
+ */
+counts: { [key in string]?: number }, };
 export type Effort = { id: string, name: string, };
+export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
 export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
+export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
+/**
+ * The DSH session that holds it, and who goes on there.
+ */
+sessionId?: string, with?: Agent, hidden?: string, };
 /**
  * One head, then any number of pieces.
  */
 export type HttpPart = { "type": "head", status: number, headers: { [key in string]?: string }, } | { "type": "body", text: string, };
 /**
- * A request that has passed DSH's login and origin check.
+ * A request that has passed DSH's origin check, and its login check if the route needs that.
  */
-export type HttpRequest = { path: string, method: string, headers: { [key in string]?: string },
+export type HttpRequest = { remoteAddress: string, path: string, method: string, headers: { [key in string]?: string },
 /**
  * Null if it is longer than the route allows.
  */
 body: string | null, };
 export type ImageData = { mediaType: string, base64: string, };
-export type ImportBody = { selections: Array<string>, workspace?: Target, with?: Agent, };
+export type ImportBody = { selections: Array<string>, workspace?: Target, with?: Agent, copy?: boolean, };
 export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, message: string, };
-export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: Agent, messages: number, leftOut: Record<string, number>, };
+export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: Agent,
+/**
+ * How many were written.
+ */
+messages: number, leftOut: Record<string, number>, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
+export type KeyBody = { key: string, };
 /**
  * Where a conversation would land.
  */
 export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
+export type LastImport = { at: number, imported: number, updated: number, skipped: number, errors: number, };
+export type LastScan = { at: number, candidates: number, problems: number, };
 export type ListWorkspaces = Record<string, never>;
+export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
 /**
  * Something for the session's log that no chunk can carry.
  */
 export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "retry", isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
+export type Match = { snippet: string,
+/**
+ * The snippet in three: before the match, the match, and after it.
+ */
+parts: [string, string, string], };
 export type MessageSource = { kind: string, };
 export type ModelContext = { contextWindow: number, };
 /**
@@ -77,10 +111,11 @@ export type ModelInfo = { provider: string, id: string, name: string, descriptio
 export type ModelParams = { id: string, };
 export type NoParams = Record<string, never>;
 /**
- * Takes the write lock on a stored log and outlines it. `header` serves only if there is none.
+ * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
  */
-export type OpenLog = { header: Header, };
-export type Outcome = { "status": "imported" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
+export type OpenLog = { header: Header, isStored: boolean, };
+export type OpenedLog = { events: Array<StoredEvent>, isWritable: boolean, };
+export type Outcome = { "status": "imported" } & Imported | { "status": "updated" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
 /**
  * DSH's permission setting.
  */
@@ -93,6 +128,12 @@ sandbox: string,
  * `ask` or `never`.
  */
 approval: string, plan: boolean, };
+export type Preview = { first: Array<PreviewLine>,
+/**
+ * How many entries lie between the two.
+ */
+between: number, last: Array<PreviewLine>, leftOut: Record<string, number>, };
+export type PreviewLine = { kind: EntryKind, text: string, };
 export type Problem = { source: string, message: string, };
 export type Progress = { completed: number, total: number, key: string,
 /**
@@ -112,6 +153,7 @@ export type PublishSession = { sessionId: string, };
  */
 export type ReadConfig = Record<string, never>;
 export type ReadImage = { attachment: Attachment, };
+export type ReadLog = { sessionId: string, };
 export type ReadPolicy = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
 /**
@@ -149,7 +191,11 @@ value: JsonValue | null,
  * Set if the call changed the to-do list, or plan mode.
  */
 todos: JsonValue | null, planMode: boolean | null, };
-export type Route = { path: string, maxBodyBytes: number, };
+export type Route = { path: string, maxBodyBytes: number,
+/**
+ * False where the engine decides who needs no login.
+ */
+needsLogin: boolean, };
 /**
  * Runs one of DSH's tools under DSH's permissions, with no card.
  */
@@ -158,8 +204,20 @@ export type RunTool = { sessionId: string, name: string, arguments: JsonValue, }
  * Null if DSH refuses the image.
  */
 export type SaveImage = { mediaType: string, base64: string, };
-export type ScanBody = { adapterIds?: Array<string>, };
-export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>, };
+export type ScanBody = { adapterIds?: Array<string>,
+/**
+ * The `nextCursor` of the page before.
+ */
+cursor?: string, };
+export type ScanError = { sessionId: string, message: string, };
+export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>,
+/**
+ * On all pages.
+ */
+total: number, nextCursor: string | null, stranded: Array<Stranded>, };
+export type SearchBody = { text: string, adapterIds?: Array<string>, };
+export type SearchLine = { "type": "hit", session: Hit, } | { "type": "complete", problems: Array<Problem>, } | { "type": "error", error: string, message: string, };
+export type SearchReply = { sessions: Array<Hit>, problems: Array<Problem>, };
 export type Selection = { provider: string, model: string, reasoningEffort?: string, };
 export type SelectionFix = { select: Selection | null, saveDefault: Selection | null, };
 /**
@@ -175,8 +233,13 @@ default: Selection,
  */
 picked: boolean, };
 export type SessionParams = { sessionId: string, };
-export type SkipReason = "already-imported" | "cancelled";
-export type Skipped = { key: string, reason: SkipReason, sessionId?: string, };
+export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
+export type SkipReason = "already-imported" | "cancelled" | "session-open" | "both-continued" | "source-rewound";
+export type Skipped = { key: string, reason: SkipReason,
+/**
+ * What to do about it, where there is something.
+ */
+message?: string, sessionId?: string, };
 export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
 export type SourcesReply = { sources: Array<Source>, };
 /**
@@ -184,8 +247,9 @@ export type SourcesReply = { sources: Array<Source>, };
  */
 export type StagePart = { sessionId: string, events: DshEvent[], };
 export type StartParams = { dshHome: string, config: unknown, };
-export type StartReply = { routes: Array<Route>, };
-export type Status = "ready" | "recoverable" | "imported";
+export type StartReply = { routes: Array<Route>, commands: Array<CommandInfo>, };
+export type Status = "ready" | "recoverable" | "imported" | "new-turns";
+export type StatusReply = { config: object, lastScan: LastScan | null, inFlight: Progress | null, lastImport: LastImport | null, };
 export type SteerParams = { sessionId: string, message: UserMessage, };
 export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", callId: string,
 /**
@@ -196,7 +260,7 @@ export type StepParams = { sessionId: string, preset?: string | null, cwd: strin
 /**
  * The messages that DSH logged for this step.
  */
-messages: Array<UserMessage>,
+messages: Array<UserMessage>, hasResponses: boolean,
 /**
  * The latest one in the session.
  */
@@ -204,18 +268,38 @@ replay?: ReplayState | null, };
 /**
  * A stored event without its content.
  */
-export type StoredEvent = { type: string, time: number, messageId?: string,
+export type StoredEvent = { type: string, time: number, messageId?: string, sourceKind?: string,
+/**
+ * From the message's replay state.
+ */
+lastMessageUuid?: string,
 /**
  * DSH's estimate for the message.
  */
 tokens?: number, surfaceOp?: unknown, };
+export type StoredMessage = { seq: number, time: number, surfaceOp: unknown, message: { id: string }, };
+/**
+ * A DSH session whose Claude session is gone. Importing its key with an agent hands it over.
+ */
+export type Stranded = { key: string, sessionId: string, };
+export type Summary = { trigger: Trigger, at: number, attachedCount: number,
+/**
+ * Workspaces.
+ */
+createdCount: number,
+/**
+ * Sessions that have no Workspace, where this scan may not create one.
+ */
+deferredCount: number, skipCounts: { [key in Skip]?: number }, errorCount: number, errors: Array<ScanError>, };
 export type Target = Auto | Chosen;
+export type TerminalReply = { command: string, };
 export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
 export type ToolOutcome = { isError: boolean, content: Array<UserBlock>, value: unknown, };
 /**
  * One of DSH's own tools.
  */
 export type ToolSchema = { name: string, description: string, parameters: object, };
+export type Trigger = "startup" | "watch" | "schedule" | "visible" | "manual";
 export type UserBlock = { "type": "text", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "other" };
 export type UserMessage = { id: string, source: MessageSource, content: Array<UserBlock>, };
 /**
@@ -226,7 +310,7 @@ export type VerifyLog = { sessionId: string, };
  * Opens a turn with a notice, unless one is running. True if it did.
  */
 export type WakeTurn = { sessionId: string, messageId: string, summary: string, };
-export type Workspace = { id: string, path: string, title: string, };
+export type Workspace = { id: string, path: string, title: string, sessionIds: Array<string>, };
 /**
  * Writes the earliest part that is held, durably.
  */
@@ -235,6 +319,7 @@ export type WritePart = { sessionId: string, };
 export interface EngineMethods {
   'engine/start': { params: StartParams; reply: StartReply; item: null }
   'http/request': { params: HttpRequest; reply: null; item: HttpPart }
+  'command/run': { params: CommandParams; reply: string; item: null }
   'mode/models': { params: NoParams; reply: Array<ModelInfo>; item: null }
   'mode/model': { params: ModelParams; reply: ModelInfo; item: null }
   'mode/selection': { params: SelectionParams; reply: SelectionFix; item: null }
@@ -247,7 +332,8 @@ export interface EngineMethods {
 
 export interface HostMethods {
   'config/read': { params: ReadConfig; reply: JsonValue; item: null }
-  'log/open': { params: OpenLog; reply: Array<StoredEvent>; item: null }
+  'log/open': { params: OpenLog; reply: OpenedLog; item: null }
+  'log/read': { params: ReadLog; reply: LogContent; item: null }
   'log/stage': { params: StagePart; reply: null; item: null }
   'log/verify': { params: VerifyLog; reply: null; item: null }
   'log/write': { params: WritePart; reply: null; item: null }
@@ -268,4 +354,12 @@ export interface Routes {
   '/session-import/sources': { params: null; reply: SourcesReply; item: null }
   '/session-import/scan': { params: ScanBody; reply: ScanReply; item: null }
   '/session-import/import': { params: ImportBody; reply: Report; item: ImportLine }
+  '/session-import/status': { params: null; reply: StatusReply; item: null }
+  '/session-import/counts': { params: CountsBody; reply: CountsReply; item: null }
+  '/session-import/preview': { params: KeyBody; reply: Preview; item: null }
+  '/session-import/search': { params: SearchBody; reply: SearchReply; item: SearchLine }
+  '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }
+  '/session-adopt/scan': { params: AdoptBody; reply: Summary; item: null }
+  '/session-adopt/status': { params: null; reply: AdoptStatus; item: null }
+  '/api/relay/claude/import': { params: null; reply: null; item: null }
 }

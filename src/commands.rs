@@ -1,16 +1,19 @@
 //! The command line, a file for each command.
 
+mod doctor;
 mod import;
 mod install;
 mod list;
 mod one_shot;
 mod rasterise;
+mod resume;
+mod search;
 mod show;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 
@@ -34,6 +37,14 @@ enum Command {
     Show(show::Args),
     /// Import conversations as DSH sessions
     Import(import::Args),
+    /// Find conversations by what was said in them
+    Search(search::Args),
+    /// Print the command that goes on with a DSH session's Claude session in a terminal
+    Resume(resume::Args),
+    /// Check the installation, and say how to fix what is wrong
+    Doctor(doctor::Args),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve the plugin on the standard streams
     #[command(hide = true)]
     Engine,
@@ -51,6 +62,10 @@ impl Cli {
             Command::List(args) => list::run(args).map(done),
             Command::Show(args) => show::run(&args).map(done),
             Command::Import(args) => block_on(import::run(args)),
+            Command::Search(args) => search::run(args).map(done),
+            Command::Resume(args) => block_on(resume::run(args)).map(done),
+            Command::Doctor(args) => block_on(doctor::run(args)),
+            Command::Completions { shell } => completions(shell).map(done),
             Command::Rasterise { svg } => rasterise::run(&svg).map(done),
             Command::Engine => block_on(async {
                 crate::engine::serve().await;
@@ -62,13 +77,28 @@ impl Cli {
                 return ExitCode::SUCCESS;
             }
             terminal::note(&format!("error: {error}"));
-            ExitCode::from(if ["UNKNOWN_SOURCE", "INVALID_PROFILE"].contains(&error.code.as_str()) {
-                2
-            } else {
-                1
-            })
+            ExitCode::from(
+                if ["UNKNOWN_SOURCE", "INVALID_PROFILE", "INVALID_QUERY"].contains(&error.code.as_str()) {
+                    2
+                } else {
+                    1
+                },
+            )
         })
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator would offer hidden commands too, and panics on a closed pipe.
+    let shown = Cli::command().get_subcommands().filter(|it| !it.is_hide_set()).cloned().collect::<Vec<_>>();
+    let mut script = Vec::new();
+    clap_complete::generate(
+        shell,
+        &mut clap::Command::new("gangway").subcommands(shown),
+        "gangway",
+        &mut script,
+    );
+    terminal::print(|out| out.write_all(&script))
 }
 
 /// One thread, the main one: on Linux a child dies with the thread that started it.

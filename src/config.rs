@@ -22,7 +22,19 @@ pub struct Config {
     pub claude_idle_ms: u64,
     pub claude_max_idle: usize,
     pub redact_ignore: Vec<Text>,
+    pub import_enabled: bool,
+    #[serde(skip_serializing)]
+    pub claude_import_token: Option<Text>,
     pub max_messages: NonZero<u64>,
+    pub max_candidates: NonZero<usize>,
+    pub context_budget_tokens: AtLeast<1000>,
+    pub poll_interval_ms: AtLeast<60_000>,
+    pub active_window_ms: u64,
+    pub auto_create_workspaces: bool,
+    pub include_subagents: bool,
+    pub startup_scan: bool,
+    pub startup_delay_ms: u64,
+    pub watch: bool,
 }
 
 impl Default for Config {
@@ -38,7 +50,19 @@ impl Default for Config {
             claude_idle_ms: 10 * 60_000,
             claude_max_idle: 8,
             redact_ignore: Vec::new(),
+            import_enabled: true,
+            claude_import_token: None,
             max_messages: const { NonZero::new(100_000).unwrap() },
+            max_candidates: const { NonZero::new(500).unwrap() },
+            // DSH counts four characters as a token. Chinese takes 2.4 times that, and still fits its 1M window.
+            context_budget_tokens: AtLeast(300_000),
+            poll_interval_ms: AtLeast(2 * 3_600_000),
+            active_window_ms: 6 * 3_600_000,
+            auto_create_workspaces: true,
+            include_subagents: false,
+            startup_scan: true,
+            startup_delay_ms: 2500,
+            watch: true,
         }
     }
 }
@@ -66,6 +90,15 @@ impl Config {
 
     pub fn is_text_only(&self) -> bool {
         self.claude_backend == Backend::Cli
+    }
+
+    pub fn require_claude_imports(&self) -> Result<()> {
+        let message = "With `claudeBackend: cli` no import can go on with Claude Code. Use `auto`, or import with DSH's agent.";
+        if self.is_text_only() {
+            Err(Error::new("CLAUDE_SESSION_IMPORT_UNAVAILABLE", message))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn ignored_variables(&self) -> Vec<String> {
@@ -102,6 +135,18 @@ pub struct Plugin {
 #[serde(rename_all = "lowercase")]
 enum PluginType {
     Local,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "u64")]
+pub struct AtLeast<const MIN: u64>(pub u64);
+
+impl<const MIN: u64> TryFrom<u64> for AtLeast<MIN> {
+    type Error = String;
+
+    fn try_from(number: u64) -> Result<Self, Self::Error> {
+        if number < MIN { Err(format!("it must be at least {MIN}")) } else { Ok(Self(number)) }
+    }
 }
 
 /// A string that is not blank.
@@ -158,6 +203,8 @@ mod tests {
             (json!({ "claudeRequestTimeoutMs": 0 }), "`claudeRequestTimeoutMs`"),
             (json!({ "claudeSettingSources": ["policy"] }), "`claudeSettingSources[0]`"),
             (json!({ "claudeMaxIdle": -1 }), "`claudeMaxIdle`"),
+            (json!({ "pollIntervalMs": 59_999 }), "`pollIntervalMs` is invalid: it must be at least 60000"),
+            (json!({ "maxCandidates": 0 }), "`maxCandidates`"),
         ] {
             let message = Config::parse(config).err().unwrap().message;
             assert!(message.contains(expected), "{message}");

@@ -1,33 +1,69 @@
 //! The process behind the plugin: it serves the plugin's requests on its standard streams.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use gangway_dsh::{Chunk, Home};
+use parking_lot::Mutex;
 use serde_json::Value;
 
+use crate::adoption::Adoption;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::import::Filing;
+use crate::import::Importer;
 use crate::library::Library;
 use crate::mode::Mode;
-use crate::routes::{self, Routes};
+use crate::routes::{self, LastScan};
 use crate::rpc::{Peer, Request};
+use crate::signals::Signal;
+use crate::slash_commands::COMMANDS;
 use crate::wire::engine::*;
 
-struct Engine {
-    mode: Arc<Mode>,
-    routes: Arc<Routes>,
+/// How long DSH's start waits for unfinished imports, so that no page opens their sessions first.
+const RESUME_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Services {
+    pub library: Arc<Library>,
+    pub config: Arc<Config>,
+    pub host: Peer,
+    pub mode: Arc<Mode>,
+    pub importer: Arc<Importer>,
+    pub adoption: Arc<Adoption>,
+    pub last_scan: Mutex<Option<LastScan>>,
 }
 
-impl Engine {
-    fn start(params: StartParams, host: &Peer) -> Result<Self> {
+impl Services {
+    fn start(params: StartParams, host: Peer) -> Result<Arc<Self>> {
         let config = Arc::new(Config::parse(params.config)?);
         let library = Arc::new(Library::open(Home::new(params.dsh_home.into()))?);
-        let filing = Filing::start(library.clone(), host.clone());
-        Ok(Self {
+        library.redact_all_but(config.ignored_variables());
+        let services = Arc::new(Self {
             mode: Mode::new(library.clone(), config.clone(), host.clone())?,
-            routes: Arc::new(Routes::new(library, config, host.clone(), filing)),
-        })
+            importer: Importer::new(library.clone(), config.clone(), host.clone()),
+            adoption: Adoption::start(library.clone(), config.clone(), host.clone()),
+            last_scan: Mutex::default(),
+            library,
+            config,
+            host,
+        });
+        tokio::spawn(services.clone().serve_signals());
+        Ok(services)
+    }
+
+    async fn serve_signals(self: Arc<Self>) {
+        let handle = |signal| {
+            let services = self.clone();
+            tokio::spawn(async move {
+                match signal {
+                    Signal::Imported => services.importer.file_waiting().await,
+                    // The command line sees for itself whether the process has ended.
+                    Signal::Release { session_id } => _ = services.mode.release(&session_id).await,
+                }
+            });
+        };
+        if let Err(error) = Signal::receive(&self.library.home, handle).await {
+            tracing::warn!("imports from the command line wait for DSH's next start. {error}");
+        }
     }
 }
 
@@ -41,13 +77,14 @@ pub async fn serve() {
     }
 }
 
-async fn handle(slot: Arc<OnceLock<Engine>>, host: Peer, request: Request) -> Result<Value> {
+async fn handle(slot: Arc<OnceLock<Arc<Services>>>, host: Peer, request: Request) -> Result<Value> {
     if let Some(engine) = slot.get() {
         return dispatch(engine, request).await;
     }
-    let engine = Engine::start(parse(&request.method, request.params)?, &host)?;
-    slot.get_or_init(|| engine);
-    Ok(serde_json::json!(StartReply { routes: routes::list() }))
+    let engine = Services::start(parse(&request.method, request.params)?, host)?;
+    let engine = slot.get_or_init(|| engine);
+    let _ = tokio::time::timeout(RESUME_PATIENCE, tokio::spawn(engine.importer.clone().resume())).await;
+    Ok(serde_json::json!(StartReply { routes: routes::list(&engine.config), commands: COMMANDS.into() }))
 }
 
 /// Serde's own message would quote the input.
@@ -59,7 +96,7 @@ fn parse<Params: serde::de::DeserializeOwned>(method: &str, params: Value) -> Re
 macro_rules! engine_methods {
     (|$engine:ident, $params:ident, $items:ident|
      $($name:literal ($param_type:ty) -> $reply:ty $(, streams $item:ty)? = $body:expr;)*) => {
-        async fn dispatch($engine: &Engine, request: Request) -> Result<Value> {
+        async fn dispatch($engine: &Arc<Services>, request: Request) -> Result<Value> {
             match request.method.as_str() {
                 $($name => {
                     $(let $items = request.items::<$item>();)?
@@ -81,7 +118,8 @@ macro_rules! engine_methods {
 }
 
 engine_methods! { |engine, params, items|
-    "http/request" (HttpRequest) -> (), streams HttpPart = engine.routes.serve(params, items).await;
+    "http/request" (HttpRequest) -> (), streams HttpPart = engine.serve(params, items).await;
+    "command/run" (CommandParams) -> String = engine.run_command(params).await?;
     "mode/models" (NoParams) -> Vec<ModelInfo> = engine.mode.models().await;
     "mode/model" (ModelParams) -> ModelInfo = engine.mode.model(params.id).await;
     "mode/selection" (SelectionParams) -> SelectionFix = engine.mode.fix_selection(params);

@@ -53,6 +53,14 @@ impl From<StoreError> for Error {
     }
 }
 
+/// As [`blocking`], for work that asks now and then whether its caller has left.
+pub async fn cancellable<T: Send + 'static>(
+    work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (presence, _held) = tokio::sync::oneshot::channel::<()>();
+    blocking(move || work(&|| presence.is_closed())).await
+}
+
 /// Runs blocking work off the engine's one thread. A panic costs only this work.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?

@@ -1,10 +1,13 @@
 //! The one import service, behind the dialog, the routes and the command line.
 //!
-//! It blocks, so it runs off the engine's thread. It leaves each session whole on disk; [`Filing`] then puts
+//! It blocks, so it runs off the engine's thread. It leaves each session whole on disk; [`Importer`] then puts
 //! it into its Workspace, which only DSH Web may do.
 
+mod compare;
 mod convert;
 mod filing;
+mod hand_over;
+mod importer;
 mod plan;
 mod report;
 mod write;
@@ -17,14 +20,14 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::library::Library;
 use crate::paths;
 use crate::rpc::{Method, Peer};
 use crate::state::Agent;
-pub use filing::Filing;
+pub use importer::{Activity, Importer};
 use plan::Decision;
-pub use report::{Imported, Outcome, Progress, Report};
+pub use report::{Imported, Outcome, Progress, Report, SkipReason};
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -60,13 +63,11 @@ pub struct Lock {
 
 impl Lock {
     pub fn acquire(library: &Library) -> Result<Self> {
-        let path = paths::create_data_folder(&library.home)?.join("import.lock");
-        let file = File::create(&path).and_then(|file| file.lock().map(|()| file));
-        Ok(Self { _file: file.map_err(Error::file("lock", &path))? })
+        Ok(Self { _file: paths::lock(&library.home, "import.lock")? })
     }
 }
 
-/// `connect` is called only when there is something to write. `Break` from `observe` cancels what has not
+/// `connect` is called only when a log must be read or written. `Break` from `observe` cancels what has not
 /// been written yet.
 pub fn run(
     library: &Library,
@@ -84,15 +85,18 @@ pub fn run(
             |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
         cancelled = cancelled || advance(0.0).is_break();
         let attempt = || match plan::decide(library, request, key, &stored)? {
-            Decision::Skip { session_id } => Ok(Outcome::already_imported(key, session_id)),
-            Decision::Import(job) => {
-                write::import(library, &connect()?, *job, request, &mut advance).map(Outcome::Imported)
+            Decision::Skip { session_id } => {
+                Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)))
+            }
+            Decision::Write(job) => write::write(library, &connect()?, *job, request, &mut advance),
+            Decision::HandOver(link, agent) => {
+                hand_over::run(library, &connect()?, link, agent, request, &mut advance)
             }
         };
         let outcome = match (!cancelled).then(attempt) {
             Some(Ok(outcome)) => outcome,
             Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
-            _ => Outcome::cancelled(key),
+            _ => Outcome::skipped(key, SkipReason::Cancelled, None),
         };
         let done = Progress {
             completed: completed + 1,

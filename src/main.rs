@@ -1,5 +1,7 @@
 //! `gangway`: the command line, and the engine that the DSH plugin starts.
 
+mod adoption;
+mod clock;
 mod commands;
 mod config;
 mod engine;
@@ -13,6 +15,8 @@ mod routes;
 mod rpc;
 mod shell_filter;
 mod shown;
+mod signals;
+mod slash_commands;
 mod state;
 mod wire;
 

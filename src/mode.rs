@@ -4,6 +4,7 @@ mod answer_images;
 mod approval;
 mod conversation;
 mod dsh_tools;
+mod hand_over;
 mod launch;
 mod link;
 mod models;
@@ -16,6 +17,7 @@ mod results;
 mod selection;
 mod sole_writer;
 mod step;
+mod terminal;
 mod text_only;
 mod title;
 
@@ -32,6 +34,7 @@ use crate::library::Library;
 use crate::rpc::Peer;
 use conversation::Conversation;
 pub use selection::default_selection;
+pub use terminal::{resumable_link, resume_command};
 
 /// The id of the mode's preset, and of its provider.
 pub const MODE_ID: &str = "claude-code";

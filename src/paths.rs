@@ -1,5 +1,6 @@
 //! Gangway's own files, and the identity of folders.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use gangway_dsh::Home;
@@ -21,6 +22,17 @@ pub fn create_data_folder(home: &Home) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Waits for a lock that holds across processes, until the file is dropped.
+pub fn lock(home: &Home, name: &str) -> Result<File> {
+    let path = create_data_folder(home)?.join(name);
+    File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(Error::file("lock", &path))
+}
+
+/// A folder that the person named on the command line.
+pub fn absolute(folder: PathBuf) -> Result<PathBuf> {
+    std::path::absolute(&folder).map_err(Error::file("resolve", &folder))
+}
+
 /// The one spelling of a folder that exists: two paths are the same folder exactly when these are equal.
 pub fn canonical_folder(path: impl AsRef<Path>) -> Option<String> {
     let path = path.as_ref();
@@ -30,5 +42,25 @@ pub fn canonical_folder(path: impl AsRef<Path>) -> Option<String> {
 
 /// Folders that are gone are compared as they are written.
 pub fn same_folder(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
-    a.as_ref() == b.as_ref() || canonical_folder(a).is_some_and(|a| Some(a) == canonical_folder(b))
+    let (a, b) = (dunce::simplified(a.as_ref()), dunce::simplified(b.as_ref()));
+    a == b || canonical_folder(a).is_some_and(|a| Some(a) == canonical_folder(b))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_the_same_however_it_is_reached_and_not_by_its_slug() {
+        let root = tempfile::tempdir().unwrap();
+        let [shop, blog, link, gone] = ["商店", "博客", "link", "gone"].map(|name| root.path().join(name));
+        [&shop, &blog].into_iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        std::os::unix::fs::symlink(&shop, &link).unwrap();
+        assert!(
+            [link.clone(), shop.join(""), blog.join("../商店")].iter().all(|other| same_folder(&shop, other))
+        );
+        assert!(!same_folder(&shop, &blog) && !same_folder(&shop, &gone));
+        assert!(same_folder(&gone, gone.join("")));
+        assert_eq!([&gone, Path::new(".")].map(canonical_folder), [None, None]);
+    }
 }

@@ -1,62 +1,77 @@
 //! Gangway's routes on DSH's web server.
 
+mod adopt;
+mod browse;
 mod http;
-mod session_import;
+mod import;
+mod relay;
+mod scan;
 
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::import::Filing;
-use crate::library::Library;
-use crate::rpc::{Items, Peer};
+use crate::engine::Services;
+use crate::rpc::Items;
 use crate::wire::engine::{HttpPart, HttpRequest, Route};
 use http::{Refusal, Response};
-#[cfg(test)]
-pub use session_import::declare;
+pub use scan::LastScan;
 
 const BODY_BYTES: usize = 16 << 10;
+const IMPORT: &str = "/session-import/import";
+const RELAY: &str = "/api/relay/claude/import";
 
-/// Method, path, and the largest body.
-const ROUTES: [(&str, &str, usize); 3] = [
-    ("GET", "/session-import/sources", BODY_BYTES),
-    ("POST", "/session-import/scan", BODY_BYTES),
-    ("POST", "/session-import/import", 4 * BODY_BYTES),
-];
+/// Each route's method and path, with the types of its body, its reply and its streamed lines.
+macro_rules! routes {
+    (|$services:ident, $request:ident, $response:ident|
+     $($method:literal $path:literal ($body:ty) -> $reply:ty $(, streams $line:ty)? = $serve:expr;)*) => {
+        const PATHS: &[&str] = &[$($path),*];
 
-pub fn list() -> Vec<Route> {
-    ROUTES.map(|(_, path, max_body_bytes)| Route { path, max_body_bytes }).into()
+        async fn route($services: &Arc<Services>, $request: &HttpRequest, $response: &Response) -> Result<(), Refusal> {
+            match $request.path.as_str() {
+                $($path if $request.method != $method => Err(Refusal::method_not_allowed($method)),
+                  $path => Ok($serve),)*
+                _ => Err(Refusal::new(404, "not_found", "There is no such route.")),
+            }
+        }
+
+        #[cfg(test)]
+        pub fn declare(file: &mut crate::wire::declarations::File) {
+            $(#[allow(unused_parens)] file.method::<$body, $reply, ($($line)?)>($path);)*
+        }
+    };
 }
 
-pub struct Routes {
-    library: Arc<Library>,
-    config: Arc<Config>,
-    host: Peer,
-    filing: Arc<Filing>,
+routes! { |services, request, response|
+    "GET" "/session-import/sources" (()) -> scan::SourcesReply = response.json(&services.sources());
+    "POST" "/session-import/scan" (scan::ScanBody) -> scan::ScanReply = response.json(&services.scan(request.json()?).await?);
+    "POST" "/session-import/import" (import::ImportBody) -> crate::import::Report, streams import::ImportLine =
+        services.import(request.json()?, request.accepts_ndjson(), response).await?;
+    "GET" "/session-import/status" (()) -> import::StatusReply = response.json(&services.import_status());
+    "POST" "/session-import/counts" (browse::CountsBody) -> browse::CountsReply = response.json(&services.counts(request.json()?).await?);
+    "POST" "/session-import/preview" (browse::KeyBody) -> browse::Preview = response.json(&services.preview(request.json()?).await?);
+    "POST" "/session-import/search" (browse::SearchBody) -> browse::SearchReply, streams browse::SearchLine =
+        services.search(request.json()?, request.accepts_ndjson(), response).await?;
+    "POST" "/session-import/terminal" (browse::KeyBody) -> browse::TerminalReply = response.json(&services.terminal(request.json()?).await?);
+    "POST" "/session-adopt/scan" (adopt::AdoptBody) -> crate::adoption::Summary = response.json(&services.adopt(request.json()?).await?);
+    "GET" "/session-adopt/status" (()) -> adopt::AdoptStatus = response.json(&services.adopt_status());
+    "POST" "/api/relay/claude/import" (()) -> () = services.relay(request, response).await?;
 }
 
-impl Routes {
-    pub fn new(library: Arc<Library>, config: Arc<Config>, host: Peer, filing: Arc<Filing>) -> Self {
-        Self { library, config, host, filing }
-    }
+pub fn list(config: &Config) -> Vec<Route> {
+    let offered = PATHS.iter().filter(|path| config.import_enabled || path.starts_with("/session-adopt/"));
+    let route = |&path| Route {
+        path,
+        max_body_bytes: BODY_BYTES * if path == IMPORT { 4 } else { 1 },
+        needs_login: path != RELAY,
+    };
+    offered.map(route).collect()
+}
 
+impl Services {
     pub async fn serve(self: &Arc<Self>, request: HttpRequest, parts: Items<HttpPart>) {
         let response = Response::new(parts);
-        if let Err(refusal) = self.route(&request, &response).await {
+        if let Err(refusal) = route(self, &request, &response).await {
             response.refuse(&refusal);
         }
-    }
-
-    async fn route(self: &Arc<Self>, request: &HttpRequest, response: &Response) -> Result<(), Refusal> {
-        let (method, path, _) =
-            ROUTES.into_iter().find(|(_, path, _)| *path == request.path).unwrap_or_default();
-        if request.method != method {
-            return Err(Refusal::method_not_allowed(method));
-        }
-        match path {
-            "/session-import/sources" => response.json(&self.sources()),
-            "/session-import/scan" => response.json(&self.scan(request.json()?).await?),
-            _ => self.import(request.json()?, request.accepts_ndjson(), response).await?,
-        }
-        Ok(())
     }
 }

@@ -1,73 +1,24 @@
-//! `state.db`: which Claude session a DSH session is, and how far each import has come.
+//! `state.db`: opening it, migrating it, and replacing it when it is damaged.
+
+mod imports;
+mod links;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gangway_dsh::Home;
 use parking_lot::Mutex;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, TransactionBehavior, params};
-use serde::{Deserialize, Serialize};
-use ts_rs::TS;
+use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
 
 use crate::error::{Error, Result};
-use crate::paths;
+use crate::{clock, paths};
+pub use imports::{Agent, Import, Stage, Update};
+pub use links::Link;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
 const MIGRATIONS: [&str; 1] = [include_str!("state/1.sql")];
-
-/// Who goes on with an imported conversation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Agent {
-    Dsh,
-    Claude,
-}
-
-impl Agent {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Dsh => "dsh",
-            Self::Claude => "claude",
-        }
-    }
-}
-
-/// An import only moves forward through these.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    Reserved,
-    /// The log exists, and may lack its end.
-    SessionCreated,
-    /// The log is whole.
-    Hydrated,
-    Attached,
-    Committed,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Import {
-    pub session_id: String,
-    pub key: String,
-    pub agent: Agent,
-    pub copy: u32,
-    pub cwd: String,
-    pub created_at: i64,
-    /// How many of the source's first turns `--last` left out.
-    pub skipped_turns: u32,
-    /// The source's `updated_at` when it was read.
-    pub source_updated_at: i64,
-    pub stage: Stage,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Link {
-    pub dsh_session_id: String,
-    pub claude_session_id: String,
-    /// Claude is known to hold messages under this id, so it may only ever be resumed.
-    pub has_history: bool,
-}
+const FILE: &str = "state.db";
+const SET_ASIDE: &str = "damaged-";
 
 pub struct State {
     path: PathBuf,
@@ -76,13 +27,37 @@ pub struct State {
 
 impl State {
     pub fn open(home: &Home) -> Result<Self> {
-        Self::connect(&paths::create_data_folder(home)?.join("state.db"))
+        // Two processes must not both set a damaged file aside.
+        let _lock = paths::lock(home, "state.lock")?;
+        let path = paths::data_folder(home).join(FILE);
+        match Self::connect(&path) {
+            Err(error) if error.code == DAMAGED => {
+                let aside = set_aside(&path)?;
+                tracing::warn!(
+                    "{FILE} was damaged, and is kept as {}. Its links are recovered from the logs.",
+                    aside.display()
+                );
+                let state = Self::connect(&path)?;
+                state.recover_links(home)?;
+                Ok(state)
+            }
+            opened => opened,
+        }
     }
 
     /// For commands that only look: where there is no state, none is made.
     pub fn open_if_present(home: &Home) -> Result<Self> {
-        let path = paths::data_folder(home).join("state.db");
-        Self::connect(if path.exists() { &path } else { Path::new(":memory:") })
+        match paths::data_folder(home).join(FILE).exists() {
+            true => Self::open(home),
+            false => Self::connect(Path::new(":memory:")),
+        }
+    }
+
+    /// The damaged files that were replaced.
+    pub fn set_aside(home: &Home) -> Vec<PathBuf> {
+        let is_aside = |name: &str| name.starts_with(SET_ASIDE) && name.ends_with(FILE);
+        let files = gangway_dsh::children(&paths::data_folder(home));
+        files.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_aside)).collect()
     }
 
     fn connect(path: &Path) -> Result<Self> {
@@ -95,93 +70,8 @@ impl State {
         Ok(state)
     }
 
-    pub fn imports(&self) -> Result<Vec<Import>> {
-        self.select_imports("true", [])
-    }
-
-    pub fn imports_of(&self, key: &str) -> Result<Vec<Import>> {
-        self.select_imports("key = ?", [key])
-    }
-
-    pub fn import_of_session(&self, session_id: &str) -> Result<Option<Import>> {
-        Ok(self.select_imports("session_id = ?", [session_id])?.pop())
-    }
-
-    /// Imports whose log is whole, and that no Workspace is known to hold.
-    pub fn unfiled_imports(&self) -> Result<Vec<Import>> {
-        self.select_imports("stage IN (?, ?)", [Stage::Hydrated, Stage::Attached])
-    }
-
-    /// Records an import and its link as one.
-    pub fn reserve(&self, import: &Import, link: Option<&Link>) -> Result<()> {
-        self.with(|connection| {
-            let transaction = connection.transaction()?;
-            let Import {
-                session_id,
-                key,
-                agent,
-                copy,
-                cwd,
-                created_at,
-                skipped_turns,
-                source_updated_at,
-                stage,
-            } = import;
-            transaction.execute(
-                "REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                params![
-                    session_id,
-                    key,
-                    agent,
-                    copy,
-                    cwd,
-                    created_at,
-                    skipped_turns,
-                    source_updated_at,
-                    stage
-                ],
-            )?;
-            link.map(|link| put_link(&transaction, link)).transpose()?;
-            transaction.commit()
-        })
-    }
-
-    pub fn advance(&self, session_id: &str, stage: Stage) -> Result<()> {
-        self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let select = "SELECT stage FROM imports WHERE session_id = ?";
-            if transaction.query_row(select, [session_id], |row| row.get::<_, Stage>(0))? < stage {
-                transaction.execute(
-                    "UPDATE imports SET stage = ? WHERE session_id = ?",
-                    params![stage, session_id],
-                )?;
-            }
-            transaction.commit()
-        })
-    }
-
-    pub fn links(&self) -> Result<Vec<Link>> {
-        self.with(|connection| connection.prepare("SELECT * FROM links")?.query_map([], link)?.collect())
-    }
-
-    pub fn link_of_dsh(&self, session_id: &str) -> Result<Option<Link>> {
-        let select = "SELECT * FROM links WHERE dsh_session_id = ?";
-        self.with(|connection| connection.query_row(select, [session_id], link).optional())
-    }
-
-    pub fn link_of_claude(&self, session_id: &str) -> Result<Option<Link>> {
-        let select = "SELECT * FROM links WHERE claude_session_id = ?";
-        self.with(|connection| connection.query_row(select, [session_id], link).optional())
-    }
-
-    /// Replaces any link that either session had.
-    pub fn link(&self, link: &Link) -> Result<()> {
-        self.with(|connection| put_link(connection, link))
-    }
-
-    fn select_imports(&self, condition: &'static str, values: impl Params) -> Result<Vec<Import>> {
-        let select = format!("SELECT * FROM imports WHERE {condition} ORDER BY created_at, copy");
-        self.with(|connection| connection.prepare(&select)?.query_map(values, import)?.collect())
+    fn execute(&self, statement: &str, values: impl Params) -> Result<()> {
+        self.with(|connection| connection.execute(statement, values).map(drop))
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -191,68 +81,47 @@ impl State {
 
 /// Returns the version that the database had.
 fn migrate(connection: &mut Connection) -> rusqlite::Result<usize> {
-    let version =
-        |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get(0));
     connection.busy_timeout(Duration::from_secs(10))?;
-    let found: usize = version(connection)?;
+    let found: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if found > MIGRATIONS.len() {
+        return Ok(found);
+    }
+    if connection.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))? != "ok" {
+        return Err(rusqlite::Error::SqliteFailure(
+            rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
+            None,
+        ));
+    }
     if found < MIGRATIONS.len() {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        // Another process may have migrated meanwhile.
-        for (index, script) in MIGRATIONS.iter().enumerate().skip(version(&transaction)?) {
-            transaction.execute_batch(script)?;
-            transaction.pragma_update(None, "user_version", index + 1)?;
-        }
+        MIGRATIONS[found..].iter().try_for_each(|script| transaction.execute_batch(script))?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
         transaction.commit()?;
     }
     Ok(found)
 }
 
+const DAMAGED: &str = "STATE_DAMAGED";
+
 fn failed(path: &Path, cause: rusqlite::Error) -> Error {
-    Error { code: "STATE_FAILED".into(), ..Error::file("use", path)(cause) }
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::new(
+            DAMAGED,
+            format!("{} is damaged. Restart DSH, and Gangway rebuilds it.", path.display()),
+        ),
+        _ => Error { code: "STATE_FAILED".into(), ..Error::file("use", path)(cause) },
+    }
 }
 
-fn put_link(connection: &Connection, link: &Link) -> rusqlite::Result<()> {
-    let values = params![link.dsh_session_id, link.claude_session_id, link.has_history];
-    connection.execute("REPLACE INTO links VALUES (?, ?, ?)", values).map(drop)
-}
-
-fn link(row: &Row) -> rusqlite::Result<Link> {
-    Ok(Link {
-        dsh_session_id: row.get("dsh_session_id")?,
-        claude_session_id: row.get("claude_session_id")?,
-        has_history: row.get("has_history")?,
-    })
-}
-
-fn import(row: &Row) -> rusqlite::Result<Import> {
-    Ok(Import {
-        session_id: row.get("session_id")?,
-        key: row.get("key")?,
-        agent: row.get("agent")?,
-        copy: row.get("copy")?,
-        cwd: row.get("cwd")?,
-        created_at: row.get("created_at")?,
-        skipped_turns: row.get("skipped_turns")?,
-        source_updated_at: row.get("source_updated_at")?,
-        stage: row.get("stage")?,
-    })
-}
-
-/// Stores an enum under the name that it has in JSON.
-macro_rules! stored_by_name {
-    ($($name:ty),*) => {$(
-        impl ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())
-            }
+fn set_aside(path: &Path) -> Result<PathBuf> {
+    let prefix = format!("{SET_ASIDE}{}-", clock::now());
+    for name in ["-wal", "-shm", ""].map(|ending| format!("{FILE}{ending}")) {
+        let file = path.with_file_name(&name);
+        if file.exists() {
+            std::fs::rename(&file, path.with_file_name(prefix.clone() + &name))
+                .map_err(Error::file("move", &file))?;
         }
-
-        impl FromSql for $name {
-            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                serde_json::from_value(value.as_str()?.into()).map_err(|error| FromSqlError::Other(error.into()))
-            }
-        }
-    )*};
+    }
+    Ok(path.with_file_name(prefix + FILE))
 }
-stored_by_name!(Agent, Stage);

@@ -1,69 +1,104 @@
-// The import dialog.
+// The import dialog: what is shown, and what is selected.
+
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.dialog.js',
   factory(use) {
-    /** @import { Agent, Outcome, ScanReply, SourcesReply } from '../wire.js' */
-    /** @import { DialogProps } from './page.js' */
-    const { createElement: h, useEffect, useMemo, useRef, useState } = use('react')
+    /** @import { Agent, Candidate, ImportBody } from '../wire.js' */
+    /** @import { PageContext, RowActions, Shared } from './page.js' */
+    const { createElement: h, useMemo, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
-    /** @param {DialogProps} props */
-    function Dialog({ t, parts, ctx, onClose }) {
-      const [found, setFound] = useState(/** @type {(ScanReply & SourcesReply) | undefined} */ (undefined))
+    /** @param {PageContext} ctx */
+    function currentWorkspace({ sessions, workspaces }) {
+      const shown = Object.values(sessions.list.getSnapshot().byId).find((session) => session.retainedBy.mainView)
+      return workspaces.list.getSnapshot().items.find((workspace) => shown && workspace.sessionIds.includes(shown.id))
+    }
+
+    /** @param {Shared & { onClose(): void }} props */
+    function Dialog({ onClose, ...shared }) {
+      const { t, parts, ctx } = shared
       const [error, setError] = useState('')
-      const [selected, setSelected] = useState(/** @type {Set<string>} */ (new Set()))
-      const [outcomes, setOutcomes] = useState(/** @type {Map<string, Outcome>} */ (new Map()))
+      const [catalog, rescan] = parts.useCatalog(parts, setError)
+      const { outcomes, progress, run, cancel } = parts.useImporting(shared, setError, rescan)
+      const [workspace] = useState(() => currentWorkspace(ctx))
+      const [pickedScope, setScope] = useState('')
+      const [source, setSource] = useState('')
+      const [typed, setTyped] = useState('')
       const [agent, setAgent] = useState(/** @type {Agent | 'auto'} */ ('auto'))
-      const [progress, setProgress] = useState(/** @type {number | undefined} */ (undefined))
-      const running = useRef(new AbortController())
-      const busy = progress !== undefined
+      // What the person changed of the scope's own selection.
+      const [picks, setPicks] = useState(/** @type {Map<string, boolean>} */ (new Map()))
+      const [folders, setFolders] = useState(/** @type {Map<string, string>} */ (new Map()))
+      const [previewed, setPreviewed] = useState(/** @type {Candidate | undefined} */ (undefined))
+      const text = typed.trim()
+      const { hits, isDone: isSearched } = parts.useSearch(parts, text, setError)
+      const isBusy = Boolean(progress)
 
-      useEffect(() => {
-        Promise.all([parts.call('/session-import/sources', null), parts.call('/session-import/scan', {})]).then(
-          ([sources, scan]) => setFound({ ...sources, ...scan }),
-          (error) => setError(error.message),
-        )
-        return () => running.current.abort()
-      }, [parts])
-
-      const groups = useMemo(
+      const here = useMemo(
         () =>
-          (found?.sources ?? [])
-            .map((source) => ({ ...source, rows: found?.candidates.filter((row) => row.source === source.id) ?? [] }))
-            .filter((group) => group.rows.length),
-        [found],
+          catalog?.candidates.filter(
+            (row) => row.workspace.kind === 'existing' && row.workspace.workspaceId === workspace?.workspaceId,
+          ) ?? [],
+        [catalog, workspace],
       )
-      const chosen = groups
-        .flatMap((group) => group.rows)
-        .filter((row) => selected.has(row.key) && parts.isEligible(row, outcomes.get(row.key)))
+      const scope = pickedScope || (here.length ? 'here' : 'everywhere')
+      if (catalog && !pickedScope) setScope(scope)
+      const groups = useMemo(() => {
+        const lower = text.toLowerCase()
+        /** @param {Candidate} row */
+        const isFound = (row) =>
+          !text || hits?.has(row.key) || [row.title, row.cwd, row.key].some((it) => it?.toLowerCase().includes(lower))
+        const rows = (scope === 'here' ? here : (catalog?.candidates ?? [])).filter(isFound)
+        return (catalog?.sources ?? []).map((it) => ({ ...it, rows: rows.filter((row) => row.source === it.id) }))
+      }, [catalog, here, scope, text, hits])
+      const shown = useMemo(
+        () => groups.filter((group) => group.rows.length && (!source || group.id === source)),
+        [groups, source],
+      )
 
-      async function run() {
-        running.current = new AbortController()
-        const { signal } = running.current
-        /** @param {Outcome} outcome */
-        const record = (outcome) => setOutcomes((known) => new Map(known).set(outcome.key, outcome))
-        const body = { selections: chosen.map((row) => row.key), with: agent === 'auto' ? undefined : agent }
-        setError('')
-        setProgress(0)
-        try {
-          for await (const line of parts.stream('/session-import/import', body, signal)) {
-            if (line.type === 'error') throw new Error(line.message)
-            if (line.type === 'complete')
-              for (const failed of line.result.errors) record({ status: 'failed', ...failed })
-            else setProgress((line.completed + line.fraction) / line.total)
-            if (line.type === 'progress' && line.outcome) record(line.outcome)
-          }
-        } catch (error) {
-          if (!signal.aborted) setError(error instanceof Error ? error.message : String(error))
-        }
-        setProgress(undefined)
-        await ctx.sessions.refresh()
+      /** @param {Candidate} row */
+      const isEligible = (row) =>
+        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with)) &&
+        (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
+      /** @param {Candidate} row */
+      const isSelected = (row) => isEligible(row) && (picks.get(row.key) ?? scope === 'here')
+      const eligible = shown.flatMap((group) => group.rows).filter(isEligible)
+      const selected = eligible.filter(isSelected)
+
+      /**
+       * Oldest first, with one request for each folder that was chosen.
+       * @param {Candidate[]} rows
+       * @param {Partial<ImportBody>} [options]
+       */
+      function start(rows, options) {
+        const byFolder = Map.groupBy(
+          rows.toSorted((a, b) => a.updatedAt - b.updatedAt),
+          (row) => folders.get(row.key)?.trim(),
+        )
+        actions.select(
+          rows.map((row) => row.key),
+          false,
+        )
+        run(
+          [...byFolder].map(([cwd, rows]) => ({
+            selections: rows.map((row) => row.key),
+            workspace: cwd ? { kind: 'new', cwd } : 'auto',
+            with: agent === 'auto' ? undefined : agent,
+            ...options,
+          })),
+        )
       }
 
-      /** @type {import('./page.js').RowActions} */
+      /** @type {RowActions} */
       const actions = {
-        toggle: (key, on) => setSelected((keys) => new Set(on ? [...keys, key] : [...keys].filter((it) => it !== key))),
+        select: (keys, on) => setPicks((known) => keys.reduce((map, key) => map.set(key, on), new Map(known))),
+        chooseFolder(key, cwd) {
+          setFolders((known) => new Map(known).set(key, cwd))
+          actions.select([key], true)
+        },
+        importCopy: (row) => start([row], { copy: true }),
+        preview: setPreviewed,
+        fail: setError,
         async open(sessionId) {
           await ctx.sessions.refresh()
           ctx.uiWorkspace.openSession(sessionId)
@@ -71,49 +106,173 @@ window.__ModuleLoader__.load({
         },
       }
 
+      /** @type {(name: string, value: string, values: string[], onChange: (value: any) => void) => React.ReactElement} */
+      const choice = (name, value, values, onChange) => {
+        const options = values.map((value) => ({ value, label: t(`${name}.${value}`) }))
+        return h(ui.SegmentedControl, {
+          id: `gangway-${name}`,
+          label: t(name),
+          value,
+          options,
+          onChange,
+          disabled: isBusy,
+        })
+      }
+      /** @type {(id: string, label: string) => React.ReactElement} */
+      const pill = (id, label) =>
+        h(
+          ui.Pill,
+          { key: id, active: source === id, 'aria-pressed': source === id, onClick: () => setSource(id) },
+          label,
+        )
+      /** @type {(label: string, on: boolean, disabled: boolean) => React.ReactElement} */
+      const selectAll = (label, on, disabled) =>
+        h(
+          ui.Button,
+          {
+            size: 'sm',
+            disabled: isBusy || disabled,
+            onClick: () =>
+              actions.select(
+                eligible.map((row) => row.key),
+                on,
+              ),
+          },
+          label,
+        )
+      /** @param {string} scope */
+      function changeScope(scope) {
+        setScope(scope)
+        setPicks(new Map())
+      }
+
+      const filters = h(
+        'div',
+        { className: 'gw-filters' },
+        h(
+          'div',
+          { className: 'gw-bar' },
+          workspace && choice('scope', scope, ['here', 'everywhere'], changeScope),
+          h(ui.Input, {
+            className: 'gw-fill',
+            type: 'search',
+            icon: h(ui.IconSearchOutlineRegular, { size: 14 }),
+            value: typed,
+            maxLength: 500,
+            placeholder: t('search'),
+            'aria-label': t('search'),
+            onChange: (event) => setTyped(event.target.value),
+          }),
+        ),
+        h(
+          'div',
+          { className: 'gw-bar' },
+          pill('', t('allAgents')),
+          groups.filter((it) => it.available).map((it) => pill(it.id, `${it.title} ${it.rows.length}`)),
+          h('span', { className: 'gw-fill gw-label', role: 'status' }, !isSearched && t('searching')),
+          selectAll(t('selectAll'), true, selected.length === eligible.length),
+          selectAll(t('selectNone'), false, !selected.length),
+        ),
+      )
+
+      const stranded = catalog?.stranded.map(({ key, sessionId }) =>
+        h(
+          'div',
+          { key, className: 'gw-bar' },
+          h(
+            'span',
+            { className: 'gw-fill' },
+            t('stranded', { title: ctx.sessions.list.getSnapshot().byId[sessionId]?.title ?? sessionId }),
+          ),
+          /** @type {const} */ (['claude', 'dsh']).map((to) =>
+            h(
+              ui.Button,
+              { key: to, size: 'sm', variant: 'outline', disabled: isBusy, onClick: () => handOver(key, to) },
+              t(`handOver.${to}`),
+            ),
+          ),
+        ),
+      )
+      /** @type {(key: string, to: Agent) => Promise<void>} */
+      const handOver = (key, to) =>
+        parts
+          .call('/session-import/import', { selections: [key], with: to })
+          .then(({ imported, updated, skipped, errors }) =>
+            errors.length
+              ? setError(errors[0].message)
+              : actions.open([...imported, ...updated, ...skipped][0].sessionId ?? ''),
+          )
+          .catch((error) => setError(error.message))
+
+      /** @type {(row: Candidate, count: number | undefined) => React.ReactElement} */
+      const drawRow = (row, count) =>
+        h(parts.Row, {
+          ...shared,
+          ...{ row, count, isBusy, actions, isEligible: isEligible(row), isSelected: isSelected(row) },
+          agentTitle: groups.find((group) => group.id === row.source)?.title ?? row.source,
+          matches: hits?.get(row.key),
+          outcome: outcomes.get(row.key),
+          folder: folders.get(row.key),
+        })
+      function emptiness() {
+        if (!catalog) return !error && t('scanning')
+        if (text) return t(isSearched ? 'noMatch' : 'searching')
+        const roots = groups.filter((group) => !source || group.id === source).flatMap((group) => group.roots)
+        return scope === 'here' ? t('noneHere') : [t('empty'), ...roots].join('\n')
+      }
+
       const footer = h(
         'div',
-        { className: 'gw-bar' },
-        h('span', { className: 'gw-label' }, t('continueWith')),
-        h(ui.SegmentedControl, {
-          id: 'gangway-agent',
-          label: t('continueWith'),
-          value: agent,
-          options: ['auto', 'dsh'].map((value) => ({ value, label: t(`agent.${value}`) })),
-          onChange: setAgent,
-          disabled: busy,
-        }),
-        h('span', { className: 'gw-fill' }, busy && h('progress', { value: progress, 'aria-label': t('importing') })),
-        busy
-          ? h(ui.Button, { variant: 'outline', onClick: () => running.current.abort() }, t('cancel'))
+        { className: 'gw-bar gw-fill' },
+        h('span', { className: 'gw-label' }, t('agent')),
+        choice('agent', agent, ['auto', 'dsh', 'claude'], setAgent),
+        h(
+          'span',
+          { className: 'gw-fill' },
+          progress && h('progress', { value: progress.done, max: progress.total, 'aria-label': t('importing') }),
+        ),
+        progress && h('span', { className: 'gw-label' }, `${Math.floor(progress.done)} / ${progress.total}`),
+        isBusy
+          ? h(ui.Button, { variant: 'outline', onClick: cancel }, t('cancel'))
           : h(
               ui.Button,
-              { variant: 'primary', disabled: !chosen.length, onClick: run },
-              t('import', { n: chosen.length }),
+              { variant: 'primary', disabled: !selected.length, onClick: () => start(selected) },
+              t('import', { n: selected.length }),
             ),
       )
-      const roots = found?.sources.flatMap((source) => source.roots) ?? []
-      const body = groups.length
-        ? h(parts.List, { t, groups, selected, outcomes, busy, actions })
-        : h(
-            'div',
-            { className: 'gw-list gw-empty' },
-            found ? [t('empty'), ...roots].join('\n') : !error && t('scanning'),
-          )
-      const problems = [error, ...(found?.problems.map((problem) => problem.message) ?? [])].filter(Boolean)
+      const problems = [error, ...(catalog?.problems.map((problem) => problem.message) ?? [])].filter(Boolean)
+      const close = previewed ? () => setPreviewed(undefined) : onClose
       return h(
         ui.Modal,
         {
           open: true,
-          onClose,
+          onClose: close,
           footer,
           title: t('title'),
           description: t('description'),
           closeLabel: t('close'),
           className: 'gw-dialog',
         },
-        problems.length > 0 && h('div', { className: 'gw-problems gw-error', role: 'alert' }, problems.join('\n')),
-        body,
+        h(
+          'div',
+          { className: 'gw-body' },
+          h(
+            'div',
+            { className: previewed ? 'gw-browse gw-covered' : 'gw-browse' },
+            filters,
+            problems.length > 0 && h('div', { className: 'gw-notices gw-error', role: 'alert' }, problems.join('\n')),
+            Boolean(stranded?.length) && h('div', { className: 'gw-notices' }, stranded),
+            shown.length
+              ? h(parts.List, { ...shared, groups: shown, drawRow })
+              : h('div', { className: 'gw-list gw-empty' }, emptiness()),
+          ),
+          previewed && h(parts.Preview, { ...shared, row: previewed, onBack: close }),
+          h(
+            'datalist',
+            { id: 'gw-folders' },
+            ctx.workspaces.list.getSnapshot().items.map(({ path }) => h('option', { key: path, value: path })),
+          ),
+        ),
       )
     }
 

@@ -29,7 +29,10 @@ window.__ModuleLoader__.load({
         for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
           const lines = (rest + piece.value).split('\n')
           rest = lines.pop() ?? ''
-          for (const line of lines) yield JSON.parse(line)
+          for (const line of lines.map((text) => JSON.parse(text))) {
+            if (line.type === 'error') throw new Error(line.message)
+            yield line
+          }
         }
       },
     }

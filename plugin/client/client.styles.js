@@ -4,39 +4,69 @@ window.__ModuleLoader__.load({
   chunk: 'client.styles.js',
   factory: () => ({
     styles: `
-.gw-footer { display: flex; flex: 1; gap: 4px; min-width: 0; margin: 0 -2px -4px }
+.gw-footer { display: flex; flex: 1; flex-direction: column; min-width: 0; margin: 0 -2px -2px }
 .gw-entry {
-  display: flex; flex: 1; align-items: center; gap: 8px; min-width: 0; height: 42px; padding: 0 10px 0 8px;
+  position: relative; display: flex; align-items: center; gap: 8px; width: 100%; height: 36px; padding: 0 10px 0 8px;
   border: none; border-radius: var(--dsw-radius-md); background: none; cursor: pointer;
   color: var(--dsw-alias-label-primary); font: inherit; font-size: 14px; white-space: nowrap;
 }
-.gw-entry:hover { background: var(--dsw-alias-interactive-bg-hover) }
-.gw-rail { flex: none; flex-direction: column; margin: 0 }
-.gw-rail .gw-entry { flex: none; justify-content: center; width: 36px; height: 36px; padding: 0 }
+.gw-entry:hover, .gw-row:hover { background: var(--dsw-alias-interactive-bg-hover) }
+.gw-entry[aria-busy=true] svg { animation: gw-spin 1s linear infinite }
+@keyframes gw-spin { to { rotate: 360deg } }
+@media (prefers-reduced-motion) { .gw-entry[aria-busy=true] svg { animation: none; opacity: 0.5 } }
+.gw-badge {
+  margin-left: auto; padding: 0 5px; border-radius: 8px; font-size: 11px; line-height: 16px;
+  background: var(--dsw-alias-state-business-primary); color: var(--dsw-alias-bg-base);
+}
+.gw-rail { flex: none; gap: 4px; margin: 0 }
+.gw-rail .gw-entry { justify-content: center; width: 36px; padding: 0 }
+.gw-rail .gw-badge { position: absolute; top: -2px; right: -4px }
 
-div.gw-dialog { width: min(860px, 100%) }
-.gw-list {
-  height: min(460px, 100vh - 330px); min-height: 120px; overflow-y: auto;
+div.gw-dialog { width: min(920px, 100%) }
+.gw-body { position: relative; height: min(560px, 100vh - 260px); min-height: 220px }
+.gw-browse, .gw-preview { position: absolute; inset: 0; display: flex; flex-direction: column; gap: 8px }
+.gw-covered { visibility: hidden }
+.gw-filters { display: grid; gap: 8px }
+.gw-bar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px }
+.gw-line { display: flex; align-items: center; gap: 6px; min-width: 0 }
+.gw-fill { flex: 1; min-width: 0 }
+.gw-fill progress { width: 100%; accent-color: var(--dsw-alias-state-business-primary) }
+.gw-label { margin: 0; color: var(--dsw-alias-label-secondary); font-size: 13px }
+.gw-notices { display: grid; flex: none; gap: 4px; max-height: 68px; overflow-y: auto; font-size: 12px; line-height: 18px }
+.gw-list, .gw-transcript {
+  flex: 1; min-height: 0; overflow-y: auto;
   border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-md);
 }
 .gw-empty {
   display: grid; place-content: center; text-align: center; white-space: pre-line; overflow-wrap: anywhere;
   color: var(--dsw-alias-label-tertiary); font-size: 13px; line-height: 22px;
 }
+
 .gw-item { position: absolute; top: 0; left: 0; width: 100% }
 .gw-group { margin: 0; padding: 10px 12px 4px; color: var(--dsw-alias-label-tertiary); font-size: 12px; font-weight: 500; line-height: 18px }
-.gw-row { display: flex; align-items: center; gap: 8px; padding: 8px 12px }
-.gw-row:hover { background: var(--dsw-alias-interactive-bg-hover) }
+.gw-row { display: flex; gap: 12px; padding: 8px 12px }
 .gw-row-main { flex: 1; min-width: 0 }
+.gw-row-side { display: flex; flex: none; flex-direction: column; align-items: flex-end; gap: 8px }
 label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px }
-.gw-title span, .gw-facts { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
-.gw-facts { padding-left: 22px; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 19px }
+.gw-title + * { flex: none }
+.gw-title span, .gw-facts > span, .gw-preview h3 { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+.gw-facts { display: flex; align-items: center; gap: 8px; padding-left: 22px; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 19px }
+.gw-facts code { flex: none; max-width: 80%; overflow-wrap: anywhere; font-size: 11px; user-select: all }
+.gw-snippet, .gw-advice { color: var(--dsw-alias-label-secondary) }
+.gw-snippet mark { background: none; color: var(--dsw-alias-state-business-primary); font-weight: 600 }
+.gw-row .gw-folder { display: flex; margin: 4px 0 0 22px; max-width: 420px }
+.gw-link { display: flex; flex: none; padding: 2px; border: none; background: none; color: inherit; font: inherit; font-size: 12px; cursor: pointer }
+.gw-row-side .gw-link { padding: 2px 8px }
+.gw-link:hover { color: var(--dsw-alias-state-business-primary) }
 .gw-error { color: var(--dsw-alias-state-error-primary); white-space: pre-line; overflow-wrap: anywhere }
-.gw-problems { max-height: 60px; margin-bottom: 8px; overflow-y: auto; font-size: 12px; line-height: 18px }
-.gw-bar { display: flex; flex: 1; flex-wrap: wrap; align-items: center; gap: 10px }
-.gw-label { color: var(--dsw-alias-label-secondary); font-size: 13px }
-.gw-fill { flex: 1 }
-.gw-fill progress { width: 100%; accent-color: var(--dsw-alias-state-business-primary) }
+
+.gw-preview h3 { margin: 0 0 0 4px; font-size: 14px; font-weight: 500 }
+.gw-transcript { padding: 8px 12px }
+.gw-said { display: grid; grid-template-columns: 64px 1fr; padding: 4px 0; font-size: 13px; line-height: 20px }
+.gw-said b { color: var(--dsw-alias-label-tertiary); font-size: 12px; font-weight: 500 }
+.gw-said p { min-width: 0; margin: 0; white-space: pre-wrap; overflow-wrap: anywhere }
+.gw-user p { font-weight: 500 }
+.gw-tool-result p, .gw-note p, .gw-compaction p { color: var(--dsw-alias-label-secondary); font-size: 12px }
 `,
   }),
 })

@@ -2,10 +2,10 @@
 // DSH loads these files as classic scripts, and serves only those named `client.<name>.js`.
 
 import type * as React from 'react'
-import type { Candidate, Outcome, Routes } from '../wire.js'
+import type { Candidate, ImportBody, Match, Outcome, Routes, ScanReply, SourcesReply } from '../wire.js'
 
 type Component<Props> = React.ComponentType<Props & { className?: string; children?: React.ReactNode }>
-type Icon = Component<{ size?: number }>
+export type Icon = Component<{ size?: number }>
 
 export type Translate = (key: string, values?: Record<string, string | number>) => string
 
@@ -50,6 +50,7 @@ interface Modules {
     }): {
       getTotalSize(): number
       getVirtualItems(): { index: number; key: string; start: number }[]
+      scrollToIndex(index: number): void
       measureElement(element: Element | null): void
     }
   }
@@ -73,31 +74,51 @@ export interface PageContext {
   }
   sessions: {
     refresh(): Promise<void>
-    list: Store<{ byId: Record<string, { id: string; retainedBy: { mainView?: number } }> }>
+    list: Store<{ byId: Record<string, { id: string; title?: string; retainedBy: { mainView?: number } }> }>
   }
   workspaces: { list: Store<{ items: { workspaceId: string; path: string; title: string; sessionIds: string[] }[] }> }
   uiWorkspace: { openSession(id: string): void }
 }
 
-export interface RowActions {
-  toggle(key: string, on: boolean): void
-  open(sessionId: string): void
-}
-
-export interface ListProps {
-  t: Translate
-  groups: { id: string; title: string; rows: Candidate[] }[]
-  selected: Set<string>
-  outcomes: Map<string, Outcome>
-  busy: boolean
-  actions: RowActions
-}
-
-export interface DialogProps {
+export interface Shared {
   t: Translate
   parts: Parts
   ctx: PageContext
-  onClose(): void
+}
+
+export type Catalog = ScanReply & SourcesReply
+type OnError = (message: string) => void
+
+export interface RowActions {
+  select(keys: string[], on: boolean): void
+  chooseFolder(key: string, cwd: string): void
+  importCopy(row: Candidate): void
+  preview(row: Candidate): void
+  open(sessionId: string): Promise<void>
+  fail: OnError
+}
+
+export interface RowProps extends Shared {
+  row: Candidate
+  agentTitle: string
+  count: number | undefined
+  matches: Match[] | undefined
+  outcome: Outcome | undefined
+  folder: string | undefined
+  isEligible: boolean
+  isSelected: boolean
+  isBusy: boolean
+  actions: RowActions
+}
+
+export interface ListProps extends Shared {
+  groups: { id: string; title: string; rows: Candidate[] }[]
+  drawRow(row: Candidate, count: number | undefined): React.ReactElement
+}
+
+export interface PreviewProps extends Shared {
+  row: Candidate
+  onBack(): void
 }
 
 /** What the `client.<name>.js` files export between them. */
@@ -114,9 +135,24 @@ export interface Parts {
     body: Routes[Path]['params'],
     signal: AbortSignal,
   ): AsyncGenerator<Routes[Path]['item']>
-  isEligible(row: Candidate, outcome: Outcome | undefined): boolean
+  useCatalog(parts: Parts, onError: OnError): [catalog: Catalog | undefined, rescan: () => void]
+  useCounts(parts: Parts, inView: Candidate[]): Map<string, number | undefined>
+  useSearch(parts: Parts, text: string, onError: OnError): { hits: Map<string, Match[]> | undefined; isDone: boolean }
+  useImporting(
+    shared: Shared,
+    onError: OnError,
+    onDone: () => void,
+  ): {
+    outcomes: Map<string, Outcome>
+    progress: { done: number; total: number } | undefined
+    run(requests: ImportBody[]): Promise<void>
+    cancel(): void
+  }
+  Footer: React.ComponentType<Shared & { wide: boolean }>
+  Dialog: React.ComponentType<Shared & { onClose(): void }>
   List: React.ComponentType<ListProps>
-  Dialog: React.ComponentType<DialogProps>
+  Row: React.ComponentType<RowProps>
+  Preview: React.ComponentType<PreviewProps>
 }
 
 declare global {

@@ -40,7 +40,7 @@ export async function apply(ctx, config) {
     ...workspaceHandlers(ctx),
   }))
   ctx.effect(() => () => engine.stop())
-  const { routes } = await engine.start()
+  const { routes, commands } = await engine.start()
   mountRoutes(ctx, engine, routes)
-  await mountMode(ctx, engine)
+  await mountMode(ctx, engine, commands)
 }

@@ -9,6 +9,7 @@ import { CodedError } from './rpc.js'
 class Checker {
   #ctx
   #header
+  #inherited
   #reader
   #checkpoint = {}
   #seq = 0
@@ -16,11 +17,13 @@ class Checker {
   /**
    * @param {Context} ctx
    * @param {LogHeader} header
+   * @param {number} inherited How many events a branch has from its parent.
    */
-  constructor(ctx, header) {
+  constructor(ctx, header, inherited) {
+    this.#inherited = inherited
     this.#ctx = ctx
     this.#header = header
-    const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, 0)
+    const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, inherited)
     this.#reader = format.createRestore(encoded, { recovery: 'strict', validation: 'current' })
   }
 
@@ -43,7 +46,13 @@ class Checker {
   /** @param {DshEvent[]} events */
   #fold(events) {
     const { sessionProjections } = this.#ctx
-    this.#checkpoint = sessionProjections.restore(this.#checkpoint, events, this.#seq, this.#header, 0).checkpoint
+    this.#checkpoint = sessionProjections.restore(
+      this.#checkpoint,
+      events,
+      this.#seq,
+      this.#header,
+      this.#inherited,
+    ).checkpoint
     this.#seq += events.length
   }
 }
@@ -88,34 +97,52 @@ export function logHandlers(ctx, ended) {
 
   /** @param {Promise<LogHandle>} opening */
   async function own(opening) {
-    const handle = await opening.catch((error) => {
-      if (error?.name !== 'SessionAlreadyOwnedError') throw error
-      const message = 'Its session is open in DSH, and cannot be added to now. Restart DSH, then import it again.'
-      throw new CodedError({ code: 'SESSION_OPEN', message })
-    })
+    const handle = await opening
     if (!ended?.aborted) return handle
     await handle.close()
     throw ended.reason
   }
 
-  return {
-    async 'log/open'({ header: fresh }) {
-      const handle = (await store.stat(fresh.id)) && (await own(store.open(fresh.id, 'write')))
-      const header = handle?.header ?? fresh
-      logs.set(header.id, { header, handle, checker: new Checker(ctx, header), closers: [], parts: [] })
-      const log = opened(header.id)
-      const stored = handle ? (await handle.read()).events : []
-      log.closers = interruptedTurnClosers(stored)
-      const events = [...stored, ...log.closers]
-      log.checker.add(events)
-      return events.map((event) => {
-        const { type, time, surfaceOp } = event
-        const message = deriveEventMessage(event)
-        const tokens = message ? ctx.tokenMeter.estimateMessage(message) : undefined
-        return { type, time, surfaceOp, messageId: message?.id, tokens }
-      })
-    },
+  /** @param {Error} error */
+  function unlessOwned(error) {
+    if (error.name !== 'SessionAlreadyOwnedError') throw error
+  }
 
+  /** @param {DshEvent} event */
+  function outlined(event) {
+    const { type, time, surfaceOp } = event
+    const message = deriveEventMessage(event)
+    if (!message) return { type, time, surfaceOp }
+    const { kind: sourceKind, replayState } = message.source
+    const [tokens, lastMessageUuid] = [ctx.tokenMeter.estimateMessage(message), replayState?.response?.lastMessageUuid]
+    return { type, time, surfaceOp, messageId: message.id, sourceKind, lastMessageUuid, tokens }
+  }
+
+  return {
+    async 'log/open'({ header: fresh, isStored }) {
+      const { id } = fresh
+      const handle = isStored ? await own(store.open(id, 'write')).catch(unlessOwned) : undefined
+      const isWritable = Boolean(handle) || !isStored
+      const source = isStored && (handle ?? (await store.open(id, 'read')))
+      const header = source ? source.header : fresh
+      const checker = new Checker(ctx, header, source ? source.inheritedEventCount : 0)
+      logs.set(id, { header, handle: source || undefined, checker, closers: [], parts: [] })
+      const stored = source ? (await source.read()).events : []
+      opened(id).closers = interruptedTurnClosers(stored)
+      const events = [...stored, ...opened(id).closers]
+      if (isWritable) checker.add(events)
+      return { events: events.map(outlined), isWritable }
+    },
+    async 'log/read'({ sessionId }) {
+      const handle = await store.open(sessionId, 'read')
+      const { events } = await handle.read().finally(() => handle.close())
+      const messages = events.flatMap((event) => {
+        const message = deriveEventMessage(event)
+        return message ? [{ seq: event.seq, time: event.time, surfaceOp: event.surfaceOp, message }] : []
+      })
+      const title = events.findLast(({ type }) => type === 'session/title')?.data.title
+      return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages }
+    },
     'log/stage'({ sessionId, events }) {
       const log = opened(sessionId)
       log.checker.add(events)

@@ -1,5 +1,6 @@
 // The Claude Code mode: a preset, and the model adapter behind it.
 import { LlmAdapter, LlmError } from '@deepseek-ai/dsh-llm'
+import { followCommands } from './commands.js'
 import { MODE_ID } from './guard.js'
 import { Mirrors } from './mirrors.js'
 import { Records } from './records.js'
@@ -37,10 +38,12 @@ const PRESET = {
  * The preset is registered from code and last, so it is offered only while its adapter is there.
  * @param {Context} ctx
  * @param {Engine} engine
+ * @param {import('../wire.js').CommandInfo[]} commands
  */
-export async function mountMode(ctx, engine) {
+export async function mountMode(ctx, engine, commands) {
   ctx.effect(() => ctx.llm.registerAdapter([MODE_ID], new Adapter(ctx, engine)))
   followSelection(ctx, engine)
+  followCommands(ctx, engine, commands)
   await ctx.effect(() => ctx.agentPresets.register(PRESET))
 }
 
@@ -125,6 +128,7 @@ class Adapter extends LlmAdapter {
       policy: policyOf(this.#ctx, agent),
       tools,
       messages: messages.filter(({ id }) => turn.messageIds.delete(id)),
+      hasResponses: messages.some(({ role }) => role === 'assistant'),
       replay: messages.findLast(({ source }) => source.replayState)?.source.replayState?.response,
     }
     for await (const item of this.#engine.stream('mode/step', params, signal)) {

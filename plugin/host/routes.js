@@ -19,7 +19,8 @@ export function mountRoutes(ctx, engine, routes) {
     /** @type {(request: IncomingMessage, response: ServerResponse) => Promise<void>} */
     const handler = async (request, response) => {
       const rejection = ctx.connection.requestRejection(request)
-      if (rejection) return refuse(response, rejection, REJECTIONS[rejection])
+      if (rejection === 403 || (rejection && route.needsLogin))
+        return refuse(response, rejection, REJECTIONS[rejection])
       try {
         await forward(engine, route, request, response)
       } catch (error) {
@@ -43,7 +44,13 @@ async function forward(engine, { path, maxBodyBytes }, request, response) {
   response.on('close', () => hungUp.abort())
   const body = await readBody(request, maxBodyBytes)
   const headers = Object.fromEntries(Object.entries(request.headers).map(([name, value]) => [name, String(value)]))
-  const params = { path, method: request.method ?? '', headers, body }
+  const params = {
+    path,
+    method: request.method ?? '',
+    headers,
+    body,
+    remoteAddress: request.socket.remoteAddress ?? '',
+  }
   for await (const part of engine.stream('http/request', params, hungUp.signal)) {
     if (part.type === 'head') response.writeHead(part.status, part.headers)
     else response.write(part.text)

@@ -24,7 +24,8 @@ export const workspaceHandlers = (ctx) => ({
     })
   },
 
-  'workspace/list': () => ctx.workspaceRegistry.list().map(({ id, path, title }) => ({ id, path, title })),
+  'workspace/list': () =>
+    ctx.workspaceRegistry.list().map(({ id, path, title, sessionIds }) => ({ id, path, title, sessionIds })),
 
   async 'workspace/attach'({ sessionId, cwd }) {
     const workspace = await ctx.workspaceRegistry.create(cwd)

@@ -6,14 +6,15 @@ use std::process::ExitCode;
 
 use tokio::runtime::Handle;
 
-use super::list::warn_of_problems;
+use super::list::warn_of;
 use super::one_shot::OneShot;
 use super::terminal::{self, Bar, cell};
 use crate::error::{Error, Result, blocking};
-use crate::import::{self, Filing, Imported, Lock, Report, Request};
+use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
 use crate::library::{Filter, Library};
 use crate::paths;
+use crate::signals::Signal;
 use crate::state::Agent;
 
 #[derive(clap::Args)]
@@ -64,10 +65,12 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
     let request = request(args, &library)?;
 
     let lock = Lock::acquire(&library)?;
+    library.cache();
     let (bar, mut writer) = (Bar::new(), None);
     let mut connect = || {
         let writer = writer.get_or_insert_with(|| runtime.block_on(OneShot::start(&profile)));
-        writer.as_ref().map(OneShot::dsh).map_err(Clone::clone)
+        let dsh = writer.as_ref().map(OneShot::dsh).map_err(Clone::clone);
+        dsh.inspect(|dsh| library.redact_all_but(dsh.config.ignored_variables()))
     };
     let report = import::run(&library, &lock, &request, &mut connect, &mut |at| {
         bar.show((at.completed as f64 + at.fraction) / at.total as f64, &at.key);
@@ -83,7 +86,10 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
         }
     }
     if !request.dry_run {
-        Filing::signal(&library.home).unwrap_or_else(|error| terminal::note(&format!("warning: {error}")));
+        library.save_cache();
+        if let Err(error) = Signal::Imported.send(&library.home) {
+            terminal::note(&format!("warning: {error}"));
+        }
     }
     Ok(report)
 }
@@ -93,10 +99,10 @@ fn request(args: Args, library: &Library) -> Result<Request> {
     if args.all {
         let listing =
             library.list(&Filter { sources: args.source.into_iter().collect(), ..Filter::default() })?;
-        warn_of_problems(&listing);
+        warn_of(&listing.problems);
         keys = listing.sessions.into_iter().rev().map(|row| row.key).collect();
     } else if let Some(source) = args.source {
-        let prefix = format!("{}:", library.store(&source)?.id());
+        let prefix = format!("{}:", library.store(&source)?.id);
         if let Some(other) = keys.iter().find(|key| !key.starts_with(&prefix)) {
             return Err(Error::new(
                 "UNKNOWN_SOURCE",
@@ -104,9 +110,7 @@ fn request(args: Args, library: &Library) -> Result<Request> {
             ));
         }
     }
-    let cwd =
-        args.cwd.map(|cwd| std::path::absolute(&cwd).map_err(Error::file("resolve", &cwd))).transpose()?;
-    let cwd = cwd.map(|cwd| cwd.display().to_string());
+    let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
     Ok(Request { keys, agent: args.with, cwd, last: args.last, copy: args.copy, dry_run: args.dry_run })
 }
 
@@ -117,15 +121,18 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         let detail = format!("{} messages in {}, with {}{left_out}", it.messages, it.cwd, it.with.name());
         (it.key.clone(), if dry_run { format!("would be {verb}") } else { verb.into() }, detail)
     };
-    let rows = (report.imported.iter().map(|it| written("imported", it)))
-        .chain(report.updated.iter().map(|it| written("updated", it)))
-        .chain(report.skipped.iter().map(|it| (it.key.clone(), terminal::words(it.reason), String::new())))
-        .chain(
-            report
-                .errors
-                .iter()
-                .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.message, it.code))),
-        );
+    let rows =
+        (report.imported.iter().map(|it| written("imported", it)))
+            .chain(report.updated.iter().map(|it| written("updated", it)))
+            .chain(report.skipped.iter().map(|it| {
+                (it.key.clone(), terminal::words(it.reason), it.message.unwrap_or_default().into())
+            }))
+            .chain(
+                report
+                    .errors
+                    .iter()
+                    .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.message, it.code))),
+            );
     let rows: Vec<_> =
         rows.map(|(key, result, detail)| [cell(&key, 120), result, cell(&detail, 1000)]).collect();
     if rows.is_empty() {

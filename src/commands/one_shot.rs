@@ -17,10 +17,10 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::import::Dsh;
 use crate::install::{self, DshCommand, Profile};
+use crate::paths;
 use crate::rpc::Peer;
 use crate::wire::host::ReadConfig;
 
-/// The import lock keeps two commands from sharing it.
 const PROFILE: &str = "gangway-import";
 const ROWS: [&str; 6] = [
     "session",
@@ -36,12 +36,15 @@ pub struct OneShot {
     dsh: Dsh,
     child: Child,
     folder: PathBuf,
+    /// Keeps two commands from sharing the profile.
+    _lock: fs::File,
 }
 
 impl OneShot {
     pub async fn start(profile: &Profile) -> Result<Self> {
         let command = DshCommand::find(profile.home())?;
         let patch = patch(&command.dump_config(profile.name())?);
+        let lock = paths::lock(profile.home(), "profile.lock")?;
         let folder = profile.home().profile(PROFILE);
         install::write_plugin(&folder.join("gangway"))?;
         let manifest = r#"{"private": true, "dsh": {"profile": {"bundles": []}}}"#;
@@ -69,7 +72,15 @@ impl OneShot {
             return Err(failed(complaints.await.ok().and_then(Result::ok).unwrap_or_default().trim()));
         };
         let dsh = Dsh { host, config: Arc::new(Config::parse(config)?), runtime: Handle::current() };
-        Ok(Self { dsh, child, folder })
+        Ok(Self { dsh, child, folder, _lock: lock })
+    }
+
+    /// Only DSH can evaluate a profile.
+    pub async fn read_config(profile: &Profile) -> Result<Config> {
+        let reader = Self::start(profile).await?;
+        let config = Config::clone(&reader.dsh.config);
+        reader.stop().await;
+        Ok(config)
     }
 
     pub fn dsh(&self) -> Dsh {

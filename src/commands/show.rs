@@ -24,7 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    let conversation = library.find(&args.key)?;
+    let mut conversation = library.find(&args.key)?;
+    conversation.title = library.redacted(&conversation.title);
     let format: &dyn Format = if args.json { &Json } else { &Text };
     let mut out = BufWriter::new(io::stdout().lock());
     format.head(&mut out, &conversation).map_err(output_failed)?;
@@ -44,6 +45,7 @@ pub fn run(args: &Args) -> Result<()> {
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     )?;
+    library.save_cache();
     written.and_then(|()| format.end(&mut out, &left_out)).and_then(|()| out.flush()).map_err(output_failed)
 }
 

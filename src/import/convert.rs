@@ -1,12 +1,14 @@
 //! One pass over a source, as DSH events.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use gangway_dsh::{Event, Outline, Plan, Projector, SaveImage};
-use gangway_stores::Conversation;
-use gangway_transcript::{Body, LeftOut, Reason};
+use gangway_transcript::{Body, LeftOut, Reason, Sink};
 
 use super::plan::Job;
+use crate::clock;
+use crate::config::Config;
 use crate::error::Result;
 use crate::library::Library;
 use crate::mode::{self, MODE_ID};
@@ -15,60 +17,93 @@ use crate::state::Agent;
 /// Takes the fraction of the pass that is done.
 pub type Advance<'a> = dyn FnMut(f64) -> ControlFlow<()> + 'a;
 
+/// The entries that are to be written.
+pub enum Wanted {
+    AfterTurns(u32),
+    Only(HashSet<String>),
+}
+
+pub struct Conversion<'a> {
+    pub library: &'a Library,
+    pub config: &'a Config,
+    pub job: &'a Job,
+    pub log: Outline,
+    pub wanted: Wanted,
+}
+
 pub struct Converted {
     /// How many were new to the log.
     pub messages: u64,
     pub left_out: LeftOut,
 }
 
-/// Gives `take` the events that `log` lacks, each with the number of messages so far.
-pub fn convert(
-    library: &Library,
-    job: &Job,
-    log: Outline,
-    advance: &mut Advance,
-    save_image: &mut SaveImage,
-    take: &mut dyn FnMut(Event, u64) -> Result<()>,
-) -> Result<Converted> {
-    let mut projector = Projector::new(plan(job), log);
-    let mut drain = |projector: &mut Projector| {
-        let messages = projector.messages();
-        projector.drain().try_for_each(|event| take(event, messages))
-    };
-    let (skipped_turns, mut turns, mut taken) = (job.import.skipped_turns, 0, Ok(()));
-    let mut left_out = library.read(&job.conversation, &mut |at| advance(at.fraction()), &mut |entry| {
-        turns += u32::from(matches!(entry.body, Body::User(_)));
-        if (skipped_turns == 0 || turns > skipped_turns) && !projector.is_stored(&entry) {
-            projector.push(entry, save_image);
+impl Job {
+    pub fn read(&self, library: &Library, advance: &mut Advance, sink: &mut Sink) -> Result<LeftOut> {
+        let Some(entries) = &self.recalled else {
+            return library.read(&self.conversation, &mut |at| advance(at.fraction()), sink);
+        };
+        let produce = |sink: &mut Sink| {
+            let _ = entries.iter().cloned().try_for_each(sink);
+            Ok(LeftOut::default())
+        };
+        library.clean(produce, sink)
+    }
+
+    pub fn count_turns(&self, library: &Library, advance: &mut Advance) -> Result<u32> {
+        let mut turns = 0;
+        self.read(library, advance, &mut |entry| {
+            turns += u32::from(matches!(entry.body, Body::User(_)));
+            ControlFlow::Continue(())
+        })?;
+        Ok(turns)
+    }
+}
+
+impl Conversion<'_> {
+    /// Gives `take` each event, with the number of messages so far.
+    pub fn run(
+        &self,
+        advance: &mut Advance,
+        save_image: &mut SaveImage,
+        take: &mut dyn FnMut(Event, u64) -> Result<()>,
+    ) -> Result<Converted> {
+        let mut projector = Projector::new(self.plan(), self.log.clone());
+        let mut drain = |projector: &mut Projector| {
+            let messages = projector.messages();
+            projector.drain().try_for_each(|event| take(event, messages))
+        };
+        let (mut turns, mut taken) = (0, Ok(()));
+        let mut left_out = self.job.read(self.library, advance, &mut |entry| {
+            turns += u32::from(matches!(entry.body, Body::User(_)));
+            match &self.wanted {
+                Wanted::AfterTurns(skipped) if *skipped > 0 && turns <= *skipped => {}
+                Wanted::Only(ids) if !ids.contains(&entry.id) => projector.pass(&entry),
+                _ => projector.push(entry, save_image),
+            }
             taken = drain(&mut projector);
+            if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        taken?;
+        left_out.merge(&projector.finish());
+        if let Wanted::AfterTurns(skipped) = self.wanted {
+            left_out.add(Reason::EarlierTurn, skipped.into());
         }
-        if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
-    taken?;
-    left_out.merge(&projector.finish());
-    left_out.add(Reason::EarlierTurn, skipped_turns.into());
-    drain(&mut projector)?;
-    Ok(Converted { messages: projector.messages(), left_out })
-}
+        drain(&mut projector)?;
+        Ok(Converted { messages: projector.messages(), left_out })
+    }
 
-pub fn count_turns(library: &Library, conversation: &Conversation, advance: &mut Advance) -> Result<u32> {
-    let mut turns = 0;
-    library.read(conversation, &mut |at| advance(at.fraction()), &mut |entry| {
-        turns += u32::from(matches!(entry.body, Body::User(_)));
-        ControlFlow::Continue(())
-    })?;
-    Ok(turns)
-}
-
-fn plan(Job { conversation, import, link, .. }: &Job) -> Plan {
-    let with_claude = import.agent == Agent::Claude;
-    Plan {
-        session_id: import.session_id.clone(),
-        title: conversation.title.clone(),
-        provider: if link.is_some() { MODE_ID } else { conversation.source }.into(),
-        started_at: import.created_at,
-        now: jiff::Timestamp::now().as_millisecond(),
-        selection: with_claude.then(mode::default_selection),
-        claude_session_id: link.as_ref().map(|link| link.claude_session_id.clone()),
+    fn plan(&self) -> Plan {
+        let Job { conversation, import, link, .. } = self.job;
+        let with_claude = import.agent == Agent::Claude;
+        Plan {
+            session_id: import.session_id.clone(),
+            title: self.library.redacted(&conversation.title),
+            provider: if link.is_some() { MODE_ID } else { conversation.source }.into(),
+            started_at: import.created_at,
+            now: clock::now(),
+            selection: (with_claude && !self.job.is_update()).then(mode::default_selection),
+            claude_session_id: link.as_ref().map(|link| link.claude_session_id.clone()),
+            budget: (!with_claude).then_some(self.config.context_budget_tokens.0),
+        }
     }
 }

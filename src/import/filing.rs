@@ -1,49 +1,53 @@
-//! Puts imported sessions into their Workspaces.
-//!
-//! DSH's Workspace registry is not safe across processes, so only the engine inside DSH Web does this. The
-//! command line leaves its imports for it, and touches a file that it watches.
+//! Puts imported sessions into their Workspaces, and lists updated ones afresh.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use gangway_dsh::Home;
-use notify::{RecursiveMode, Watcher};
-use tokio::sync::Notify;
-
-use super::{Outcome, Report};
+use super::{Importer, Outcome, Report};
 use crate::error::{Error, Result};
-use crate::library::Library;
-use crate::paths;
-use crate::rpc::Peer;
-use crate::state::Stage;
-use crate::wire::host::{AttachSession, PublishSession};
+use crate::state::{Import, Stage};
+use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
 
-const SIGNAL_FILE: &str = "imported";
-
-pub struct Filing {
-    library: Arc<Library>,
-    host: Peer,
-}
-
-impl Filing {
-    /// Files what is waiting now, and whatever the command line imports from here on.
-    pub fn start(library: Arc<Library>, host: Peer) -> Arc<Self> {
-        let filing = Arc::new(Self { library, host });
-        tokio::spawn(filing.clone().watch());
-        filing
+impl Importer {
+    /// Files all that waits. DSH rescans its whole store for each id that is new to it, so this follows a batch.
+    ///
+    /// Returns each session's Workspace, or why it has none.
+    pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {
+        let state = &self.library.state;
+        for update in state.updates()?.into_iter().filter(|update| update.is_written) {
+            if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
+            {
+                tracing::warn!("{} is listed with its old time: {}", update.session_id, error.code);
+            }
+            state.remove_update(&update)?;
+        }
+        let mut filed = HashMap::new();
+        let is_whole = |import: &Import| {
+            import.stage >= Stage::Hydrated && self.library.home.log(&import.session_id).is_some()
+        };
+        for import in state.uncommitted_imports()?.into_iter().filter(is_whole) {
+            filed.insert(import.session_id.clone(), self.attach(&import).await);
+        }
+        if !filed.is_empty() {
+            let workspaces = self.host.call(ListWorkspaces {}).await?;
+            let members = workspaces.iter().flat_map(|workspace| &workspace.session_ids);
+            state.advance(
+                &members.filter(|id| filed.contains_key(*id)).map(String::as_str).collect::<Vec<_>>(),
+                Stage::Committed,
+            )?;
+        }
+        Ok(filed)
     }
 
-    /// Tells a running DSH Web that imports are waiting.
-    pub fn signal(home: &Home) -> Result<()> {
-        let path = paths::data_folder(home).join(SIGNAL_FILE);
-        std::fs::write(&path, "\n").map_err(Error::file("write", &path))
-    }
-
-    /// Files a finished batch. DSH rescans its whole store for each id that is new to it, so this comes last.
-    pub async fn file_report(&self, report: &mut Report) {
+    pub(super) async fn file_report(&self, report: &mut Report) {
+        let filed = self.file().await;
         for mut imported in std::mem::take(&mut report.imported) {
-            report.add(match self.file(&imported.session_id, &imported.cwd).await {
+            let own = filed
+                .as_ref()
+                .map_err(Error::clone)
+                .and_then(|filed| filed.get(&imported.session_id).cloned().transpose());
+            report.add(match own {
                 Ok(workspace_id) => {
-                    imported.workspace_id = Some(workspace_id);
+                    imported.workspace_id = workspace_id;
                     Outcome::Imported(imported)
                 }
                 Err(error) => Outcome::failed(&imported.key, error),
@@ -51,36 +55,15 @@ impl Filing {
         }
     }
 
-    async fn file(&self, session_id: &str, cwd: &str) -> Result<String> {
-        self.host.call(PublishSession { session_id: session_id.into() }).await?;
-        let workspace_id =
-            self.host.call(AttachSession { session_id: session_id.into(), cwd: cwd.into() }).await?;
-        self.library.state.advance(session_id, Stage::Attached)?;
-        self.library.state.advance(session_id, Stage::Committed)?;
-        Ok(workspace_id)
-    }
-
-    async fn watch(self: Arc<Self>) {
-        let signalled = Arc::new(Notify::new());
-        let signal = signalled.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            if event.is_ok_and(|event| event.paths.iter().any(|path| path.ends_with(SIGNAL_FILE))) {
-                signal.notify_one();
-            }
-        });
-        let folder = paths::data_folder(&self.library.home);
-        let _watcher = watcher
-            .and_then(|mut watcher| watcher.watch(&folder, RecursiveMode::NonRecursive).map(|()| watcher))
-            .inspect_err(|error| {
-                tracing::warn!("imports from the command line wait for DSH's next start: {error}")
-            });
-        loop {
-            for import in self.library.state.unfiled_imports().unwrap_or_default() {
-                if let Err(error) = self.file(&import.session_id, &import.cwd).await {
-                    tracing::warn!("{} is not in its Workspace yet: {}", import.session_id, error.code);
-                }
-            }
-            signalled.notified().await;
-        }
+    async fn attach(&self, Import { session_id, cwd, .. }: &Import) -> Result<String> {
+        let attach = async {
+            self.host.call(PublishSession { session_id: session_id.clone() }).await?;
+            let workspace_id =
+                self.host.call(AttachSession { session_id: session_id.clone(), cwd: cwd.clone() }).await?;
+            self.library.state.advance(&[session_id], Stage::Attached).map(|()| workspace_id)
+        };
+        attach
+            .await
+            .inspect_err(|error| tracing::warn!("{session_id} is not in its Workspace yet: {}", error.code))
     }
 }

@@ -3,92 +3,167 @@
 use std::collections::HashSet;
 
 use gangway_stores::{Conversation, Hidden};
+use gangway_transcript::Entry;
 
 use super::Request;
 use crate::error::{Error, Result};
 use crate::library::Library;
-use crate::paths;
 use crate::state::{Agent, Import, Link, Stage};
+use crate::{clock, paths};
 
 pub enum Decision {
-    Skip { session_id: String },
-    Import(Box<Job>),
+    Skip {
+        session_id: String,
+    },
+    Write(Box<Job>),
+    /// The link's Claude session is gone, and the person chose who goes on.
+    HandOver(Link, Agent),
 }
 
 pub struct Job {
     pub conversation: Conversation,
+    /// In place of the conversation's store, where that is gone.
+    pub recalled: Option<Vec<Entry>>,
     pub import: Import,
+    /// Set if the session is, or is to be, this very Claude session.
     pub link: Option<Link>,
-    /// Part of the log is already written, which settles its folder and its first turn.
     pub has_log: bool,
+}
+
+impl Job {
+    /// The session is whole, and can only gain turns.
+    pub fn is_update(&self) -> bool {
+        self.import.stage >= Stage::Hydrated
+    }
 }
 
 /// `stored` holds the ids of the sessions that have a log.
 pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<String>) -> Result<Decision> {
-    let conversation = library.find(key)?;
-    let earlier = library.state.imports_of(key)?;
-    let is_alive = |import: &&Import| import.stage < Stage::Hydrated || stored.contains(&import.session_id);
-    let resumable = conversation.source == "claude" && conversation.hidden != Some(Hidden::Subagent);
-    let has_log = |agent: Agent, copy| stored.contains(&gangway_dsh::session_id(key, agent.name(), copy));
-
-    let unfinished =
-        earlier.iter().find(|it| it.stage < Stage::Hydrated && request.agent.is_none_or(|a| a == it.agent));
-    let agent = (request.agent)
-        .or(unfinished.or(earlier.iter().find(is_alive)).map(|import| import.agent))
-        .unwrap_or(if resumable && !has_log(Agent::Dsh, 0) { Agent::Claude } else { Agent::Dsh });
-    if agent == Agent::Claude && !resumable {
-        let message =
-            "Only a Claude Code session can go on with Claude Code. Import this one with DSH's agent.";
-        return Err(Error::new("CANNOT_CONTINUE_WITH_CLAUDE", message));
-    }
-    let copy = match unfinished {
-        Some(import) => import.copy,
-        None if request.copy => (0..u32::MAX).find(|copy| !has_log(agent, *copy)).unwrap_or_default(),
-        None => 0,
-    };
-    let session_id = gangway_dsh::session_id(key, agent.name(), copy);
-    let has_log = has_log(agent, copy);
-    if has_log && unfinished.is_none() {
-        return Ok(Decision::Skip { session_id });
-    }
-
-    let mut link = None;
-    if agent == Agent::Claude {
-        let holder = library.state.link_of_claude(&conversation.id)?.map(|link| link.dsh_session_id);
-        match holder.filter(|holder| *holder != session_id && stored.contains(holder)) {
-            Some(_) if request.copy => {
-                let message = "This Claude session already goes on in a DSH session. Branch that one, or copy it \
-                               with DSH's agent.";
-                return Err(Error::new("ALREADY_LINKED", message));
-            }
-            Some(session_id) => return Ok(Decision::Skip { session_id }),
-            None => {
-                let (dsh_session_id, claude_session_id) = (session_id.clone(), conversation.id.clone());
-                link = Some(Link { dsh_session_id, claude_session_id, has_history: true });
-            }
+    let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.dsh_session_id));
+    let conversation = match (library.find(key), held_link.clone()) {
+        (Err(error), Some(link)) if error.code == "NOT_FOUND" => return stranded(link, request),
+        (Err(error), _) if error.code == "NOT_FOUND" && !request.copy => {
+            return outlived(library, request, key, stored).ok_or(error);
         }
-    }
-
-    let import = match earlier.iter().find(|import| import.session_id == session_id) {
-        Some(import) if has_log => Import { source_updated_at: conversation.updated_at, ..import.clone() },
-        deleted => Import {
-            session_id,
+        (found, _) => found?,
+    };
+    let earlier = library.state.imports_of(key)?;
+    let target = Target::choose(request, &conversation, &earlier, held_link.as_ref(), stored)?;
+    let recorded = earlier.iter().find(|import| import.session_id == target.session_id);
+    let has_log = stored.contains(&target.session_id);
+    let source_revision = conversation.revision.to_string();
+    let import = match recorded.filter(|_| has_log) {
+        Some(import) if import.stage >= Stage::Hydrated && import.source_revision == source_revision => {
+            return Ok(Decision::Skip { session_id: target.session_id });
+        }
+        Some(import) => import.clone(),
+        None => Import {
             key: key.into(),
-            agent,
-            copy,
-            cwd: folder(request.cwd.as_ref().or(conversation.cwd.as_ref()))?,
+            agent: target.agent,
+            copy: target.copy,
+            cwd: match library.home.log(&target.session_id).filter(|_| has_log) {
+                Some(log) => log.header().ok().and_then(|header| header.cwd).unwrap_or_default(),
+                // An import that was reserved keeps the folder that was chosen for it.
+                None => folder(
+                    request
+                        .cwd
+                        .as_ref()
+                        .or(recorded.filter(|it| it.stage < Stage::Hydrated).map(|it| &it.cwd))
+                        .or(conversation.cwd.as_ref()),
+                )?,
+            },
             // DSH tells cached sessions of one id apart by this, and may still have a deleted one cached.
-            created_at: deleted.map_or_else(|| started_at(&conversation), |import| import.created_at - 1),
-            skipped_turns: 0,
-            source_updated_at: conversation.updated_at,
-            stage: Stage::Reserved,
+            created_at: recorded.map_or_else(|| started_at(&conversation), |deleted| deleted.created_at - 1),
+            // Set once the log is whole.
+            source_updated_at: 0,
+            source_revision: String::new(),
+            // A log with no record is a session that DSH started, or one from before the state was lost.
+            stage: if has_log { Stage::Committed } else { Stage::Reserved },
+            session_id: target.session_id,
         },
     };
-    Ok(Decision::Import(Box::new(Job { conversation, import, link, has_log })))
+    let link = match held_link.filter(|link| link.dsh_session_id == import.session_id) {
+        None if import.agent == Agent::Claude
+            && is_resumable(&conversation)
+            && import.stage < Stage::Hydrated =>
+        {
+            let link = Link::new(&import.session_id, conversation.id.clone());
+            Some(Link { has_history: true, synced_at: 0, ..link })
+        }
+        held => held,
+    };
+    Ok(Decision::Write(Box::new(Job { conversation, recalled: None, import, link, has_log })))
+}
+
+struct Target {
+    session_id: String,
+    agent: Agent,
+    copy: u32,
+}
+
+impl Target {
+    fn choose(
+        request: &Request,
+        conversation: &Conversation,
+        earlier: &[Import],
+        link: Option<&Link>,
+        stored: &HashSet<String>,
+    ) -> Result<Self> {
+        let key = conversation.key();
+        let of = |agent: Agent, copy| Self {
+            session_id: gangway_dsh::session_id(&key, agent.name(), copy),
+            agent,
+            copy,
+        };
+        let has_log = |agent, copy| stored.contains(&of(agent, copy).session_id);
+        let earlier = earlier.iter().filter(|import| request.agent.is_none_or(|agent| agent == import.agent));
+        if let Some(unfinished) = earlier.clone().find(|import| import.stage < Stage::Hydrated) {
+            return Ok(of(unfinished.agent, unfinished.copy));
+        }
+        match (link, request.agent) {
+            (Some(link), None | Some(Agent::Claude)) if !request.copy => {
+                return Ok(Self { session_id: link.dsh_session_id.clone(), agent: Agent::Claude, copy: 0 });
+            }
+            (Some(_), Some(Agent::Claude)) => {
+                let message = "This Claude session already goes on in a DSH session. Branch that one, or copy it with DSH's agent.";
+                return Err(Error::new("ALREADY_LINKED", message));
+            }
+            _ => {}
+        }
+        // The latest copy is the one that is kept current.
+        let latest = earlier
+            .filter(|it| stored.contains(&it.session_id))
+            .max_by_key(|it| (it.copy, it.source_updated_at));
+        let agent = (request.agent.or(link.map(|_| Agent::Dsh)).or(latest.map(|import| import.agent)))
+            .or([Agent::Dsh, Agent::Claude].into_iter().find(|agent| has_log(*agent, 0)))
+            .unwrap_or(if is_resumable(conversation) { Agent::Claude } else { Agent::Dsh });
+        let free = || (0..u32::MAX).find(|copy| !has_log(agent, *copy)).unwrap_or_default();
+        Ok(of(agent, if request.copy { free() } else { latest.map_or(0, |import| import.copy) }))
+    }
+}
+
+/// Any other goes on with Claude Code in a new session, which is given the history.
+fn is_resumable(conversation: &Conversation) -> bool {
+    conversation.source == "claude" && conversation.hidden != Some(Hidden::Subagent)
+}
+
+fn stranded(link: Link, request: &Request) -> Result<Decision> {
+    let message = "Claude Code has deleted this conversation, and its DSH session still has the history. Choose who \
+                   goes on with it: `--with claude` for a new Claude session, or `--with dsh`.";
+    Ok(Decision::HandOver(link, request.agent.ok_or_else(|| Error::new("CLAUDE_SESSION_GONE", message))?))
+}
+
+/// An import stays one when its agent deletes the source.
+fn outlived(library: &Library, request: &Request, key: &str, stored: &HashSet<String>) -> Option<Decision> {
+    let is_whole = |it: &Import| it.stage >= Stage::Hydrated && stored.contains(&it.session_id);
+    let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
+    Some(Decision::Skip {
+        session_id: imports.find(|it| request.agent.is_none_or(|agent| agent == it.agent))?.session_id,
+    })
 }
 
 /// A log's folder can never change, and DSH cannot go on in one that is gone.
-fn folder(cwd: Option<&String>) -> Result<String> {
+pub fn folder(cwd: Option<&String>) -> Result<String> {
     let advice = "Choose a folder for it (`--cwd` on the command line).";
     let cwd =
         cwd.ok_or_else(|| Error::new("FOLDER_MISSING", format!("No folder is recorded for it. {advice}")))?;
@@ -97,7 +172,6 @@ fn folder(cwd: Option<&String>) -> Result<String> {
 }
 
 fn started_at(conversation: &Conversation) -> i64 {
-    let time = conversation.created_at.unwrap_or(conversation.updated_at);
     // Far enough from zero to count down from.
-    time.min(jiff::Timestamp::now().as_millisecond()).max(1_000_000)
+    conversation.created_at.unwrap_or(conversation.updated_at).min(clock::now()).max(1_000_000)
 }

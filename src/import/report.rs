@@ -25,6 +25,7 @@ pub struct Imported {
     #[ts(optional)]
     pub workspace_id: Option<String>,
     pub with: Agent,
+    /// How many were written.
     pub messages: u64,
     #[ts(type = "Record<string, number>")]
     pub left_out: LeftOut,
@@ -35,6 +36,10 @@ pub struct Imported {
 pub struct Skipped {
     pub key: String,
     pub reason: SkipReason,
+    /// What to do about it, where there is something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub message: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub session_id: Option<String>,
@@ -45,6 +50,26 @@ pub struct Skipped {
 pub enum SkipReason {
     AlreadyImported,
     Cancelled,
+    SessionOpen,
+    BothContinued,
+    SourceRewound,
+}
+
+impl SkipReason {
+    fn advice(self) -> Option<&'static str> {
+        match self {
+            Self::AlreadyImported | Self::Cancelled => None,
+            Self::SessionOpen => {
+                Some("Its session is open in DSH. The new turns are added when DSH next starts.")
+            }
+            Self::BothContinued => Some(
+                "It went on both at its source and in DSH, so nothing was changed. `--copy` imports it as a separate session.",
+            ),
+            Self::SourceRewound => Some(
+                "Its source no longer has turns that were imported, so nothing was changed. `--copy` imports it as a separate session.",
+            ),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -58,6 +83,7 @@ pub struct Failed {
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum Outcome {
     Imported(Imported),
+    Updated(Imported),
     Skipped(Skipped),
     Failed(Failed),
 }
@@ -76,16 +102,8 @@ pub struct Progress {
 }
 
 impl Outcome {
-    pub fn already_imported(key: &str, session_id: String) -> Self {
-        Self::Skipped(Skipped {
-            key: key.into(),
-            reason: SkipReason::AlreadyImported,
-            session_id: Some(session_id),
-        })
-    }
-
-    pub fn cancelled(key: &str) -> Self {
-        Self::Skipped(Skipped { key: key.into(), reason: SkipReason::Cancelled, session_id: None })
+    pub fn skipped(key: &str, reason: SkipReason, session_id: Option<String>) -> Self {
+        Self::Skipped(Skipped { key: key.into(), reason, message: reason.advice(), session_id })
     }
 
     pub fn failed(key: &str, Error { code, message }: Error) -> Self {
@@ -97,6 +115,7 @@ impl Report {
     pub fn add(&mut self, outcome: Outcome) {
         match outcome {
             Outcome::Imported(imported) => self.imported.push(imported),
+            Outcome::Updated(updated) => self.updated.push(updated),
             Outcome::Skipped(skipped) => self.skipped.push(skipped),
             Outcome::Failed(failed) => self.errors.push(failed),
         }

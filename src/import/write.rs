@@ -1,107 +1,197 @@
-//! Takes one import from its source to a whole log.
+//! Takes one import from its source to a whole log, or adds to a log what its source has gained.
 
 use gangway_dsh::{Attachment, Event, Header, Outline};
 use gangway_transcript::Image;
 use serde_json::value::RawValue;
 
-use super::convert::{Advance, Converted, convert, count_turns};
+use super::compare::compare;
+use super::convert::{Advance, Conversion, Converted, Wanted};
 use super::plan::Job;
-use super::{Dsh, Imported, Request};
+use super::{Dsh, Imported, Outcome, Request, SkipReason};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::mode::MODE_ID;
-use crate::state::{Agent, Stage};
+use crate::paths;
+use crate::state::{Agent, Import, Stage, Update};
 use crate::wire::host::{CloseLog, OpenLog, SaveImage, StagePart, VerifyLog, WritePart};
 
 const MAX_LOG_BYTES: usize = 256 << 20;
 /// A part ends with the turn that takes it past this. DSH handles a part without yielding.
-const PART_BYTES: usize = 512 << 10;
+const PART_BYTES: usize = 256 << 10;
 
-pub fn import(
+pub fn write(
     library: &Library,
     dsh: &Dsh,
-    mut job: Job,
+    job: Job,
     request: &Request,
     advance: &mut Advance,
-) -> Result<Imported> {
-    if let Some(last) = request.last.filter(|_| !job.has_log) {
-        let turns = count_turns(library, &job.conversation, &mut |done| advance(done * 0.1))?;
-        job.import.skipped_turns = turns.saturating_sub(last);
+) -> Result<Outcome> {
+    let import = &job.import;
+    if import.agent == Agent::Claude && !job.is_update() {
+        dsh.config.require_claude_imports()?;
     }
-    let mut converted = measure(library, dsh, &job, &mut |done| advance(0.1 + done * 0.1))?;
+    let preset = (import.agent == Agent::Claude).then(|| MODE_ID.into());
+    let header = Header::new(import.session_id.clone(), import.created_at, import.cwd.clone(), preset);
+    let writer = Writer { library, dsh, job: &job, request };
+    let outcome = dsh
+        .call(OpenLog { header, is_stored: job.has_log })
+        .and_then(|opened| writer.run(opened.events.into_iter().collect(), opened.is_writable, advance));
+    let closed = dsh.call(CloseLog { session_id: import.session_id.clone() });
+    let outcome = outcome?;
+    closed?;
     if !request.dry_run {
-        let written = write(library, dsh, &job, &mut |done| advance(0.2 + done * 0.8));
-        let closed = dsh.call(CloseLog { session_id: job.import.session_id.clone() });
-        converted.left_out = written?.left_out;
-        closed?;
-        library.state.advance(&job.import.session_id, Stage::Hydrated)?;
+        writer.record(&outcome)?;
     }
-    let (import, Converted { messages, left_out }) = (job.import, converted);
-    let (key, session_id, cwd) = (import.key, import.session_id, import.cwd);
-    Ok(Imported { key, session_id, cwd, workspace_id: None, with: import.agent, messages, left_out })
+    Ok(outcome)
+}
+
+struct Writer<'a> {
+    library: &'a Library,
+    dsh: &'a Dsh,
+    job: &'a Job,
+    request: &'a Request,
+}
+
+impl Writer<'_> {
+    fn run(&self, log: Outline, is_writable: bool, advance: &mut Advance) -> Result<Outcome> {
+        let Self { library, job, .. } = *self;
+        let Import { key, session_id, cwd, agent, .. } = job.import.clone();
+        let first_pass = &mut |done| advance(done * 0.1);
+        let verdict = match self.request.last {
+            _ if job.has_log => compare(library, job, &log, first_pass)?.map(Wanted::Only),
+            Some(last) => Ok(Wanted::AfterTurns(job.count_turns(library, first_pass)?.saturating_sub(last))),
+            None => Ok(Wanted::AfterTurns(0)),
+        };
+        let wanted = match verdict {
+            // The crash came after the last turn, and at most a final compaction is missing.
+            Err(SkipReason::AlreadyImported) if !job.is_update() && is_writable && !log.went_on => {
+                Wanted::Only(Default::default())
+            }
+            Err(reason) => return Ok(Outcome::skipped(&key, reason, Some(session_id))),
+            Ok(_) if !is_writable => {
+                return Ok(Outcome::skipped(&key, SkipReason::SessionOpen, Some(session_id)));
+            }
+            Ok(wanted) => wanted,
+        };
+        let conversion = Conversion { library, config: &self.dsh.config, job, log, wanted };
+        let mut converted = measure(&conversion, &mut |done| advance(0.1 + done * 0.1))?;
+        if !self.request.dry_run {
+            converted = self.append(&conversion, &mut |done| advance(0.2 + done * 0.8))?;
+        }
+        let Converted { messages, left_out } = converted;
+        let written = Imported { key, session_id, cwd, workspace_id: None, with: agent, messages, left_out };
+        Ok(if job.is_update() { Outcome::Updated(written) } else { Outcome::Imported(written) })
+    }
+
+    /// DSH checks every part, and then the whole, before it writes the first.
+    fn append(&self, conversion: &Conversion, advance: &mut Advance) -> Result<Converted> {
+        let (dsh, state, import) = (self.dsh, &self.library.state, &self.job.import);
+        let id = || import.session_id.clone();
+        let mut parts = Parts { dsh, session_id: &import.session_id, json: Vec::new(), staged: 0 };
+        // A placeholder may stand for an image that DSH refuses, but never for one that it failed to store.
+        let mut saved = Ok(());
+        let mut save_image = |Image { media_type, base64 }| {
+            dsh.call(SaveImage { media_type, base64 }).map_err(|error| saved = Err(error)).ok().flatten()
+        };
+        let converted =
+            conversion
+                .run(&mut |done| advance(done / 2.0), &mut save_image, &mut |event, _| parts.push(&event))?;
+        saved?;
+        parts.stage()?;
+        dsh.call(VerifyLog { session_id: id() })?;
+        self.confirm_source()?;
+        match self.job.is_update() {
+            // So that DSH's next start finishes it after a crash.
+            true => {
+                state.put_update(&Update { session_id: id(), key: import.key.clone(), is_written: false })?
+            }
+            false => state.reserve(import, self.job.link.as_ref())?,
+        }
+        for written in 1..=parts.staged {
+            dsh.call(WritePart { session_id: id() })?;
+            if written == 1 && !self.job.is_update() {
+                state.advance(&[&import.session_id], Stage::SessionCreated)?;
+            }
+            // Too late to cancel: a log that is begun is finished.
+            let _ = advance(0.5 + f64::from(written) / f64::from(parts.staged) / 2.0);
+        }
+        Ok(converted)
+    }
+
+    /// Converting takes time, in which the source may be replaced or its folder moved.
+    fn confirm_source(&self) -> Result<()> {
+        let Job { conversation: before, import, recalled, has_log, .. } = self.job;
+        let folder = |cwd: &Option<String>| cwd.as_ref().and_then(paths::canonical_folder);
+        let is_same_source = recalled.is_some()
+            || self
+                .library
+                .find_if_present(&import.key)?
+                .is_some_and(|now| folder(&now.cwd) == folder(&before.cwd));
+        if is_same_source && (*has_log || paths::canonical_folder(&import.cwd).as_ref() == Some(&import.cwd))
+        {
+            return Ok(());
+        }
+        Err(Error::new(
+            "SOURCE_CHANGED",
+            "It, or its folder, was moved or deleted during the import. Scan again.",
+        ))
+    }
+
+    fn record(&self, outcome: &Outcome) -> Result<()> {
+        let (state, Job { import, conversation, .. }) = (&self.library.state, self.job);
+        let update = |is_written| Update {
+            session_id: import.session_id.clone(),
+            key: import.key.clone(),
+            is_written,
+        };
+        let reason = match outcome {
+            Outcome::Skipped(skipped) => Some(skipped.reason),
+            _ => None,
+        };
+        match (outcome, reason) {
+            (_, Some(SkipReason::SessionOpen)) => return state.put_update(&update(false)),
+            (Outcome::Updated(_), _) => state.put_update(&update(true))?,
+            _ => state.remove_update(&update(false))?,
+        }
+        if matches!(reason, None | Some(SkipReason::AlreadyImported)) {
+            state.note_current(&import.session_id, conversation)?;
+        }
+        // Also a log that can no longer be completed: it is all that this session will have.
+        match self.job.is_update() {
+            true => Ok(()),
+            false => state.advance(&[&import.session_id], Stage::Hydrated),
+        }
+    }
 }
 
 /// A pass that writes nothing, not even an image, so that a refusal leaves nothing behind.
-fn measure(library: &Library, dsh: &Dsh, job: &Job, advance: &mut Advance) -> Result<Converted> {
-    let max_messages = dsh.config.max_messages.get();
+fn measure(conversion: &Conversion, advance: &mut Advance) -> Result<Converted> {
+    let max_messages = conversion.config.max_messages.get();
     let (mut bytes, mut line) = (0, Vec::new());
     let mut weigh = |event, messages| {
         line.clear();
         serde_json::to_writer(&mut line, &event).map_err(Error::internal)?;
         bytes += line.len();
-        if bytes <= MAX_LOG_BYTES && messages <= max_messages {
+        if bytes <= MAX_LOG_BYTES && conversion.log.messages() + messages <= max_messages {
             return Ok(());
         }
         let message = format!(
             "It is larger than one session may be ({max_messages} messages, {} MiB). Import its latest turns \
-             with `gangway import {} --last N`.",
+             with `gangway import {} --last N{}`.",
             MAX_LOG_BYTES >> 20,
-            job.import.key,
+            conversion.job.import.key,
+            if conversion.job.has_log { " --copy" } else { "" },
         );
         Err(Error::new("TOO_LARGE", message))
     };
-    let placeholder = &mut |_| Some(Attachment::default());
-    let converted = convert(library, job, Outline::default(), advance, placeholder, &mut weigh)?;
-    match converted.messages {
+    let converted = conversion.run(advance, &mut |_| Some(Attachment::default()), &mut weigh)?;
+    match converted.messages + conversion.log.messages() {
         0 => Err(Error::new(
             "EMPTY_CONVERSATION",
             "It holds no message. `gangway show` tells what was left out.",
         )),
         _ => Ok(converted),
     }
-}
-
-/// DSH checks every part, and then the whole, before it writes the first.
-fn write(library: &Library, dsh: &Dsh, job: &Job, advance: &mut Advance) -> Result<Converted> {
-    let import = &job.import;
-    let id = || import.session_id.clone();
-    let preset = (import.agent == Agent::Claude).then(|| MODE_ID.into());
-    let header = Header::new(id(), import.created_at, import.cwd.clone(), preset);
-    let outline = dsh.call(OpenLog { header })?.into_iter().collect();
-
-    let mut parts = Parts { dsh, session_id: &import.session_id, json: Vec::new(), staged: 0 };
-    // A placeholder may stand for an image that DSH refuses, but never for one that it failed to store.
-    let mut saved = Ok(());
-    let mut save_image = |Image { media_type, base64 }| {
-        dsh.call(SaveImage { media_type, base64 }).map_err(|error| saved = Err(error)).ok().flatten()
-    };
-    let half = &mut |done| advance(done / 2.0);
-    let converted =
-        convert(library, job, outline, half, &mut save_image, &mut |event, _| parts.push(&event))?;
-    saved?;
-    parts.stage()?;
-    dsh.call(VerifyLog { session_id: id() })?;
-
-    library.state.reserve(import, job.link.as_ref())?;
-    for written in 1..=parts.staged {
-        dsh.call(WritePart { session_id: id() })?;
-        if written == 1 {
-            library.state.advance(&import.session_id, Stage::SessionCreated)?;
-        }
-        // Too late to cancel: a log that is begun is finished.
-        let _ = advance(0.5 + f64::from(written) / f64::from(parts.staged) / 2.0);
-    }
-    Ok(converted)
 }
 
 struct Parts<'a> {

@@ -50,6 +50,15 @@ impl Profile {
         self.manifest().is_ok_and(|manifest| has_bundle(&manifest, PACKAGE))
     }
 
+    pub fn plugin_version(&self) -> Option<String> {
+        let manifest =
+            fs::read(self.folder().join("node_modules").join(PACKAGE).join("package.json")).ok()?;
+        serde_json::from_slice::<Value>(&manifest).ok()?["version"]
+            .as_str()
+            .filter(|_| self.has_plugin())
+            .map(Into::into)
+    }
+
     pub fn clashing_plugins(&self) -> Result<Vec<&'static str>> {
         let manifest = self.manifest()?;
         Ok(CLASHING.into_iter().filter(|name| has_bundle(&manifest, name)).collect())

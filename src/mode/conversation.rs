@@ -116,7 +116,7 @@ impl Mode {
                 // Claude may have entered or left plan mode in the part that DSH never showed.
                 sent.permission_mode = None;
             }
-            kept = self.keep_link(session_id, &session);
+            kept = self.keep_link(session_id, &session, std::mem::take(&mut sent.has_prompted));
             self.follow_transcript(&mut sent, &session).await;
         }
         conversation.approved.lock().clear();

@@ -8,44 +8,66 @@ use gangway_dsh::ReplayState;
 use uuid::Uuid;
 
 use super::Mode;
+use crate::clock;
 use crate::error::{Result, blocking};
 use crate::state::Link;
+use crate::wire::engine::StepParams;
+
+pub struct Beginning {
+    pub start: Start,
+    /// The last message that the process will hold.
+    pub last_message: Option<String>,
+    /// It is to be given the history that DSH has.
+    pub hands_over: bool,
+}
 
 impl Mode {
-    /// How to start the process, and the last message that it will hold.
-    pub(super) async fn plan_start(
-        &self,
-        session_id: &str,
-        replay: Option<&ReplayState>,
-    ) -> Result<(Start, Option<String>)> {
-        let own = replay.filter(|replay| replay.dsh_session_id == session_id);
-        let link = match self.library.state.link_of_dsh(session_id)? {
-            Some(link) => link,
-            None => {
-                let claude_session_id =
-                    own.map_or_else(|| Uuid::new_v4().into(), |it| it.claude_session_id.clone());
-                let link = Link { dsh_session_id: session_id.into(), claude_session_id, has_history: false };
-                self.library.state.link(&link)?;
-                link
-            }
-        };
-        let (library, id) = (self.library.clone(), link.claude_session_id.clone());
-        let is_stored = blocking(move || Ok(library.find(&format!("claude:{id}")).is_ok())).await?;
-        Ok(start_of(link, replay, is_stored))
+    pub(super) async fn plan_start(&self, step: &StepParams) -> Result<Beginning> {
+        let (session_id, replay) = (&step.session_id, step.replay.as_ref());
+        let has_history = step.has_responses || self.library.state.import_of_session(session_id)?.is_some();
+        let stored = self.library.state.link_of_dsh(session_id)?;
+        let mut link = stored.clone().unwrap_or_else(|| {
+            let own = replay.filter(|replay| replay.dsh_session_id == *session_id);
+            let id = own.map_or_else(|| Uuid::new_v4().into(), |it| it.claude_session_id.clone());
+            // With no replay state, no Claude session has seen that history.
+            Link { hands_over: has_history && replay.is_none(), ..Link::new(session_id, id) }
+        });
+        let (library, key) = (self.library.clone(), link.key());
+        let transcript = blocking(move || Ok(library.find(&key).ok())).await?;
+        link.is_behind = transcript.as_ref().is_some_and(|transcript| link.lacks_turns_of(transcript));
+        if stored.as_ref() != Some(&link) {
+            self.library.state.link(&link)?;
+        }
+        let hands_over = link.hands_over;
+        let replay = replay.filter(|it| !hands_over || it.claude_session_id == link.claude_session_id);
+        let (start, last_message) = start_of(link, replay, transcript.is_some());
+        Ok(Beginning { hands_over: hands_over && matches!(start, Start::New { .. }), start, last_message })
+    }
+
+    /// False once the session was handed over to another Claude session.
+    pub(super) fn is_linked(&self, session_id: &str, session: &Session) -> Result<bool> {
+        let link = self.library.state.link_of_dsh(session_id)?;
+        Ok(link.is_none_or(|link| {
+            !link.hands_over || session.peek(|turns| turns.position().session_id == link.claude_session_id)
+        }))
     }
 
     /// Follows `/clear`, which moves Claude to a new session, and notes when there is history to lose.
-    pub(super) fn keep_link(&self, session_id: &str, session: &Session) -> Result<()> {
+    pub(super) fn keep_link(&self, session_id: &str, session: &Session, has_run: bool) -> Result<()> {
         let position = session.peek(|turns| turns.position().clone());
         let stored = self.library.state.link_of_dsh(session_id)?;
-        let had_history =
-            stored.as_ref().is_some_and(|it| it.claude_session_id == position.session_id && it.has_history);
-        let link = Link {
-            dsh_session_id: session_id.into(),
-            claude_session_id: position.session_id,
-            has_history: had_history || position.last_message.is_some(),
+        let mut link = match stored {
+            Some(link) if link.claude_session_id == position.session_id => link,
+            // The process is from before a hand-over.
+            Some(_) if !has_run => return Ok(()),
+            _ => Link::new(session_id, position.session_id),
         };
-        if stored.as_ref() == Some(&link) { Ok(()) } else { self.library.state.link(&link) }
+        link.has_history |= position.last_message.is_some();
+        link.hands_over &= !link.has_history;
+        if has_run {
+            link.synced_at = clock::now();
+        }
+        self.library.state.link(&link)
     }
 }
 
@@ -72,7 +94,7 @@ mod tests {
     use super::*;
 
     fn start(has_history: bool, replay: Option<(&str, &str, Option<&str>)>, is_stored: bool) -> Start {
-        let link = Link { dsh_session_id: "dsh".into(), claude_session_id: "own".into(), has_history };
+        let link = Link { has_history, ..Link::new("dsh", "own".into()) };
         let replay = replay.map(|(dsh, claude, last)| ReplayState {
             dsh_session_id: dsh.into(),
             claude_session_id: claude.into(),

@@ -6,6 +6,7 @@ use gangway_claude::{Hook, PermissionMode, Request, Session, Start, Turns};
 use serde_json::{Value, json};
 
 use super::conversation::Conversation;
+use super::link::Beginning;
 use super::sole_writer::Cursor;
 use super::{Mode, models};
 use crate::error::{Error, Result};
@@ -19,8 +20,12 @@ pub struct Sent {
     pub permission_mode: Option<PermissionMode>,
     pub own_shell_prefix: Option<String>,
     pub transcript: Option<Cursor>,
+    /// The history that is to precede the first prompt.
+    pub briefing: Option<String>,
     /// A steer waits for DSH's next step, and so must those behind it.
     pub holds_steers: bool,
+    /// DSH's open turn has reached it.
+    pub has_prompted: bool,
 }
 
 impl Mode {
@@ -71,18 +76,20 @@ impl Mode {
         step: &StepParams,
     ) -> Result<Arc<Session>> {
         if let Some(session) = conversation.session() {
+            let is_linked = self.is_linked(&conversation.id, &session)?;
             // A process that has ended still has its last output, and its failure, to give.
             let is_alive = session.peek(|turns| turns.exit().is_none());
             if session.peek(|turns| {
                 turns.has_backlog() || (is_alive && (turns.is_mid_turn() || turns.is_working()))
-            }) || (is_alive && self.is_current(sent, &session, step).await?)
+            }) || (is_alive && is_linked && self.is_current(sent, &session, step).await?)
             {
                 return Ok(session);
             }
             session.stop().await;
         }
         *sent = Sent::default();
-        let (start, last_message) = self.plan_start(&conversation.id, step.replay.as_ref()).await?;
+        let Beginning { start, last_message, hands_over } = self.plan_start(step).await?;
+        sent.briefing = if hands_over { self.briefing(step).await? } else { None };
         let mut launch = self.config.launch(step.cwd.clone().into(), start);
         if let Start::Resume { id } = &launch.start {
             super::sole_writer::refuse_others(&launch, id, None).await?;
@@ -103,7 +110,7 @@ impl Mode {
         let import = self.library.state.import_of_session(session_id).ok().flatten();
         let link = self.library.state.link_of_dsh(session_id).ok().flatten();
         match import.zip(link) {
-            Some((import, link)) if import.key == format!("claude:{}", link.claude_session_id) => {
+            Some((import, link)) if import.key == link.key() => {
                 Error::new("CLAUDE_IMPORTED_SESSION_RESUME_FAILED", error.message)
             }
             _ => error,

@@ -57,12 +57,14 @@ impl Mode {
         }
         if self.config.is_text_only() {
             let session = self.print(conversation, params).await?;
+            sent.has_prompted = true;
             writer.block(notice(super::text_only::LIMITS));
             return Ok(session);
         }
         let session = self.prepare(conversation, &mut sent, params).await?;
-        sent.holds_steers = false;
+        (sent.holds_steers, sent.has_prompted) = (false, true);
         session.update(Turns::begin_step);
+        sent.briefing.take().into_iter().for_each(|history| session.brief(history));
         for message in std::mem::take(&mut params.messages) {
             if let Some(prompt) = self.send(&session, message).await? {
                 session.update(|turns| turns.await_answer(prompt));

@@ -6,6 +6,7 @@ use gangway_claude::{PermissionMode, Session, Start};
 
 use super::approval::FILE_EDITORS;
 use super::conversation::Conversation;
+use super::link::Beginning;
 use super::models::DEFAULT_MODEL;
 use super::{Mode, sole_writer};
 use crate::error::{Error, Result};
@@ -23,9 +24,12 @@ impl Mode {
         let prompt = prompt(step)?;
         if let Some(earlier) = conversation.session() {
             earlier.stop().await;
-            self.keep_link(&conversation.id, &earlier)?;
+            self.keep_link(&conversation.id, &earlier, false)?;
         }
-        let (start, last_message) = self.plan_start(&conversation.id, step.replay.as_ref()).await?;
+        let Beginning { start, last_message, hands_over } = self.plan_start(step).await?;
+        if hands_over {
+            self.config.require_claude_imports()?;
+        }
         let mut launch = self.config.launch(step.cwd.clone().into(), start);
         if let Start::Resume { id } = &launch.start {
             sole_writer::refuse_others(&launch, id, None).await?;

@@ -17,14 +17,14 @@ const NDJSON: &str = "application/x-ndjson";
 #[derive(Debug)]
 pub struct Refusal {
     status: u16,
-    error: &'static str,
+    error: String,
     message: String,
     allow: Option<&'static str>,
 }
 
 impl Refusal {
-    pub fn new(status: u16, error: &'static str, message: impl Into<String>) -> Self {
-        Self { status, error, message: message.into(), allow: None }
+    pub fn new(status: u16, error: &str, message: impl Into<String>) -> Self {
+        Self { status, error: error.into(), message: message.into(), allow: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -39,7 +39,12 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         match error.code.as_str() {
-            "UNKNOWN_SOURCE" => Self::invalid(error.message),
+            "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" => Self::invalid(error.message),
+            "NOT_FOUND" => Self::new(404, "not_found", error.message),
+            "NOT_LINKED" | "CLAUDE_SESSION_GONE" | "CLAUDE_SESSION_BUSY" => {
+                Self::new(409, &error.code, error.message)
+            }
+            "CLAUDE_SESSION_IMPORT_UNAVAILABLE" => Self::new(503, &error.code, error.message),
             _ => Self::new(500, "internal_error", error.message),
         }
     }
@@ -48,13 +53,13 @@ impl From<Error> for Refusal {
 impl HttpRequest {
     /// A page on another site cannot send this content type without asking first.
     pub fn json<Body: DeserializeOwned>(&self) -> Result<Body, Refusal> {
+        let too_large =
+            || Refusal::new(413, "payload_too_large", "The body is too large. Send less at a time.");
+        let body = self.body.as_ref().ok_or_else(too_large)?;
         let media_type = self.header("content-type").split(';').next().unwrap_or_default();
         if !media_type.trim().eq_ignore_ascii_case(JSON) {
             return Err(Refusal::invalid(format!("Send the body as {JSON}.")));
         }
-        let too_large =
-            || Refusal::new(413, "payload_too_large", "The body is too large. Send less at a time.");
-        let body = self.body.as_ref().ok_or_else(too_large)?;
         let object: serde_json::Map<_, _> = serde_json::from_str(body)
             .map_err(|error| Refusal::invalid(format!("The body is not a JSON object: {error}.")))?;
         serde_path_to_error::deserialize(serde_json::Value::Object(object))

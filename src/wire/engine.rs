@@ -21,6 +21,22 @@ pub struct StartParams {
 #[derive(Debug, Serialize, TS)]
 pub struct StartReply {
     pub routes: Vec<Route>,
+    pub commands: Vec<CommandInfo>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct CommandInfo {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub hint: Option<&'static str>,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandParams {
+    pub session_id: String,
+    pub name: String,
+    pub input: String,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -28,11 +44,15 @@ pub struct StartReply {
 pub struct Route {
     pub path: &'static str,
     pub max_body_bytes: usize,
+    /// False where the engine decides who needs no login.
+    pub needs_login: bool,
 }
 
-/// A request that has passed DSH's login and origin check.
+/// A request that has passed DSH's origin check, and its login check if the route needs that.
 #[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct HttpRequest {
+    pub remote_address: String,
     pub path: String,
     pub method: String,
     pub headers: HashMap<String, String>,
@@ -123,6 +143,7 @@ pub struct StepParams {
     pub tools: Vec<ToolSchema>,
     /// The messages that DSH logged for this step.
     pub messages: Vec<UserMessage>,
+    pub has_responses: bool,
     /// The latest one in the session.
     pub replay: Option<ReplayState>,
 }

@@ -1,6 +1,6 @@
 //! What the engine asks of DSH. `plugin/host` serves these.
 
-use gangway_dsh::{Attachment, Header, StoredEvent};
+use gangway_dsh::{Attachment, Header, StoredEvent, StoredMessage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -34,8 +34,9 @@ host_methods! {
     /// The `config` of the plugin's row, for the one-shot writer.
     "config/read" ReadConfig {} -> Value;
 
-    /// Takes the write lock on a stored log and outlines it. `header` serves only if there is none.
-    "log/open" OpenLog { header: Header } -> Vec<StoredEvent>;
+    /// Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
+    "log/open" OpenLog { header: Header, is_stored: bool } -> OpenedLog;
+    "log/read" ReadLog { session_id: String } -> LogContent;
     /// Checks the next part of an open log, and holds it.
     "log/stage" StagePart { session_id: String, #[ts(type = "DshEvent[]")] events: Box<RawValue> } -> ();
     /// Checks the log as a whole.
@@ -72,11 +73,30 @@ pub struct ImageData {
     pub base64: String,
 }
 
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenedLog {
+    pub events: Vec<StoredEvent>,
+    pub is_writable: bool,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct LogContent {
+    pub cwd: String,
+    pub created_at: i64,
+    #[ts(optional)]
+    pub title: Option<String>,
+    pub messages: Vec<StoredMessage>,
+}
+
 #[derive(Debug, Clone, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct Workspace {
     pub id: String,
     pub path: String,
     pub title: String,
+    pub session_ids: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, TS)]

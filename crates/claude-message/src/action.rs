@@ -21,7 +21,7 @@ pub fn announced_call(id: String, name: String) -> ToolCall {
 fn action(name: &str, input: &Value) -> Option<Action> {
     let text = |key: &str| input[key].as_str().map(str::to_owned);
     Some(match name {
-        "Bash" => Action::Shell { command: text("command")?, description: text("description") },
+        "Bash" => Action::Shell { command: text("command")?, description: text("description"), folder: None },
         "Read" => Action::read(text("file_path")?, input["offset"].as_u64(), input["limit"].as_u64()),
         "Edit" => Action::Edit {
             path: text("file_path")?,

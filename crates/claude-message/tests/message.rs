@@ -25,7 +25,7 @@ fn calls_have_an_action_only_in_the_known_shape() {
     let (path, query) = (|| "a.rs".to_owned(), "tides".to_owned());
     let todos = vec![Todo { content: "moor".into(), status: TodoStatus::InProgress }];
     let cases = [
-        ("Bash", json!({"command": "ls"}), Some(Action::Shell { command: "ls".into(), description: None })),
+        ("Bash", json!({"command": "ls"}), Some(Action::shell("ls".into()))),
         (
             "Read",
             json!({"file_path": "a.rs", "offset": 0}),

@@ -43,7 +43,8 @@ pub enum Failure {
     Turn { detail: String },
     #[error(
         "Claude Code cannot resume this conversation ({detail}). It stays linked: restore the transcript and \
-         send the message again."
+         send the message again. If Claude has deleted it, send `/handover claude` or `/handover dsh` to go on \
+         from the history that DSH has."
     )]
     Resume { detail: String },
     #[error("Claude Code ended unexpectedly ({detail}). Send a message to resume the conversation.")]

@@ -137,6 +137,18 @@ impl Session {
         }
     }
 
+    /// Adds a text to the conversation for the next prompt to follow. Nothing in it is interpreted.
+    pub fn brief(&self, text: String) {
+        let message = json!({ "role": "user", "content": text });
+        self.write(json!({
+            "type": "user",
+            "message": message,
+            "parent_tool_use_id": null,
+            "client_composed": true,
+            "shouldQuery": false,
+        }));
+    }
+
     /// Stops the turn, and drops what is left of it.
     pub async fn interrupt(&self) {
         let stopped = async {

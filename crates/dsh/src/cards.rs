@@ -20,11 +20,11 @@ pub fn call(call: &ToolCall) -> ContentBlock {
 pub fn name_and_arguments(call: &ToolCall) -> (&str, Value) {
     let Some(action) = &call.action else { return (&call.name, call.arguments.clone()) };
     let (name, mut arguments) = match action {
-        Action::Shell { command, description } => {
+        Action::Shell { command, description, folder } => {
             // The terminal card needs a description, and the command is the one that invents nothing.
             let described = description.iter().chain([command]).flat_map(|text| text.lines());
             let description = described.map(str::trim).find(|line| !line.is_empty());
-            ("bash", json!({ "command": command, "description": description }))
+            ("bash", json!({ "command": command, "description": description, "workdir": folder }))
         }
         Action::Read { path, offset, limit } => {
             let positive = |count: &Option<u64>| count.filter(|count| *count > 0);
@@ -96,6 +96,10 @@ pub fn result(action: Option<&Action>, result: ToolResult) -> ResultCard {
     let ToolResult { blocks, outcome, detail, .. } = result;
     let drawn = |blocks, meta| ResultCard { blocks, is_error: false, meta };
     match (action, detail) {
+        (Some(Action::Shell { .. }), Some(Detail::Exit { code: 0, output })) => drawn(
+            vec![Block::Text(if output.trim().is_empty() { "(no output)".into() } else { output })],
+            None,
+        ),
         // To DSH a command that ran and failed is no error; as one it would lose its terminal card.
         (Some(Action::Shell { .. }), Some(Detail::Exit { code, output })) => {
             drawn(vec![Block::Text(format!("{}\n[exit code: {code}]", output.trim_end()))], None)
@@ -124,8 +128,13 @@ fn enveloped(path: &str, kind: &str, blocks: Vec<Block>) -> Vec<Block> {
             other => images.push(other),
         }
     }
-    let text =
-        format!("<path>{path}</path>\n<type>{kind}</type>\n<content>\n{}\n</content>", texts.join("\n"));
+    let mut text = texts.join("\n");
+    // OpenCode wraps its own.
+    if !(text.starts_with(&format!("<path>{path}</path>\n<type>{kind}</type>"))
+        && text.ends_with("</content>"))
+    {
+        text = format!("<path>{path}</path>\n<type>{kind}</type>\n<content>\n{text}\n</content>");
+    }
     [Block::Text(text)].into_iter().chain(images).collect()
 }
 

@@ -127,6 +127,15 @@ pub(crate) enum Data {
         meta: Option<Value>,
         message: ToolMessage,
     },
+    #[serde(rename = "tool/ptc-dispatch-start")]
+    NestedCall(NestedCall),
+    #[serde(rename = "tool/ptc-dispatch")]
+    NestedResult {
+        #[serde(flatten)]
+        call: NestedCall,
+        is_error: bool,
+        content: Vec<ContentBlock>,
+    },
     #[serde(rename = "compaction/start")]
     CompactionStart { compaction_id: Uuid, turn: Option<u64> },
     #[serde(rename = "compaction/summary")]
@@ -145,6 +154,17 @@ pub(crate) enum Data {
     Title { title: String, message_seqs: [u64; 0], source: Source },
     #[serde(rename = "model/selection")]
     ModelSelection(Selection),
+}
+
+/// A call that is drawn under another's card. The model never sees it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct NestedCall {
+    pub root_call_id: String,
+    pub parent_call_id: String,
+    pub sub_call_id: String,
+    pub name: String,
+    pub arguments: Value,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

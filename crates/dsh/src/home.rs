@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::Log;
+
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
 
@@ -37,21 +39,39 @@ impl Home {
         self.0.join("sessions")
     }
 
+    /// Every session's folder, with or without a log.
+    pub fn session_folders(&self) -> Vec<PathBuf> {
+        children(&self.sessions()).flat_map(|project| children(&project)).collect()
+    }
+
     /// The sessions that have a log, by folder name. That is the id itself for every id Gangway makes.
     pub fn stored_sessions(&self) -> HashSet<String> {
+        let logs = self.session_folders().into_iter().filter_map(|folder| Log::in_folder(&folder));
+        logs.map(|log| log.folder_name().to_owned()).collect()
+    }
+
+    /// The log of one session, by its folder's name.
+    pub fn log(&self, session_id: &str) -> Option<Log> {
+        let is_name = Path::new(session_id).file_name().is_some_and(|name| name == session_id);
         children(&self.sessions())
-            .flat_map(|project| children(&project))
-            .filter(|session| children(session).any(|file| is_log(&file)))
-            .filter_map(|session| Some(session.file_name()?.to_str()?.to_owned()))
-            .collect()
+            .filter(|_| is_name)
+            .find_map(|project| Log::in_folder(&project.join(session_id)))
+    }
+
+    /// Whether DSH's list has a title and a time for a session that is not open.
+    pub fn has_cached_row(&self, log: &Log) -> bool {
+        self.0.join(format!("storages/session_projcache/sessions/{}.json", log.folder_name())).exists()
+    }
+
+    /// The folders of the Workspaces, as last saved.
+    pub fn workspace_folders(&self) -> Vec<String> {
+        let saved = fs::read(self.0.join("storages/workspace.json")).unwrap_or_default();
+        let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap_or_default();
+        let workspaces = saved["tables"]["workspaces"].as_object().into_iter().flatten();
+        workspaces.filter_map(|(_, workspace)| workspace["path"].as_str().map(Into::into)).collect()
     }
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn is_log(file: &Path) -> bool {
-    let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.starts_with("session.") && (name.ends_with(".jsonl.zstd") || name.ends_with(".jsonl"))
 }

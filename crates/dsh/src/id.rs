@@ -2,6 +2,7 @@
 //!
 //! Stored sessions depend on these exact values: they can never change.
 
+use gangway_transcript::{Body, Entry};
 use uuid::{Uuid, uuid};
 
 const NAMESPACE: Uuid = uuid!("6f1c0b0e-52d1-4f5b-9a0c-7d3e8b6a41c9");
@@ -13,4 +14,13 @@ pub fn session_id(key: &str, agent: &str, copy: u32) -> String {
 
 pub fn message_id(session_id: &str, record: &str) -> Uuid {
     Uuid::new_v5(&NAMESPACE, format!("{session_id}\0{record}").as_bytes())
+}
+
+/// The id of the message that `entry` becomes. A result's follows its call, so that it stays the same when
+/// the source later gains a result that was missing.
+pub fn entry_id(session_id: &str, entry: &Entry) -> Uuid {
+    match &entry.body {
+        Body::ToolResult(result) => message_id(session_id, &format!("result\0{}", result.call_id)),
+        _ => message_id(session_id, &entry.id),
+    }
 }

@@ -1,13 +1,13 @@
 //! What a stored log already holds: enough to go on writing it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 use ts_rs::TS;
-use uuid::Uuid;
+use uuid::{Uuid, Version};
 
 use crate::event::SurfaceOp;
-use crate::surface::Surface;
+use crate::surface::{Starts, Surface};
 
 /// A stored event without its content.
 #[derive(Debug, Clone, Deserialize, TS)]
@@ -17,13 +17,16 @@ pub struct StoredEvent {
     r#type: String,
     time: i64,
     message_id: Option<String>,
+    source_kind: Option<String>,
+    /// From the message's replay state.
+    last_message_uuid: Option<String>,
     /// DSH's estimate for the message.
     tokens: Option<u64>,
     #[ts(type = "unknown", optional)]
     surface_op: Option<SurfaceOp>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Outline {
     pub(crate) next_seq: u64,
     pub(crate) turns: u64,
@@ -32,11 +35,21 @@ pub struct Outline {
     pub(crate) surface: Surface,
     /// Where each message sits, for a compaction that keeps it.
     pub(crate) seqs: HashMap<Uuid, u64>,
+    /// The prompts and responses that an import wrote.
+    pub imported: HashSet<Uuid>,
+    /// It also has some that no import wrote.
+    pub went_on: bool,
+    /// Claude's ids for the responses.
+    pub claude_responses: HashSet<String>,
 }
 
 impl Outline {
     pub fn holds(&self, message: Uuid) -> bool {
         self.seqs.contains_key(&message)
+    }
+
+    pub fn messages(&self) -> u64 {
+        self.seqs.len() as u64
     }
 }
 
@@ -46,14 +59,27 @@ impl FromIterator<StoredEvent> for Outline {
         for (seq, event) in (0..).zip(events) {
             outline.next_seq = seq + 1;
             outline.time = outline.time.max(event.time);
-            outline.seqs.extend(event.message_id.and_then(|id| id.parse().ok()).map(|id| (id, seq)));
+            let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
+            outline.seqs.extend(id.map(|id| (id, seq)));
+            outline.claude_responses.extend(event.last_message_uuid);
+            let starts = match event.source_kind.as_deref() {
+                Some("user") => Starts::Turn,
+                Some("model") => Starts::Step,
+                _ => Starts::Nothing,
+            };
+            // DSH's own ids are random, and an import's are derived.
+            match id.filter(|id| id.get_version() == Some(Version::Sha1)) {
+                _ if starts == Starts::Nothing => {}
+                Some(derived) => _ = outline.imported.insert(derived),
+                None => outline.went_on = true,
+            }
             let tokens = event.tokens.unwrap_or_default();
             match (event.r#type.as_str(), event.surface_op) {
                 ("turn/start", _) => outline.turns += 1,
                 ("session/title", _) => outline.titled = true,
                 ("system/message", _) | (_, None) => {}
-                (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens),
-                (_, Some(SurfaceOp::Replace(range))) => outline.surface.replace(range, seq, tokens),
+                (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens, starts),
+                (_, Some(SurfaceOp::Replace(range))) => _ = outline.surface.replace(range, seq, tokens),
             }
         }
         outline

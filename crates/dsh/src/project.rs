@@ -1,16 +1,22 @@
 //! A repaired conversation as DSH v4 events.
 
+mod compaction;
+
 use std::collections::HashMap;
 
 use gangway_transcript::{
-    Action, Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Outcome, Reason, Response, ToolResult,
+    Action, Block, Body, Cutoff, Detail, Entry, Image, LeftOut, Outcome, Reason, Response, ToolCall,
+    ToolResult,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::content::estimate_tokens;
-use crate::event::{Data, Message, Range, Replace, Replay, Source, SurfaceOp, ToolMessage};
-use crate::{ContentBlock, Event, Outline, ReplayState, SaveImage, Selection, cards, content, message_id};
+use crate::event::{Data, Message, NestedCall, Replay, Source, SurfaceOp, ToolMessage};
+use crate::surface::Starts;
+use crate::{
+    ContentBlock, Event, Outline, ReplayState, SaveImage, Selection, cards, content, entry_id, message_id,
+};
 
 const TITLE_CODE_POINTS: usize = 60;
 
@@ -28,6 +34,8 @@ pub struct Plan {
     pub selection: Option<Selection>,
     /// The Claude session that holds these very messages.
     pub claude_session_id: Option<String>,
+    /// Set if DSH will send this history to a model: the most tokens that it may have.
+    pub budget: Option<u64>,
 }
 
 /// Takes entries that have been through [`gangway_transcript::Repair`], and relies on its guarantees.
@@ -41,6 +49,7 @@ pub struct Projector {
     events: Vec<Event>,
     messages: u64,
     left_out: LeftOut,
+    gist: compaction::Gist,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -72,24 +81,18 @@ impl Projector {
             events: Vec::new(),
             messages: 0,
             left_out: LeftOut::default(),
+            gist: compaction::Gist::default(),
         }
     }
 
-    /// The id of the message that `entry` becomes. A result's follows its call, so that it stays the same
-    /// when the source later gains a result that was missing.
-    pub fn id_of(&self, entry: &Entry) -> Uuid {
-        match &entry.body {
-            Body::ToolResult(result) => self.id(&format!("result\0{}", result.call_id)),
-            _ => self.id(&entry.id),
-        }
-    }
-
-    pub fn is_stored(&self, entry: &Entry) -> bool {
-        self.log.holds(self.id_of(entry))
+    /// Takes an entry that the log has already.
+    pub fn pass(&mut self, entry: &Entry) {
+        self.gist.note(&entry.body, self.plan.budget);
     }
 
     pub fn push(&mut self, entry: Entry, save_image: &mut SaveImage) {
-        let id = self.id_of(&entry);
+        self.pass(&entry);
+        let id = entry_id(&self.plan.session_id, &entry);
         // A finished turn ends at its own last time, not when the next one starts.
         if self.ends_turn(&entry.body) {
             self.end_turn(None);
@@ -118,6 +121,7 @@ impl Projector {
     /// Closes the log. Its last events are then still to be drained.
     pub fn finish(&mut self) -> LeftOut {
         self.end_turn(None);
+        self.fit_budget();
         std::mem::take(&mut self.left_out)
     }
 
@@ -153,22 +157,24 @@ impl Projector {
     }
 
     fn user_message(&mut self, message: Message) {
-        self.append(estimate_tokens(&message.content), Data::User(message), Vec::new());
+        let starts = if message.source == Source::User { Starts::Turn } else { Starts::Nothing };
+        self.append(estimate_tokens(&message.content), starts, Data::User(message), Vec::new());
     }
 
     fn response(&mut self, id: Uuid, response: Response, save_image: &mut SaveImage) {
-        let mut actions: HashMap<_, _> = (response.blocks.iter())
-            .filter_map(|block| match block {
-                Block::ToolCall(call) => Some((call.id.clone(), call.action.clone())),
-                _ => None,
-            })
-            .collect();
+        let calls = response.blocks.iter().filter_map(Block::as_call);
+        let mut actions: HashMap<_, _> = calls.map(|call| (call.id.clone(), call.action.clone())).collect();
         let open = self.open_step();
         open.stage = if actions.is_empty() { Stage::Answered } else { Stage::CalledTools };
         open.lost_result = false;
         let (step, turn) = (open.step, self.log.turns);
 
-        let content = content(response.blocks, save_image);
+        let mut content = content(response.blocks, save_image);
+        // DeepSeek refuses a past call that has no thinking block, and takes an empty one.
+        let has_reasoning = content.iter().any(|block| matches!(block, ContentBlock::Reasoning { .. }));
+        if self.plan.budget.is_some() && !actions.is_empty() && !has_reasoning {
+            content.insert(0, ContentBlock::Reasoning { text: String::new() });
+        }
         let calls: Vec<_> =
             content.iter().filter(|b| matches!(b, ContentBlock::ToolCall { .. })).cloned().collect();
         if let Some(model) = response.model.filter(|model| !model.is_empty()) {
@@ -186,7 +192,12 @@ impl Projector {
         let tokens = estimate_tokens(&content);
         let message = Message { id, role: "assistant", source, content };
         let usage = response.usage.map(Into::into);
-        self.append(tokens, Data::Assistant { turn, step, stream: [], usage, message }, Vec::new());
+        self.append(
+            tokens,
+            Starts::Step,
+            Data::Assistant { turn, step, stream: [], usage, message },
+            Vec::new(),
+        );
 
         for call in calls {
             if let ContentBlock::ToolCall { id, name, arguments } = call {
@@ -197,7 +208,7 @@ impl Projector {
         }
     }
 
-    fn result(&mut self, id: Uuid, result: ToolResult, save_image: &mut SaveImage) {
+    fn result(&mut self, id: Uuid, mut result: ToolResult, save_image: &mut SaveImage) {
         let (Some((call_seq, action)), Some(open)) = (self.calls.remove(&result.call_id), &mut self.turn)
         else {
             return self.left_out.count(Reason::OrphanResult);
@@ -209,47 +220,35 @@ impl Projector {
             unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }));
 
         let tool_call_id = result.call_id.clone();
+        if let Some(Detail::Calls(calls)) = result.detail.take_if(|detail| matches!(detail, Detail::Calls(_)))
+        {
+            self.nested(&tool_call_id, calls, save_image);
+        }
         let cards::ResultCard { blocks, is_error, meta } = cards::result(action.as_ref(), result);
         let content = content(blocks, save_image);
         let tokens = estimate_tokens(&content);
         let source = Source::Tool { call_id: tool_call_id.clone() };
         let message =
             ToolMessage { message: Message { id, role: "tool", source, content }, tool_call_id, is_error };
-        self.append(tokens, Data::ToolResult { turn, step, error, meta, message }, vec![call_seq]);
+        self.append(
+            tokens,
+            Starts::Nothing,
+            Data::ToolResult { turn, step, error, meta, message },
+            vec![call_seq],
+        );
     }
 
-    fn compaction(&mut self, id: Uuid, compaction: Compaction) {
-        let summary = vec![ContentBlock::Text { text: compaction.summary }];
-        // A kept entry that is not in the log lies before its start, so all of the log is kept.
-        let kept_seq = match &compaction.kept_from {
-            Some(entry) => self.log.seqs.get(&self.id(entry)).copied().unwrap_or(0),
-            None => u64::MAX,
-        };
-        let hidden = self.log.surface.before(kept_seq).to_vec();
-        let (Some(first), Some(last)) = (hidden.first(), hidden.last()) else {
-            return self.note(id, summary);
-        };
-
-        let (compaction_id, turn) = (id, self.turn.map(|_| self.log.turns));
-        let shadowed_seqs: Vec<u64> = hidden.iter().map(|node| node.seq).collect();
-        let start = self.emit(Data::CompactionStart { compaction_id, turn });
-        let summarised = self.emit(Data::CompactionSummary {
-            compaction_id,
-            summary: summary.clone(),
-            shadowed_range: Range { start: first.seq, end: last.seq },
-            shadowed_seqs: shadowed_seqs.clone(),
-            shadowed_token_count: hidden.iter().map(|node| node.tokens).sum(),
-            provider: self.plan.provider.clone(),
-            model: self.model.clone(),
-        });
-        let range = Replace { start_seq: first.seq, end_seq: last.seq };
-        self.log.surface.replace(range, self.log.next_seq, estimate_tokens(&summary));
-        let source = Source::CompactCheckpoint { compaction_id };
-        let checkpoint = Data::User(Message { id, role: "user", source, content: summary });
-        let cited = [start, summarised].into_iter().chain(shadowed_seqs).collect();
-        self.write(checkpoint, Some(SurfaceOp::Replace(range)), cited);
-        self.messages += 1;
-        self.emit(Data::CompactionEnd { compaction_id, turn });
+    fn nested(&mut self, root: &str, calls: Vec<(ToolCall, ToolResult)>, save_image: &mut SaveImage) {
+        for (nth, (call, result)) in calls.into_iter().enumerate() {
+            let (name, arguments) = cards::name_and_arguments(&call);
+            let (root_call_id, parent_call_id, sub_call_id) =
+                (root.into(), root.into(), format!("{root}:{nth}"));
+            let start =
+                NestedCall { root_call_id, parent_call_id, sub_call_id, name: name.into(), arguments };
+            let cards::ResultCard { blocks, is_error, .. } = cards::result(call.action.as_ref(), result);
+            self.emit(Data::NestedCall(start.clone()));
+            self.emit(Data::NestedResult { call: start, is_error, content: content(blocks, save_image) });
+        }
     }
 
     /// Makes sure that a step is open which has no response yet.
@@ -303,9 +302,9 @@ impl Projector {
         }
     }
 
-    fn append(&mut self, tokens: u64, data: Data, cited: Vec<u64>) {
+    fn append(&mut self, tokens: u64, starts: Starts, data: Data, cited: Vec<u64>) {
         let seq = self.write(data, Some(SurfaceOp::Append), cited);
-        self.log.surface.append(seq, tokens);
+        self.log.surface.append(seq, tokens, starts);
         self.messages += 1;
     }
 

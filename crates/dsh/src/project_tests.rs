@@ -1,4 +1,4 @@
-use gangway_transcript::ToolCall;
+use gangway_transcript::Compaction;
 
 use super::*;
 use crate::StoredEvent;
@@ -34,6 +34,10 @@ fn compaction(summary: &str, kept_from: Option<&str>) -> Entry {
 }
 
 fn project(entries: &[Entry], log: Outline) -> Vec<Value> {
+    project_within(None, entries, log)
+}
+
+fn project_within(budget: Option<u64>, entries: &[Entry], log: Outline) -> Vec<Value> {
     let plan = Plan {
         session_id: "session".into(),
         title: "A title".into(),
@@ -42,10 +46,11 @@ fn project(entries: &[Entry], log: Outline) -> Vec<Value> {
         now: 3000,
         selection: None,
         claude_session_id: None,
+        budget,
     };
-    let mut projector = Projector::new(plan, log);
+    let mut projector = Projector::new(plan, log.clone());
     for entry in entries {
-        if !projector.is_stored(entry) {
+        if !log.holds(entry_id("session", entry)) {
             projector.push(entry.clone(), &mut |_| None);
         }
     }
@@ -100,6 +105,36 @@ fn a_compaction_hides_the_earlier_summary_and_keeps_the_tail() {
     assert_eq!([hidden(summaries[0]), hidden(summaries[1])], [["u1", "a1"], ["s1", "u2"]]);
     // Each message: 4, and for its one block 4 and a token.
     assert_eq!(summaries[0]["shadowedTokenCount"], 18);
+}
+
+/// The texts that the model gets after the log's last compaction.
+fn after_compaction(events: &[Value]) -> Vec<String> {
+    let summary = of_type(events, "compaction/summary").pop().unwrap();
+    let kept = &events[summary["shadowedRange"]["end"].as_u64().unwrap() as usize + 1..];
+    let messages = kept.iter().filter(|event| event["surfaceOp"] == "append").map(|event| &event["data"]);
+    let last_blocks =
+        messages.filter_map(|data| data.get("message").unwrap_or(data)["content"].as_array()?.last());
+    let texts = [&summary["summary"][0]].into_iter().chain(last_blocks);
+    texts.map(|block| block["text"].as_str().or(block["id"].as_str()).unwrap().into()).collect()
+}
+
+#[test]
+fn a_history_past_the_budget_keeps_the_opening_request_and_whole_turns() {
+    let entries: Vec<_> = (1..=9).flat_map(|n| [user(&format!("u{n}")), answer(&format!("a{n}"))]).collect();
+    let project = |budget| project_within(Some(budget), &entries, Outline::default());
+    assert!(of_type(&project(162), "compaction/summary").is_empty());
+    let sent = after_compaction(&project(100));
+    assert!(sent[0].ends_with("window.]\n\n[The opening request:]\nu1"), "{}", sent[0]);
+    assert_eq!(sent[1..], ["u8", "a8", "u9", "a9"]);
+}
+
+#[test]
+fn one_turn_past_the_budget_is_cut_between_steps() {
+    let steps = (1..=9).flat_map(|n| tool(&format!("c{n}"), Outcome::Success));
+    let entries: Vec<_> = [user("first"), answer("ok"), user("second")].into_iter().chain(steps).collect();
+    let sent = after_compaction(&project_within(Some(110), &entries, Outline::default()));
+    assert!(sent[0].ends_with("first\n\n[The latest request:]\nsecond"), "{}", sent[0]);
+    assert_eq!(sent[1..], ["c8", "seen", "c9", "seen"]);
 }
 
 #[test]

@@ -2,34 +2,61 @@
 
 use crate::event::Replace;
 
+/// Whether the model's history may start with a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Starts {
+    Turn,
+    Step,
+    /// A result may not be parted from its call.
+    Nothing,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Node {
     pub seq: u64,
     pub tokens: u64,
     /// The seq of the earliest message that this one stands for; its own, unless it replaced others.
     pub since: u64,
+    pub starts: Starts,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Surface(Vec<Node>);
 
 impl Surface {
-    pub fn append(&mut self, seq: u64, tokens: u64) {
-        self.0.push(Node { seq, tokens, since: seq });
+    pub fn append(&mut self, seq: u64, tokens: u64, starts: Starts) {
+        self.0.push(Node { seq, tokens, since: seq, starts });
     }
 
-    pub fn replace(&mut self, range: Replace, seq: u64, tokens: u64) {
+    /// Returns the first message after those replaced.
+    pub fn replace(&mut self, range: Replace, seq: u64, tokens: u64) -> Option<Node> {
         let position = |seq| self.0.iter().position(|node| node.seq == seq);
-        if let (Some(start), Some(end)) = (position(range.start_seq), position(range.end_seq))
-            && start <= end
-        {
-            let since = self.0[start].since;
-            self.0.splice(start..=end, [Node { seq, tokens, since }]);
-        }
+        let (start, end) =
+            position(range.start_seq).zip(position(range.end_seq)).filter(|(start, end)| start <= end)?;
+        self.0
+            .splice(start..=end, [Node { seq, tokens, since: self.0[start].since, starts: Starts::Nothing }]);
+        self.0.get(start + 1).copied()
     }
 
     /// The messages that a compaction hides when it keeps those from `kept_seq` on.
     pub fn before(&self, kept_seq: u64) -> &[Node] {
         &self.0[..self.0.partition_point(|node| node.since < kept_seq)]
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.0.iter().map(|node| node.tokens).sum()
+    }
+
+    /// Where the most turns start that fit into `tokens`; or steps, if not even one turn does.
+    pub fn latest(&self, mut tokens: u64) -> Option<Node> {
+        let fitting = self
+            .0
+            .iter()
+            .rev()
+            .take_while(|node| tokens.checked_sub(node.tokens).map(|left| tokens = left).is_some());
+        let fitting: Vec<_> = fitting.copied().collect();
+        [Starts::Turn, Starts::Step]
+            .into_iter()
+            .find_map(|starts| fitting.iter().rfind(|node| node.starts == starts).copied())
     }
 }

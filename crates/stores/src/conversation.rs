@@ -1,24 +1,32 @@
 //! One row of a listing.
 
+use std::fs::Metadata;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-/// Times are epoch milliseconds.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Times are epoch milliseconds. The serialised form is the cache's, which keeps the other fields itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conversation {
+    #[serde(skip)]
     pub source: &'static str,
     pub id: String,
     /// What the agent's own picker shows, else the first prompt. Empty if there is neither.
     pub title: String,
     /// As recorded; the folder may be gone.
     pub cwd: Option<String>,
+    /// The [`folder_hash`] of the folder, where the agent recorded only that.
+    pub cwd_hash: Option<String>,
     pub created_at: Option<i64>,
     /// The last message's time, or the file's where that is not at hand.
     pub updated_at: i64,
     pub model: Option<String>,
     pub hidden: Option<Hidden>,
+    #[serde(skip)]
     pub path: PathBuf,
+    #[serde(skip)]
+    pub revision: Revision,
 }
 
 impl Conversation {
@@ -27,8 +35,28 @@ impl Conversation {
     }
 }
 
+/// Changes whenever the stored conversation does, and sometimes when it does not.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Revision {
+    pub(crate) modified: i64,
+    pub(crate) size: u64,
+}
+
+impl std::fmt::Display for Revision {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}-{}", self.modified, self.size)
+    }
+}
+
+impl From<&Metadata> for Revision {
+    fn from(file: &Metadata) -> Self {
+        let age = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        Self { modified: age.map_or(0, |age| age.as_nanos() as i64), size: file.len() }
+    }
+}
+
 /// Why a conversation is not listed by default.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Hidden {
     /// Another conversation started it.
@@ -37,8 +65,18 @@ pub enum Hidden {
     Empty,
     /// A program ran the agent, and the agent's own picker leaves it out.
     Headless,
+    /// The agent imported it from another, where it still is, and nobody has gone on with it.
+    Copy,
+}
+
+pub fn folder_hash(cwd: &str) -> String {
+    format!("{:x}", Sha256::digest(cwd))
 }
 
 pub(crate) fn epoch_millis(timestamp: &str) -> Option<i64> {
     Some(timestamp.parse::<jiff::Timestamp>().ok()?.as_millisecond())
+}
+
+pub(crate) fn not_blank(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -1,6 +1,6 @@
 //! A file of JSON lines, of any size, which its agent may still be writing.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -21,9 +21,45 @@ pub(crate) struct Span {
     pub len: u64,
 }
 
+/// A file's bytes. Those of a `.zst` file can only be read in order.
+pub(crate) enum Source {
+    Plain(File),
+    Compressed(zstd::Decoder<'static, BufReader<File>>),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+        Ok((
+            if is_compressed { Self::Compressed(zstd::Decoder::new(file)?) } else { Self::Plain(file) },
+            metadata,
+        ))
+    }
+}
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.read(buffer),
+            Self::Compressed(decoder) => decoder.read(buffer),
+        }
+    }
+}
+
+impl Seek for Source {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match self {
+            Self::Plain(file) => file.seek(to),
+            Self::Compressed(_) => Err(io::ErrorKind::NotSeekable.into()),
+        }
+    }
+}
+
 pub(crate) struct Jsonl {
     path: PathBuf,
-    reader: BufReader<File>,
+    reader: BufReader<Source>,
     position: u64,
     len: u64,
     modified_at: i64,
@@ -32,12 +68,11 @@ pub(crate) struct Jsonl {
 
 impl Jsonl {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        let file = File::open(path).map_err(StoreError::unreadable(path))?;
-        let metadata = file.metadata().map_err(StoreError::unreadable(path))?;
+        let (source, metadata) = Source::open(path).map_err(StoreError::unreadable(path))?;
         let modified = metadata.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
         Ok(Self {
             path: path.into(),
-            reader: BufReader::with_capacity(BUFFER_BYTES, file),
+            reader: BufReader::with_capacity(BUFFER_BYTES, source),
             position: 0,
             len: metadata.len(),
             modified_at: modified.map_or(0, |time| time.as_millisecond()),
@@ -45,7 +80,11 @@ impl Jsonl {
         })
     }
 
-    /// The size when it was opened. Lines that start later are not read.
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.reader.get_ref(), Source::Compressed(_))
+    }
+
+    /// The size when it was opened. Lines of a plain file that start later are not read.
     pub fn len(&self) -> u64 {
         self.len
     }
@@ -56,7 +95,7 @@ impl Jsonl {
 
     /// Moves to the next line that is not blank, which [`Self::record`] then returns.
     pub fn advance(&mut self) -> Result<Option<Span>, StoreError> {
-        while self.position < self.len {
+        while self.position < self.len || self.is_compressed() {
             let span = self.read_line().map_err(|cause| self.error(cause))?;
             if span.len == 0 {
                 break;
@@ -71,6 +110,11 @@ impl Jsonl {
     /// The current line without padding. Empty for a line past [`MAX_RECORD_BYTES`].
     pub fn record(&self) -> &[u8] {
         trim(&self.line)
+    }
+
+    /// How many bytes of the current line come before its record.
+    pub fn padding(&self) -> u64 {
+        (self.record().as_ptr().addr() - self.line.as_ptr().addr()) as u64
     }
 
     /// The next line is the one that starts here.
@@ -95,8 +139,9 @@ impl Jsonl {
 
     fn read_line(&mut self) -> io::Result<Span> {
         self.line.clear();
-        let len = self.reader.by_ref().take(ORDINARY_LINE_BYTES).read_until(b'\n', &mut self.line)? as u64;
-        let is_long = len == ORDINARY_LINE_BYTES && !self.line.ends_with(b"\n");
+        let held = if self.is_compressed() { MAX_RECORD_BYTES + 1 } else { ORDINARY_LINE_BYTES };
+        let len = self.reader.by_ref().take(held).read_until(b'\n', &mut self.line)? as u64;
+        let is_long = len == held && !self.line.ends_with(b"\n");
         let rest = if is_long { self.reader.skip_until(b'\n')? as u64 } else { 0 };
         let span = Span { start: self.position, len: len + rest };
         self.position += span.len;
@@ -120,12 +165,19 @@ impl Jsonl {
 
     fn error(&self, cause: io::Error) -> StoreError {
         match cause.kind() {
-            io::ErrorKind::UnexpectedEof => StoreError::Rewritten { path: self.path.clone() },
+            io::ErrorKind::UnexpectedEof if !self.is_compressed() => {
+                StoreError::Rewritten { path: self.path.clone() }
+            }
             _ => StoreError::unreadable(&self.path)(cause),
         }
     }
 }
 
-fn trim(line: &[u8]) -> &[u8] {
+/// A small file that is one JSON value, or null where it is missing or damaged.
+pub(crate) fn read_value(path: &Path) -> serde_json::Value {
+    gangway_transcript::json::from_slice(trim(&std::fs::read(path).unwrap_or_default())).unwrap_or_default()
+}
+
+pub(crate) fn trim(line: &[u8]) -> &[u8] {
     line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
 }

@@ -1,38 +1,60 @@
 //! Finds, lists and reads the conversations that coding agents store.
 //!
-//! Each agent is one module behind [`Store`], registered in [`Stores::new`]. A store is only ever read.
-//! Reading takes two passes: the first indexes the records and finds the live branch, and the second loads
-//! only those. Memory follows the index and the largest record, not the file.
+//! Each agent is one module, registered in [`Stores::new`]. A store is only ever read. Reading takes two
+//! passes: the first indexes the records and finds the live branch, and the second loads only those. Memory
+//! follows the index and the largest record, not the file.
 
+mod cache;
 mod claude;
+mod codex;
 mod conversation;
 mod environment;
+mod gemini;
 mod jsonl;
 mod listing;
+mod needle;
+mod opencode;
 mod pi;
 mod reading;
+mod sqlite;
 mod store;
 mod tree;
 
+use std::sync::Arc;
+
+pub use cache::Cache;
 pub use claude::ClaudeFolder;
-pub use conversation::{Conversation, Hidden};
+pub use conversation::{Conversation, Hidden, Revision, folder_hash};
 pub use environment::Environment;
 pub use listing::Listing;
-pub use store::{Progress, Store, StoreError};
+pub use needle::Needle;
+pub use store::{Observer, Progress, Store, StoreError};
 
 /// The store of every supported agent, whether or not the agent is installed.
-pub struct Stores(Vec<Box<dyn Store>>);
+pub struct Stores {
+    all: Vec<Store>,
+    pub cache: Arc<Cache>,
+}
 
 impl Stores {
     pub fn new(environment: &Environment) -> Self {
-        Self(vec![Box::new(claude::Claude::new(environment)), Box::new(pi::Pi::new(environment))])
+        let cache = Arc::<Cache>::default();
+        let store = |id, title, format| Store { id, title, format, cache: cache.clone() };
+        let all = vec![
+            store("claude", "Claude Code", Box::new(claude::Claude::new(environment))),
+            store("codex", "Codex", Box::new(codex::Codex::new(environment))),
+            store("gemini", "Gemini CLI", Box::new(gemini::Gemini::new(environment))),
+            store("opencode", "OpenCode", Box::new(opencode::OpenCode::new(environment))),
+            store("pi", "pi", Box::new(pi::Pi::new(environment))),
+        ];
+        Self { all, cache }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &dyn Store> {
-        self.0.iter().map(Box::as_ref)
+    pub fn iter(&self) -> impl Iterator<Item = &Store> {
+        self.all.iter()
     }
 
-    pub fn get(&self, source: &str) -> Option<&dyn Store> {
-        self.iter().find(|store| store.id() == source)
+    pub fn get(&self, source: &str) -> Option<&Store> {
+        self.iter().find(|store| store.id == source)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::{Conversation, Hidden, StoreError};
+use crate::{Cache, Conversation, Hidden, Revision, StoreError};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {
@@ -17,21 +17,14 @@ pub struct Listing {
 /// The direct children of one folder, with links followed.
 #[derive(Default)]
 pub(crate) struct Children {
-    pub transcripts: Vec<PathBuf>,
+    /// Regular ones only: opening a pipe would block.
+    pub files: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
 }
 
-/// Collects rows and failures, so that one bad file or folder loses only itself.
-#[derive(Default)]
-pub(crate) struct Survey {
-    rows: Vec<Conversation>,
-    errors: Vec<StoreError>,
-}
-
-impl Survey {
-    /// Only regular files count as transcripts: opening a pipe would block.
-    pub fn children(&mut self, folder: &Path) -> Children {
-        let mut children = Children::default();
+impl Children {
+    pub fn of(folder: &Path, endings: &[&str]) -> Result<Self, StoreError> {
+        let mut children = Self::default();
         let walked = folder.read_dir().and_then(|entries| {
             for entry in entries {
                 let entry = entry?;
@@ -39,33 +32,80 @@ impl Survey {
                 if kind.is_symlink() {
                     kind = path.metadata().map_or(kind, |target| target.file_type());
                 }
+                let name = path.as_os_str().as_encoded_bytes();
                 if kind.is_dir() {
                     children.folders.push(path);
-                } else if kind.is_file() && path.extension().is_some_and(|extension| extension == "jsonl") {
-                    children.transcripts.push(path);
+                } else if kind.is_file() && endings.iter().any(|ending| name.ends_with(ending.as_bytes())) {
+                    children.files.push(path);
                 }
             }
             Ok(())
         });
-        self.errors.extend(walked.map_err(StoreError::unreadable(folder)).err());
-        children
+        match walked.map_err(StoreError::unreadable(folder)) {
+            Err(error) if !error.is_absent() => Err(error),
+            _ => Ok(children),
+        }
+    }
+}
+
+pub(crate) fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// Collects rows and failures, so that one bad file or folder loses only itself.
+pub(crate) struct Survey<'a> {
+    source: &'static str,
+    cache: &'a Cache,
+    /// The id that is looked for, or `None` in a listing.
+    pub only: Option<&'a str>,
+    pub rows: Vec<Conversation>,
+    errors: Vec<StoreError>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(source: &'static str, cache: &'a Cache, only: Option<&'a str>) -> Self {
+        Self { source, cache, only, rows: Vec::new(), errors: Vec::new() }
     }
 
-    /// Makes each file's row, in parallel. `None` is a file that holds no row.
-    pub fn summarise<T: Send>(
+    pub fn wants(&self, id: &str) -> bool {
+        self.only.is_none_or(|wanted| wanted == id)
+    }
+
+    /// Notes a failure, and goes on with nothing in its place.
+    pub fn tolerate<T: Default>(&mut self, result: Result<T, StoreError>) -> T {
+        result.map_err(|error| self.errors.push(error)).unwrap_or_default()
+    }
+
+    pub fn children(&mut self, folder: &Path, endings: &[&str]) -> Children {
+        self.tolerate(Children::of(folder, endings))
+    }
+
+    /// Adds each file's row, in parallel, and without reading a file that the cache knows.
+    ///
+    /// `row` need not set the source, path or revision. `None` is a file that holds no conversation.
+    pub fn summarise(
         &mut self,
-        files: Vec<T>,
-        row: impl Fn(T) -> Result<Option<Conversation>, StoreError> + Send + Sync,
+        files: Vec<PathBuf>,
+        row: impl Fn(&Path) -> Result<Option<Conversation>, StoreError> + Sync,
     ) {
-        for result in files.into_par_iter().map(row).collect::<Vec<_>>() {
-            match result {
-                Ok(row) => self.rows.extend(row),
-                Err(error) => self.errors.push(error),
+        let (source, cache) = (self.source, self.cache);
+        let cached = |path: PathBuf| {
+            let revision = Revision::from(&path.metadata().map_err(StoreError::unreadable(&path))?);
+            if let Some(row) = cache.row(source, &path, revision) {
+                return Ok(Some(Conversation { source, path, revision, ..row }));
             }
+            Ok(row(&path)?
+                .map(|row| Conversation { source, path, revision, ..row })
+                .inspect(|row| cache.set_row(row)))
+        };
+        for result in files.into_par_iter().map(cached).collect::<Vec<_>>() {
+            let row = self.tolerate(result).filter(|row| self.wants(&row.id));
+            self.rows.extend(row);
         }
     }
 
     pub fn into_listing(mut self) -> Listing {
+        self.cache.keep_only(self.source, &self.rows);
         self.settle();
         Listing { conversations: self.rows, problems: self.errors.iter().map(ToString::to_string).collect() }
     }
@@ -73,18 +113,17 @@ impl Survey {
     /// The one row of a survey for one id. Without it, whatever was unreadable may have held it.
     pub fn into_found(mut self) -> Result<Option<Conversation>, StoreError> {
         self.settle();
-        let unreadable = self.errors.into_iter().find(|error| matches!(error, StoreError::Unreadable { .. }));
+        let unreadable = self.errors.into_iter().find(|error| !matches!(error, StoreError::NoHeader { .. }));
         match (self.rows.pop(), unreadable) {
             (None, Some(error)) => Err(error),
             (row, _) => Ok(row),
         }
     }
 
-    /// Of several files with one id, the latest that has a conversation stands for it.
+    /// Of several rows with one id, the latest that has a conversation stands for it.
     fn settle(&mut self) {
-        let is_empty = |row: &Conversation| row.hidden == Some(Hidden::Empty);
-        self.rows
-            .sort_by(|a, b| (is_empty(a), b.updated_at, &a.path).cmp(&(is_empty(b), a.updated_at, &b.path)));
+        let rank = |row: &Conversation| (row.hidden != Some(Hidden::Empty), row.updated_at, row.revision);
+        self.rows.sort_by(|a, b| (rank(b), &a.path).cmp(&(rank(a), &b.path)));
         let mut ids = HashSet::new();
         self.rows.retain(|row| ids.insert(row.id.clone()));
         self.rows.sort_by_key(|row| std::cmp::Reverse(row.updated_at));

@@ -6,17 +6,15 @@ mod message;
 mod summary;
 mod tools;
 
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use gangway_transcript::{LeftOut, Sink, json};
-use serde_json::Value;
+use gangway_transcript::{LeftOut, Sink};
 
-use crate::listing::Survey;
+use crate::jsonl::read_value;
+use crate::listing::{Survey, file_name};
 use crate::reading::{Output, Records};
-use crate::{Conversation, Environment, Listing, Progress, Store, StoreError};
-
-const SOURCE: &str = "pi";
+use crate::store::Format;
+use crate::{Conversation, Environment, Observer, StoreError};
 
 pub(crate) struct Pi {
     environment: Environment,
@@ -37,63 +35,45 @@ impl Pi {
             .or_else(|| session_dir_setting(&agent).map(expand))
             .unwrap_or_else(|| agent.join("sessions"))
     }
-
-    /// The default root has a folder for each project; a chosen one holds the files directly.
-    fn survey(&self, root: &Path, only: Option<&str>) -> Survey {
-        let mut survey = Survey::default();
-        let mut children = survey.children(root);
-        for project in &children.folders {
-            children.transcripts.extend(survey.children(project).transcripts);
-        }
-        survey.summarise(children.transcripts, |path| summary::summarise(path, only));
-        survey
-    }
 }
 
 /// pi too falls back to its defaults when it cannot read its settings.
 fn session_dir_setting(agent: &Path) -> Option<PathBuf> {
-    let text = std::fs::read_to_string(agent.join("settings.json")).ok()?;
-    let settings: Value = json::from_slice(text.trim_start_matches('\u{feff}').as_bytes()).ok()?;
+    let settings = read_value(&agent.join("settings.json"));
     settings["sessionDir"].as_str().filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
-impl Store for Pi {
-    fn id(&self) -> &'static str {
-        SOURCE
-    }
-
-    fn title(&self) -> &'static str {
-        "pi"
-    }
-
+impl Format for Pi {
     fn roots(&self) -> Vec<PathBuf> {
         vec![self.root()]
     }
 
-    fn list(&self) -> Listing {
+    /// The default root has a folder for each project; a chosen one holds the files directly.
+    fn survey(&self, survey: &mut Survey) {
         let root = self.root();
-        let mut listing = self.survey(&root, None).into_listing();
-        if root.is_relative() {
-            listing.problems.push(format!(
-                "pi keeps sessions in {} inside each project, and only the current folder was searched. \
-                 For another project, set PI_CODING_AGENT_SESSION_DIR to that folder's full path",
-                root.display()
-            ));
+        let mut children = survey.children(&root, &[".jsonl"]);
+        for project in &children.folders {
+            children.files.extend(survey.children(project, &[".jsonl"]).files);
         }
-        listing
-    }
-
-    fn find(&self, id: &str) -> Result<Option<Conversation>, StoreError> {
-        self.survey(&self.root(), Some(id)).into_found()
+        // The header has the id. A file's name nearly always has it too, which spares opening the others.
+        let is_named = |path: &PathBuf| survey.only.is_none_or(|id| file_name(path).contains(id));
+        let (named, others) = children.files.into_iter().partition(is_named);
+        survey.summarise(named, summary::summarise);
+        if survey.rows.is_empty() {
+            survey.summarise(others, summary::summarise);
+        }
+        if root.is_relative() {
+            survey.tolerate::<()>(Err(StoreError::RelativeRoot { root }));
+        }
     }
 
     fn read(
         &self,
         conversation: &Conversation,
-        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+        observer: &mut Observer,
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError> {
-        let mut records = Records::open(&conversation.path, progress)?;
+        let mut records = Records::open(&conversation.path, observer)?;
         let steps = branch::live_steps(&mut records)?;
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(records.finish())

@@ -1,79 +1,96 @@
 //! What every two-pass read shares: progress on the way in, and the sink on the way out.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use gangway_transcript::{Entry, LeftOut, Reason, Sink, json};
 use serde::de::DeserializeOwned;
 
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span};
-use crate::{Progress, StoreError};
+use crate::{Observer, Progress, StoreError};
 
 const REPORT_EVERY_BYTES: u64 = 1 << 20;
 
+/// Tells an observer of progress, now and then.
+pub(crate) struct Meter<'a> {
+    observer: &'a mut Observer<'a>,
+    total: u64,
+    every: u64,
+    next: u64,
+    done: u64,
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(observer: &'a mut Observer<'_>, total: u64, every: u64) -> Self {
+        Self { observer, total: total.max(1), every, next: 0, done: 0 }
+    }
+
+    /// For two passes over this many bytes.
+    pub fn of_bytes(observer: &'a mut Observer<'_>, len: u64) -> Self {
+        Self::new(observer, 2 * len, REPORT_EVERY_BYTES.min(len))
+    }
+
+    pub fn report(&mut self, done: u64) -> Result<(), StoreError> {
+        if done < self.next {
+            return Ok(());
+        }
+        self.next = done + self.every;
+        // A compressed file turns out longer than its size.
+        self.done = done.min(self.total - 1).max(self.done);
+        match (self.observer)(Progress { done: self.done, total: self.total }).is_break() {
+            true => Err(StoreError::Cancelled),
+            false => Ok(()),
+        }
+    }
+
+    pub fn finish(self) {
+        // Nothing is left to cancel.
+        let _ = (self.observer)(Progress { done: self.total, total: self.total });
+    }
+}
+
+/// Parses a record that is `len` bytes long, or counts it as left out.
+pub(crate) fn parse<T: DeserializeOwned>(record: &[u8], len: u64, left_out: &mut LeftOut) -> Option<T> {
+    if len > MAX_RECORD_BYTES {
+        left_out.count(Reason::OversizedRecord);
+        return None;
+    }
+    json::from_slice(record).inspect_err(|_| left_out.count(Reason::MalformedRecord)).ok()
+}
+
 /// Parses a file's records, counts those that it cannot, and reports progress.
 pub(crate) struct Records<'a> {
-    file: Jsonl,
-    progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
-    next_report: u64,
+    pub file: Jsonl,
+    meter: Meter<'a>,
     pub left_out: LeftOut,
 }
 
 impl<'a> Records<'a> {
-    pub fn open(
-        path: &Path,
-        progress: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<Self, StoreError> {
-        Ok(Self { file: Jsonl::open(path)?, progress, next_report: 0, left_out: LeftOut::default() })
+    pub fn open(path: &Path, observer: &'a mut Observer<'_>) -> Result<Self, StoreError> {
+        let file = Jsonl::open(path)?;
+        Ok(Self { meter: Meter::of_bytes(observer, file.len()), file, left_out: LeftOut::default() })
     }
 
     /// The first pass: the next record that parses.
     pub fn scan<T: DeserializeOwned>(&mut self) -> Result<Option<(Span, T)>, StoreError> {
         while let Some(span) = self.file.advance()? {
-            self.report(span.start)?;
-            match json::from_slice(self.file.record()) {
-                Ok(record) => return Ok(Some((span, record))),
-                Err(_) if span.len > MAX_RECORD_BYTES => self.left_out.count(Reason::OversizedRecord),
-                Err(_) => self.left_out.count(Reason::MalformedRecord),
+            self.meter.report(span.start)?;
+            if let Some(record) = parse(self.file.record(), span.len, &mut self.left_out) {
+                return Ok(Some((span, record)));
             }
         }
-        self.next_report = self.file.len();
         Ok(None)
-    }
-
-    /// The text of the record that `scan` just returned.
-    pub fn scanned_bytes(&self) -> &[u8] {
-        self.file.record()
     }
 
     /// The second pass: one record in full.
     pub fn load<T: DeserializeOwned>(&mut self, span: Span) -> Result<Option<T>, StoreError> {
-        self.report(self.file.len() + span.start)?;
-        let record = json::from_slice(self.file.load(span)?);
-        Ok(record.inspect_err(|_| self.left_out.count(Reason::MalformedRecord)).ok())
+        self.meter.report(self.file.len() + span.start)?;
+        let record = if span.len > MAX_RECORD_BYTES { &[] } else { self.file.load(span)? };
+        Ok(parse(record, span.len, &mut self.left_out))
     }
 
     pub fn finish(self) -> LeftOut {
-        let total = self.total();
-        // Nothing is left to cancel.
-        let _ = (self.progress)(Progress { done: total, total });
+        self.meter.finish();
         self.left_out
-    }
-
-    fn total(&self) -> u64 {
-        (2 * self.file.len()).max(1)
-    }
-
-    fn report(&mut self, done: u64) -> Result<(), StoreError> {
-        if done < self.next_report {
-            return Ok(());
-        }
-        self.next_report = done + REPORT_EVERY_BYTES;
-        let total = self.total();
-        match (self.progress)(Progress { done, total }) {
-            ControlFlow::Continue(()) => Ok(()),
-            ControlFlow::Break(()) => Err(StoreError::Cancelled),
-        }
     }
 }
 

@@ -3,36 +3,83 @@
 use std::io;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gangway_transcript::{LeftOut, Sink};
 
-use crate::{Conversation, Listing};
+use crate::listing::Survey;
+use crate::{Cache, Conversation, Listing, Needle};
 
-pub trait Store: Send + Sync {
-    /// The `<source>` of a key.
-    fn id(&self) -> &'static str;
+/// Is told how far a read has come. `Break` cancels it.
+pub type Observer<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;
 
-    /// The agent's name as people know it.
-    fn title(&self) -> &'static str;
-
-    /// Where this store looks, whether or not the folders exist.
+/// The part of a [`Store`] that knows one agent's format.
+pub(crate) trait Format: Send + Sync {
     fn roots(&self) -> Vec<PathBuf>;
 
-    /// Every conversation, hidden ones too: one for each id, newest first.
-    fn list(&self) -> Listing;
+    /// Adds a row for each conversation that the survey wants.
+    fn survey(&self, survey: &mut Survey);
 
-    /// The row that `list` has for `id`. The id is only compared, and never becomes part of a path.
-    fn find(&self, id: &str) -> Result<Option<Conversation>, StoreError>;
-
-    /// Pushes the live branch into `sink`, unrepaired, and returns what was left out.
-    ///
-    /// `Break` from `sink` ends the read early with `Ok`; from `progress`, with [`StoreError::Cancelled`].
     fn read(
         &self,
         conversation: &Conversation,
-        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+        observer: &mut Observer,
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError>;
+
+    /// Only a conversation that is not one file needs its own.
+    fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
+        needle.is_in_file(&conversation.path)
+    }
+}
+
+pub struct Store {
+    /// The `<source>` of a key.
+    pub id: &'static str,
+    /// The agent's name as people know it.
+    pub title: &'static str,
+    pub(crate) format: Box<dyn Format>,
+    pub(crate) cache: Arc<Cache>,
+}
+
+impl Store {
+    /// Where this store looks, whether or not the folders exist.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        self.format.roots()
+    }
+
+    /// Every conversation, hidden ones too: one for each id, newest first.
+    pub fn list(&self) -> Listing {
+        self.survey(None).into_listing()
+    }
+
+    /// The row that `list` has for `id`. The id is only compared, and never becomes part of a path.
+    pub fn find(&self, id: &str) -> Result<Option<Conversation>, StoreError> {
+        self.survey(Some(id)).into_found()
+    }
+
+    /// Pushes the live branch into `sink`, unrepaired, and returns what was left out.
+    ///
+    /// `Break` from `sink` ends the read early with `Ok`; from `observer`, with [`StoreError::Cancelled`].
+    pub fn read(
+        &self,
+        conversation: &Conversation,
+        observer: &mut Observer,
+        sink: &mut Sink,
+    ) -> Result<LeftOut, StoreError> {
+        self.format.read(conversation, observer, sink)
+    }
+
+    /// False only if no text of the conversation holds the needle. Far quicker than reading it.
+    pub fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
+        self.format.may_hold(conversation, needle)
+    }
+
+    fn survey<'a>(&'a self, only: Option<&'a str>) -> Survey<'a> {
+        let mut survey = Survey::new(self.id, &self.cache, only);
+        self.format.survey(&mut survey);
+        survey
+    }
 }
 
 /// Only the ratio means anything. It never falls, and reaches one when a read is complete.
@@ -52,10 +99,20 @@ impl Progress {
 pub enum StoreError {
     #[error("cannot read {}: {cause}. Check that it is still there and that you may read it", path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
+    #[error("cannot read the database {}: {cause}. Check that you may read it, and that its agent still can", path.display())]
+    Database { path: PathBuf, cause: rusqlite::Error },
     #[error("{} was rewritten while it was being read. Try again", path.display())]
     Rewritten { path: PathBuf },
     #[error("{} lacks the header that {agent} writes. Restore it, or move it elsewhere", path.display())]
     NoHeader { path: PathBuf, agent: &'static str },
+    #[error("{} goes on from the rollout {base}, which is missing. Restore that file", path.display())]
+    NoBase { path: PathBuf, base: String },
+    #[error(
+        "pi keeps sessions in {} inside each project, and only the current folder was searched. \
+         For another project, set PI_CODING_AGENT_SESSION_DIR to that folder's full path",
+        root.display()
+    )]
+    RelativeRoot { root: PathBuf },
     #[error("reading was cancelled")]
     Cancelled,
 }

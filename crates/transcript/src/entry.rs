@@ -43,12 +43,29 @@ impl Block {
             _ => None,
         }
     }
+
+    pub fn as_call(&self) -> Option<&ToolCall> {
+        match self {
+            Self::ToolCall(call) => Some(call),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Image {
     pub media_type: String,
     pub base64: String,
+}
+
+impl Image {
+    /// `None` for any URL but an image's own data in base64.
+    pub fn from_data_url(url: &str) -> Option<Self> {
+        let (media_type, base64) = url.strip_prefix("data:")?.split_once(";base64,")?;
+        media_type
+            .starts_with("image/")
+            .then(|| Self { media_type: media_type.into(), base64: base64.into() })
+    }
 }
 
 /// One whole model response.

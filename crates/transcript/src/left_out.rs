@@ -12,7 +12,7 @@ pub enum Reason {
     AbandonedBranch,
     /// A system prompt, or context that the agent injected by itself.
     System,
-    /// Encrypted or redacted reasoning.
+    /// Reasoning, or a summary, that is encrypted or redacted.
     Private,
     UnknownRecord,
     UnknownBlock,
@@ -30,6 +30,8 @@ pub enum Reason {
     UnseenNote,
     /// A turn before the latest ones that were asked for.
     EarlierTurn,
+    /// A message in which a marker stands for a secret value.
+    RedactedSecret,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]

@@ -3,6 +3,7 @@
 //! A conversation is a stream of [`Entry`] values. Readers push them into a [`Sink`], so memory follows
 //! the largest entry and not the conversation. Nothing here touches a file or knows DSH.
 
+mod briefing;
 mod entry;
 pub mod json;
 mod left_out;
@@ -13,6 +14,7 @@ mod texts;
 mod tool;
 mod tool_text;
 
+pub use briefing::{BRIEFING_TAG, briefing, excerpt};
 pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
 pub use left_out::{LeftOut, Reason};
 pub use redact::{RedactingStream, Redactor};

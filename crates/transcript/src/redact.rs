@@ -33,6 +33,10 @@ impl Redactor {
         Self { rules: kept.map(|marker| rule(&marker, marker.clone())).chain(replaced).collect() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
     /// Returns whether the text changed.
     pub fn text(&self, text: &mut String) -> bool {
         if self.rules.iter().all(|rule| rule.value.find(text.as_bytes()).is_none()) {

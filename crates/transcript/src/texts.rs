@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Action, Block, Body, Cutoff, Detail, Note, Response, ToolResult};
+use crate::{Action, Block, Body, Cutoff, Detail, Note, Response, ToolCall, ToolResult};
 
 type Visit<'a> = dyn FnMut(&mut String) + 'a;
 
@@ -23,6 +23,12 @@ impl Body {
 impl ToolResult {
     pub fn visit_texts(&mut self, visit: &mut Visit) {
         of_blocks(&mut self.blocks, visit);
+        if let Some(Detail::Calls(calls)) = &mut self.detail {
+            for (call, result) in calls {
+                of_call(call, visit);
+                result.visit_texts(visit);
+            }
+        }
         self.detail.iter_mut().flat_map(of_detail).for_each(visit);
     }
 }
@@ -31,13 +37,15 @@ fn of_blocks(blocks: &mut [Block], visit: &mut Visit) {
     for block in blocks {
         match block {
             Block::Text(text) | Block::Reasoning(text) => visit(text),
-            Block::ToolCall(call) => {
-                of_json(&mut call.arguments, visit);
-                call.action.iter_mut().flat_map(of_action).for_each(&mut *visit);
-            }
+            Block::ToolCall(call) => of_call(call, visit),
             Block::Image(_) => {}
         }
     }
+}
+
+fn of_call(call: &mut ToolCall, visit: &mut Visit) {
+    of_json(&mut call.arguments, visit);
+    call.action.iter_mut().flat_map(of_action).for_each(visit);
 }
 
 fn of_action(action: &mut Action) -> Vec<&mut String> {
@@ -47,9 +55,10 @@ fn of_action(action: &mut Action) -> Vec<&mut String> {
         | Action::WebSearch { query: text }
         | Action::WebFetch { url: text }
         | Action::Plan(text) => vec![text],
-        Action::Shell { command: text, description: other } | Action::Glob { pattern: text, path: other } => {
-            other.iter_mut().chain([text]).collect()
+        Action::Shell { command, description, folder } => {
+            description.iter_mut().chain(folder).chain([command]).collect()
         }
+        Action::Glob { pattern, path } => path.iter_mut().chain([pattern]).collect(),
         Action::Edit { path, old, new, .. } => vec![path, old, new],
         Action::Write { path, content } => vec![path, content],
         Action::Grep { pattern, path, include } => path.iter_mut().chain(include).chain([pattern]).collect(),
@@ -76,7 +85,7 @@ fn of_detail(detail: &mut Detail) -> Vec<&mut String> {
         Detail::Answers(answers) => {
             answers.iter_mut().flat_map(|it| it.selected.iter_mut().chain(&mut it.custom)).collect()
         }
-        Detail::Fetched { .. } => Vec::new(),
+        Detail::Fetched { .. } | Detail::Calls(_) => Vec::new(),
     }
 }
 

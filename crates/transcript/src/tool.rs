@@ -20,6 +20,8 @@ pub enum Action {
     Shell {
         command: String,
         description: Option<String>,
+        /// Where it ran, if not in the conversation's folder.
+        folder: Option<String>,
     },
     /// `offset` counts lines from 1.
     Read {
@@ -112,9 +114,9 @@ pub enum Outcome {
 }
 
 /// The structure behind a result's text.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Detail {
-    /// A command ran to its end and failed. `output` lacks the agent's own status line.
+    /// A command ran to its end. `output` lacks the agent's own status lines.
     Exit {
         code: i64,
         output: String,
@@ -140,6 +142,8 @@ pub enum Detail {
     Fetched {
         status: u16,
     },
+    /// The calls that this one stands for: what a script ran, or the parts of a patch.
+    Calls(Vec<(ToolCall, ToolResult)>),
 }
 
 /// One changed region of a file, with its lines of context on both sides.

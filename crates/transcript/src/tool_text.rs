@@ -1,10 +1,14 @@
 //! Builds actions and details from the conventions that agents' tools share: grep's lines and diff's signs.
 
-use crate::{Action, FileMatches, Hunk, Todo, TodoStatus};
+use crate::{Action, Detail, FileMatches, Hunk, Todo, TodoStatus};
 
 const IMAGE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 
 impl Action {
+    pub fn shell(command: String) -> Self {
+        Self::Shell { command, description: None, folder: None }
+    }
+
     /// A read of text or of an image, by the path's extension.
     pub fn read(path: String, offset: Option<u64>, limit: Option<u64>) -> Self {
         let extension = path.rsplit_once('.').map_or("", |(_, extension)| extension);
@@ -51,6 +55,21 @@ impl Hunk {
             }
         }
         Self { old: old.join("\n"), new: new.join("\n") }
+    }
+}
+
+impl Detail {
+    /// The hunks of a unified diff of one file, or `None` if it has none.
+    pub fn unified_diff(diff: &str) -> Option<Self> {
+        let lines: Vec<_> = diff.lines().collect();
+        let hunks = lines.split(|line| line.starts_with("@@")).skip(1).map(|lines| {
+            Hunk::from_signed_lines(lines.iter().map(|line| {
+                let mut chars = line.chars();
+                (chars.next().unwrap_or(' '), chars.as_str())
+            }))
+        });
+        let hunks: Vec<_> = hunks.filter(|hunk| hunk.old != hunk.new).collect();
+        (!hunks.is_empty()).then_some(Self::Diff(hunks))
     }
 }
 

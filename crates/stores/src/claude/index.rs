@@ -164,9 +164,7 @@ impl Index {
                 }
                 ("assistant", _) => (Kind::Reply, None),
                 ("user", _) if line.is_compact_summary == Some(true) => (Kind::Summary, None),
-                ("user", _) if tool_result.find(records.scanned_bytes()).is_some() => {
-                    (Kind::ToolResult, None)
-                }
+                ("user", _) if tool_result.find(records.file.record()).is_some() => (Kind::ToolResult, None),
                 ("user", _) | ("system", Some("local_command")) => (Kind::Prompt, None),
                 ("attachment", _) if attached == Some("queued_command") => (Kind::Prompt, None),
                 ("attachment", _) => (Kind::Link, Some(Reason::System)),

@@ -7,7 +7,7 @@ use gangway_transcript::json;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::jsonl::Jsonl;
+use crate::jsonl::{Jsonl, trim};
 use crate::{Environment, StoreError};
 
 pub struct ClaudeFolder {
@@ -28,10 +28,8 @@ impl ClaudeFolder {
         struct Config {
             env: Value,
         }
-        let text = fs::read_to_string(&self.global_config).unwrap_or_default();
-        json::from_slice::<Config>(text.trim_start_matches('\u{feff}').as_bytes())
-            .map(|it| it.env)
-            .unwrap_or_default()
+        let bytes = fs::read(&self.global_config).unwrap_or_default();
+        json::from_slice::<Config>(trim(&bytes)).map(|it| it.env).unwrap_or_default()
     }
 
     /// How many processes have registered with this session. Some may have died since.

@@ -12,7 +12,7 @@ const INJECTED: [&str; 6] = [
     "user-prompt-submit-hook",
 ];
 const OUTPUTS: [&str; 4] = ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
-const NOTIFICATIONS: [&str; 2] = ["task-notification", "teammate-message"];
+const NOTIFICATIONS: [&str; 3] = ["task-notification", "teammate-message", gangway_transcript::BRIEFING_TAG];
 const INTERRUPTS: [&str; 2] = ["[Request interrupted by user]", "[Request interrupted by user for tool use]"];
 
 #[derive(Debug, PartialEq, Eq)]

@@ -1,13 +1,13 @@
 //! A session's row, from the two ends of its file, by the rules of Claude Code's own `/resume` picker.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gangway_transcript::json;
 use serde::Deserialize;
 
+use super::SUBAGENT_PREFIX;
 use super::prompt::{self, Text};
 use super::record::{Author, Record, SYNTHETIC_MODEL};
-use super::{SOURCE, SUBAGENT_PREFIX};
 use crate::conversation::epoch_millis;
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::{Conversation, Hidden, StoreError};
@@ -189,12 +189,12 @@ impl Tail {
     }
 }
 
-pub(super) fn summarise(id: String, path: PathBuf) -> Result<Conversation, StoreError> {
-    let mut file = Jsonl::open(&path)?;
+pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreError> {
+    let mut file = Jsonl::open(path)?;
     let (head, mut tail) = (Head::read(&mut file)?, Tail::read(&mut file)?);
     let (first, last) = (head.first_chained.unwrap_or_default(), tail.last_message.unwrap_or_default());
 
-    tail.labels.custom_title = tail.labels.custom_title.or_else(|| title_beside(&path));
+    tail.labels.custom_title = tail.labels.custom_title.or_else(|| title_beside(path));
     let labels = tail.labels.over(head.labels);
     let titles = [
         labels.custom_title,
@@ -219,7 +219,6 @@ pub(super) fn summarise(id: String, path: PathBuf) -> Result<Conversation, Store
         None
     };
     Ok(Conversation {
-        source: SOURCE,
         id,
         title: title.unwrap_or_default(),
         created_at: first.time(),
@@ -227,7 +226,7 @@ pub(super) fn summarise(id: String, path: PathBuf) -> Result<Conversation, Store
         cwd: labels.relocated_cwd.or(first.cwd),
         model: tail.model,
         hidden,
-        path,
+        ..Conversation::default()
     })
 }
 

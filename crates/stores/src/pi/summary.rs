@@ -1,13 +1,12 @@
 //! A session's row. Its name can be on any line, so the whole file is passed over, but little is parsed.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use gangway_transcript::{Block, LeftOut, json};
 use serde::Deserialize;
 
-use super::SOURCE;
 use super::message::{self, Message};
-use crate::conversation::epoch_millis;
+use crate::conversation::{epoch_millis, not_blank};
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::{Conversation, Hidden, StoreError};
 
@@ -30,23 +29,19 @@ impl Line {
     }
 }
 
-/// `None` for a blank file, and for a session other than `only`. The header has the id: a name can differ.
-pub(super) fn summarise(path: PathBuf, only: Option<&str>) -> Result<Option<Conversation>, StoreError> {
-    let mut file = Jsonl::open(&path)?;
+/// `None` for a blank file.
+pub(super) fn summarise(path: &Path) -> Result<Option<Conversation>, StoreError> {
+    let mut file = Jsonl::open(path)?;
     if file.advance()?.is_none() {
         return Ok(None);
     }
     let mut header = json::from_slice::<Line>(file.record()).unwrap_or_default();
     let Some(id) = header.id.take().filter(|_| header.kind == "session") else {
-        return Err(StoreError::NoHeader { path, agent: SOURCE });
+        return Err(StoreError::NoHeader { path: path.into(), agent: "pi" });
     };
-    if only.is_some_and(|wanted| wanted != id) {
-        return Ok(None);
-    }
     let (title, has_message) = title(&mut file)?;
     let (updated_at, model) = last_time_and_model(&mut file)?;
     Ok(Some(Conversation {
-        source: SOURCE,
         id,
         title: title.unwrap_or_default(),
         created_at: header.time(),
@@ -54,7 +49,7 @@ pub(super) fn summarise(path: PathBuf, only: Option<&str>) -> Result<Option<Conv
         cwd: header.cwd.filter(|cwd| !cwd.is_empty()),
         model: model.or(header.model_id),
         hidden: (!has_message).then_some(Hidden::Empty),
-        path,
+        ..Conversation::default()
     }))
 }
 
@@ -76,10 +71,6 @@ fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
         }
     }
     Ok((name.or(first_prompt), has_message))
-}
-
-fn not_blank(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 fn last_time_and_model(file: &mut Jsonl) -> Result<(Option<i64>, Option<String>), StoreError> {

@@ -12,7 +12,7 @@ pub(super) fn call(id: String, name: String, arguments: Value) -> ToolCall {
 fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     Some(match name {
-        "bash" => Action::Shell { command: text("command")?, description: None },
+        "bash" => Action::shell(text("command")?),
         "read" => Action::read(text("path")?, arguments["offset"].as_u64(), arguments["limit"].as_u64()),
         "edit" => {
             // Newer versions take a list, and several replacements are not one edit.

@@ -55,6 +55,13 @@ pub(super) fn is_empty(body: &Body) -> bool {
 
 /// Makes a result neither empty nor too long.
 pub(super) fn fit_result(result: &mut ToolResult, left_out: &mut LeftOut) {
+    if let Some(Detail::Calls(calls)) = &mut result.detail {
+        for (call, result) in calls {
+            tidy_call(call);
+            result.blocks.retain(|block| block.as_text().is_none_or(|text| !text.trim().is_empty()));
+            fit_result(result, left_out);
+        }
+    }
     result.detail.take_if(|detail| detail_bytes(detail) > MAX_RESULT_BYTES);
     let total: usize = result.blocks.iter().filter_map(Block::as_text).map(str::len).sum();
     if total > MAX_RESULT_BYTES {
@@ -102,6 +109,6 @@ fn detail_bytes(detail: &Detail) -> usize {
         Detail::Answers(answers) => {
             answers.iter().flat_map(|it| it.selected.iter().chain(&it.custom)).map(String::len).sum()
         }
-        Detail::Fetched { .. } => 0,
+        Detail::Fetched { .. } | Detail::Calls(_) => 0,
     }
 }

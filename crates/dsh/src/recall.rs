@@ -1,0 +1,93 @@
+//! A stored log's messages as a conversation again, for handing it to another agent.
+
+use gangway_transcript::{
+    Block, Body, Compaction, Entry, Image, Note, Outcome, Response, ToolCall, ToolResult,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use ts_rs::TS;
+
+use crate::event::SurfaceOp;
+use crate::surface::{Starts, Surface};
+use crate::{Attachment, ContentBlock};
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredMessage {
+    seq: u64,
+    time: i64,
+    #[ts(type = "unknown")]
+    surface_op: Option<SurfaceOp>,
+    #[ts(type = "{ id: string }")]
+    message: Value,
+}
+
+impl StoredMessage {
+    pub fn id(&self) -> &str {
+        self.message["id"].as_str().unwrap_or_default()
+    }
+
+    fn content(&self) -> impl Iterator<Item = ContentBlock> {
+        self.message["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|block| ContentBlock::deserialize(block).ok())
+    }
+}
+
+/// Each entry's id is its message's seq. What DSH itself told its model is left out.
+pub fn recall(
+    messages: &[StoredMessage],
+    mut load_image: impl FnMut(Attachment) -> Option<Image>,
+) -> Vec<Entry> {
+    let mut surface = Surface::default();
+    let mut entry = |stored: &StoredMessage| {
+        let blocks = stored.content().map(|block| match block {
+            ContentBlock::Text { text } => Block::Text(text),
+            ContentBlock::Reasoning { text } => Block::Reasoning(text),
+            ContentBlock::Image { attachment } => {
+                load_image(attachment).map_or(Block::Text("[An image]".into()), Block::Image)
+            }
+            ContentBlock::ToolCall { id, name, arguments } => {
+                let arguments = serde_json::from_str(&arguments).unwrap_or_default();
+                Block::ToolCall(ToolCall { id, name, arguments, action: None })
+            }
+        });
+        let (blocks, source): (Vec<_>, _) = (blocks.collect(), &stored.message["source"]);
+        let text = |key: &str| source[key].as_str().map(str::to_owned);
+        let body = match (source["kind"].as_str()?, stored.surface_op?) {
+            ("compact-checkpoint", SurfaceOp::Replace(range)) => Body::Compaction(Compaction {
+                summary: blocks.iter().filter_map(Block::as_text).collect(),
+                kept_from: surface.replace(range, stored.seq, 0).map(|kept| kept.seq.to_string()),
+            }),
+            (kind, SurfaceOp::Append) => {
+                surface.append(stored.seq, 0, Starts::Nothing);
+                match kind {
+                    "user" => Body::User(blocks),
+                    "model" => {
+                        Body::Assistant(Response { blocks, model: text("model"), ..Response::default() })
+                    }
+                    "session-reference" => Body::Note(Note { blocks, seen_by_model: true }),
+                    "tool" => {
+                        let outcome = if stored.message["isError"] == true {
+                            Outcome::Failure
+                        } else {
+                            Outcome::Success
+                        };
+                        Body::ToolResult(ToolResult {
+                            call_id: text("callId")?,
+                            blocks,
+                            outcome,
+                            detail: None,
+                        })
+                    }
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        Some(Entry { id: stored.seq.to_string(), time: Some(stored.time), body })
+    };
+    messages.iter().filter_map(&mut entry).collect()
+}

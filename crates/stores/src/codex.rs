@@ -1,0 +1,77 @@
+//! Codex: `sessions/YYYY/MM/DD/rollout-*.jsonl[.zst]` and `archived_sessions/`. A thread may span several files.
+
+mod catalog;
+mod content;
+mod entries;
+mod history;
+mod line;
+mod patch;
+mod rollouts;
+mod summary;
+mod tools;
+
+use std::path::PathBuf;
+
+use gangway_transcript::{LeftOut, Sink};
+
+use crate::listing::Survey;
+use crate::reading::Meter;
+use crate::store::Format;
+use crate::{Conversation, Environment, Needle, Observer, StoreError};
+use catalog::Catalog;
+use history::History;
+use rollouts::Rollouts;
+
+pub(crate) struct Codex {
+    home: PathBuf,
+    databases: PathBuf,
+}
+
+impl Codex {
+    pub fn new(environment: &Environment) -> Self {
+        let home = environment.path("CODEX_HOME").unwrap_or_else(|| environment.home().join(".codex"));
+        Self { databases: environment.path("CODEX_SQLITE_HOME").unwrap_or_else(|| home.clone()), home }
+    }
+}
+
+impl Format for Codex {
+    fn roots(&self) -> Vec<PathBuf> {
+        rollouts::FOLDERS.map(|folder| self.home.join(folder)).into()
+    }
+
+    /// Files decide what exists. Codex's own indexes only add names, and choose among a thread's files.
+    fn survey(&self, survey: &mut Survey) {
+        let (rollouts, errors) = Rollouts::find(&self.home);
+        errors.into_iter().for_each(|error| survey.tolerate(Err(error)));
+        if rollouts.is_empty() {
+            return;
+        }
+        let catalog = Catalog::read(&self.home, &self.databases, survey);
+        let current =
+            rollouts.current(|thread| survey.wants(thread), |thread| catalog.current_rollout(thread));
+        survey.summarise(current, |path| summary::summarise(path, &self.home));
+        survey.rows.iter_mut().for_each(|row| catalog.describe(row));
+    }
+
+    fn read(
+        &self,
+        conversation: &Conversation,
+        observer: &mut Observer,
+        sink: &mut Sink,
+    ) -> Result<LeftOut, StoreError> {
+        let history = History::of(&conversation.path, &self.home)?;
+        let mut meter = Meter::of_bytes(observer, history.len);
+        let left_out = entries::emit(&history, &mut meter, sink)?;
+        meter.finish();
+        Ok(left_out)
+    }
+
+    fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
+        for (path, _) in History::of(&conversation.path, &self.home)?.files {
+            if needle.is_in_file(&path)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

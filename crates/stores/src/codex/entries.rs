@@ -1,0 +1,260 @@
+//! The second pass: builds entries from what Codex's model saw. Events add only usage, endings and detail.
+
+use std::ops::ControlFlow;
+
+use gangway_transcript::{
+    Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Outcome, Reason, Response, Sink, ToolCall,
+    ToolResult, Usage,
+};
+use serde_json::Value;
+
+use super::history::History;
+use super::line::{Line, Payload, string};
+use super::{content, tools};
+use crate::StoreError;
+use crate::reading::{Meter, parse};
+
+pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
+    let mut undone = history.rolled_back(meter)?.into_iter().peekable();
+    let own_from = history.header.payload.subagent_history_start_ordinal.as_u64().unwrap_or(0);
+    let mut thread = Thread::default();
+    let mut flow = ControlFlow::Continue(());
+    history.each_line(|span, record| {
+        meter.report(history.len + span.start)?;
+        let Some(line) = parse::<Line>(record, span.len, &mut thread.left_out) else { return Ok(flow) };
+        let line = line.wrapped(record);
+        while undone.next_if(|range| range.end <= span.start).is_some() {}
+        let reason = match undone.peek() {
+            Some(range) if range.contains(&span.start) => Some(Reason::AbandonedBranch),
+            // A subagent's file starts with a copy of its parent's.
+            _ => line.ordinal.filter(|ordinal| *ordinal < own_from).map(|_| Reason::System),
+        };
+        match reason {
+            Some(reason) => thread.left_out.add(reason, (line.kind == "response_item").into()),
+            None => thread.push(line),
+        }
+        flow = thread.ready.drain(..).try_for_each(&mut *sink);
+        Ok(flow)
+    })?;
+    if flow.is_continue() {
+        thread.close_response();
+        let _ = thread.ready.drain(..).try_for_each(sink);
+    }
+    Ok(thread.left_out)
+}
+
+#[derive(Default)]
+struct Thread {
+    ready: Vec<Entry>,
+    emitted: u64,
+    left_out: LeftOut,
+    time: Option<i64>,
+    model: Option<String>,
+    open: Option<Open>,
+    /// Some releases report a response's usage before its items.
+    early_usage: Option<Usage>,
+    running_total: Value,
+    has_usage_records: bool,
+    /// What ran since the last result, which is how a script's calls are known.
+    executed: Vec<(ToolCall, ToolResult)>,
+}
+
+/// A response is one line for each item, and older releases put each result right after its call.
+struct Open {
+    time: Option<i64>,
+    response: Response,
+    after: Vec<(Option<i64>, Body)>,
+    /// The next item belongs to another response.
+    is_whole: bool,
+}
+
+impl Thread {
+    fn push(&mut self, line: Line) {
+        self.time = line.time().or(self.time);
+        let payload = line.payload;
+        match line.kind.as_str() {
+            _ if line.metadata.is_some_and(|it| it.compaction_output == Some(true)) => {}
+            "response_item" => self.item(payload),
+            "event_msg" => self.event(payload),
+            "compacted" => self.compaction(string(payload.message)),
+            "turn_context" => {
+                self.close_response();
+                self.model = payload.model.as_str().map(Into::into).or(self.model.take());
+            }
+            "token_usage_record" => {
+                self.has_usage_records = true;
+                self.usage(&payload.usage);
+            }
+            "session_meta" | "world_state" | "inter_agent_communication_metadata" => {}
+            "" if line.id.is_some() || line.record_type.is_some() => self.close_response(),
+            _ => self.left_out.count(Reason::UnknownRecord),
+        }
+    }
+
+    fn item(&mut self, item: Payload) {
+        match (item.kind.as_str(), item.role.as_str()) {
+            ("message", Some("user")) => self.input(item),
+            ("message", Some("assistant")) => {
+                let blocks = content::blocks(item.content, &mut self.left_out);
+                self.response(false).blocks.extend(blocks);
+            }
+            ("reasoning", _) => self.reasoning(item),
+            ("function_call" | "custom_tool_call" | "local_shell_call" | "tool_search_call", _) => {
+                self.response(true).blocks.push(Block::ToolCall(tools::call(item)));
+            }
+            ("web_search_call" | "image_generation_call", _) => self.hosted_call(item),
+            ("function_call_output" | "custom_tool_call_output" | "tool_search_output", _) => {
+                self.result(item)
+            }
+            ("compaction" | "compaction_summary", _) => self.left_out.count(Reason::Private),
+            ("message" | "additional_tools" | "configuration_update" | "agent_message", _) => {
+                self.left_out.count(Reason::System);
+            }
+            ("ghost_snapshot", _) => {}
+            _ => self.left_out.count(Reason::UnknownRecord),
+        }
+    }
+
+    fn event(&mut self, event: Payload) {
+        match event.kind.as_str() {
+            // The event is repeated with nothing new.
+            "token_count"
+                if self.has_usage_records || event.info["total_token_usage"] == self.running_total => {}
+            "token_count" if event.info.is_object() => {
+                self.running_total = event.info["total_token_usage"].clone();
+                self.usage(&event.info["last_token_usage"]);
+            }
+            "item_completed" => self.executed.extend(event.item.into_iter().flat_map(tools::executed)),
+            "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, event.success == true)),
+            "turn_aborted" => self.end_with(Body::Cutoff(Cutoff::Interrupted)),
+            "task_complete" => match event.error["message"].as_str() {
+                Some(message) => self.end_with(Body::Cutoff(Cutoff::Failed { message: message.into() })),
+                None => self.close_response(),
+            },
+            _ => {}
+        }
+    }
+
+    fn input(&mut self, message: Payload) {
+        let input = content::input(message, &mut self.left_out);
+        // Older releases hand the model an image that it asked to view as a message from the user.
+        let is_viewed = input.typed.iter().all(|block| block.as_text().is_none())
+            && self
+                .open
+                .as_ref()
+                .is_some_and(|open| calls(&open.response).any(|call| call.name == "view_image"));
+        let (typed, noted) = if is_viewed { (Vec::new(), input.typed) } else { (input.typed, Vec::new()) };
+        let blocks = [noted, input.commands].concat();
+        if !blocks.is_empty() {
+            self.follow_response(Body::Note(Note { blocks, seen_by_model: true }));
+        }
+        if !typed.is_empty() {
+            self.end_with(Body::User(typed));
+        }
+    }
+
+    fn reasoning(&mut self, item: Payload) {
+        let parts =
+            [item.summary, item.content].map(|parts| content::blocks(parts, &mut self.left_out)).concat();
+        let text = parts.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n\n");
+        match text.is_empty() {
+            true => self.left_out.count(Reason::Private),
+            false => self.response(false).blocks.push(Block::Reasoning(text)),
+        }
+    }
+
+    /// The provider ran it, so no line holds a result.
+    fn hosted_call(&mut self, mut item: Payload) {
+        let image = Some(string(item.result.take())).filter(|base64| !base64.is_empty());
+        let blocks = image.map(|base64| Block::Image(Image { media_type: "image/png".into(), base64 }));
+        let call = tools::call(item);
+        let result = ToolResult {
+            call_id: call.id.clone(),
+            blocks: blocks.into_iter().collect(),
+            outcome: Outcome::Success,
+            detail: None,
+        };
+        self.response(true).blocks.push(Block::ToolCall(call));
+        self.follow_response(Body::ToolResult(result));
+    }
+
+    fn result(&mut self, item: Payload) {
+        let call_id = string(item.call_id);
+        let call = self.open.as_ref().and_then(|open| calls(&open.response).find(|call| call.id == call_id));
+        let blocks = content::blocks(item.output, &mut self.left_out);
+        let result = tools::result(call_id, call, blocks, std::mem::take(&mut self.executed));
+        self.follow_response(Body::ToolResult(result));
+    }
+
+    fn compaction(&mut self, summary: String) {
+        // Some releases also store the summary as a reply.
+        self.open.take_if(|open| {
+            let last = open.response.blocks.last().and_then(Block::as_text);
+            !open.is_whole && last.is_some_and(|text| !text.is_empty() && summary.ends_with(text))
+        });
+        // OpenAI's own summary is encrypted. The earlier turns then stay the context.
+        match summary.trim().is_empty() {
+            true => self.left_out.count(Reason::Private),
+            false => self.end_with(Body::Compaction(Compaction { summary, kept_from: None })),
+        }
+        self.early_usage = None;
+    }
+
+    fn usage(&mut self, tokens: &Value) {
+        let count = |name| tokens[name].as_u64().unwrap_or(0);
+        let (cache_read, cache_write) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
+        let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
+        let usage = Some(Usage { input, output: count("output_tokens"), cache_read, cache_write });
+        match &mut self.open {
+            Some(open) if !open.is_whole => (open.response.usage, open.is_whole) = (usage, true),
+            _ => self.early_usage = usage,
+        }
+    }
+
+    /// The response that the next item belongs to. Only a call can follow a result within one.
+    fn response(&mut self, for_call: bool) -> &mut Response {
+        if self.open.as_ref().is_some_and(|open| open.is_whole || !(for_call || open.after.is_empty())) {
+            self.close_response();
+        }
+        self.executed.clear();
+        let open = self.open.get_or_insert_with(|| Open {
+            time: self.time,
+            response: Response {
+                model: self.model.clone(),
+                usage: self.early_usage.take(),
+                ..Response::default()
+            },
+            after: Vec::new(),
+            is_whole: false,
+        });
+        &mut open.response
+    }
+
+    fn follow_response(&mut self, body: Body) {
+        match &mut self.open {
+            Some(open) => open.after.push((self.time, body)),
+            None => self.emit(self.time, body),
+        }
+    }
+
+    fn end_with(&mut self, body: Body) {
+        self.close_response();
+        self.emit(self.time, body);
+    }
+
+    fn close_response(&mut self) {
+        let Some(open) = self.open.take() else { return };
+        self.emit(open.time, Body::Assistant(open.response));
+        open.after.into_iter().for_each(|(time, body)| self.emit(time, body));
+    }
+
+    /// Most items have no id of their own, and a migration moves their lines.
+    fn emit(&mut self, time: Option<i64>, body: Body) {
+        self.emitted += 1;
+        self.ready.push(Entry { id: format!("{}-{}", time.unwrap_or(0), self.emitted), time, body });
+    }
+}
+
+fn calls(response: &Response) -> impl Iterator<Item = &ToolCall> {
+    response.blocks.iter().filter_map(Block::as_call)
+}

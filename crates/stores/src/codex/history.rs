@@ -1,0 +1,99 @@
+//! A thread's lines: those of the rollouts that it goes on from, and then its own.
+
+use std::ops::{ControlFlow, Range};
+use std::path::{Path, PathBuf};
+
+use gangway_transcript::LeftOut;
+use memchr::memmem::Finder;
+
+use super::content;
+use super::line::Line;
+use super::rollouts::Rollouts;
+use crate::StoreError;
+use crate::jsonl::{Jsonl, Span};
+use crate::reading::Meter;
+
+pub(super) struct History {
+    /// Oldest first, each with the offset at which the next takes over.
+    pub files: Vec<(PathBuf, u64)>,
+    pub len: u64,
+    /// The first line of the thread's own file.
+    pub header: Line,
+    /// Only files from before pagination record an undo in place.
+    may_roll_back: bool,
+}
+
+impl History {
+    pub fn of(path: &Path, home: &Path) -> Result<Self, StoreError> {
+        let mut history = Self { files: Vec::new(), len: 0, header: Line::default(), may_roll_back: false };
+        let (mut next, mut rollouts) = (Some((path.to_owned(), u64::MAX)), None);
+        while let Some((path, end)) = next.take() {
+            let mut file = Jsonl::open(&path)?;
+            file.advance()?;
+            let header = Line::parse(file.record()).unwrap_or_default();
+            history.len += file.len().min(end);
+            history.may_roll_back |= header.payload.history_mode != "paginated";
+            history.files.insert(0, (path.clone(), end));
+            let base = &header.payload.history_base;
+            if let Some(id) = base["thread_id"].as_str() {
+                let found = rollouts.get_or_insert_with(|| Rollouts::find(home).0).with_id(id);
+                let found = found.filter(|found| history.files.iter().all(|(seen, _)| seen != *found));
+                let found = found.ok_or_else(|| StoreError::NoBase { path, base: id.into() })?;
+                next = Some((found.clone(), base["end_byte_offset"].as_u64().unwrap_or(u64::MAX)));
+            }
+            if history.files.len() == 1 {
+                history.header = header;
+            }
+        }
+        Ok(history)
+    }
+
+    /// A span's start counts through all the files.
+    pub fn each_line(
+        &self,
+        mut visit: impl FnMut(Span, &[u8]) -> Result<ControlFlow<()>, StoreError>,
+    ) -> Result<(), StoreError> {
+        let mut before = 0;
+        for (path, end) in &self.files {
+            let (mut file, mut read) = (Jsonl::open(path)?, 0);
+            while let Some(span) = file.advance()?.filter(|span| span.start < *end) {
+                read = span.start + span.len;
+                if visit(Span { start: before + span.start, ..span }, file.record())?.is_break() {
+                    return Ok(());
+                }
+            }
+            before += read;
+        }
+        Ok(())
+    }
+
+    /// The first pass: where the turns lie that were undone, in order.
+    pub fn rolled_back(&self, meter: &mut Meter) -> Result<Vec<Range<u64>>, StoreError> {
+        let (mut prompts, mut undone) = (Vec::new(), Vec::<Range<u64>>::new());
+        meter.report(0)?;
+        if !self.may_roll_back {
+            return Ok(undone);
+        }
+        // Inside a string the quotes would be escaped.
+        let markers = [Finder::new(r#""user""#), Finder::new(r#""thread_rolled_back""#)];
+        self.each_line(|span, record| {
+            meter.report(span.start)?;
+            let is_marked = markers.iter().any(|marker| marker.find(record).is_some());
+            let line = is_marked.then(|| Line::parse(record)).flatten().unwrap_or_default();
+            if line.payload.kind == "thread_rolled_back" {
+                let kept =
+                    prompts.len().saturating_sub(line.payload.num_turns.as_u64().unwrap_or(0) as usize);
+                if let Some(start) = prompts.drain(kept..).next() {
+                    undone.retain(|earlier| earlier.start < start);
+                    undone.push(start..span.start);
+                }
+            } else if line.is_message_from("user")
+                && content::input(line.payload, &mut LeftOut::default()).has_words()
+            {
+                prompts.push(span.start);
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(undone)
+    }
+}

@@ -1,0 +1,109 @@
+//! A rollout's lines, in all three generations.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::conversation::epoch_millis;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Line {
+    #[serde(rename = "type")]
+    pub kind: String,
+    timestamp: Option<String>,
+    pub ordinal: Option<u64>,
+    pub payload: Payload,
+    pub metadata: Option<Metadata>,
+    /// The first generation has an `id` on its header, and ends each response with a `record_type`.
+    pub id: Option<String>,
+    pub record_type: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Metadata {
+    pub compaction_output: Option<bool>,
+}
+
+/// The fields of every payload that is read. The bulk of a file is in others, which are skipped.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Payload {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub id: Value,
+    pub role: Value,
+    pub content: Value,
+    pub summary: Value,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    pub labels: Value,
+    pub name: Value,
+    pub call_id: Value,
+    pub arguments: Value,
+    pub input: Value,
+    pub action: Value,
+    pub output: Value,
+    pub result: Value,
+    pub message: Value,
+    pub error: Value,
+    pub usage: Value,
+    pub info: Value,
+    pub model: Value,
+    pub num_turns: Value,
+    pub thread_name: Value,
+    pub item: Option<Executed>,
+    pub changes: Value,
+    pub success: Value,
+    pub cwd: Value,
+    pub source: Value,
+    pub history_mode: Value,
+    pub history_base: Value,
+    pub subagent_history_start_ordinal: Value,
+}
+
+/// What the screen showed of a command or a change to files.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Executed {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub command: Value,
+    pub aggregated_output: Value,
+    pub exit_code: Value,
+    pub changes: Value,
+    pub status: Value,
+}
+
+const BARE_ITEMS: [&str; 5] =
+    ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
+
+impl Line {
+    /// Gives an item of the first generation the envelope that later ones have.
+    pub fn wrapped(self, record: &[u8]) -> Self {
+        match BARE_ITEMS.contains(&self.kind.as_str()) {
+            true => {
+                let payload = gangway_transcript::json::from_slice(record).unwrap_or_default();
+                Self { kind: "response_item".into(), payload, ..self }
+            }
+            false => self,
+        }
+    }
+
+    pub fn parse(record: &[u8]) -> Option<Self> {
+        Some(gangway_transcript::json::from_slice::<Self>(record).ok()?.wrapped(record))
+    }
+
+    pub fn time(&self) -> Option<i64> {
+        epoch_millis(self.timestamp.as_deref()?)
+    }
+
+    pub fn is_message_from(&self, role: &str) -> bool {
+        self.kind == "response_item" && self.payload.kind == "message" && self.payload.role == role
+    }
+}
+
+pub(super) fn string(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,170 @@
+//! What the calls and results of Codex's own tools mean.
+
+use gangway_transcript::{Action, Block, Detail, Outcome, Todo, ToolCall, ToolResult, json};
+use serde_json::{Value, json};
+
+use super::line::{Executed, Payload, string};
+use super::patch;
+
+const PATCH: &str = "apply_patch";
+
+pub(super) fn call(item: Payload) -> ToolCall {
+    let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
+    let arguments = match item.arguments {
+        Value::String(text) => json::from_slice(text.as_bytes()).unwrap_or(Value::String(text)),
+        Value::Null if item.input.is_null() => item.action,
+        Value::Null => json!({ "input": item.input }),
+        arguments => arguments,
+    };
+    let id = string(if item.call_id.is_null() { item.id } else { item.call_id });
+    ToolCall { id, action: action(&name, &arguments), name, arguments }
+}
+
+fn action(name: &str, arguments: &Value) -> Option<Action> {
+    let text = |key: &str| arguments[key].as_str().map(str::to_owned);
+    Some(match name {
+        "exec_command" | "shell" | "shell_command" | "local_shell" | "container.exec" => {
+            match &arguments["command"] {
+                Value::Array(words) if words.first()? == PATCH => {
+                    only(patch::actions(words.get(1)?.as_str()?)?)?
+                }
+                command => Action::Shell {
+                    command: text("cmd").or_else(|| command_line(command))?,
+                    description: None,
+                    folder: text("workdir").or(text("working_directory")),
+                },
+            }
+        }
+        PATCH => only(patch::actions(arguments["input"].as_str()?)?)?,
+        "view_image" => Action::ReadImage { path: text("path")? },
+        "update_plan" => Action::Todos(Todo::list(&arguments["plan"], "step")?),
+        "web_search" => Action::WebSearch { query: text("query")? },
+        "spawn_agent" => Action::Subagent { description: text("task_name")?, prompt: text("message")? },
+        _ => return None,
+    })
+}
+
+fn only(actions: Vec<Action>) -> Option<Action> {
+    let [action] = actions.try_into().ok()?;
+    Some(action)
+}
+
+/// The script of `<shell> -c <script>`; any other list of words, quoted.
+fn command_line(command: &Value) -> Option<String> {
+    let Value::Array(words) = command else { return command.as_str().map(Into::into) };
+    match words.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?[..] {
+        [shell, "-c" | "-lc", script] if shell.ends_with("sh") => Some(script.into()),
+        ref words => shlex::try_join(words.iter().copied()).ok(),
+    }
+}
+
+/// `executed` is what ran between the call and this, its output.
+pub(super) fn result(
+    call_id: String,
+    call: Option<&ToolCall>,
+    blocks: Vec<Block>,
+    executed: Vec<(ToolCall, ToolResult)>,
+) -> ToolResult {
+    let text = blocks.first().and_then(Block::as_text).unwrap_or_default();
+    let exit = exit(text);
+    let (name, action) = call.map_or(("", None), |call| (&*call.name, call.action.as_ref()));
+    let is_failure = match (&exit, action) {
+        (Some((code, _)), _) => *code != 0,
+        (None, Some(Action::ReadImage { .. })) => text.starts_with("unable to"),
+        (None, _) => refused(text),
+    };
+    let detail = match (name, action, exit) {
+        (_, Some(Action::Shell { .. }), Some((code, output))) => Some(Detail::Exit { code, output }),
+        ("exec", ..) => Some(Detail::Calls(executed)),
+        (PATCH, None, _) if !is_failure => {
+            let actions = call.and_then(|call| patch::actions(call.arguments["input"].as_str()?));
+            actions.map(|actions| {
+                Detail::Calls(actions.into_iter().map(|it| applied(Some(it), Value::Null, true)).collect())
+            })
+        }
+        _ => None,
+    };
+    ToolResult { call_id, blocks, outcome: outcome(!is_failure), detail }
+}
+
+/// Outputs have no flag for failure. These are Codex's words for a call that never ran to its end.
+fn refused(output: &str) -> bool {
+    const OPENINGS: [&str; 9] = [
+        "aborted",
+        "apply_patch verification failed",
+        "exec command rejected",
+        "exec_command failed",
+        "execution error",
+        "failed to parse",
+        "patch rejected",
+        "Script failed",
+        "unsupported call",
+    ];
+    OPENINGS.iter().any(|opening| output.starts_with(opening)) || output.ends_with("aborted by user")
+}
+
+/// The exit code and the bare output: from a JSON string in older releases, else from the lines on top.
+fn exit(text: &str) -> Option<(i64, String)> {
+    if text.starts_with(r#"{"output""#) {
+        let mut wrapped: Value = json::from_slice(text.as_bytes()).ok()?;
+        return Some((wrapped["metadata"]["exit_code"].as_i64()?, string(wrapped["output"].take())));
+    }
+    let (head, output) = text.split_once("\nOutput:\n")?;
+    let code = |line: &str| {
+        line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))?.parse().ok()
+    };
+    Some((head.lines().take(8).find_map(code)?, output.into()))
+}
+
+/// The calls that a script made. Only the screen's events record them.
+pub(super) fn executed(item: Executed) -> Vec<(ToolCall, ToolResult)> {
+    match item.kind.as_str() {
+        "FileChange" => changed(&item.changes, item.status == "completed"),
+        "CommandExecution" => {
+            let action = command_line(&item.command).map(Action::shell);
+            let arguments = json!({ "command": item.command });
+            let call = ToolCall { id: String::new(), name: "exec_command".into(), arguments, action };
+            let (output, code) = (string(item.aggregated_output), item.exit_code.as_i64());
+            let result = ToolResult {
+                call_id: String::new(),
+                blocks: vec![Block::Text(output.clone())],
+                outcome: outcome(code == Some(0)),
+                detail: code.map(|code| Detail::Exit { code, output }),
+            };
+            vec![(call, result)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn changed(changes: &Value, succeeded: bool) -> Vec<(ToolCall, ToolResult)> {
+    let of_file = |(path, change): (&String, &Value)| {
+        let actions =
+            match (change["type"].as_str(), change["content"].as_str(), change["unified_diff"].as_str()) {
+                (Some("add"), Some(content), _) => {
+                    Some(vec![Action::Write { path: path.clone(), content: content.into() }])
+                }
+                (Some("update"), _, Some(diff)) if change["move_path"].is_null() => patch::edits(path, diff),
+                _ => None,
+            };
+        match actions {
+            Some(actions) => {
+                actions.into_iter().map(|it| applied(Some(it), Value::Null, succeeded)).collect()
+            }
+            None => vec![applied(None, json!({ path: change }), succeeded)],
+        }
+    };
+    changes.as_object().into_iter().flatten().flat_map(of_file).collect()
+}
+
+fn applied(action: Option<Action>, arguments: Value, succeeded: bool) -> (ToolCall, ToolResult) {
+    let call = ToolCall { id: String::new(), name: PATCH.into(), arguments, action };
+    (
+        call,
+        ToolResult { call_id: String::new(), blocks: Vec::new(), outcome: outcome(succeeded), detail: None },
+    )
+}
+
+fn outcome(succeeded: bool) -> Outcome {
+    if succeeded { Outcome::Success } else { Outcome::Failure }
+}

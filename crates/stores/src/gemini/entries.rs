@@ -1,0 +1,138 @@
+//! The second pass: turns the live messages into entries, with each call and each result once.
+
+use gangway_transcript::{Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response, ToolCall};
+use serde_json::Value;
+
+use super::message::{self, Message, Role, parts};
+use super::replay::Step;
+use super::tools;
+use crate::StoreError;
+use crate::reading::{Output, Records};
+
+const CANCELLED: &str = "Request cancelled.";
+/// What stands for an old result that Gemini CLI no longer sends.
+const MASKED: &str = "<tool_output_masked>";
+
+pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
+    let mut turn = Turn::default();
+    for (position, step) in steps.iter().enumerate() {
+        let Some(mut message) = records.load::<Message>(step.span)? else { continue };
+        if let Some(update) = step.update.map(|span| records.load(span)).transpose()?.flatten() {
+            apply(update, &mut message);
+        }
+        let kept_from = step.kept_from.and_then(|step| output.first_entry_from(step));
+        for (nth, body) in turn.bodies(&message, kept_from, &mut records.left_out).into_iter().enumerate() {
+            output.push(position, Entry { id: format!("{}:{nth}", message.id), time: message.time(), body });
+        }
+        if output.is_stopped() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn apply(update: Message, message: &mut Message) {
+    if !update.content.is_null() {
+        message.content = update.content;
+    }
+    for changed in parts(&update.tool_calls).iter().filter(|call| !call["result"].is_null()) {
+        let mut calls = message.tool_calls.as_array_mut().into_iter().flatten();
+        if let Some(call) = calls.find(|call| call.is_object() && call["id"] == changed["id"])
+            && (call["result"].is_null() || !changed["result"].to_string().contains(MASKED))
+        {
+            call["result"] = changed["result"].clone();
+        }
+    }
+}
+
+#[derive(Default)]
+struct Turn {
+    /// The latest response's calls that lack a result.
+    unanswered: Vec<ToolCall>,
+    /// The model owes an answer.
+    is_open: bool,
+}
+
+impl Turn {
+    fn bodies(&mut self, message: &Message, kept_from: Option<String>, left_out: &mut LeftOut) -> Vec<Body> {
+        let note =
+            |seen_by_model| Body::Note(Note { blocks: vec![Block::Text(message.text())], seen_by_model });
+        let body = match message.role() {
+            Role::Reply => return self.response(message, left_out),
+            Role::Results => return self.results(parts(&message.content), false),
+            Role::Prompt => {
+                self.is_open = true;
+                Body::User(message.typed(left_out))
+            }
+            Role::Snapshot => Body::Compaction(Compaction { summary: message.text(), kept_from }),
+            Role::Command => note(true),
+            Role::Notice if message.text().trim().is_empty() => return Vec::new(),
+            Role::Notice if self.is_open && (message.kind == "error" || message.text() == CANCELLED) => {
+                self.is_open = false;
+                let failed = (message.kind == "error").then(|| Cutoff::Failed { message: message.text() });
+                Body::Cutoff(failed.unwrap_or(Cutoff::Interrupted))
+            }
+            Role::Notice => note(false),
+            role @ (Role::Injected | Role::Unknown) => {
+                left_out.count(if role == Role::Injected { Reason::System } else { Reason::UnknownRecord });
+                return Vec::new();
+            }
+        };
+        vec![body]
+    }
+
+    /// Resuming copies thoughts and calls into the content, where they count only if their own fields are gone.
+    fn response(&mut self, message: &Message, left_out: &mut LeftOut) -> Vec<Body> {
+        let (thoughts, recorded) = (parts(&message.thoughts), parts(&message.tool_calls));
+        let mut blocks: Vec<_> = thoughts.iter().map(thought).collect();
+        self.unanswered = recorded.iter().map(tools::call).collect();
+        for part in parts(&message.content) {
+            match (part.get("functionCall"), message::block(part)) {
+                (Some(call), _) => self.unanswered.extend(recorded.is_empty().then(|| tools::call(call))),
+                (_, Ok(Block::Reasoning(_))) if !thoughts.is_empty() => {}
+                (_, Ok(block)) => blocks.push(block),
+                (_, Err(reason)) => left_out.count(reason),
+            }
+        }
+        blocks.extend(self.unanswered.iter().cloned().map(Block::ToolCall));
+        self.is_open = !self.unanswered.is_empty();
+        let response =
+            Response { blocks, model: message.model.clone(), usage: message.usage(), last_record: None };
+        let mut bodies = vec![Body::Assistant(response)];
+        for call in recorded {
+            let (result, failed) =
+                (parts(&call["result"]), call["status"] == "error" || call["status"] == "cancelled");
+            // Each result of parallel calls may hold the responses of all.
+            let is_own = |part: &Value| part["functionResponse"]["id"] == call["id"];
+            let own = &result[result.iter().position(is_own).unwrap_or(0)..];
+            let len = own.iter().skip(1).take_while(|part| !is_response(part)).count() + 1;
+            bodies.extend(self.results(&own[..len.min(own.len())], failed));
+        }
+        bodies
+    }
+
+    /// Images follow the response that they belong to.
+    fn results(&mut self, parts: &[Value], failed: bool) -> Vec<Body> {
+        let result = |parts: &[Value]| {
+            let response = parts[0].get("functionResponse")?;
+            let is_call = |call: &ToolCall| {
+                response["id"].as_str().map_or(response["name"] == call.name, |id| id == call.id)
+            };
+            let call = self.unanswered.remove(self.unanswered.iter().position(is_call)?);
+            Some(Body::ToolResult(tools::result(call, response, &parts[1..], failed)))
+        };
+        parts.chunk_by(|_, next| !is_response(next)).filter_map(result).collect()
+    }
+}
+
+fn is_response(part: &Value) -> bool {
+    part.get("functionResponse").is_some()
+}
+
+fn thought(thought: &Value) -> Block {
+    let description = thought["description"].as_str().unwrap_or_default();
+    Block::Reasoning(match thought["subject"].as_str().filter(|subject| !subject.is_empty()) {
+        Some(subject) => format!("**{subject}** {description}"),
+        None => description.into(),
+    })
+}

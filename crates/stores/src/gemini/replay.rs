@@ -1,0 +1,216 @@
+//! The first pass: replays a file into the list that Gemini CLI has, and restores what compression removed.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use gangway_transcript::Reason;
+
+use super::log::{self, Line, Patch};
+use super::message::{Message, Role};
+use super::outline::outline;
+use crate::StoreError;
+use crate::jsonl::Span;
+use crate::reading::{Records, parse};
+use crate::tree::Key;
+
+pub(super) struct Step {
+    pub span: Span,
+    /// The latest update of the message.
+    pub update: Option<Span>,
+    /// For a snapshot, the position of the first step that it keeps.
+    pub kept_from: Option<usize>,
+}
+
+struct Node {
+    span: Span,
+    role: Role,
+    update: Option<Span>,
+    /// A compression made it from a turn that it kept.
+    is_copy: bool,
+    compressed: Option<Compressed>,
+}
+
+/// What a snapshot stands for.
+struct Compressed {
+    before: Vec<usize>,
+    kept_prompts: usize,
+}
+
+#[derive(Default)]
+struct Replay {
+    nodes: Vec<Node>,
+    by_id: HashMap<Key, usize>,
+    list: Vec<usize>,
+}
+
+pub(super) fn live_steps(path: &Path, records: &mut Records) -> Result<Vec<Step>, StoreError> {
+    let mut replay = Replay::default();
+    if let Some(document) = log::document(path)? {
+        records.left_out.add(Reason::MalformedRecord, document.is_broken.into());
+        for span in document.items {
+            records.load(span)?.into_iter().for_each(|message| replay.put(&message, span));
+        }
+    } else {
+        while let Some((span, line)) = records.scan::<Line>()? {
+            replay.apply(span, line, records);
+        }
+    }
+    let steps = replay.steps();
+    let spoken = |node: &&Node| !node.is_copy && matches!(node.role, Role::Prompt | Role::Reply);
+    let live: HashSet<_> = steps.iter().map(|step| step.span.start).collect();
+    let abandoned = replay.nodes.iter().filter(spoken).filter(|node| !live.contains(&node.span.start));
+    records.left_out.add(Reason::AbandonedBranch, abandoned.count() as u64);
+    Ok(steps)
+}
+
+impl Replay {
+    fn apply(&mut self, span: Span, line: Line, records: &mut Records) {
+        let (record, left_out) = (records.file.record(), &mut records.left_out);
+        let start = span.start + records.file.padding();
+        let mut load = |span: Span| {
+            let bytes = &record[(span.start - start) as usize..][..span.len as usize];
+            Some((parse::<Message>(bytes, span.len, left_out)?, span))
+        };
+        match line {
+            Line { rewind_to: Some(id), .. } => {
+                let at = self.list.iter().position(|node| Some(node) == self.by_id.get(&Key::of(&id)));
+                self.list.truncate(at.unwrap_or(0));
+            }
+            Line { patch: Some(patch), .. } => {
+                let spans = match patch.id {
+                    Some(_) => outline(record, start, &[])
+                        .fields
+                        .into_iter()
+                        .filter(|(key, _)| key == "$patch")
+                        .map(|it| it.1)
+                        .collect(),
+                    None => outline(record, start, &["$patch", "updates"]).items,
+                };
+                self.patch(patch, spans);
+            }
+            Line { set: Some(set), .. } if set.messages.is_some() => {
+                let spans = outline(record, start, &["$set", "messages"]).items;
+                self.replace(spans.into_iter().filter_map(load));
+            }
+            Line { id: Some(_), .. } => {
+                let whole = Span { start, len: record.len() as u64 };
+                load(whole).into_iter().for_each(|(message, span)| self.put(&message, span));
+            }
+            Line { set: None, session_id: None, .. } => left_out.count(Reason::UnknownRecord),
+            _ => {}
+        }
+    }
+
+    /// Appends a message, or replaces it where it is.
+    fn put(&mut self, message: &Message, span: Span) {
+        let known = self.by_id.get(&Key::of(&message.id)).copied().filter(|_| !message.id.is_empty());
+        match known.filter(|node| self.list.iter().rev().any(|listed| listed == node)) {
+            Some(node) => (self.nodes[node].span, self.nodes[node].update) = (span, None),
+            None => {
+                let node = self.add(message, span);
+                self.list.push(node);
+            }
+        }
+    }
+
+    fn add(&mut self, message: &Message, span: Span) -> usize {
+        self.by_id.insert(Key::of(&message.id), self.nodes.len());
+        self.nodes.push(Node { span, role: message.role(), update: None, is_copy: false, compressed: None });
+        self.nodes.len() - 1
+    }
+
+    /// A resumed session writes its list again with fields missing, so a known message keeps its own line.
+    fn replace(&mut self, messages: impl Iterator<Item = (Message, Span)>) {
+        let mut list = Vec::new();
+        for (message, span) in messages {
+            let known = self.by_id.get(&Key::of(&message.id)).copied();
+            list.push(known.unwrap_or_else(|| self.add(&message, span)));
+        }
+        // It first writes a list of nothing but its context.
+        if list.iter().any(|node| self.nodes[*node].role != Role::Injected) {
+            let before = std::mem::replace(&mut self.list, list);
+            self.note_compression(before);
+        }
+    }
+
+    fn patch(&mut self, patch: Patch, spans: Vec<Span>) {
+        let ids =
+            patch.id.map_or_else(|| patch.updates.into_iter().map(|it| it.id).collect(), |id| vec![Some(id)]);
+        for (id, span) in ids.into_iter().zip(spans) {
+            if let Some(node) = id.and_then(|id| self.by_id.get(&Key::of(&id))) {
+                self.nodes[*node].update = Some(span);
+            }
+        }
+        let nodes = |ids: &[String]| {
+            ids.iter().filter_map(|id| self.by_id.get(&Key::of(id)).copied()).collect::<Vec<_>>()
+        };
+        let (removed, ordered): (HashSet<_>, _) =
+            (nodes(&patch.remove_ids).into_iter().collect(), nodes(&patch.order_ids));
+        if removed.is_empty() && ordered.is_empty() {
+            return;
+        }
+        let before = self.list.clone();
+        let mut staying: HashSet<_> = before.iter().filter(|node| !removed.contains(node)).collect();
+        let moved: Vec<_> = ordered.into_iter().filter(|node| staying.remove(node)).collect();
+        self.list = before.iter().copied().filter(|node| staying.contains(node)).chain(moved).collect();
+        self.note_compression(before);
+    }
+
+    /// Compression has no marker. It is a change that leaves a new snapshot before every turn.
+    fn note_compression(&mut self, mut before: Vec<usize>) {
+        let is_turn =
+            |node: &usize| matches!(self.nodes[*node].role, Role::Prompt | Role::Reply | Role::Snapshot);
+        let Some(at) = self.list.iter().position(is_turn) else { return };
+        let snapshot = self.list[at];
+        if self.nodes[snapshot].role != Role::Snapshot || self.nodes[snapshot].compressed.is_some() {
+            return;
+        }
+        before.retain(|node| *node < snapshot);
+        let earlier: HashSet<_> = before.iter().copied().collect();
+        // What is both before and after the snapshot would otherwise show twice.
+        for node in &mut self.list[at + 1..] {
+            if earlier.contains(node) {
+                let Node { span, role, .. } = self.nodes[*node];
+                let copy = self.nodes.len();
+                self.by_id.values_mut().filter(|known| *known == node).for_each(|known| *known = copy);
+                self.nodes.push(Node { span, role, update: None, is_copy: true, compressed: None });
+                *node = copy;
+            }
+            self.nodes[*node].is_copy = true;
+        }
+        let kept_prompts =
+            self.list[at..].iter().filter(|node| self.nodes[**node].role == Role::Prompt).count();
+        self.nodes[snapshot].compressed = Some(Compressed { before, kept_prompts });
+    }
+
+    /// The whole history: each compression's earlier turns in place of their copies.
+    fn steps(&self) -> Vec<Step> {
+        let compression =
+            |list: &[usize]| list.iter().position(|node| self.nodes[*node].compressed.is_some());
+        let mut lists = vec![&self.list];
+        while let Some(before) =
+            lists.last().and_then(|list| self.nodes[list[compression(list)?]].compressed.as_ref())
+        {
+            lists.push(&before.before);
+        }
+        let (mut steps, mut prompts) = (Vec::new(), Vec::new());
+        for list in lists.into_iter().rev() {
+            let nodes = || list[compression(list).unwrap_or(0)..].iter().map(|node| &self.nodes[*node]);
+            for node in nodes().filter(|node| !node.is_copy || node.compressed.is_some()) {
+                let mut kept_from = None;
+                if let Some(compressed) = &node.compressed {
+                    let first_kept = prompts.len().saturating_sub(compressed.kept_prompts);
+                    // A rewind into the copies takes their originals too.
+                    let left = nodes().filter(|node| node.is_copy && node.role == Role::Prompt).count();
+                    if let Some(end) = prompts.drain(prompts.len().min(first_kept + left)..).next() {
+                        steps.truncate(end);
+                    }
+                    kept_from = prompts.get(first_kept).copied();
+                }
+                prompts.extend((node.role == Role::Prompt).then_some(steps.len()));
+                steps.push(Step { span: node.span, update: node.update, kept_from });
+            }
+        }
+        steps
+    }
+}

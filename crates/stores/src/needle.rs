@@ -1,0 +1,85 @@
+//! A text to search for, in any letter case: in what was said, and in the raw JSON that may hold it.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use regex::{Regex, bytes};
+
+use crate::StoreError;
+use crate::jsonl::Source;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+/// A character as two `\uXXXX` escapes.
+const LONGEST_SPELLING: usize = 12;
+
+pub struct Needle {
+    in_text: Regex,
+    in_json: bytes::Regex,
+    longest_match: usize,
+}
+
+impl Needle {
+    pub const MAX_CHARS: usize = 500;
+
+    /// `None` for a text that is blank, or longer than [`Self::MAX_CHARS`].
+    pub fn new(text: &str) -> Option<Self> {
+        let length = text.chars().count();
+        if text.trim().is_empty() || length > Self::MAX_CHARS {
+            return None;
+        }
+        // No agent escapes a plain letter. Leaving those out keeps the pattern a literal, which is much
+        // faster; a file that does escape one passes on that alone.
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == ' ';
+        let spellings = |c: char| match is_plain(&c) {
+            true => c.to_string(),
+            false => format!("(?:{}|{})", regex::escape(&c.to_string()), escapes(c).join("|")),
+        };
+        let mut oddly_escaped: Vec<_> = text.chars().filter(is_plain).flat_map(escapes).collect();
+        oddly_escaped.sort();
+        oddly_escaped.dedup();
+        oddly_escaped.push(text.chars().map(spellings).collect());
+        Some(Self {
+            in_text: Regex::new(&format!("(?i){}", regex::escape(text))).ok()?,
+            in_json: bytes::Regex::new(&format!("(?i){}", oddly_escaped.join("|"))).ok()?,
+            longest_match: length * LONGEST_SPELLING,
+        })
+    }
+
+    pub fn find(&self, text: &str) -> Option<Range<usize>> {
+        self.in_text.find(text).map(|found| found.range())
+    }
+
+    pub(crate) fn is_in_json(&self, json: &[u8]) -> bool {
+        self.in_json.is_match(json)
+    }
+
+    pub(crate) fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
+        let search = || {
+            let (mut source, _) = Source::open(path)?;
+            let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize + self.longest_match);
+            while source.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? > 0 {
+                if self.is_in_json(&chunk) {
+                    return Ok(true);
+                }
+                chunk.drain(..chunk.len().saturating_sub(self.longest_match));
+            }
+            Ok(false)
+        };
+        search().map_err(StoreError::unreadable(path))
+    }
+}
+
+/// Patterns for the escapes that JSON has for a character, in either letter case.
+fn escapes(c: char) -> Vec<String> {
+    let by_number =
+        |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect();
+    let mut cases: Vec<_> =
+        [c].into_iter().chain(c.to_lowercase().take(1)).chain(c.to_uppercase().take(1)).collect();
+    cases.sort_unstable();
+    cases.dedup();
+    let short = [('"', "\""), ('\\', r"\\"), ('/', "/"), ('\n', "n"), ('\r', "r"), ('\t', "t")];
+    let short =
+        short.into_iter().find(|(escaped, _)| *escaped == c).map(|(_, letter)| format!(r"\\{letter}"));
+    cases.into_iter().map(by_number).chain(short).collect()
+}

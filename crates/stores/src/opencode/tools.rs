@@ -1,0 +1,87 @@
+//! What the calls and results of OpenCode's own tools mean, in both generations.
+
+use gangway_transcript::{Action, Block, Detail, FileMatches, Outcome, Todo, ToolCall, ToolResult};
+use serde_json::Value;
+
+pub(super) fn call(part: &Value) -> ToolCall {
+    let either = |first: &str, second: &str| {
+        part[first].as_str().or(part[second].as_str()).unwrap_or_default().to_owned()
+    };
+    let (name, arguments) = (either("tool", "name"), part["state"]["input"].clone());
+    ToolCall { id: either("callID", "id"), action: action(&name, &arguments), name, arguments }
+}
+
+fn action(name: &str, arguments: &Value) -> Option<Action> {
+    let text = |key: &str| arguments[key].as_str().map(str::to_owned);
+    let path = || text("filePath").or(text("path"));
+    Some(match name {
+        "bash" | "shell" => Action::Shell {
+            command: text("command")?,
+            description: text("description"),
+            folder: text("workdir"),
+        },
+        "read" => Action::read(path()?, arguments["offset"].as_u64(), arguments["limit"].as_u64()),
+        "write" => Action::Write { path: path()?, content: text("content")? },
+        "edit" => {
+            let replace_all = arguments["replaceAll"] == true;
+            Action::Edit { path: path()?, old: text("oldString")?, new: text("newString")?, replace_all }
+        }
+        "grep" => Action::Grep { pattern: text("pattern")?, path: path(), include: text("include") },
+        "glob" => Action::Glob { pattern: text("pattern")?, path: path() },
+        "webfetch" => Action::WebFetch { url: text("url")? },
+        "websearch" => Action::WebSearch { query: text("query")? },
+        "todowrite" => Action::Todos(Todo::list(&arguments["todos"], "content")?),
+        "task" | "subagent" => {
+            Action::Subagent { description: text("description")?, prompt: text("prompt")? }
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Value) -> ToolResult {
+    let text = blocks.first().and_then(Block::as_text).unwrap_or_default();
+    let truncated = metadata["truncated"] == true;
+    let detail = call.action.as_ref().filter(|_| !failed).and_then(|action| match action {
+        Action::Shell { .. } => Some(Detail::Exit { code: metadata["exit"].as_i64()?, output: text.into() }),
+        Action::Read { .. } => file(text),
+        Action::Edit { .. } => Detail::unified_diff(metadata["diff"].as_str()?),
+        Action::Grep { .. } => Some(Detail::Matches { files: matches(text)?, truncated }),
+        Action::Glob { .. } => {
+            let paths = text.lines().take_while(|line| !line.is_empty() && *line != "No files found");
+            Some(Detail::Paths { paths: paths.map(Into::into).collect(), truncated })
+        }
+        _ => None,
+    });
+    let failed = failed || matches!(detail, Some(Detail::Exit { code, .. }) if code != 0);
+    let outcome = if failed { Outcome::Failure } else { Outcome::Success };
+    ToolResult { call_id: call.id.clone(), blocks, outcome, detail }
+}
+
+/// Lines of `<number>: <text>`, or `<number>| <text>` at first, between a heading and a footnote.
+fn file(text: &str) -> Option<Detail> {
+    let numbered = |line: &str| {
+        let (number, text) = line.split_once([':', '|'])?;
+        Some((number.parse::<u64>().ok()?, text.strip_prefix(' ').unwrap_or(text).to_owned()))
+    };
+    let lines: Vec<_> =
+        text.lines().skip_while(|line| numbered(line).is_none()).map_while(numbered).collect();
+    let (first_line, last_line) = (lines.first()?.0, lines.last()?.0);
+    let total = text
+        .rsplit_once("(Showing lines ")
+        .and_then(|(_, notice)| notice.split_once(" of ")?.1.split_once('.')?.0.parse().ok());
+    let text = lines.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join("\n");
+    Some(Detail::File { text, first_line, total_lines: total.unwrap_or(last_line) })
+}
+
+/// A heading, then for each file `<path>:` and lines of `  Line <number>: <text>`.
+fn matches(text: &str) -> Option<Vec<FileMatches>> {
+    let mut files = Vec::<FileMatches>::new();
+    let lines = text.strip_prefix("Found ")?.lines().skip(1);
+    for line in lines.filter(|line| !line.is_empty() && !line.starts_with('(')) {
+        match line.strip_prefix("  Line ").and_then(|line| line.split_once(": ")) {
+            Some((number, text)) => files.last_mut()?.lines.push((number.parse().ok()?, text.into())),
+            None => files.push(FileMatches { path: line.strip_suffix(':')?.into(), lines: Vec::new() }),
+        }
+    }
+    Some(files)
+}

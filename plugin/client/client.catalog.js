@@ -1,0 +1,98 @@
+// What the dialog asks the engine: the rows, their message counts, and which of them hold a text.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-gangway',
+  chunk: 'client.catalog.js',
+  factory(use) {
+    /** @import { Match } from '../wire.js' */
+    /** @import { Catalog, Parts } from './page.js' */
+    const { useEffect, useState } = use('react')
+    const TYPING_MS = 250
+    const SCROLLING_MS = 120
+    const COUNTS_AT_ONCE = 24
+
+    /**
+     * Runs `work` after a pause, and returns what cancels it.
+     * @param {number} delay
+     * @param {(signal: AbortSignal) => Promise<unknown>} work
+     * @param {(message: string) => void} onError
+     */
+    function soon(delay, work, onError) {
+      const running = new AbortController()
+      const start = () => work(running.signal).catch((error) => running.signal.aborted || onError(error.message))
+      const timer = setTimeout(start, delay)
+      return () => {
+        clearTimeout(timer)
+        running.abort()
+      }
+    }
+
+    /** @type {Parts['useCatalog']} */
+    function useCatalog(parts, onError) {
+      const [catalog, setCatalog] = useState(/** @type {Catalog | undefined} */ (undefined))
+      const [round, setRound] = useState(0)
+      // biome-ignore lint/correctness/useExhaustiveDependencies: a new round is the request to scan again.
+      useEffect(() => {
+        /** @param {AbortSignal} signal */
+        async function load(signal) {
+          const { sources } = await parts.call('/session-import/sources', null, signal)
+          const first = await parts.call('/session-import/scan', {}, signal)
+          for (let page = first; page.nextCursor; first.candidates.push(...page.candidates))
+            page = await parts.call('/session-import/scan', { cursor: page.nextCursor }, signal)
+          setCatalog({ ...first, sources })
+        }
+        return soon(0, load, onError)
+      }, [parts, onError, round])
+      return [catalog, () => setRound((round) => round + 1)]
+    }
+
+    /** @type {Parts['useCounts']} */
+    function useCounts(parts, inView) {
+      const [counts, setCounts] = useState(/** @type {Map<string, number | undefined>} */ (new Map()))
+      const unknown = inView.filter((row) => row.messageCount === undefined && !counts.has(row.key))
+      const wanted = JSON.stringify(unknown.slice(0, COUNTS_AT_ONCE).map((row) => row.key))
+      useEffect(() => {
+        /** @type {string[]} */
+        const keys = JSON.parse(wanted)
+        /** @param {Record<string, number | undefined>} found */
+        const keep = (found) =>
+          setCounts((known) => keys.reduce((map, key) => map.set(key, found[key]), new Map(known)))
+        /** @param {AbortSignal} signal */
+        const count = async (signal) => keep((await parts.call('/session-import/counts', { keys }, signal)).counts)
+        // A row is whole without its count.
+        return keys.length ? soon(SCROLLING_MS, count, () => keep({})) : undefined
+      }, [parts, wanted])
+      return counts
+    }
+
+    /** @type {Parts['useSearch']} */
+    function useSearch(parts, text, onError) {
+      const [found, setFound] = useState({
+        text: '',
+        hits: /** @type {Map<string, Match[]>} */ (new Map()),
+        isDone: true,
+      })
+      useEffect(() => {
+        const hits = new Map()
+        /** @param {AbortSignal} signal */
+        async function search(signal) {
+          let frame = 0
+          try {
+            for await (const line of parts.stream('/session-import/search', { text }, signal)) {
+              if (line.type === 'hit') hits.set(line.session.key, line.session.matches)
+              cancelAnimationFrame(frame)
+              frame = requestAnimationFrame(() => setFound({ text, hits: new Map(hits), isDone: false }))
+            }
+          } finally {
+            cancelAnimationFrame(frame)
+            if (!signal.aborted) setFound({ text, hits: new Map(hits), isDone: true })
+          }
+        }
+        return text ? soon(TYPING_MS, search, onError) : undefined
+      }, [parts, text, onError])
+      return found.text === text ? found : { hits: undefined, isDone: !text }
+    }
+
+    return { useCatalog, useCounts, useSearch }
+  },
+})

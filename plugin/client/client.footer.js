@@ -1,0 +1,101 @@
+// The sidebar's footer entry, with Import and Sync. Two entries would overflow the rail.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-gangway',
+  chunk: 'client.footer.js',
+  factory(use) {
+    /** @import { Summary } from '../wire.js' */
+    const { createElement: h, useEffect, useState } = use('react')
+    const ui = use('@deepseek-ai/dsh-client-ui-primitives')
+    const BADGE_MS = 15_000
+
+    /** @param {import('./page.js').Shared & { wide: boolean }} props */
+    function Footer({ wide, ...shared }) {
+      const { t, parts, ctx } = shared
+      const [isOpen, setOpen] = useState(false)
+      const [canImport, setCanImport] = useState(false)
+      const [isSyncing, setSyncing] = useState(false)
+      const [last, setLast] = useState(/** @type {Summary | Error | null} */ (null))
+      const [added, setAdded] = useState(0)
+
+      const readStatus = () =>
+        parts.call('/session-adopt/status', null).then(
+          (status) => {
+            setCanImport(status.config.importEnabled)
+            setLast((shown) => (shown instanceof Error ? shown : status.lastSummary))
+          },
+          // The dialog says what is wrong.
+          () => setCanImport(true),
+        )
+
+      /** @param {import('../wire.js').AdoptBody} body */
+      async function scan(body) {
+        const summary = await parts.call('/session-adopt/scan', body)
+        if (summary.attachedCount) setAdded(summary.attachedCount)
+        if (summary.attachedCount || !body.becameVisible) await ctx.sessions.refresh()
+        return summary
+      }
+
+      async function sync() {
+        if (isSyncing) return
+        setSyncing(true)
+        setAdded(0)
+        await scan({ scope: 'all' }).then(setLast, setLast)
+        setSyncing(false)
+      }
+
+      // biome-ignore lint/correctness/useExhaustiveDependencies: both use only what never changes.
+      useEffect(() => {
+        const onVisible = () =>
+          document.hidden || scan({ scope: 'active', becameVisible: true }).then(readStatus, readStatus)
+        readStatus()
+        document.addEventListener('visibilitychange', onVisible)
+        return () => document.removeEventListener('visibilitychange', onVisible)
+      }, [])
+
+      useEffect(() => {
+        const timer = added ? setTimeout(() => setAdded(0), BADGE_MS) : undefined
+        return () => clearTimeout(timer)
+      }, [added])
+
+      function syncTip() {
+        if (last instanceof Error) return t('sync.failed', { message: last.message })
+        if (!last) return t('sync')
+        const done = t('sync.done', { time: new Date(last.at).toLocaleTimeString(), n: last.attachedCount })
+        return last.errors.length
+          ? `${done} ${t('sync.errors', { n: last.errorCount, message: last.errors[0].message })}`
+          : done
+      }
+
+      /** @type {(label: string, icon: import('./page.js').Icon, props: object, badge?: string) => React.ReactElement} */
+      const entry = (label, icon, props, badge) =>
+        h(
+          'button',
+          { type: 'button', className: 'gw-entry', 'aria-label': label, ...props },
+          h(icon, { size: wide ? 16 : 18 }),
+          wide && h('span', null, label),
+          badge && h('span', { className: 'gw-badge', role: 'status' }, badge),
+        )
+      const hasFailed = last instanceof Error || Boolean(last?.errorCount)
+      const syncProps = { onClick: sync, onPointerEnter: readStatus, 'aria-busy': isSyncing }
+      return h(
+        'div',
+        { className: wide ? 'gw-footer' : 'gw-footer gw-rail' },
+        canImport &&
+          h(
+            ui.Tooltip,
+            { label: t('title'), side: 'right', disabled: wide },
+            entry(t('title'), ui.IconDownloadOutlineRegular, { onClick: () => setOpen(true) }),
+          ),
+        h(
+          ui.Tooltip,
+          { label: syncTip(), side: 'right' },
+          entry(t('sync'), ui.IconRefreshOutlineRegular, syncProps, added ? `+${added}` : hasFailed ? '!' : undefined),
+        ),
+        isOpen && h(parts.Dialog, { ...shared, onClose: () => setOpen(false) }),
+      )
+    }
+
+    return { Footer }
+  },
+})

@@ -1,0 +1,60 @@
+// One conversation as it would be imported, over the list.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-gangway',
+  chunk: 'client.preview.js',
+  factory(use) {
+    /** @import { Preview as Content, PreviewLine } from '../wire.js' */
+    const { createElement: h, useEffect, useState } = use('react')
+    const ui = use('@deepseek-ai/dsh-client-ui-primitives')
+
+    /** @param {import('./page.js').PreviewProps} props */
+    function Preview({ t, parts, row, onBack }) {
+      const [content, setContent] = useState(/** @type {Content | Error | undefined} */ (undefined))
+      useEffect(() => {
+        const [running, opener] = [new AbortController(), document.activeElement]
+        parts.call('/session-import/preview', { key: row.key }, running.signal).then(setContent, setContent)
+        document.getElementById('gw-back')?.focus()
+        return () => {
+          running.abort()
+          if (opener instanceof HTMLElement) requestAnimationFrame(() => opener.focus())
+        }
+      }, [parts, row.key])
+
+      /** @param {PreviewLine[]} lines */
+      const draw = (lines) =>
+        lines.map(({ kind, text }, at) =>
+          h('div', { key: at, className: `gw-said gw-${kind}` }, h('b', null, t(`kind.${kind}`)), h('p', null, text)),
+        )
+      const loaded = content instanceof Error ? undefined : content
+      const leftOut = Object.entries(loaded?.leftOut ?? {}).map(([reason, n]) => `${t(`leftOut.${reason}`)} ${n}`)
+      return h(
+        'section',
+        { className: 'gw-preview', 'aria-label': t('preview') },
+        h(
+          'header',
+          { className: 'gw-line' },
+          h(ui.Button, { id: 'gw-back', size: 'sm', variant: 'outline', onClick: onBack }, t('back')),
+          h('h3', null, row.title.slice(0, 300) || t('untitled')),
+        ),
+        loaded &&
+          h(
+            'p',
+            { className: 'gw-label' },
+            leftOut.length ? t('leftOut', { counts: leftOut.join(' · ') }) : t('leftOut.nothing'),
+          ),
+        h(
+          'div',
+          { className: 'gw-transcript', tabIndex: 0 },
+          content instanceof Error && h('p', { className: 'gw-error', role: 'alert' }, content.message),
+          !content && h('p', { className: 'gw-label' }, t('reading')),
+          loaded && draw(loaded.first),
+          loaded && loaded.between > 0 && h('p', { className: 'gw-label' }, t('between', { n: loaded.between })),
+          loaded && draw(loaded.last),
+        ),
+      )
+    }
+
+    return { Preview }
+  },
+})

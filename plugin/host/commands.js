@@ -1,0 +1,52 @@
+// Offers the engine's slash commands in each session for as long as that is in the Claude Code mode.
+
+import { MODE_ID } from './guard.js'
+
+/** @import { Agent, Context, Disposer } from '../dsh.js' */
+
+/**
+ * @param {Context} ctx
+ * @param {import('./engine.js').Engine} engine
+ * @param {import('../wire.js').CommandInfo[]} commands
+ */
+export function followCommands(ctx, engine, commands) {
+  /** @type {WeakMap<Agent, Disposer[]>} */
+  const offered = new WeakMap()
+
+  /** @param {Agent} agent */
+  function withdraw(agent) {
+    for (const dispose of offered.get(agent) ?? []) dispose()
+    offered.delete(agent)
+  }
+
+  /** @param {Agent | undefined} agent */
+  async function offer(agent) {
+    // The projections have not all seen the event yet.
+    await Promise.resolve()
+    if (!agent) return
+    withdraw(agent)
+    if (ctx.sessionProjections.stateOf(agent.session, 'agentPreset') !== MODE_ID) return
+    const disposers = commands.map(({ name, description, hint }) =>
+      agent.ctx.get('commands').register({
+        name,
+        description,
+        ...(hint && { input: { hint } }),
+        handler: ({ rawInput }) =>
+          engine.call('command/run', { sessionId: agent.id, name, input: rawInput }).then(
+            (text) => ({ kind: 'success', text }),
+            (error) => ({ kind: 'error', text: error.message }),
+          ),
+      }),
+    )
+    offered.set(agent, disposers)
+  }
+
+  /** @param {Agent | undefined} agent */
+  const check = (agent) => void offer(agent).catch((error) => ctx.logger.warn(`A command is missing: ${error}`))
+  ctx.on('agent/created', ({ agent }) => check(agent))
+  ctx.on('agent-preset/selected', (sessionId) => check(ctx.agents.get(sessionId)))
+  ctx.effect(() => {
+    ctx.agents.list().forEach(check)
+    return () => ctx.agents.list().forEach(withdraw)
+  })
+}

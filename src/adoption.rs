@@ -1,0 +1,134 @@
+//! Files the sessions that other processes make into their Workspaces, which DSH does only for its own.
+
+mod scan;
+mod watch;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::time::{Instant, sleep};
+use ts_rs::TS;
+
+use crate::clock;
+use crate::config::Config;
+use crate::error::{Result, blocking};
+use crate::library::Library;
+use crate::rpc::Peer;
+pub use scan::Summary;
+
+const VISIBLE_AT_MOST_EVERY: Duration = Duration::from_secs(60);
+
+pub struct Adoption {
+    library: Arc<Library>,
+    config: Arc<Config>,
+    host: Peer,
+    started_at: i64,
+    /// Held during a scan.
+    memory: tokio::sync::Mutex<Memory>,
+    activity: Mutex<Activity>,
+    last_visible: Mutex<Option<Instant>>,
+}
+
+#[derive(Default)]
+struct Memory {
+    /// The session folders that there were at the start, or at a later scan.
+    known: HashSet<PathBuf>,
+    /// The sessions seen in a Workspace. If one is in none now, the person deleted that.
+    filed: HashSet<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(rename = "AdoptionActivity")]
+pub struct Activity {
+    scanning: bool,
+    next_scan_at: Option<i64>,
+    last_summary: Option<Summary>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Scope {
+    All,
+    Active,
+    /// These session folders.
+    Changed(Vec<PathBuf>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum Trigger {
+    Startup,
+    Watch,
+    Schedule,
+    Visible,
+    Manual,
+}
+
+impl Adoption {
+    pub fn start(library: Arc<Library>, config: Arc<Config>, host: Peer) -> Arc<Self> {
+        let (memory, activity, last_visible) = Default::default();
+        let adoption = Arc::new(Self {
+            library,
+            config,
+            host,
+            started_at: clock::now(),
+            memory,
+            activity,
+            last_visible,
+        });
+        tokio::spawn(adoption.clone().keep_scanning());
+        if adoption.config.watch {
+            tokio::spawn(adoption.clone().watch());
+        }
+        adoption
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.lock().clone()
+    }
+
+    /// Scans take turns. One that has begun is finished even if its caller leaves.
+    pub async fn scan(self: &Arc<Self>, scope: Scope, trigger: Trigger) -> Result<Summary> {
+        if trigger == Trigger::Visible {
+            let mut last = self.last_visible.lock();
+            if last.is_some_and(|last| last.elapsed() < VISIBLE_AT_MOST_EVERY) {
+                return Ok(Summary::new(trigger));
+            }
+            *last = Some(Instant::now());
+        }
+        let adoption = self.clone();
+        let scan = tokio::spawn(async move {
+            let mut memory = adoption.memory.lock().await;
+            adoption.activity.lock().scanning = true;
+            let summary = adoption.run(scope, trigger, &mut memory).await;
+            let mut activity = adoption.activity.lock();
+            activity.scanning = false;
+            // The watch also looks at each of DSH Web's own sessions, which is no news.
+            let is_news = |summary: &&Summary| trigger != Trigger::Watch || summary.found_any();
+            activity.last_summary =
+                summary.as_ref().ok().filter(is_news).cloned().or(activity.last_summary.take());
+            summary.inspect_err(|error| tracing::warn!("a scan for outside sessions failed: {}", error.code))
+        });
+        scan.await.map_err(|_| crate::error::Error::internal("a scan panicked"))?
+    }
+
+    async fn keep_scanning(self: Arc<Self>) {
+        let home = self.library.home.clone();
+        let mut memory = self.memory.lock().await;
+        memory.known.extend(blocking(move || Ok(home.session_folders())).await.unwrap_or_default());
+        drop(memory);
+        let first =
+            self.config.startup_scan.then_some((self.config.startup_delay_ms, Scope::All, Trigger::Startup));
+        let later = std::iter::repeat((self.config.poll_interval_ms.0, Scope::Active, Trigger::Schedule));
+        for (delay_ms, scope, trigger) in first.into_iter().chain(later) {
+            self.activity.lock().next_scan_at = Some(clock::now().saturating_add_unsigned(delay_ms));
+            sleep(Duration::from_millis(delay_ms)).await;
+            // A failure is logged, and the next scan tries again.
+            let _ = self.scan(scope, trigger).await;
+        }
+    }
+}

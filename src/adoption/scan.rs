@@ -1,0 +1,207 @@
+//! One scan. It reads the logs' headers itself, since DSH's own list takes a second for 2,000 sessions.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+
+use gangway_dsh::{Log, StoredHeader};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{Adoption, Memory, Scope, Trigger};
+use crate::error::{Result, blocking};
+use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
+use crate::{clock, paths};
+
+const MAX_ERRORS: usize = 20;
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    trigger: Trigger,
+    at: i64,
+    attached_count: usize,
+    /// Workspaces.
+    created_count: usize,
+    /// Sessions that have no Workspace, where this scan may not create one.
+    deferred_count: usize,
+    skip_counts: BTreeMap<Skip, usize>,
+    error_count: usize,
+    errors: Vec<ScanError>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+enum Skip {
+    Subagent,
+    MigrationRequired,
+    FolderGone,
+    UnfinishedImport,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+struct ScanError {
+    session_id: String,
+    message: String,
+}
+
+impl Summary {
+    pub(super) fn new(trigger: Trigger) -> Self {
+        let (skip_counts, errors) = Default::default();
+        Self {
+            trigger,
+            at: clock::now(),
+            attached_count: 0,
+            created_count: 0,
+            deferred_count: 0,
+            skip_counts,
+            error_count: 0,
+            errors,
+        }
+    }
+
+    pub(super) fn found_any(&self) -> bool {
+        self.attached_count + self.deferred_count + self.error_count + self.skip_counts.len() > 0
+    }
+
+    fn skip(&mut self, reason: Skip) {
+        *self.skip_counts.entry(reason).or_default() += 1;
+    }
+
+    fn fail(&mut self, session_id: &str, message: String) {
+        self.error_count += 1;
+        if self.errors.len() < MAX_ERRORS {
+            self.errors.push(ScanError { session_id: session_id.into(), message });
+        }
+    }
+}
+
+/// A session in no Workspace.
+struct Stray {
+    header: StoredHeader,
+    cwd: String,
+}
+
+#[derive(Default)]
+struct Found {
+    folders: Vec<PathBuf>,
+    /// Oldest first.
+    strays: Vec<Stray>,
+    /// In a Workspace, but with no title in DSH's list, or an outdated one.
+    unlisted: Vec<String>,
+}
+
+impl Adoption {
+    pub(super) async fn run(
+        self: &std::sync::Arc<Self>,
+        scope: Scope,
+        trigger: Trigger,
+        memory: &mut Memory,
+    ) -> Result<Summary> {
+        let workspaces = self.host.call(ListWorkspaces {}).await?;
+        let mut folders: HashSet<_> = workspaces.iter().map(|workspace| workspace.path.clone()).collect();
+        let members: HashSet<_> =
+            workspaces.into_iter().flat_map(|workspace| workspace.session_ids).collect();
+        memory.filed.extend(members.iter().cloned());
+        let is_manual_sync = trigger == Trigger::Manual && matches!(scope, Scope::All);
+
+        let (adoption, known) = (self.clone(), memory.known.clone());
+        let (found, mut summary) = blocking(move || {
+            let mut summary = Summary::new(trigger);
+            Ok((adoption.look(scope, &known, &members, &mut summary)?, summary))
+        })
+        .await?;
+        memory.known.extend(found.folders);
+
+        for Stray { header, cwd } in found.strays {
+            let is_new = header.created_at >= self.started_at && !memory.filed.contains(&header.id);
+            let may_create = self.config.auto_create_workspaces && (is_manual_sync || is_new);
+            if !folders.contains(&cwd) && !may_create {
+                summary.deferred_count += 1;
+                continue;
+            }
+            let attach = async {
+                self.host.call(PublishSession { session_id: header.id.clone() }).await?;
+                self.host.call(AttachSession { session_id: header.id.clone(), cwd: cwd.clone() }).await
+            };
+            match attach.await {
+                Ok(_) => {
+                    summary.attached_count += 1;
+                    summary.created_count += usize::from(folders.insert(cwd));
+                    memory.filed.insert(header.id);
+                }
+                Err(error) => summary.fail(&header.id, error.message),
+            }
+        }
+        for session_id in found.unlisted {
+            if let Err(error) = self.host.call(PublishSession { session_id: session_id.clone() }).await {
+                summary.fail(&session_id, error.message);
+            }
+        }
+        Ok(summary)
+    }
+
+    fn look(
+        &self,
+        scope: Scope,
+        known: &HashSet<PathBuf>,
+        members: &HashSet<String>,
+        summary: &mut Summary,
+    ) -> Result<Found> {
+        let home = &self.library.home;
+        let folders =
+            if let Scope::Changed(folders) = &scope { folders.clone() } else { home.session_folders() };
+        let mut logs: Vec<_> = folders.iter().filter_map(|folder| Log::in_folder(folder)).collect();
+        if let Scope::Active = scope {
+            let since = clock::now().saturating_sub_unsigned(self.config.active_window_ms);
+            let is_active = |log: &&Log| {
+                !known.contains(log.folder())
+                    || log.modified().is_some_and(|time| clock::epoch_millis(time) >= since)
+            };
+            let active: HashSet<_> = logs
+                .iter()
+                .filter(is_active)
+                .filter_map(|log| log.folder().parent().map(PathBuf::from))
+                .collect();
+            logs.retain(|log| log.folder().parent().is_some_and(|project| active.contains(project)));
+        }
+        // Read after the folders: an import is recorded before its log is begun.
+        let importing: HashSet<_> =
+            self.library.state.uncommitted_imports()?.into_iter().map(|it| it.session_id).collect();
+        let has_changed = matches!(scope, Scope::Changed(_));
+        let mut found = Found::default();
+        for log in logs {
+            found.folders.push(log.folder().into());
+            let name = log.folder_name();
+            if members.contains(name) && (!log.is_current || (!has_changed && home.has_cached_row(&log))) {
+                continue;
+            }
+            match log.is_current.then(|| log.header()) {
+                None => summary.skip(Skip::MigrationRequired),
+                Some(Err(cause)) => summary.fail(
+                    name,
+                    format!(
+                        "Cannot read {}: {cause}. Move it out of DSH's sessions folder.",
+                        log.folder().display()
+                    ),
+                ),
+                Some(Ok(header)) if importing.contains(&header.id) && has_changed => {}
+                Some(Ok(header)) if importing.contains(&header.id) => summary.skip(Skip::UnfinishedImport),
+                Some(Ok(header)) if members.contains(&header.id) => found.unlisted.push(header.id),
+                Some(Ok(header))
+                    if header.origin.as_deref() == Some("subagent") && !self.config.include_subagents =>
+                {
+                    summary.skip(Skip::Subagent)
+                }
+                Some(Ok(header)) => match header.cwd.as_ref().and_then(paths::canonical_folder) {
+                    Some(cwd) => found.strays.push(Stray { header, cwd }),
+                    None => summary.skip(Skip::FolderGone),
+                },
+            }
+        }
+        found
+            .strays
+            .sort_by(|a, b| (a.header.created_at, &a.header.id).cmp(&(b.header.created_at, &b.header.id)));
+        Ok(found)
+    }
+}

@@ -1,0 +1,139 @@
+//! Notices new logs in `sessions/<project>/<session>/`.
+//!
+//! A watch on every session's folder would exhaust the system's supply, so only new ones get one. It stays for a
+//! while, since a session gets its title after its log appears.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_dsh::children;
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::time::{Instant, timeout_at};
+
+use super::{Adoption, Scope, Trigger};
+
+/// A batch ends after this much quiet, or at the latest after the longer time.
+const QUIET: Duration = Duration::from_millis(200);
+const LONGEST_BATCH: Duration = Duration::from_millis(1200);
+const MAX_WATCHED_SESSIONS: usize = 2000;
+/// Listing a session afresh reads its whole log, so a busy one waits this long after its first few times.
+const RELIST_AFTER: Duration = Duration::from_secs(10);
+const PROMPT_RELISTS: u32 = 8;
+
+struct Folders {
+    root: PathBuf,
+    watcher: RecommendedWatcher,
+    projects: HashSet<PathBuf>,
+    /// Oldest first.
+    sessions: VecDeque<PathBuf>,
+    /// How often each watched session was looked at.
+    looks: HashMap<PathBuf, u32>,
+    /// When each changed session is to be looked at. `None` is with the coming batch.
+    due: HashMap<PathBuf, Option<Instant>>,
+}
+
+impl Adoption {
+    pub(super) async fn watch(self: Arc<Self>) {
+        let (mut folders, mut changes) = match Folders::watch(self.library.home.sessions()) {
+            Ok(watching) => watching,
+            Err(error) => {
+                return tracing::warn!(
+                    "outside sessions wait for the next scan, as they cannot be watched: {error}"
+                );
+            }
+        };
+        loop {
+            let first = match folders.due.values().flatten().min() {
+                Some(due) => timeout_at(*due, changes.recv()).await.ok().flatten(),
+                None => changes.recv().await,
+            };
+            let (mut next, end, mut has_missed) = (first, Instant::now() + LONGEST_BATCH, false);
+            while let Some(change) = next {
+                match change {
+                    Some(path) => folders.note(&path),
+                    None => has_missed = true,
+                }
+                if Instant::now() >= end {
+                    break;
+                }
+                next = timeout_at(end.min(Instant::now() + QUIET), changes.recv()).await.ok().flatten();
+            }
+            let changed = folders.take_due();
+            // A failure is logged, and the scheduled scans make up for it.
+            if has_missed {
+                let _ = self.scan(Scope::Active, Trigger::Watch).await;
+            } else if !changed.is_empty() {
+                let _ = self.scan(Scope::Changed(changed), Trigger::Watch).await;
+            }
+        }
+    }
+}
+
+impl Folders {
+    /// A change is a path, or `None` where the system has dropped some.
+    fn watch(root: PathBuf) -> notify::Result<(Self, UnboundedReceiver<Option<PathBuf>>)> {
+        let (sender, changes) = unbounded_channel();
+        let mut watcher =
+            notify::recommended_watcher(move |event: notify::Result<notify::Event>| match event {
+                // Reading a log is an event too.
+                Ok(event) if event.kind.is_access() => {}
+                Ok(event) if !event.need_rescan() => {
+                    event.paths.into_iter().for_each(|path| _ = sender.send(Some(path)))
+                }
+                _ => _ = sender.send(None),
+            })?;
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&root)?;
+        watcher.watch(&root, RecursiveMode::NonRecursive)?;
+        let (projects, sessions, looks, due) = Default::default();
+        let mut folders = Self { root: root.clone(), watcher, projects, sessions, looks, due };
+        children(&root).for_each(|project| _ = folders.watch_project(project));
+        Ok((folders, changes))
+    }
+
+    fn note(&mut self, path: &Path) {
+        let names: Vec<_> = path.strip_prefix(&self.root).into_iter().flatten().take(2).collect();
+        match names[..] {
+            [_] if !path.is_dir() => _ = self.projects.remove(path),
+            // Its sessions may be there before the watch is.
+            [_] if self.watch_project(path.into()) => children(path).for_each(|session| self.note(&session)),
+            [project, session] => self.note_session(self.root.join(project).join(session)),
+            _ => {}
+        }
+    }
+
+    fn watch_project(&mut self, project: PathBuf) -> bool {
+        self.watcher.watch(&project, RecursiveMode::NonRecursive).is_ok() && self.projects.insert(project)
+    }
+
+    fn note_session(&mut self, folder: PathBuf) {
+        if !folder.is_dir() {
+            self.looks.remove(&folder);
+            return;
+        }
+        let looks = *self.looks.entry(folder.clone()).or_insert_with(|| {
+            // Without a watch the folder is still looked at once.
+            let _ = self.watcher.watch(&folder, RecursiveMode::NonRecursive);
+            self.sessions.push_back(folder.clone());
+            0
+        });
+        self.due.entry(folder).or_insert((looks >= PROMPT_RELISTS).then(|| Instant::now() + RELIST_AFTER));
+        for oldest in self.sessions.drain(..self.sessions.len().saturating_sub(MAX_WATCHED_SESSIONS)) {
+            let _ = self.watcher.unwatch(&oldest);
+            self.looks.remove(&oldest);
+        }
+    }
+
+    fn take_due(&mut self) -> Vec<PathBuf> {
+        let now = Instant::now();
+        let due: Vec<_> =
+            self.due.extract_if(|_, at| at.is_none_or(|at| at <= now)).map(|(folder, _)| folder).collect();
+        due.iter().for_each(|folder| _ = self.looks.get_mut(folder).map(|looks| *looks += 1));
+        due
+    }
+}

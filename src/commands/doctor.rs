@@ -1,0 +1,233 @@
+//! `gangway doctor`. It prints no title, message or secret, so that its output can go into a bug report.
+
+use std::process::ExitCode;
+
+use gangway_claude::{Start, TESTED_VERSION};
+use gangway_dsh::Home;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::one_shot::OneShot;
+use super::terminal::{self, plain};
+use crate::config::Config;
+use crate::error::Result;
+use crate::install::{DshCommand, Profile};
+use crate::library::Library;
+use crate::paths;
+use crate::state::{Stage, State};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The DSH profile to check
+    #[arg(long, default_value = "web")]
+    profile: String,
+    /// Print one JSON value
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    /// Part of Gangway cannot be used, or something waits for the person.
+    Warning,
+    Error,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: Level,
+    /// What was found and, unless all is well, the fix.
+    message: String,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let home = paths::dsh_home()?;
+    let (profile, mut checks) = (Profile::new(&home, &args.profile)?, Checks::default());
+    checks.add(
+        "gangway",
+        Level::Ok,
+        format!("{VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH),
+    );
+    let config = checks.installation(&profile).await;
+    checks.claude(&config).await;
+    checks.library(home, &config);
+
+    let is_well = checks.0.iter().all(|check| check.status != Level::Error);
+    match args.json {
+        true => terminal::print_json(&json!({ "ok": is_well, "checks": checks.0 })),
+        false => {
+            let rows =
+                checks.0.into_iter().map(|it| [it.name, terminal::words(it.status), plain(&it.message)]);
+            terminal::print_table(["CHECK", "STATUS", "DETAIL"], rows.collect())
+        }
+    }?;
+    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Checks {
+    fn add(&mut self, name: &str, status: Level, message: impl Into<String>) {
+        self.0.push(Check { name: name.into(), status, message: message.into() });
+    }
+
+    /// Returns the profile's configuration, or the default where that cannot be read.
+    async fn installation(&mut self, profile: &Profile) -> Config {
+        let dsh = DshCommand::find(profile.home());
+        match &dsh {
+            Ok(dsh) => self.add("dsh", Level::Ok, dsh.version().to_string()),
+            Err(error) => self.add("dsh", Level::Error, &error.message),
+        }
+        let (install, place) =
+            (format!("Run `gangway install --profile {}`.", profile.name()), profile.folder());
+        let Some(version) = profile.plugin_version() else {
+            self.add(
+                "plugin",
+                Level::Error,
+                format!("It is not installed in {}. {install}", place.display()),
+            );
+            return Config::default();
+        };
+        match version == VERSION {
+            true => self.add("plugin", Level::Ok, format!("{version} in {}", place.display())),
+            false => self.add(
+                "plugin",
+                Level::Warning,
+                format!("{version} differs from this command's {VERSION}. {install}"),
+            ),
+        }
+        for other in profile.clashing_plugins().unwrap_or_default() {
+            let fix = format!("dsh plugin --profile {} remove {other}", profile.name());
+            self.add("plugin", Level::Error, format!("{other} serves the same routes. Run `{fix}`."));
+        }
+        if dsh.is_err() {
+            return Config::default();
+        }
+        let config = OneShot::read_config(profile).await.map_err(|error| match error.code.as_str() {
+            "INVALID_CONFIG" => error.message,
+            // DSH's own complaint may quote the profile.
+            _ => "DSH cannot load the profile. Run `dsh web` to see why.".into(),
+        });
+        config.map_err(|message| self.add("configuration", Level::Error, message)).unwrap_or_default()
+    }
+
+    async fn claude(&mut self, config: &Config) {
+        let launch = config.launch(std::env::temp_dir(), Start::Detached);
+        let version = match launch.query(&["--version"]).await {
+            Ok(printed) => String::from_utf8_lossy(&printed)
+                .split_whitespace()
+                .find_map(|word| word.parse::<semver::Version>().ok()),
+            Err(failure) => return self.add("claude", Level::Warning, failure.to_string()),
+        };
+        match version {
+            Some(version) if TESTED_VERSION.parse().is_ok_and(|tested| version >= tested) => {
+                self.add("claude", Level::Ok, version.to_string())
+            }
+            Some(version) => self.add(
+                "claude",
+                Level::Warning,
+                format!("{version} is older than the tested {TESTED_VERSION}. Run `claude update`."),
+            ),
+            None => self.add(
+                "claude",
+                Level::Warning,
+                "It printed no version. Check that `claude` runs in a terminal.",
+            ),
+        }
+        let status: Value =
+            serde_json::from_slice(&launch.query(&["auth", "status"]).await.unwrap_or_default())
+                .unwrap_or_default();
+        match status["loggedIn"].as_bool() {
+            Some(true) => self.add(
+                "sign-in",
+                Level::Ok,
+                format!("signed in ({})", status["authMethod"].as_str().unwrap_or("unknown method")),
+            ),
+            Some(false) => {
+                self.add("sign-in", Level::Warning, "Claude Code is signed out. Run `claude auth login`.")
+            }
+            None => self.add(
+                "sign-in",
+                Level::Warning,
+                "Claude Code did not report it. Run `claude auth status`.",
+            ),
+        }
+    }
+
+    fn library(&mut self, home: Home, config: &Config) {
+        let checked = Library::open_to_look(home).and_then(|library| {
+            library.redact_all_but(config.ignored_variables());
+            self.stores(&library);
+            self.state(&library)?;
+            self.0.iter_mut().for_each(|check| check.message = library.redacted(&check.message));
+            Ok(())
+        });
+        checked.unwrap_or_else(|error| self.add("state", Level::Error, error.message));
+    }
+
+    fn stores(&mut self, library: &Library) {
+        library.cache();
+        for store in library.stores.iter() {
+            let (name, listing) = (format!("{} store", store.id), store.list());
+            let hidden = listing.conversations.iter().filter(|it| it.hidden.is_some()).count();
+            let roots =
+                store.roots().iter().map(|root| root.display().to_string()).collect::<Vec<_>>().join(", ");
+            self.add(
+                &name,
+                Level::Ok,
+                format!("{} listed, {hidden} hidden, in {roots}", listing.conversations.len() - hidden),
+            );
+            listing.problems.into_iter().for_each(|problem| self.add(&name, Level::Warning, problem));
+        }
+    }
+
+    fn state(&mut self, library: &Library) -> Result<()> {
+        for file in State::set_aside(&library.home) {
+            let message = format!(
+                "A damaged state.db was replaced, and its links recovered. You may delete {}.",
+                file.display()
+            );
+            self.add("state", Level::Warning, message);
+        }
+        for import in library.state.uncommitted_imports()? {
+            let (key, agent) = (&import.key, import.agent.name());
+            match import.stage < Stage::Hydrated {
+                true => self.add(
+                    "import",
+                    Level::Warning,
+                    format!("{key} is unfinished. Run `gangway import {key} --with {agent}`."),
+                ),
+                false if library.home.log(&import.session_id).is_none() => {}
+                false => self.add(
+                    "import",
+                    Level::Warning,
+                    format!(
+                        "{key} is not in its Workspace yet. Start DSH Web, with {} in place.",
+                        import.cwd
+                    ),
+                ),
+            }
+        }
+        for update in library.state.updates()?.iter().filter(|update| !update.is_written) {
+            self.add(
+                "import",
+                Level::Warning,
+                format!("{} has new turns that wait. Restart DSH Web.", update.key),
+            );
+        }
+        for link in library.stranded_links()? {
+            let (key, session) = (link.key(), link.dsh_session_id);
+            let message = format!(
+                "The Claude session of {session} is gone. Run `gangway import {key} --with claude`, or `--with dsh`."
+            );
+            self.add("link", Level::Warning, message);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! `gangway resume`
+
+use std::time::Duration;
+
+use gangway_claude::Start;
+use serde_json::json;
+
+use super::one_shot::OneShot;
+use super::terminal::{self, plain};
+use crate::error::{Error, Result};
+use crate::install::Profile;
+use crate::library::Library;
+use crate::mode::{resumable_link, resume_command};
+use crate::paths;
+use crate::signals::Signal;
+
+const RELEASE_ATTEMPTS: u32 = 12;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The conversation's key, or the id of its DSH session
+    #[arg(value_name = "KEY|SESSION")]
+    name: String,
+    /// The DSH profile whose settings apply
+    #[arg(long, default_value = "web")]
+    profile: String,
+    /// Print one JSON value
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let library = Library::open_to_look(paths::dsh_home()?)?;
+    let link = resumable_link(&library, &args.name)?;
+    let config = OneShot::read_config(&Profile::new(&library.home, &args.profile)?).await?;
+    let command = resume_command(&library, &config, &link)?;
+
+    let signal = Signal::Release { session_id: link.dsh_session_id.clone() }.send(&library.home)?;
+    let (launch, mut is_held) = (config.launch(library.home.path().into(), Start::Detached), true);
+    for _ in 0..RELEASE_ATTEMPTS {
+        is_held = !launch.holders(&link.claude_session_id).await?.is_empty();
+        if !is_held {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+    // It is still there if no DSH Web runs.
+    let _ = std::fs::remove_file(signal);
+    if is_held {
+        let message =
+            "Claude is still working on this session, in DSH or in a terminal. Wait for it, or stop it.";
+        return Err(Error::new("CLAUDE_SESSION_BUSY", message));
+    }
+    match args.json {
+        true => terminal::print_json(
+            &json!({ "key": link.key(), "sessionId": link.dsh_session_id, "command": command }),
+        ),
+        false => terminal::print(|out| writeln!(out, "{}", plain(&command))),
+    }
+}

@@ -1,0 +1,86 @@
+//! Goes on with a DSH session whose Claude session is gone, from the history in its own log.
+
+use gangway_dsh::recall;
+use gangway_stores::Conversation;
+use gangway_transcript::{Body, Image};
+use uuid::Uuid;
+
+use super::convert::Advance;
+use super::plan::{Job, folder};
+use super::{Dsh, Imported, Outcome, Request, SkipReason, write};
+use crate::error::Result;
+use crate::library::Library;
+use crate::state::{Agent, Import, Link, Stage};
+use crate::wire::host::{ReadImage, ReadLog};
+
+pub fn run(
+    library: &Library,
+    dsh: &Dsh,
+    link: Link,
+    agent: Agent,
+    request: &Request,
+    advance: &mut Advance,
+) -> Result<Outcome> {
+    let (key, log) = (link.key(), dsh.call(ReadLog { session_id: link.dsh_session_id.clone() })?);
+    if agent == Agent::Claude {
+        dsh.config.require_claude_imports()?;
+        if !request.dry_run {
+            library
+                .state
+                .link(&Link { hands_over: true, ..Link::new(&link.dsh_session_id, Uuid::new_v4().into()) })?;
+        }
+        let (session_id, left_out) = (link.dsh_session_id, Default::default());
+        return Ok(Outcome::Updated(Imported {
+            key,
+            session_id,
+            cwd: log.cwd,
+            workspace_id: None,
+            with: agent,
+            messages: 0,
+            left_out,
+        }));
+    }
+
+    // A session's mode cannot change, so DSH's agent gets one of its own. An earlier import may lack turns.
+    let id_of = |copy| gangway_dsh::session_id(&key, agent.name(), copy);
+    let earlier = library.state.imports_of(&key)?;
+    let recalled = earlier.into_iter().rfind(|it| it.agent == agent && it.created_at == log.created_at + 1);
+    let recalled = recalled.filter(|it| library.home.log(&it.session_id).is_some() && !request.copy);
+    if let Some(whole) = recalled.as_ref().filter(|it| it.stage >= Stage::Hydrated) {
+        return Ok(Outcome::skipped(&key, SkipReason::AlreadyImported, Some(whole.session_id.clone())));
+    }
+    let mut entries = recall(&log.messages, |attachment| {
+        dsh.call(ReadImage { attachment })
+            .ok()
+            .map(|image| Image { media_type: image.media_type, base64: image.base64 })
+    });
+    // The prompts that found the session gone were never answered.
+    while entries.pop_if(|entry| matches!(entry.body, Body::User(_))).is_some() {}
+    let has_log = recalled.is_some();
+    let copy = (0..u32::MAX).find(|copy| library.home.log(&id_of(*copy)).is_none()).unwrap_or_default();
+    let import = match recalled {
+        Some(unfinished) => unfinished,
+        None => Import {
+            session_id: id_of(copy),
+            key: key.clone(),
+            agent,
+            copy,
+            cwd: folder(Some(request.cwd.as_ref().unwrap_or(&log.cwd)))?,
+            // Tells it from an import of the transcript itself.
+            created_at: log.created_at + 1,
+            source_updated_at: 0,
+            source_revision: String::new(),
+            stage: Stage::Reserved,
+        },
+    };
+    let title = log.title.unwrap_or_default();
+    let conversation =
+        Conversation { source: "claude", id: link.claude_session_id, title, ..Conversation::default() };
+    write::write(
+        library,
+        dsh,
+        Job { conversation, recalled: Some(entries), import, link: None, has_log },
+        request,
+        advance,
+    )
+}

@@ -1,0 +1,137 @@
+//! Imports inside DSH Web, which alone may change the Workspaces: that registry is not safe across processes.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use ts_rs::TS;
+
+use super::{Dsh, Lock, Progress, Report, Request};
+use crate::clock;
+use crate::config::Config;
+use crate::error::{Error, Result, blocking};
+use crate::library::Library;
+use crate::rpc::Peer;
+use crate::state::{Agent, Stage};
+
+pub struct Importer {
+    pub(super) library: Arc<Library>,
+    pub(super) host: Peer,
+    config: Arc<Config>,
+    /// One import or filing at a time, in the order in which they came.
+    turn: Arc<tokio::sync::Mutex<()>>,
+    activity: Mutex<Activity>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    in_flight: Option<Progress>,
+    last_import: Option<LastImport>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+struct LastImport {
+    at: i64,
+    imported: usize,
+    updated: usize,
+    skipped: usize,
+    errors: usize,
+}
+
+impl Importer {
+    pub fn new(library: Arc<Library>, config: Arc<Config>, host: Peer) -> Arc<Self> {
+        Arc::new(Self { library, host, config, turn: Arc::default(), activity: Mutex::default() })
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.lock().clone()
+    }
+
+    /// A caller that hangs up cancels what is not written yet. What is written is still filed.
+    pub async fn import(
+        self: &Arc<Self>,
+        request: Request,
+        mut tell: impl FnMut(Progress) + Send + 'static,
+    ) -> Result<Report> {
+        let turn = self.turn.clone().lock_owned().await;
+        let ((caller, result), importer) = (oneshot::channel(), self.clone());
+        let dsh = Dsh { host: self.host.clone(), config: self.config.clone(), runtime: Handle::current() };
+        tokio::task::spawn_blocking(move || {
+            let (library, activity) = (&importer.library, &importer.activity);
+            let report = Lock::acquire(library).map(|lock| {
+                let mut report =
+                    super::run(library, &lock, &request, &mut || Ok(dsh.clone()), &mut |progress| {
+                        activity.lock().in_flight = Some(Progress { outcome: None, ..progress.clone() });
+                        tell(progress);
+                        if caller.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                    });
+                dsh.runtime.block_on(importer.file_report(&mut report));
+                *activity.lock() = Activity { in_flight: None, last_import: Some(LastImport::of(&report)) };
+                report
+            });
+            drop(turn);
+            let _ = caller.send(report);
+        });
+        result.await.map_err(|_| Error::internal("an import panicked"))?
+    }
+
+    /// Files what the command line has imported.
+    pub async fn file_waiting(&self) {
+        let _turn = self.turn.lock().await;
+        if let Err(error) = self.file().await {
+            tracing::warn!("imports wait to be filed: {}", error.code);
+        }
+    }
+
+    /// At the start, while every session is still cold: completes half-written logs, and updates that waited.
+    pub async fn resume(self: Arc<Self>) {
+        let library = self.library.clone();
+        for (key, agent) in blocking(move || unfinished(&library)).await.unwrap_or_default() {
+            let report = self
+                .import(Request { keys: vec![key.clone()], agent: Some(agent), ..Request::default() }, drop)
+                .await;
+            if let Some(code) =
+                report.map_or_else(|error| Some(error.code), |mut it| it.errors.pop().map(|it| it.code))
+            {
+                tracing::warn!("the import of {key} is still unfinished: {code}");
+            }
+        }
+        self.file_waiting().await;
+    }
+}
+
+/// An import that has no log yet shows nowhere, and so waits to be asked for again.
+fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
+    let imports = library.state.uncommitted_imports()?.into_iter();
+    let begun = imports.filter(|it| it.stage < Stage::Hydrated && library.home.log(&it.session_id).is_some());
+    let mut work: Vec<_> = begun.map(|import| (import.key, import.agent)).collect();
+    for update in library.state.updates()?.into_iter().filter(|update| !update.is_written) {
+        match library.home.log(&update.session_id) {
+            Some(_) => {
+                let import = library.state.import_of_session(&update.session_id)?;
+                work.push((update.key, import.map_or(Agent::Claude, |import| import.agent)));
+            }
+            None => library.state.remove_update(&update)?,
+        }
+    }
+    // With its source gone, naming an agent would hand the session over.
+    work.retain(|(key, _)| library.find(key).is_ok());
+    Ok(work)
+}
+
+impl LastImport {
+    fn of(report: &Report) -> Self {
+        let Report { imported, updated, skipped, errors } = report;
+        Self {
+            at: clock::now(),
+            imported: imported.len(),
+            updated: updated.len(),
+            skipped: skipped.len(),
+            errors: errors.len(),
+        }
+    }
+}

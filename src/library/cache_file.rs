@@ -1,0 +1,37 @@
+//! Keeps the stores' cache between runs. It only saves time, so no failure here is an error.
+
+use std::io::Write;
+
+use gangway_stores::Cache;
+
+use super::Library;
+use crate::paths;
+
+const FILE: &str = "cache.json";
+
+impl Library {
+    pub fn cache(&self) -> &Cache {
+        let load = || {
+            self.stores
+                .cache
+                .restore(&std::fs::read(paths::data_folder(&self.home).join(FILE)).unwrap_or_default())
+        };
+        self.cache_is_loaded.call_once(load);
+        &self.stores.cache
+    }
+
+    /// Where DSH has never run, nothing is left behind.
+    pub fn save_cache(&self) {
+        if !self.home.path().is_dir() {
+            return;
+        }
+        let save = |bytes: Vec<u8>| {
+            let folder = paths::create_data_folder(&self.home).ok()?;
+            // Only its owner can read a temporary file, and this one holds titles.
+            let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;
+            file.write_all(&bytes).ok()?;
+            file.persist(folder.join(FILE)).ok()
+        };
+        self.cache().take_changes().and_then(save);
+    }
+}

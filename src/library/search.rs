@@ -1,0 +1,109 @@
+//! Finds conversations by what the person or the model said. There is no index: each search reads the stores.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use gangway_stores::Needle;
+use gangway_transcript::{Block, Body, Response};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::{Filter, Library, Problem, Row};
+use crate::error::{Error, Result};
+
+const MAX_MATCHES: usize = 3;
+const CHARS_BEFORE: usize = 40;
+const CHARS_AFTER: usize = 80;
+
+#[derive(Debug, Serialize, TS)]
+pub struct Hit {
+    #[serde(flatten)]
+    pub row: Row,
+    pub matches: Vec<Match>,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct Match {
+    pub snippet: String,
+    /// The snippet in three: before the match, the match, and after it.
+    pub parts: [String; 3],
+}
+
+impl Library {
+    /// Gives `found` each hit, newest first, as soon as all newer conversations are searched.
+    pub fn search(
+        &self,
+        text: &str,
+        filter: &Filter,
+        is_cancelled: &(dyn Fn() -> bool + Sync),
+        found: &mut dyn FnMut(Hit) -> ControlFlow<()>,
+    ) -> Result<Vec<Problem>> {
+        let needle = Needle::new(text).ok_or_else(|| {
+            Error::new(
+                "INVALID_QUERY",
+                format!("Search for a text of 1 to {} characters.", Needle::MAX_CHARS),
+            )
+        })?;
+        let listing = self.list(filter)?;
+        let (rows, mut problems) = (&listing.sessions, listing.problems);
+        let (next, is_done, (sender, results)) =
+            (AtomicUsize::new(0), AtomicBool::new(false), mpsc::channel());
+        let stops = || is_done.load(Ordering::Relaxed) || is_cancelled();
+        // Not a parallel iterator: that would start in the middle, and the newest must be done first.
+        let work = |sender: mpsc::Sender<_>| {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for at in turns.take_while(|at| *at < rows.len() && !stops()) {
+                let _ = sender.send((at, self.matches(&rows[at], &needle, &stops)));
+            }
+        };
+        std::thread::scope(|scope| {
+            for sender in vec![sender; rayon::current_num_threads()] {
+                scope.spawn(|| work(sender));
+            }
+            let (mut waiting, mut due) = (BTreeMap::new(), 0);
+            for (at, result) in results {
+                waiting.insert(at, result);
+                while let Some(result) = waiting.remove(&due).filter(|_| !stops()) {
+                    let row = &rows[due];
+                    match result {
+                        Ok(matches) if matches.is_empty() => {}
+                        Ok(matches) => is_done
+                            .store(found(Hit { row: row.clone(), matches }).is_break(), Ordering::Relaxed),
+                        Err(error) => problems.push(Problem { source: row.source, message: error.message }),
+                    }
+                    due += 1;
+                }
+            }
+        });
+        Ok(problems)
+    }
+
+    fn matches(&self, row: &Row, needle: &Needle, stops: &dyn Fn() -> bool) -> Result<Vec<Match>> {
+        let mut matches = Vec::new();
+        let flow = |stops| if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        if self.store(row.source)?.may_hold(&row.conversation, needle)? {
+            self.read(&row.conversation, &mut |_| flow(stops()), &mut |entry| {
+                if let Body::User(blocks) | Body::Assistant(Response { blocks, .. }) = &entry.body {
+                    let mut texts = blocks.iter().filter_map(Block::as_text);
+                    matches.extend(texts.find_map(|text| Some(snippet(text, needle.find(text)?))));
+                }
+                flow(matches.len() == MAX_MATCHES)
+            })?;
+        }
+        Ok(matches)
+    }
+}
+
+fn snippet(text: &str, found: Range<usize>) -> Match {
+    let (before, after) = (&text[..found.start], &text[found.end..]);
+    let before = before
+        .char_indices()
+        .nth_back(CHARS_BEFORE)
+        .map_or(before.into(), |(at, _)| format!("…{}", &before[at..]));
+    let after =
+        after.char_indices().nth(CHARS_AFTER).map_or(after.into(), |(at, _)| format!("{}…", &after[..at]));
+    let parts = [&before, &text[found], &after].map(|part| part.replace(char::is_whitespace, " "));
+    Match { snippet: parts.concat(), parts }
+}

@@ -1,0 +1,194 @@
+//! How far each import has come, and the updates that wait.
+
+use gangway_stores::Conversation;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::{Params, Row, ToSql, TransactionBehavior, params};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use super::{Link, State, links};
+use crate::error::Result;
+
+/// Who goes on with an imported conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Agent {
+    Dsh,
+    Claude,
+}
+
+impl Agent {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dsh => "dsh",
+            Self::Claude => "claude",
+        }
+    }
+}
+
+/// An import only moves forward through these.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Reserved,
+    /// The log exists, and may lack its end.
+    SessionCreated,
+    /// The log is whole.
+    Hydrated,
+    Attached,
+    Committed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Import {
+    pub session_id: String,
+    pub key: String,
+    pub agent: Agent,
+    pub copy: u32,
+    pub cwd: String,
+    pub created_at: i64,
+    /// The source's `updated_at` and revision when it was last read.
+    pub source_updated_at: i64,
+    pub source_revision: String,
+    pub stage: Stage,
+}
+
+/// New turns that wait for their session to be cold or, once written, for DSH Web to list it afresh.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Update {
+    pub session_id: String,
+    pub key: String,
+    pub is_written: bool,
+}
+
+impl State {
+    pub fn imports(&self) -> Result<Vec<Import>> {
+        self.select_imports("true", [])
+    }
+
+    pub fn imports_of(&self, key: &str) -> Result<Vec<Import>> {
+        self.select_imports("key = ?", [key])
+    }
+
+    pub fn import_of_session(&self, session_id: &str) -> Result<Option<Import>> {
+        Ok(self.select_imports("session_id = ?", [session_id])?.pop())
+    }
+
+    pub fn uncommitted_imports(&self) -> Result<Vec<Import>> {
+        self.select_imports("stage != ?", [Stage::Committed])
+    }
+
+    /// Records an import and its link as one.
+    pub fn reserve(&self, import: &Import, link: Option<&Link>) -> Result<()> {
+        let Import {
+            session_id,
+            key,
+            agent,
+            copy,
+            cwd,
+            created_at,
+            source_updated_at,
+            source_revision,
+            stage,
+        } = import;
+        let values =
+            params![session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage];
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+            link.map(|link| links::put(&transaction, link)).transpose()?;
+            transaction.commit()
+        })
+    }
+
+    /// Moves imports forward, and never back.
+    pub fn advance(&self, session_ids: &[&str], stage: Stage) -> Result<()> {
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for id in session_ids {
+                let select = "SELECT stage FROM imports WHERE session_id = ?";
+                if transaction.query_row(select, [id], |row| row.get::<_, Stage>(0))? < stage {
+                    transaction
+                        .execute("UPDATE imports SET stage = ? WHERE session_id = ?", params![stage, id])?;
+                }
+            }
+            transaction.commit()
+        })
+    }
+
+    /// The session has all that `source` has.
+    pub fn note_current(&self, session_id: &str, source: &Conversation) -> Result<()> {
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            transaction.execute(
+                "UPDATE imports SET source_updated_at = ?, source_revision = ? WHERE session_id = ? AND key = ?",
+                params![source.updated_at, source.revision.to_string(), session_id, source.key()],
+            )?;
+            transaction.execute(
+                "UPDATE links SET synced_at = max(synced_at, ?), is_behind = 0 WHERE dsh_session_id = ? AND claude_session_id = ?",
+                params![source.updated_at, session_id, source.id],
+            )?;
+            transaction.commit()
+        })
+    }
+
+    pub fn updates(&self) -> Result<Vec<Update>> {
+        let update = |row: &Row| {
+            Ok(Update {
+                session_id: row.get("session_id")?,
+                key: row.get("key")?,
+                is_written: row.get("is_written")?,
+            })
+        };
+        self.with(|connection| connection.prepare("SELECT * FROM updates")?.query_map([], update)?.collect())
+    }
+
+    pub fn put_update(&self, Update { session_id, key, is_written }: &Update) -> Result<()> {
+        self.execute("REPLACE INTO updates VALUES (?, ?, ?)", params![session_id, key, is_written])
+    }
+
+    /// Unless it has changed since it was read.
+    pub fn remove_update(&self, update: &Update) -> Result<()> {
+        self.execute(
+            "DELETE FROM updates WHERE session_id = ? AND is_written = ?",
+            params![update.session_id, update.is_written],
+        )
+    }
+
+    fn select_imports(&self, condition: &'static str, values: impl Params) -> Result<Vec<Import>> {
+        let select = format!("SELECT * FROM imports WHERE {condition} ORDER BY created_at, copy");
+        self.with(|connection| connection.prepare(&select)?.query_map(values, import)?.collect())
+    }
+}
+
+fn import(row: &Row) -> rusqlite::Result<Import> {
+    Ok(Import {
+        session_id: row.get("session_id")?,
+        key: row.get("key")?,
+        agent: row.get("agent")?,
+        copy: row.get("copy")?,
+        cwd: row.get("cwd")?,
+        created_at: row.get("created_at")?,
+        source_updated_at: row.get("source_updated_at")?,
+        source_revision: row.get("source_revision")?,
+        stage: row.get("stage")?,
+    })
+}
+
+/// Stores an enum under the name that it has in JSON.
+macro_rules! stored_by_name {
+    ($($name:ty),*) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                serde_json::from_value(value.as_str()?.into()).map_err(|error| FromSqlError::Other(error.into()))
+            }
+        }
+    )*};
+}
+stored_by_name!(Agent, Stage);
