@@ -57,8 +57,8 @@ fn a_conversations_text_cannot_steer_the_terminal() {
     let home = home("清单\u{1b}[2J\u{202e}x").unwrap();
     let text = |arguments| String::from_utf8(gangway(&home, arguments).unwrap().stdout).unwrap();
     insta::assert_snapshot!(text("list") + &text("show pi:one"), @r"
-    KEY     UPDATED           STATUS  TITLE       FOLDER
-    pi:one  2026-03-01 10:00  ready   清单�[2J�x  /shop
+    KEY     UPDATED           MSGS  STATUS  TITLE       FOLDER
+    pi:one  2026-03-01 10:00  -     ready   清单�[2J�x  /shop
     清单�[2J�x
     pi:one in /shop
 

@@ -31,7 +31,6 @@ window.__ModuleLoader__.load({
     function useCatalog(parts, onError) {
       const [catalog, setCatalog] = useState(/** @type {Catalog | undefined} */ (undefined))
       const [round, setRound] = useState(0)
-      // biome-ignore lint/correctness/useExhaustiveDependencies: a new round is the request to scan again.
       useEffect(() => {
         /** @param {AbortSignal} signal */
         async function load(signal) {

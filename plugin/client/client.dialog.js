@@ -6,13 +6,19 @@ window.__ModuleLoader__.load({
   factory(use) {
     /** @import { Agent, Candidate, ImportBody } from '../wire.js' */
     /** @import { PageContext, RowActions, Shared } from './page.js' */
-    const { createElement: h, useMemo, useState } = use('react')
+    const { createElement: h, useMemo, useState, useSyncExternalStore } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
     /** @param {PageContext} ctx */
-    function currentWorkspace({ sessions, workspaces }) {
-      const shown = Object.values(sessions.list.getSnapshot().byId).find((session) => session.retainedBy.mainView)
-      return workspaces.list.getSnapshot().items.find((workspace) => shown && workspace.sessionIds.includes(shown.id))
+    function useCurrentWorkspace({ sessions, workspaces }) {
+      const shown = useSyncExternalStore(
+        (onChange) => sessions.list.subscribe(onChange),
+        () => Object.values(sessions.list.getSnapshot().byId).find((session) => session.retainedBy.mainView)?.id,
+      )
+      return useSyncExternalStore(
+        (onChange) => workspaces.list.subscribe(onChange),
+        () => workspaces.list.getSnapshot().items.find((it) => shown && it.sessionIds.includes(shown))?.workspaceId,
+      )
     }
 
     /** @param {Shared & { onClose(): void }} props */
@@ -21,7 +27,7 @@ window.__ModuleLoader__.load({
       const [error, setError] = useState('')
       const [catalog, rescan] = parts.useCatalog(parts, setError)
       const { outcomes, progress, run, cancel } = parts.useImporting(shared, setError, rescan)
-      const [workspace] = useState(() => currentWorkspace(ctx))
+      const workspaceId = useCurrentWorkspace(ctx)
       const [pickedScope, setScope] = useState('')
       const [source, setSource] = useState('')
       const [typed, setTyped] = useState('')
@@ -37,9 +43,9 @@ window.__ModuleLoader__.load({
       const here = useMemo(
         () =>
           catalog?.candidates.filter(
-            (row) => row.workspace.kind === 'existing' && row.workspace.workspaceId === workspace?.workspaceId,
+            (row) => row.workspace.kind === 'existing' && row.workspace.workspaceId === workspaceId,
           ) ?? [],
-        [catalog, workspace],
+        [catalog, workspaceId],
       )
       const scope = pickedScope || (here.length ? 'here' : 'everywhere')
       if (catalog && !pickedScope) setScope(scope)
@@ -152,7 +158,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-bar' },
-          workspace && choice('scope', scope, ['here', 'everywhere'], changeScope),
+          workspaceId && choice('scope', scope, ['here', 'everywhere'], changeScope),
           h(ui.Input, {
             className: 'gw-fill',
             type: 'search',

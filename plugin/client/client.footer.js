@@ -44,7 +44,6 @@ window.__ModuleLoader__.load({
         setSyncing(false)
       }
 
-      // biome-ignore lint/correctness/useExhaustiveDependencies: both use only what never changes.
       useEffect(() => {
         const onVisible = () =>
           document.hidden || scan({ scope: 'active', becameVisible: true }).then(readStatus, readStatus)

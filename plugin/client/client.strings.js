@@ -6,7 +6,7 @@ window.__ModuleLoader__.load({
     const TEXTS = {
       title: ['Import sessions', '导入会话'],
       description: [
-        'The originals are only read. Going on with an import sends its whole history to the model’s provider, so known secret values are replaced first.',
+        'Originals are only read. Continuing an import sends its history to your model provider, so known secrets are replaced first.',
         '原始记录只会被读取。继续导入的会话时，完整历史会发送给模型提供方，因此已知的密钥值会先被替换。',
       ],
       close: ['Close', '关闭'],

@@ -25,6 +25,7 @@ window.__ModuleLoader__.load({
 div.gw-dialog { width: min(920px, 100%) }
 .gw-body { position: relative; height: min(560px, 100vh - 260px); min-height: 220px }
 .gw-browse, .gw-preview { position: absolute; inset: 0; display: flex; flex-direction: column; gap: 8px }
+.gw-dialog input::placeholder { color: var(--dsw-alias-label-tertiary) }
 .gw-covered { visibility: hidden }
 .gw-filters { display: grid; gap: 8px }
 .gw-bar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px }

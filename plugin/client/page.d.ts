@@ -63,6 +63,7 @@ export interface Require {
 
 interface Store<Snapshot> {
   getSnapshot(): Snapshot
+  subscribe(onChange: () => void): () => void
 }
 
 export interface PageContext {

@@ -69,7 +69,13 @@ export async function showWork(page) {
     .click()
 }
 
-export async function openDialog(page) {
+export async function openDialog(page, scope = 'Everywhere') {
   await page.getByRole('button', { name: 'Import sessions' }).click()
-  return page.getByRole('dialog', { name: 'Import sessions' })
+  const dialog = page.getByRole('dialog', { name: 'Import sessions' })
+  if (scope) await dialog.getByText(scope, { exact: true }).click()
+  return dialog
 }
+
+export const rowOf = (dialog, text) => dialog.getByRole('listitem').filter({ hasText: text })
+
+export const button = (parent, name) => parent.getByRole('button', { name, exact: true })

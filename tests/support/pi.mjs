@@ -52,6 +52,10 @@ export class PiSession {
     return this.add({ type: 'message', message })
   }
 
+  shell(command, output) {
+    return this.tool('bash', { command }, output)
+  }
+
   turn(prompt, answer) {
     return this.user(prompt).assistant(answer)
   }

@@ -136,6 +136,22 @@ export class World {
     return this.turnEnd(sessionId, turns + 1)
   }
 
+  /** The ids of the sessions in a folder's Workspace, newest first, or nothing if it has none. */
+  members(path) {
+    const saved = JSON.parse(this.read('.dsh/storages/workspace.json'))
+    return Object.values(saved.tables.workspaces).find((workspace) => workspace.path === path)?.sessionIds
+  }
+
+  /** Imports through DSH Web, and returns the report. */
+  import(keys, options) {
+    return this.dsh.json('/session-import/import', { selections: [keys].flat(), ...options })
+  }
+
+  /** A conversation's row in `gangway list`. */
+  async row(key) {
+    return (await this.json('list')).sessions.find((row) => row.key === key)
+  }
+
   /** What the person and the model said in a session, as `role: text` lines. */
   said(sessionId) {
     return this.events(sessionId)
@@ -170,7 +186,7 @@ export class World {
   async reconfigure(config, rows) {
     const before = this.dsh.enginePid()
     this.configure(config, rows)
-    await eventually(async () => !isRunning(before) && (await this.dsh.fetch('/session-import/sources')).ok)
+    await eventually(async () => !isRunning(before) && (await this.dsh.fetch('/session-adopt/status')).ok)
   }
 
   /** Restarts DSH, and has it open each session, which fails for a log that its strict reader refuses. */
@@ -220,6 +236,12 @@ class Dsh {
 
   async json(path, body) {
     return (await this.fetch(path, body)).json()
+  }
+
+  /** The lines of a streamed reply. */
+  async lines(path, body) {
+    const text = await (await this.fetch(path, body, { accept: 'application/x-ndjson' })).text()
+    return text.trimEnd().split('\n').map(JSON.parse)
   }
 
   async rpc(method, args) {

@@ -26,7 +26,6 @@ pub const UNKNOWN_OUTCOME: &str = "[Outcome unknown: no result was recorded for 
 pub struct Repair<'a> {
     sink: &'a mut Sink<'a>,
     stopped: bool,
-    is_cut_off: bool,
     left_out: LeftOut,
     time: Option<i64>,
     entry_ids: UniqueIds,
@@ -64,7 +63,6 @@ impl<'a> Repair<'a> {
         Self {
             sink,
             stopped: false,
-            is_cut_off: false,
             left_out: LeftOut::default(),
             time: None,
             entry_ids: UniqueIds::default(),
@@ -81,11 +79,8 @@ impl<'a> Repair<'a> {
             return ControlFlow::Break(());
         }
         content::tidy(&mut entry.body, &mut self.left_out);
-        let was_cut_off = std::mem::replace(&mut self.is_cut_off, matches!(entry.body, Body::Cutoff(_)));
         match entry.body {
             _ if content::is_empty(&entry.body) => self.drop_entry(entry.id, Reason::EmptyMessage),
-            // Agents record the end of a turn in more than one place.
-            Body::Cutoff(_) if was_cut_off => {}
             Body::ToolResult(result) => self.push_result(entry.id, entry.time, result),
             Body::Assistant(_) => self.push_response(entry),
             _ => self.push_other(entry),

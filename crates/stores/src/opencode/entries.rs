@@ -22,7 +22,7 @@ pub(super) fn emit(
     sink: &mut Sink,
 ) -> Result<LeftOut, StoreError> {
     let mut meter = Meter::new(observer, session.message_count(), REPORT_EVERY_MESSAGES);
-    let mut reader = Reader { session, left_out: LeftOut::default(), tail_start: None, runs_command: false };
+    let mut reader = Reader { session, left_out: LeftOut::default(), tail_start: None, runs_command: false, is_cut_off: false };
     let (mut output, mut positions, mut reported) = (Output::new(sink), HashMap::new(), Ok(()));
     let (revert, mut is_undone) = (session.revert(), false);
     session.each_message(&mut |mut stored| {
@@ -64,6 +64,8 @@ pub(super) struct Reader<'a> {
     pub tail_start: Option<String>,
     /// The coming response is no model's, but a command that the person typed.
     pub runs_command: bool,
+    /// The last entry was a turn's ending.
+    pub is_cut_off: bool,
 }
 
 impl Reader<'_> {
@@ -76,6 +78,7 @@ impl Reader<'_> {
             Some(kind) => v2::bodies(self, kind, &message, &parts),
             None => v1::bodies(self, &message, &parts),
         };
+        self.is_cut_off = bodies.last().map_or(self.is_cut_off, |body| matches!(body, Body::Cutoff(_)));
         (message["time"]["created"].as_i64(), bodies)
     }
 

@@ -23,6 +23,7 @@ pub(super) fn bodies(reader: &mut Reader, kind: &str, message: &Value, parts: &[
         // The model was told of a command that the person typed in the message after it.
         "shell" => Vec::new(),
         "synthetic" if follows_command => vec![note(text("text"), true)],
+        "idle" if reader.is_cut_off => Vec::new(),
         "idle" if message["outcome"] == "interrupted" => vec![Body::Cutoff(Cutoff::Interrupted)],
         "idle" => cutoff(&message["error"]).map(Body::Cutoff).into_iter().collect(),
         "model-switched" | "agent-switched" | "location-switched" => Vec::new(),

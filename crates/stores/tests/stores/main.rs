@@ -3,6 +3,10 @@
 
 mod claude_list;
 mod claude_read;
+mod codex;
 mod files;
+mod gemini;
+mod opencode;
 mod pi;
+mod search;
 mod support;

@@ -2,7 +2,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use gangway_stores::{Conversation, Environment, Listing, Stores};
-use gangway_transcript::{Block, Body, Cutoff, Entry, LeftOut};
+use gangway_transcript::{Action, Block, Body, Cutoff, Detail, Entry, LeftOut, Outcome};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -22,8 +22,16 @@ impl Home {
     /// A home with one session of `source`, where that agent keeps it.
     pub fn with(source: &str, bytes: impl AsRef<[u8]>) -> Self {
         let home = Self::new();
-        let root = if source == "pi" { ".pi/agent/sessions" } else { ".claude/projects" };
-        home.write(&format!("{root}/boat/{SESSION}.jsonl"), bytes);
+        let file = match source {
+            "claude" => format!(".claude/projects/boat/{SESSION}.jsonl"),
+            "codex" => format!(".codex/sessions/2026/01/02/rollout-2026-01-02T03-04-05-{SESSION}.jsonl"),
+            "gemini" => {
+                home.write(".gemini/tmp/boat/.project_root", "/boat\n");
+                format!(".gemini/tmp/boat/chats/session-2026-01-02T03-04-{}.jsonl", &SESSION[..8])
+            }
+            _ => format!(".pi/agent/sessions/boat/{SESSION}.jsonl"),
+        };
+        home.write(&file, bytes);
         home
     }
 
@@ -66,6 +74,28 @@ impl Home {
         let counts = left_out.iter().map(|(reason, count)| format!("{count} {reason:?}"));
         entries.iter().map(|entry| describe(entry, &entries)).chain(counts).collect()
     }
+}
+
+/// What each call does, and the structure of each result.
+pub fn tools(entries: &[Entry]) -> (Vec<Option<Action>>, Vec<(Outcome, Option<Detail>)>) {
+    let (mut actions, mut results) = (Vec::new(), Vec::new());
+    for entry in entries {
+        match &entry.body {
+            Body::Assistant(it) => actions.extend(it.blocks.iter().filter_map(Block::as_call).map(|call| call.action.clone())),
+            Body::ToolResult(result) => results.push((result.outcome, result.detail.clone())),
+            _ => {}
+        }
+    }
+    (actions, results)
+}
+
+/// Each response's tokens: input, output and cached.
+pub fn usages(entries: &[Entry]) -> Vec<Option<[u64; 3]>> {
+    let usage = |entry: &Entry| match &entry.body {
+        Body::Assistant(response) => Some(response.usage.map(|it| [it.input, it.output, it.cache_read])),
+        _ => None,
+    };
+    entries.iter().filter_map(usage).collect()
 }
 
 fn describe(entry: &Entry, all: &[Entry]) -> String {
@@ -131,6 +161,54 @@ pub mod claude {
 
     pub fn reply(link: &str, words: &str) -> Value {
         block(link, link, text(words))
+    }
+}
+
+pub mod codex {
+    use super::*;
+
+    pub fn line(kind: &str, payload: Value) -> Value {
+        json!({"timestamp": "2026-01-02T03:04:05Z", "type": kind, "payload": payload})
+    }
+
+    pub fn header(fields: Value) -> Value {
+        line("session_meta", with(json!({"id": SESSION, "cwd": "/boat", "source": "cli"}), fields))
+    }
+
+    pub fn context() -> Value {
+        line("turn_context", json!({"model": "m1"}))
+    }
+
+    pub fn item(kind: &str, fields: Value) -> Value {
+        line("response_item", with(json!({"type": kind}), fields))
+    }
+
+    pub fn event(kind: &str, fields: Value) -> Value {
+        line("event_msg", with(json!({"type": kind}), fields))
+    }
+
+    pub fn user(words: &str) -> Value {
+        item("message", json!({"role": "user", "content": [{"type": "input_text", "text": words}]}))
+    }
+
+    pub fn reply(words: &str) -> Value {
+        item("message", json!({"role": "assistant", "content": [{"type": "output_text", "text": words}]}))
+    }
+}
+
+pub mod gemini {
+    use super::*;
+
+    pub fn header() -> Value {
+        json!({"sessionId": SESSION, "startTime": "2026-01-02T03:04:05Z", "kind": "main"})
+    }
+
+    pub fn user(id: &str, words: &str) -> Value {
+        json!({"id": id, "type": "user", "content": [{"text": words}]})
+    }
+
+    pub fn reply(id: &str, words: &str) -> Value {
+        json!({"id": id, "type": "gemini", "content": words, "model": "m1"})
     }
 }
 

@@ -1,0 +1,47 @@
+//! The prefilter may pass a file that lacks a text, and never one that has it.
+
+use gangway_stores::{Needle, Stores};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::files::clean_files;
+use crate::support::{Home, SESSION};
+
+fn may_hold(source: &str, file: &str, text: &str) -> bool {
+    let home = Home::with(source, file);
+    let (stores, row) = (Stores::new(&home.environment), home.find(source, SESSION).unwrap());
+    stores.get(source).unwrap().may_hold(&row, &Needle::new(text).unwrap()).unwrap()
+}
+
+#[test]
+fn every_store_tells_a_text_that_it_lacks() {
+    for (source, clean) in clean_files() {
+        assert_eq!(["THREE", "five", "thr.e"].map(|text| may_hold(source, &clean, text)), [true, false, false]);
+    }
+}
+
+#[test]
+fn a_text_across_two_chunks_is_found() {
+    let [(source, clean), ..] = clean_files();
+    let before = clean.find("three").unwrap();
+    for shift in 1..18 {
+        let padding = "x".repeat((256 << 10) - before - shift);
+        assert!(may_hold(source, &clean.replace("three", &(padding + r"\u8239\u575e\u4e0a")), "船坞上"));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_spelling_in_any_case_is_found(chars in prop::collection::vec(("[a-cA-C éÉжЖ船🚢\"\\\\/\n<.*]", any::<bool>()), 1..8)) {
+        let spell = |(c, is_escaped): &(String, bool)| match is_escaped {
+            true => c.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect(),
+            false => serde_json::to_string(c).map(|quoted| quoted[1..quoted.len() - 1].to_owned()).unwrap(),
+        };
+        let text: String = chars.iter().map(|(c, _)| c.to_lowercase()).collect();
+        prop_assume!(!text.trim().is_empty());
+        let [(source, clean), ..] = clean_files();
+        prop_assert!(may_hold(source, &clean.replace("three", &chars.iter().map(spell).collect::<String>()), &text));
+    }
+}

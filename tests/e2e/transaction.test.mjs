@@ -1,0 +1,114 @@
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { test } from 'node:test'
+import { claudeSessionOf } from '../support/model.mjs'
+import { PiSession } from '../support/pi.mjs'
+import { worldFor } from '../support/suite.mjs'
+import { eventually, isRunning, ROOT } from '../support/world.mjs'
+
+const TURNS = 40
+
+/** Long enough to be written in several parts. */
+function longSession(world) {
+  const session = new PiSession(world, world.shop)
+  for (let n = 1; n <= TURNS; n++) session.turn(`Prompt ${n}`, 'word '.repeat(4000))
+  return Object.assign(session.save(), { bytes: readFileSync(session.path) })
+}
+
+/** The import has ended in one whole, titled and filed session, and its source is as it was. */
+async function assertWhole(world, session, logsBefore) {
+  const { status, sessionId } = await world.row(session.key)
+  assert.deepEqual([status, world.logs().size], ['imported', logsBefore + 1])
+  assert.equal(world.said(sessionId).length, 2 * TURNS)
+  assert.equal(world.events(sessionId, 'session/title').length, 1)
+  await eventually(() => world.members(world.shop).filter((id) => id === sessionId).length === 1)
+  assert.ok(readFileSync(session.path).equals(session.bytes))
+}
+
+test('an import survives SIGKILL at every state', async (t) => {
+  const world = await worldFor(t)
+  world.configure(undefined, [{ insert: [{ id: 'fault', name: `${ROOT}/tests/support/fault-plugin.mjs` }] }])
+  await (await world.startDsh()).workspace(world.shop)
+
+  for (const point of ['reserved', 'session-created', 'hydrated', 'attached'])
+    for (const victim of ['engine', 'DSH'])
+      await t.test(`${victim}, when the import is ${point}`, async () => {
+        const [session, logs, engine] = [longSession(world), world.logs().size, world.dsh.enginePid()]
+        const fault = world.write('fault.json', JSON.stringify({ point, pid: victim === 'DSH' ? world.dsh.child.pid : engine }))
+        await world.import(session.key).catch(() => 'the connection died with DSH')
+        await eventually(() => !existsSync(fault) && !isRunning(engine))
+        if (victim === 'DSH') {
+          const { status, sessionId } = await world.row(session.key)
+          assert.equal(status, ['reserved', 'session-created'].includes(point) ? 'recoverable' : 'imported')
+          assert.equal(world.members(world.shop).includes(sessionId), point === 'attached')
+          await world.startDsh()
+        }
+        const report = await world.import(session.key)
+        assert.deepEqual([report.errors, report.imported.length], [[], point === 'reserved' ? 1 : 0])
+        await assertWhole(world, session, logs)
+      })
+
+  await t.test('two requests and the command line at once end in one session', async () => {
+    const [session, logs] = [longSession(world), world.logs().size]
+    const reports = await Promise.all([world.json('import', session.key), world.import(session.key), world.import([session.key, session.key])])
+    assert.deepEqual(reports.map((it) => `${it.imported.length} ${it.skipped.length}`).sort(), ['0 1', '0 1', '1 0'])
+    await assertWhole(world, session, logs)
+    await eventually(async () => !(await world.json('doctor')).checks.some((check) => check.name === 'import'))
+    await world.reopen(...world.logs().keys())
+  })
+})
+
+test('an import survives a full disk', async (t) => {
+  const world = await worldFor(t)
+  const [library, flag] = [`${world.home}/full-disk.so`, `${world.home}/full`]
+  execFileSync('cc', ['-shared', '-fPIC', '-o', library, `${ROOT}/tests/support/full-disk.c`, '-ldl'])
+  Object.assign(world.env, { LD_PRELOAD: library, FULL_DISK: flag })
+  await (await world.startDsh()).workspace(world.shop)
+
+  for (const part of ['state.db', '/sessions/', '/storages/'])
+    await t.test(`at ${part}`, async () => {
+      const [session, logs] = [longSession(world), world.logs().size]
+      world.write('full', part)
+      const { errors } = await world.import(session.key)
+      rmSync(flag)
+      assert.match(errors[0].message, /disk is full|no space left/i)
+      assert.equal(world.members(world.shop).length, logs)
+      assert.deepEqual((await world.import(session.key)).errors, [])
+      await assertWhole(world, session, logs)
+    })
+  await world.reopen(...world.logs().keys())
+})
+
+test('a link outlasts a missing transcript and a damaged state', async (t) => {
+  const world = await worldFor(t, { fallback: 'Answered.' })
+  const claudeId = await world.claude(world.shop, 'First')
+  await world.startDsh()
+  const [{ sessionId }] = (await world.import(`claude:${claudeId}`)).imported
+  const goesOn = async () => {
+    assert.deepEqual(await world.ask(sessionId, 'Again'), { kind: 'completed' })
+    assert.equal(claudeSessionOf(world.model.turns('claude').at(-1)), claudeId)
+  }
+
+  await t.test('a session that cannot be resumed fails by one code, and works once it can be', async () => {
+    renameSync(`${world.home}/.claude/projects`, `${world.home}/away`)
+    assert.equal((await world.ask(sessionId, 'Again')).error.code, 'CLAUDE_IMPORTED_SESSION_RESUME_FAILED')
+    assert.equal(world.model.turns('claude').length, 1)
+    rmSync(`${world.home}/.claude/projects`, { recursive: true, force: true })
+    renameSync(`${world.home}/away`, `${world.home}/.claude/projects`)
+    await goesOn()
+  })
+
+  await t.test('a damaged state is set aside and reported, and its links come back from the logs', async () => {
+    await world.dsh.stop()
+    for (const name of ['state.db', 'state.db-wal', 'cache.json']) world.write(`.dsh/gangway/${name}`, 'damaged '.repeat(999))
+    await world.startDsh()
+    const aside = readdirSync(`${world.dshHome}/gangway`).find((name) => /^damaged-\d+-state\.db$/.test(name))
+    assert.match((await world.json('doctor')).checks.find((check) => check.name === 'state').message, new RegExp(aside))
+    const row = await world.row(`claude:${claudeId}`)
+    assert.deepEqual([row.status, row.sessionId], ['imported', sessionId])
+    assert.equal((await world.import(row.key)).skipped[0].reason, 'already-imported')
+    await goesOn()
+    await world.reopen(sessionId)
+  })
+})
