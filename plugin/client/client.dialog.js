@@ -121,7 +121,7 @@ window.__ModuleLoader__.load({
           value,
           options,
           onChange,
-          disabled: isBusy,
+          disabled: isBusy || !catalog,
         })
       }
       /** @type {(id: string, label: string) => React.ReactElement} */

@@ -42,7 +42,8 @@ test('sessions made by other processes appear by themselves', async (t) => {
   const openPage = await pagesFor(t, world)
   let page = await openPage()
   const status = () => world.dsh.json('/session-adopt/status')
-  const headless = async (cwd, task) => JSON.parse((await world.must('dsh', ['headless', '--json', task], { cwd })).split('\n')[0]).sessionId
+  const headless = async (cwd, task) =>
+    JSON.parse((await world.must('dsh', ['headless', '--json', task], { cwd })).split('\n')[0]).sessionId
   const titleOf = (id) => world.events(id, 'session/title').at(-1).data.title
 
   await t.test('a headless run gets its Workspace and its title, with no reload', async () => {
@@ -65,10 +66,17 @@ test('sessions made by other processes appear by themselves', async (t) => {
   await t.test('a burst of 500 is one batch, oldest first', async () => {
     const burst = world.folder('burst')
     const ids = Array.from({ length: 500 }, (_, n) => `burst-${n}`)
-    await writeLogs(world, ids.map((id, n) => ({ id, cwd: burst, createdAt: Date.now() + 1000 - n })), world.folder('staged'))
+    await writeLogs(
+      world,
+      ids.map((id, n) => ({ id, cwd: burst, createdAt: Date.now() + 1000 - n })),
+      world.folder('staged'),
+    )
     const [project] = readdirSync(`${world.home}/staged`).filter((name) => name.startsWith('--'))
     renameSync(`${world.home}/staged/${project}`, `${world.dshHome}/sessions/${project}`)
-    const summary = await eventually(async () => [(await status()).lastSummary].find((it) => it.attachedCount > 1), 90_000)
+    const summary = await eventually(
+      async () => [(await status()).lastSummary].find((it) => it.attachedCount > 1),
+      90_000,
+    )
     assert.deepEqual([summary.trigger, summary.attachedCount, summary.createdCount], ['watch', 500, 1])
     assert.deepEqual([world.members(burst)[0], world.members(burst).at(-1)], [ids[0], ids.at(-1)])
   })
@@ -119,12 +127,17 @@ test('sessions made by other processes appear by themselves', async (t) => {
     rmSync(gone, { recursive: true })
     utimesSync(world.logs().get('quiet'), 1, 1)
     const project = dirname(dirname(world.logs().get('child')))
-    const strays = ['older/session.v3.jsonl.zstd', 'broken/session.v4.jsonl.zstd'].map((name) => world.write(`${project}/${name}`, ''))
+    const strays = ['older/session.v3.jsonl.zstd', 'broken/session.v4.jsonl.zstd'].map((name) =>
+      world.write(`${project}/${name}`, ''),
+    )
     await world.reconfigure({ watch: false, startupScan: false })
 
     const active = await world.dsh.json('/session-adopt/scan', { scope: 'active' })
     assert.deepEqual(active.skipCounts, { subagent: 1, 'migration-required': 1, 'folder-gone': 1 })
-    assert.deepEqual([active.attachedCount, active.errors.map((it) => it.sessionId), world.members(quiet)], [1, ['broken'], []])
+    assert.deepEqual(
+      [active.attachedCount, active.errors.map((it) => it.sessionId), world.members(quiet)],
+      [1, ['broken'], []],
+    )
     const twice = await Promise.all([1, 2].map(() => world.dsh.json('/session-adopt/scan', { scope: 'all' })))
     assert.deepEqual([twice.map((it) => it.attachedCount).sort(), world.members(quiet)], [[0, 1], ['quiet']])
     for (const stray of strays) rmSync(dirname(stray), { recursive: true })

@@ -20,7 +20,10 @@ const ofSdk = (messages) =>
   messages.flatMap(({ type, message }) =>
     asList(message.content).map((block) => {
       if (block.type === 'tool_use') return `call ${block.id} ${block.name}`
-      if (block.type === 'tool_result') return `result ${asList(block.content).map((it) => it.text).join('')}`
+      if (block.type === 'tool_result')
+        return `result ${asList(block.content)
+          .map((it) => it.text)
+          .join('')}`
       return `${type}: ${block.text ?? block.thinking}`
     }),
   )
@@ -45,7 +48,14 @@ function generate(world, random, n) {
       session.shell(...Array.from({ length: 2 + 2 * random.below(3) }, (_, at) => `${turn}.${step}.${at}`))
     session.assistant({ type: 'thinking', thinking: `Thought ${turn}`, signature: 'c2ln' }, `Answer ${turn}`)
     ends.push(session.leaf)
-    const label = random.pick([['custom-title', 'customTitle'], ['ai-title', 'aiTitle'], ['last-prompt', 'lastPrompt'], null, null, null])
+    const label = random.pick([
+      ['custom-title', 'customTitle'],
+      ['ai-title', 'aiTitle'],
+      ['last-prompt', 'lastPrompt'],
+      null,
+      null,
+      null,
+    ])
     if (label) session.label(label[0], { [label[1]]: `${label[0]} ${turn}` })
   }
   return session.save().id
@@ -58,7 +68,11 @@ test("the Claude reader agrees with the SDK's", async (t) => {
   const generated = Array.from({ length: 40 }, (_, n) => generate(world, random, n))
 
   const list = (n) => ['Bash', { command: `echo ${n}` }]
-  world.model.script('Run both', { thinking: 'Both at once.', text: 'Running.', tools: [list(1), list(2)] }, { text: 'Ran.' })
+  world.model.script(
+    'Run both',
+    { thinking: 'Both at once.', text: 'Running.', tools: [list(1), list(2)] },
+    { text: 'Ran.' },
+  )
   const real = [await world.claude(shop, 'Run both'), await world.claude(shop, '你好 🚢', '--name', 'Named')]
   await world.claude(shop, 'And again', '--resume', real[0])
   real.push(await world.claude(shop, 'Elsewhere', '--resume', real[0], '--fork-session'))
@@ -72,10 +86,19 @@ test("the Claude reader agrees with the SDK's", async (t) => {
   const ids = [...generated, ...real, compacted, reminded.id]
   const sdk = JSON.parse(await world.must(process.execPath, [`${ROOT}/tests/support/sdk-reader.mjs`, ...ids]))
   const rows = (await world.json('list', '--hidden')).sessions
-  const both = async (id) => [ofGangway((await world.json('show', `claude:${id}`)).entries), ofSdk(sdk.sessions[id].messages)]
+  const both = async (id) => [
+    ofGangway((await world.json('show', `claude:${id}`)).entries),
+    ofSdk(sdk.sessions[id].messages),
+  ]
 
   await t.test('on which sessions there are, with their titles and folders', () => {
-    assert.deepEqual(rows.filter((row) => !row.hidden).map((row) => row.id).sort(), sdk.listed.sort())
+    assert.deepEqual(
+      rows
+        .filter((row) => !row.hidden)
+        .map((row) => row.id)
+        .sort(),
+      sdk.listed.sort(),
+    )
     assert.equal(rows.length, ids.length)
     for (const { id, title, cwd } of rows.filter((row) => row.id !== reminded.id))
       assert.deepEqual([title, cwd], [sdk.sessions[id].info.summary, sdk.sessions[id].info.cwd])
@@ -106,7 +129,16 @@ test("the Claude reader agrees with the SDK's", async (t) => {
   await t.test("it differs in leaving out Claude Code's own words, and in answering every call", async () => {
     const [ours, theirs] = await both(reminded.id)
     const shared = ['assistant: Fine', 'user: Stopped', 'call toolu_1 Bash']
-    assert.deepEqual(theirs, ['user: <system-reminder>rules</system-reminder>\nTyped', ...shared, 'user: [Request interrupted by user]'])
-    assert.deepEqual(ours, ['user: Typed', ...shared, 'result [Outcome unknown: no result was recorded for this call.]', 'note: [Stopped]'])
+    assert.deepEqual(theirs, [
+      'user: <system-reminder>rules</system-reminder>\nTyped',
+      ...shared,
+      'user: [Request interrupted by user]',
+    ])
+    assert.deepEqual(ours, [
+      'user: Typed',
+      ...shared,
+      'result [Outcome unknown: no result was recorded for this call.]',
+      'note: [Stopped]',
+    ])
   })
 })

@@ -12,7 +12,11 @@ import { eventually } from '../support/world.mjs'
 
 const AGENTS = [ClaudeSession, CodexSession, GeminiSession, OpenCodeSession, PiSession]
 const lastRequest = (world, client = 'claude') => world.model.turns(client).at(-1)
-const prompts = (world, sessionId) => world.said(sessionId).filter((line) => line.startsWith('user: ')).map((line) => line.slice(6))
+const prompts = (world, sessionId) =>
+  world
+    .said(sessionId)
+    .filter((line) => line.startsWith('user: '))
+    .map((line) => line.slice(6))
 
 function deleteTranscript(world, claudeId) {
   const root = `${world.home}/.claude/projects`
@@ -23,7 +27,11 @@ test('any conversation is handed over to Claude Code', async (t) => {
   const world = await worldFor(t, { fallback: 'Taken over.' })
   const { shop } = world
   world.write('shop/private.txt', 'the private body')
-  const codex = new CodexSession(world, shop).user('/clear and read @private.txt').shell('ls', 'cart.js').assistant('Listed.').save()
+  const codex = new CodexSession(world, shop)
+    .user('/clear and read @private.txt')
+    .shell('ls', 'cart.js')
+    .assistant('Listed.')
+    .save()
   await (await world.startDsh()).workspace(shop)
   const openPage = await pagesFor(t, world)
   let page = await openPage()
@@ -38,8 +46,14 @@ test('any conversation is handed over to Claude Code', async (t) => {
     await send(page, 'Carry on')
     await see(page, 'Taken over.')
     const [history, prompt, ...rest] = dialogue(lastRequest(world))
-    assert.match(history, /^user: <past-transcript>[\s\S]*\/clear and read @private.txt[\s\S]*Called bash[\s\S]*cart.js[\s\S]*Listed.[\s\S]*<\/past-transcript>$/)
-    assert.deepEqual([prompt, rest, JSON.stringify(lastRequest(world)).includes('the private body')], ['user: Carry on', [], false])
+    assert.match(
+      history,
+      /^user: <past-transcript>[\s\S]*\/clear and read @private.txt[\s\S]*Called bash[\s\S]*cart.js[\s\S]*Listed.[\s\S]*<\/past-transcript>$/,
+    )
+    assert.deepEqual(
+      [prompt, rest, JSON.stringify(lastRequest(world)).includes('the private body')],
+      ['user: Carry on', [], false],
+    )
 
     sessionId = (await world.row(codex.key)).sessionId
     await world.reopen(sessionId)
@@ -58,18 +72,26 @@ test('any conversation is handed over to Claude Code', async (t) => {
       assert.deepEqual([history.includes('Prompt 2.'), prompts(world, sessionId).length], [false, 61])
     })
 
-  await t.test("once Claude has deleted its session, the person chooses who goes on", async () => {
+  await t.test('once Claude has deleted its session, the person chooses who goes on', async () => {
     const gone = claudeSessionOf(world.model.turns('claude')[0])
     deleteTranscript(world, gone)
     await world.restartDsh()
     assert.match((await world.ask(sessionId, 'Are you there?')).error.message, /\/handover claude/)
     assert.equal((await world.json('import', `claude:${gone}`)).errors[0].code, 'CLAUDE_SESSION_GONE')
-    assert.match((await world.json('doctor')).checks.find((check) => check.name === 'link').message, new RegExp(`import claude:${gone} --with`))
+    assert.match(
+      (await world.json('doctor')).checks.find((check) => check.name === 'link').message,
+      new RegExp(`import claude:${gone} --with`),
+    )
 
     const [withDsh] = (await world.json('import', `claude:${gone}`, '--with', 'dsh')).imported
     await world.ask(withDsh.sessionId, 'DSH, go on')
     assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(1, 7), [
-      'assistant: Listed.', 'user: Carry on', 'assistant: Taken over.', 'user: And on', 'assistant: Taken over.', 'user: DSH, go on',
+      'assistant: Listed.',
+      'user: Carry on',
+      'assistant: Taken over.',
+      'user: And on',
+      'assistant: Taken over.',
+      'user: DSH, go on',
     ])
 
     page = await openPage()
@@ -77,7 +99,10 @@ test('any conversation is handed over to Claude Code', async (t) => {
     await see(page, 'Are you there?')
     assert.deepEqual(await world.ask(sessionId, 'A new Claude'), { kind: 'completed' })
     assert.notEqual(claudeSessionOf(lastRequest(world)), gone)
-    assert.match(dialogue(lastRequest(world)).join('|'), /^user: <past-transcript>[\s\S]*Listed[\s\S]*And on[^|]*\|user: A new Claude$/)
+    assert.match(
+      dialogue(lastRequest(world)).join('|'),
+      /^user: <past-transcript>[\s\S]*Listed[\s\S]*And on[^|]*\|user: A new Claude$/,
+    )
   })
 
   await t.test('`/handover` does the same in the session, under a process that is still warm', async () => {
@@ -97,7 +122,8 @@ test('an import stays current', async (t) => {
   const world = await worldFor(t, { fallback: 'From DSH.' })
   const { shop } = world
   await (await world.startDsh()).workspace(shop)
-  const imported = async (session, options) => (await world.import(session.save().key, { with: 'dsh', ...options })).imported[0].sessionId
+  const imported = async (session, options) =>
+    (await world.import(session.save().key, { with: 'dsh', ...options })).imported[0].sessionId
 
   for (const Agent of AGENTS)
     await t.test(`${Agent.name}: only the new turns are added`, async () => {
@@ -117,7 +143,10 @@ test('an import stays current', async (t) => {
     const [{ sessionId }] = (await world.json('import', session.key, '--last', '1')).imported
     await world.json('import', session.turn('Three', 'Third').save().key)
     assert.deepEqual(prompts(world, sessionId), ['Two', 'Three'])
-    await eventually(async () => (await world.dsh.sessions()).find((it) => it.sessionId === sessionId).updatedAt === session.time - 1000)
+    await eventually(
+      async () =>
+        (await world.dsh.sessions()).find((it) => it.sessionId === sessionId).updatedAt === session.time - 1000,
+    )
   })
 
   const open = new PiSession(world, shop).turn('Open one', 'First')
@@ -129,7 +158,11 @@ test('an import stays current', async (t) => {
     assert.deepEqual([skipped.reason, prompts(world, openId)], ['session-open', ['Open one']])
     await world.reopen(openId)
     await world.ask(openId, 'Three')
-    assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(2, 5), ['user: Two', 'assistant: Second', 'user: Three'])
+    assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(2, 5), [
+      'user: Two',
+      'assistant: Second',
+      'user: Three',
+    ])
   })
 
   await t.test('if both went on, nothing changes and the dialog offers a copy', async () => {
@@ -151,7 +184,13 @@ test('an import stays current', async (t) => {
     const sessionId = await imported(session)
     session.rewindTo('r1').turn('Other', 'Another').save()
     assert.match((await world.gangway('import', session.key)).stdout, /source rewound.*--copy/)
-    assert.deepEqual([prompts(world, sessionId), prompts(world, await imported(session, { copy: true }))], [['One', 'Two'], ['One', 'Other']])
+    assert.deepEqual(
+      [prompts(world, sessionId), prompts(world, await imported(session, { copy: true }))],
+      [
+        ['One', 'Two'],
+        ['One', 'Other'],
+      ],
+    )
     await world.reopen(...world.logs().keys())
   })
 })
@@ -161,9 +200,15 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
   const folder = world.folder("it's a $shop")
   const sessionId = await (await world.startDsh()).newSession(folder)
   await world.ask(sessionId, 'In DSH')
-  const [claudeId, terminal] = [claudeSessionOf(lastRequest(world)), (command, prompt) => world.must('sh', ['-c', `${command} -p '${prompt}'`])]
+  const [claudeId, terminal] = [
+    claudeSessionOf(lastRequest(world)),
+    (command, prompt) => world.must('sh', ['-c', `${command} -p '${prompt}'`]),
+  ]
   const key = `claude:${claudeId}`
-  const sent = () => dialogue(lastRequest(world)).filter((line) => line.startsWith('user: ')).map((line) => line.slice(6))
+  const sent = () =>
+    dialogue(lastRequest(world))
+      .filter((line) => line.startsWith('user: '))
+      .map((line) => line.slice(6))
 
   await t.test('`/terminal` releases the process, and its command resumes that very session', async () => {
     const page = await (await pagesFor(t, world))()
@@ -190,7 +235,13 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     assert.equal((await world.row(key)).status, 'new-turns')
     assert.equal((await world.import(key)).skipped[0].reason, 'session-open')
     await world.reopen(sessionId)
-    assert.deepEqual(prompts(world, sessionId), ['In DSH', 'In DSH again', '/compact', 'In the terminal', 'In the terminal again'])
+    assert.deepEqual(prompts(world, sessionId), [
+      'In DSH',
+      'In DSH again',
+      '/compact',
+      'In the terminal',
+      'In the terminal again',
+    ])
     assert.deepEqual(await world.ask(sessionId, 'Last'), { kind: 'completed' })
     assert.equal(claudeSessionOf(lastRequest(world)), claudeId)
     assert.equal((await world.import(key)).skipped[0].reason, 'already-imported')
@@ -215,7 +266,13 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     await world.dsh.stop()
     assert.equal((await world.json('import', `claude:${importedId}`, `claude:${branchId}`)).updated.length, 2)
     const start = ['Began in a terminal', 'Went on in DSH']
-    assert.deepEqual([prompts(world, sessionId), prompts(world, branch)], [[...start, 'Back in a terminal'], [...start, 'Branched', 'Branch in a terminal']])
+    assert.deepEqual(
+      [prompts(world, sessionId), prompts(world, branch)],
+      [
+        [...start, 'Back in a terminal'],
+        [...start, 'Branched', 'Branch in a terminal'],
+      ],
+    )
     await world.reopen(sessionId, branch)
   })
 })
@@ -224,7 +281,11 @@ test('every conversation can be found, and the doctor tells none of it', async (
   const secret = 'made-up-shop-secret'
   const world = await worldFor(t, { env: { SHOP_TOKEN: secret } })
   const sessions = AGENTS.map((Agent, n) =>
-    new Agent(world, world.shop, 1_700_000_000_000 - n * 60_000).user(`Ask ${secret}`).shell('ls', 'only output').assistant(`Say "Äpfel\\购物车" ${secret}`).save(),
+    new Agent(world, world.shop, 1_700_000_000_000 - n * 60_000)
+      .user(`Ask ${secret}`)
+      .shell('ls', 'only output')
+      .assistant(`Say "Äpfel\\购物车" ${secret}`)
+      .save(),
   )
   new PiSession(world, world.shop).turn('Kept', 'Yes').turn('Abandoned words', 'No').rewindTo('r1').user('Other').save()
   new CodexSession(world, world.shop).user('<environment_context>Injected words').turn('Plain', 'Yes').save()
@@ -233,15 +294,26 @@ test('every conversation can be found, and the doctor tells none of it', async (
 
   await t.test('by what was said, newest first, in any case', async () => {
     const hits = await found('"äPFEL\\购物车"')
-    assert.deepEqual(hits.map((hit) => hit.key), sessions.map((session) => session.key))
-    for (const { matches } of hits) assert.deepEqual(matches.map((it) => it.parts), [['Say ', '"Äpfel\\购物车"', ' [REDACTED_ENV:SHOP_TOKEN]']])
+    assert.deepEqual(
+      hits.map((hit) => hit.key),
+      sessions.map((session) => session.key),
+    )
+    for (const { matches } of hits)
+      assert.deepEqual(
+        matches.map((it) => it.parts),
+        [['Say ', '"Äpfel\\购物车"', ' [REDACTED_ENV:SHOP_TOKEN]']],
+      )
     const lines = await world.dsh.lines('/session-import/search', { text: '购物车' })
-    assert.deepEqual(lines.map((line) => line.session?.key ?? line.type), [...hits.map((hit) => hit.key), 'complete'])
+    assert.deepEqual(
+      lines.map((line) => line.session?.key ?? line.type),
+      [...hits.map((hit) => hit.key), 'complete'],
+    )
     assert.ok(!JSON.stringify(lines).includes(secret))
   })
 
   await t.test('and by nothing else', async () => {
-    for (const text of ['abandoned words', 'injected words', 'only output', 'timestamp', secret]) assert.deepEqual(await found(text), [], text)
+    for (const text of ['abandoned words', 'injected words', 'only output', 'timestamp', secret])
+      assert.deepEqual(await found(text), [], text)
   })
 
   await t.test('a hit imports and reopens', async () => {
@@ -252,7 +324,14 @@ test('every conversation can be found, and the doctor tells none of it', async (
   await t.test('the doctor names versions, the sign-in and each store', async () => {
     const { status, stdout } = await world.gangway('doctor')
     assert.equal(status, 0)
-    for (const line of [/dsh +ok +0\.2\.1/, /plugin +ok/, /claude +ok +2\.1\.358/, /sign-in +ok/, /codex store +ok +2 listed/]) assert.match(stdout, line)
+    for (const line of [
+      /dsh +ok +0\.2\.1/,
+      /plugin +ok/,
+      /claude +ok +2\.1\.358/,
+      /sign-in +ok/,
+      /codex store +ok +2 listed/,
+    ])
+      assert.match(stdout, line)
     assert.doesNotMatch(stdout, /Ask|Äpfel|made-up/)
     delete world.env.ANTHROPIC_API_KEY
     await world.dsh.stop()

@@ -25,7 +25,10 @@ test('the import dialog', async (t) => {
     await see(dialog.getByRole('alert'), /cannot read the database .*opencode\.db/)
   })
 
-  const here = new CodexSession(world, shop).user('<environment_context>').turn('Fix <i>the cart</i>', 'Mended the rounding.').save()
+  const here = new CodexSession(world, shop)
+    .user('<environment_context>')
+    .turn('Fix <i>the cart</i>', 'Mended the rounding.')
+    .save()
   new PiSession(world, shop).turn('Count the stock', 'Twelve.').save()
   new GeminiSession(world, world.folder('blog')).turn('Write a post', 'Written.').save()
   const homeless = new PiSession(world, `${world.home}/gone`).turn('Where was I?', 'Nowhere.').save()
@@ -80,11 +83,15 @@ test('the import dialog', async (t) => {
   })
 
   await t.test('every one of 5,000 rows is within reach of the keyboard', async () => {
-    for (let n = 1; n <= 5000; n++) new PiSession(world, shop, Date.now() - 7_200_000 - n * 1000).turn(`Row ${n}`, 'Done').save()
+    for (let n = 1; n <= 5000; n++)
+      new PiSession(world, shop, Date.now() - 7_200_000 - n * 1000).turn(`Row ${n}`, 'Done').save()
     await reopen()
     await dialog.getByRole('checkbox').first().focus()
     assert.ok((await dialog.getByRole('listitem').count()) < 40)
-    const focused = (name) => eventually(() => dialog.getByRole('checkbox', { name, exact: true }).evaluate((it) => it === document.activeElement))
+    const focused = (name) =>
+      eventually(() =>
+        dialog.getByRole('checkbox', { name, exact: true }).evaluate((it) => it === document.activeElement),
+      )
     await page.keyboard.press('End')
     await focused('Row 5000')
     await page.keyboard.press('ArrowUp')

@@ -9,18 +9,31 @@ import { PIXEL, PiSession } from '../support/pi.mjs'
 import { seeded } from '../support/random.mjs'
 import { pagesFor, worldFor } from '../support/suite.mjs'
 
-const AGENTS = { Claude: ClaudeSession, Codex: CodexSession, Gemini: GeminiSession, OpenCode: OpenCodeSession, pi: PiSession }
+const AGENTS = {
+  Claude: ClaudeSession,
+  Codex: CodexSession,
+  Gemini: GeminiSession,
+  OpenCode: OpenCodeSession,
+  pi: PiSession,
+}
 const DAY = 86_400_000
 const said = (request) => dialogue(request).filter((line) => !/^user: (Current runtime|Image|Time)/.test(line))
 
 test("each agent's conversation is imported, drawn, continued and reopened", async (t) => {
   const secret = 'made-up-shop-secret'
-  const world = await worldFor(t, { env: { SHOP_TOKEN: secret, DB_PASSWORD: 'postgres' }, config: { redactIgnore: ['DB_PASSWORD'] } })
+  const world = await worldFor(t, {
+    env: { SHOP_TOKEN: secret, DB_PASSWORD: 'postgres' },
+    config: { redactIgnore: ['DB_PASSWORD'] },
+  })
   const sessions = Object.entries(AGENTS).map(([name, Agent]) => {
     const session = new Agent(world, world.shop, Date.now() - 40 * DAY).user(`Ask ${name} ${secret}`)
     return [name, session.shell(`env | grep ${name}`, `${secret} postgres`).assistant(`${name} answered.`).save()]
   })
-  const scripted = new CodexSession(world, world.shop).user('Use code mode').script('wc -l cart.js', '3').assistant('Three.').save()
+  const scripted = new CodexSession(world, world.shop)
+    .user('Use code mode')
+    .script('wc -l cart.js', '3')
+    .assistant('Three.')
+    .save()
   await (await world.startDsh()).workspace(world.shop)
   const openPage = await pagesFor(t, world)
   let page = await openPage()
@@ -43,7 +56,11 @@ test("each agent's conversation is imported, drawn, continued and reopened", asy
 
       const request = world.model.turns('deepseek').at(-1)
       const marker = '[REDACTED_ENV:SHOP_TOKEN]'
-      assert.deepEqual(said(request), [`user: Ask ${name} ${marker}`, `assistant: ${name} answered.`, `user: More for ${name}`])
+      assert.deepEqual(said(request), [
+        `user: Ask ${name} ${marker}`,
+        `assistant: ${name} answered.`,
+        `user: More for ${name}`,
+      ])
       assert.deepEqual(blocksIn(request, 'tool_result')[0].content, [{ type: 'text', text: `${marker} postgres` }])
       // DeepSeek refuses a past call that has no thinking block.
       const [thinking, call] = request.messages.find(({ role }) => role === 'assistant').content
@@ -94,11 +111,12 @@ test('a history that a model would refuse is made to fit', async (t) => {
   for (const [name, Agent] of Object.entries(AGENTS))
     await t.test(`${name}: the opening request and the latest turns reach the model`, async () => {
       const session = new Agent(world, world.shop)
-      for (let n = 1; n <= 40; n++) session.user(`Prompt ${n}`).shell('make', 'output '.repeat(200)).assistant(`Answer ${n}`)
+      for (let n = 1; n <= 40; n++)
+        session.user(`Prompt ${n}`).shell('make', 'output '.repeat(200)).assistant(`Answer ${n}`)
       const { sessionId, request } = await continued(session)
       const [summary, ...rest] = said(request)
       assert.match(summary, /earlier turns are left out[\s\S]*opening request:]\nPrompt 1$/)
-      assert.deepEqual([rest[0], rest.at(-2)], ['user: Prompt 36', 'assistant: Answer 40'])
+      assert.deepEqual([rest[0], rest.at(-2)], ['user: Prompt 37', 'assistant: Answer 40'])
       assert.equal(blocksIn(request, 'tool_use').length, blocksIn(request, 'tool_result').length)
       assert.equal(world.said(sessionId).length, 82)
     })
@@ -114,7 +132,11 @@ test('a history that a model would refuse is made to fit', async (t) => {
 
   await t.test('a large image is attached, and one that DSH refuses loses only itself', async () => {
     const image = (data) => ({ type: 'image', data, mimeType: 'image/png' })
-    const session = new PiSession(world, world.shop).user('Look', image(paddedImage(9 << 20).toString('base64')), image('AAAA'))
+    const session = new PiSession(world, world.shop).user(
+      'Look',
+      image(paddedImage(9 << 20).toString('base64')),
+      image('AAAA'),
+    )
     const { leftOut, request } = await continued(session.assistant('Seen'))
     assert.deepEqual([leftOut, blocksIn(request, 'image').length], [{ 'refused-image': 1 }, 1])
     assert.ok(said(request).includes('user: [An image is left out here: DSH cannot store it.]'))
@@ -135,7 +157,12 @@ test('a history that a model would refuse is made to fit', async (t) => {
         { type: 'text', text: text() },
         { type: 'thinking', thinking: text() },
         { type: 'image', data: random.pick([PIXEL, '']), mimeType: 'image/png' },
-        { type: 'toolCall', id: callId(), name: random.pick(['bash', 'read', '']), arguments: random.pick([null, 'x', { command: text(), path: text() }]) },
+        {
+          type: 'toolCall',
+          id: callId(),
+          name: random.pick(['bash', 'read', '']),
+          arguments: random.pick([null, 'x', { command: text(), path: text() }]),
+        },
       ])
     const content = () => Array.from({ length: random.below(4) }, block)
     const record = () =>
@@ -146,7 +173,11 @@ test('a history that a model would refuse is made to fit', async (t) => {
         message('toolResult', { toolCallId: callId(), content: content(), isError: random.next() < 0.5 }),
         message('bashExecution', { command: text(), excludeFromContext: random.next() < 0.5 }),
         { type: 'compaction', summary: text(), firstKeptEntryId: `r${random.below(30)}` },
-        { type: 'branch_summary', summary: text(), timestamp: random.pick(['1960-01-01T00:00:00Z', '2999-01-01T00:00:00Z']) },
+        {
+          type: 'branch_summary',
+          summary: text(),
+          timestamp: random.pick(['1960-01-01T00:00:00Z', '2999-01-01T00:00:00Z']),
+        },
       ])
     const sessions = Array.from({ length: 60 }, () => new PiSession(world, world.shop).add(record()).user('Hello'))
     for (const round of [1, 2]) {

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict'
-import { readdirSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { spawnSync } from 'node:child_process'
 import { test } from 'node:test'
 import { blocksIn } from '../support/model.mjs'
 import { worldFor } from '../support/suite.mjs'
@@ -26,12 +25,14 @@ test('no path from a tool carries a secret to the model, DSH or a file', async (
   const sessions = []
   const fresh = async () => sessions[sessions.push(await dsh.newSession(shop)) - 1]
 
-  const stored = () =>
-    ['.claude', 'tmp', '.dsh/gangway']
-      .flatMap((folder) => readdirSync(join(world.home, folder), { recursive: true, withFileTypes: true }))
-      .filter((entry) => entry.isFile())
-      .map((entry) => join(entry.parentPath, entry.name))
-  const holding = (text) => stored().filter((path) => readFileSync(path, 'utf8').includes(text))
+  // grep, since Claude Code makes and deletes files of its own at any time.
+  const holding = (text) =>
+    spawnSync('grep', ['-rlsF', '--devices=skip', '--', text, '.claude', 'tmp', '.dsh/gangway'], {
+      cwd: world.home,
+      encoding: 'utf8',
+    })
+      .stdout.split('\n')
+      .filter(Boolean)
   const results = () => blocksIn(model.turns('claude').at(-1), 'tool_result').map((it) => JSON.stringify(it.content))
   let prompts = 0
   async function run(sessionId, ...calls) {

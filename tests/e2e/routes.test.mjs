@@ -41,24 +41,38 @@ test('the routes', async (t) => {
 
   await t.test('a scan comes in pages, and says where each row would land', async () => {
     const { sources } = await dsh.json('/session-import/sources')
-    assert.deepEqual(sources.map((it) => `${it.id} ${it.available}`), ['claude false', 'codex false', 'gemini false', 'opencode false', 'pi true'])
+    assert.deepEqual(
+      sources.map((it) => `${it.id} ${it.available}`),
+      ['claude false', 'codex false', 'gemini false', 'opencode false', 'pi true'],
+    )
     const first = await dsh.json('/session-import/scan', { adapterIds: ['pi'] })
     const second = await dsh.json('/session-import/scan', { cursor: first.nextCursor })
     assert.deepEqual([first.total, second.nextCursor], [3, null])
-    assert.deepEqual([...first.candidates, ...second.candidates].map((row) => row.workspace), [
-      { kind: 'existing', workspaceId, title: 'shop', cwd: shop },
-      { kind: 'new', title: 'blog', cwd: `${world.home}/blog` },
-      { kind: 'missing' },
-    ])
+    assert.deepEqual(
+      [...first.candidates, ...second.candidates].map((row) => row.workspace),
+      [
+        { kind: 'existing', workspaceId, title: 'shop', cwd: shop },
+        { kind: 'new', title: 'blog', cwd: `${world.home}/blog` },
+        { kind: 'missing' },
+      ],
+    )
     assert.equal(await refusal('/session-import/scan', { adapterIds: ['nope'] }), '400 invalid_request')
   })
 
   await t.test('an import answers for each selection, by identity', async () => {
-    const lines = await dsh.lines('/session-import/import', { selections: [...pi.map((it) => it.key), `pi:${pi[0].path}`] })
+    const lines = await dsh.lines('/session-import/import', {
+      selections: [...pi.map((it) => it.key), `pi:${pi[0].path}`],
+    })
     const { result } = lines.pop()
-    assert.deepEqual(lines.filter((line) => line.outcome).map((line) => line.completed), [1, 2, 3, 4])
+    assert.deepEqual(
+      lines.filter((line) => line.outcome).map((line) => line.completed),
+      [1, 2, 3, 4],
+    )
     assert.deepEqual([result.imported.length, result.imported[0].workspaceId], [2, workspaceId])
-    assert.deepEqual(result.errors.map((it) => it.code), ['FOLDER_MISSING', 'NOT_FOUND'])
+    assert.deepEqual(
+      result.errors.map((it) => it.code),
+      ['FOLDER_MISSING', 'NOT_FOUND'],
+    )
     const again = await world.import([pi[0].key, pi[2].key], { workspace: { kind: 'existing', workspaceId } })
     assert.deepEqual([again.skipped[0].reason, again.imported[0].cwd], ['already-imported', shop])
     const status = await dsh.json('/session-import/status')
@@ -66,7 +80,10 @@ test('the routes', async (t) => {
     assert.deepEqual([status.config.maxCandidates, JSON.stringify(status).includes(TOKEN)], [2, false])
   })
 
-  const claude = (cwd, n, fields) => Object.assign(new ClaudeSession(world, cwd, 1_700_000_000_000 + n), fields).turn(`Claude ${n}`, 'Answer').save()
+  const claude = (cwd, n, fields) =>
+    Object.assign(new ClaudeSession(world, cwd, 1_700_000_000_000 + n), fields)
+      .turn(`Claude ${n}`, 'Answer')
+      .save()
   const [older, newer, foreign] = [claude(shop, 1), claude(shop, 2), claude(world.folder('shop/worktree'), 3)]
   const headless = claude(shop, 4, { entrypoint: 'sdk-cli' })
   const scan = { action: 'scan', cwd: shop }
@@ -74,7 +91,13 @@ test('the routes', async (t) => {
   await t.test("the Workspace's Claude route needs no login on loopback, and a token through a proxy", async () => {
     const status = async (headers) => (await dsh.fetch(RELAY, scan, { cookie: '', ...headers })).status
     const [proxied, bearer] = [{ 'x-forwarded-for': '192.0.2.7' }, (token) => ({ authorization: `Bearer ${token}` })]
-    const callers = [{}, proxied, { ...proxied, ...bearer('wrong') }, { ...proxied, ...bearer(TOKEN) }, { origin: 'http://other.test', ...bearer(TOKEN) }]
+    const callers = [
+      {},
+      proxied,
+      { ...proxied, ...bearer('wrong') },
+      { ...proxied, ...bearer(TOKEN) },
+      { origin: 'http://other.test', ...bearer(TOKEN) },
+    ]
     assert.deepEqual(await Promise.all(callers.map(status)), [200, 403, 403, 200, 403])
     assert.equal(await refusal(RELAY), '405 method_not_allowed')
     assert.equal(await refusal(RELAY, { ...scan, action: 'list' }), '400 invalid_request')
@@ -91,15 +114,29 @@ test('the routes', async (t) => {
     })
     const [importing, logs] = [(sessionIds) => ({ ...scan, action: 'import', sessionIds }), world.logs().size]
     const seconds = [older.id, '../x', 7, randomUUID(), foreign.id, headless.id]
-    for (const ids of [[], null, Array.from({ length: 101 }, () => randomUUID()), ...seconds.map((id) => [older.id, id])])
+    for (const ids of [
+      [],
+      null,
+      Array.from({ length: 101 }, () => randomUUID()),
+      ...seconds.map((id) => [older.id, id]),
+    ])
       assert.equal(await refusal(RELAY, importing(ids)), '400 invalid_request')
     assert.equal(world.logs().size, logs)
 
     const [progress, complete] = await dsh.lines(RELAY, importing([older.id]))
     assert.deepEqual([progress.type, progress.completed, progress.total], ['progress', 1, 1])
-    assert.deepEqual(complete, { type: 'complete', result: { found: 1, imported: 1, existing: 0, failed: 0, failures: [] } })
+    assert.deepEqual(complete, {
+      type: 'complete',
+      result: { found: 1, imported: 1, existing: 0, failed: 0, failures: [] },
+    })
     assert.equal(await refusal(RELAY, importing([newer.id, older.id])), '400 invalid_request')
-    assert.deepEqual((await dsh.lines(RELAY, importing())).pop().result, { found: 2, imported: 1, existing: 1, failed: 0, failures: [] })
+    assert.deepEqual((await dsh.lines(RELAY, importing())).pop().result, {
+      found: 2,
+      imported: 1,
+      existing: 1,
+      failed: 0,
+      failures: [],
+    })
     assert.deepEqual((await dsh.json(RELAY, scan)).summary, { found: 2, existing: 2, recoverable: 0, ready: 0 })
   })
 

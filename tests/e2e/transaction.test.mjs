@@ -35,7 +35,10 @@ test('an import survives SIGKILL at every state', async (t) => {
     for (const victim of ['engine', 'DSH'])
       await t.test(`${victim}, when the import is ${point}`, async () => {
         const [session, logs, engine] = [longSession(world), world.logs().size, world.dsh.enginePid()]
-        const fault = world.write('fault.json', JSON.stringify({ point, pid: victim === 'DSH' ? world.dsh.child.pid : engine }))
+        const fault = world.write(
+          'fault.json',
+          JSON.stringify({ point, pid: victim === 'DSH' ? world.dsh.child.pid : engine }),
+        )
         await world.import(session.key).catch(() => 'the connection died with DSH')
         await eventually(() => !existsSync(fault) && !isRunning(engine))
         if (victim === 'DSH') {
@@ -51,7 +54,11 @@ test('an import survives SIGKILL at every state', async (t) => {
 
   await t.test('two requests and the command line at once end in one session', async () => {
     const [session, logs] = [longSession(world), world.logs().size]
-    const reports = await Promise.all([world.json('import', session.key), world.import(session.key), world.import([session.key, session.key])])
+    const reports = await Promise.all([
+      world.json('import', session.key),
+      world.import(session.key),
+      world.import([session.key, session.key]),
+    ])
     assert.deepEqual(reports.map((it) => `${it.imported.length} ${it.skipped.length}`).sort(), ['0 1', '0 1', '1 0'])
     await assertWhole(world, session, logs)
     await eventually(async () => !(await world.json('doctor')).checks.some((check) => check.name === 'import'))
@@ -101,7 +108,8 @@ test('a link outlasts a missing transcript and a damaged state', async (t) => {
 
   await t.test('a damaged state is set aside and reported, and its links come back from the logs', async () => {
     await world.dsh.stop()
-    for (const name of ['state.db', 'state.db-wal', 'cache.json']) world.write(`.dsh/gangway/${name}`, 'damaged '.repeat(999))
+    for (const name of ['state.db', 'state.db-wal', 'cache.json'])
+      world.write(`.dsh/gangway/${name}`, 'damaged '.repeat(999))
     await world.startDsh()
     const aside = readdirSync(`${world.dshHome}/gangway`).find((name) => /^damaged-\d+-state\.db$/.test(name))
     assert.match((await world.json('doctor')).checks.find((check) => check.name === 'state').message, new RegExp(aside))

@@ -66,9 +66,14 @@ export class ClaudeSession extends Session {
 
   /** Parallel calls. Each result's parent is its own call. */
   shell(...commandsAndOutputs) {
-    const calls = commandsAndOutputs.filter((_, at) => at % 2 === 0).map((command) => ({
-      type: 'tool_use', id: `toolu_${randomUUID()}`, name: 'Bash', input: { command },
-    }))
+    const calls = commandsAndOutputs
+      .filter((_, at) => at % 2 === 0)
+      .map((command) => ({
+        type: 'tool_use',
+        id: `toolu_${randomUUID()}`,
+        name: 'Bash',
+        input: { command },
+      }))
     const lines = this.assistant(...calls).records.slice(-calls.length)
     for (const [at, { id }] of calls.entries()) {
       this.leaf = lines[at].uuid
@@ -111,7 +116,12 @@ export class CodexSession extends Session {
 
   shell(cmd, output) {
     const call_id = `call_${this.records.length}`
-    this.add('response_item', { type: 'function_call', name: 'exec_command', call_id, arguments: JSON.stringify({ cmd }) })
+    this.add('response_item', {
+      type: 'function_call',
+      name: 'exec_command',
+      call_id,
+      arguments: JSON.stringify({ cmd }),
+    })
     const text = `Wall time: 0 seconds\nProcess exited with code 0\nOutput:\n${output}`
     return this.add('response_item', { type: 'function_call_output', call_id, output: text })
   }
@@ -120,7 +130,12 @@ export class CodexSession extends Session {
   script(cmd, output) {
     const call_id = `call_${this.records.length}`
     const input = `text(await tools.exec_command(${JSON.stringify({ cmd })}))`
-    const item = { type: 'CommandExecution', command: ['/bin/bash', '-lc', cmd], aggregated_output: output, exit_code: 0 }
+    const item = {
+      type: 'CommandExecution',
+      command: ['/bin/bash', '-lc', cmd],
+      aggregated_output: output,
+      exit_code: 0,
+    }
     this.add('response_item', { type: 'custom_tool_call', name: 'exec', call_id, input })
     this.add('event_msg', { type: 'item_completed', item })
     return this.add('response_item', { type: 'custom_tool_call_output', call_id, output })
@@ -151,7 +166,9 @@ export class GeminiSession extends Session {
 
   shell(command, output) {
     const [id, name] = [`call_${this.records.length}`, 'run_shell_command']
-    const result = [{ functionResponse: { id, name, response: { output: `Output: ${output}\nProcess Group PGID: 7` } } }]
+    const result = [
+      { functionResponse: { id, name, response: { output: `Output: ${output}\nProcess Group PGID: 7` } } },
+    ]
     this.assistant('', { toolCalls: [{ id, name, args: { command }, status: 'success', result }] })
     return this.add('user', { content: result })
   }
@@ -170,7 +187,13 @@ export class OpenCodeSession extends Session {
   id = `ses_${randomUUID().replaceAll('-', '').slice(0, 26)}`
 
   add(role, part) {
-    this.records.push({ id: `msg_${randomUUID()}`, role, time: { created: Date.parse(this.tick()) }, modelID: 'open-scripted', part })
+    this.records.push({
+      id: `msg_${randomUUID()}`,
+      role,
+      time: { created: Date.parse(this.tick()) },
+      modelID: 'open-scripted',
+      part,
+    })
     return this
   }
 
@@ -194,7 +217,12 @@ export class OpenCodeSession extends Session {
       write(`part/${message.id}/prt_1`, part)
     }
     const time = { created: this.startedAt, updated: this.time }
-    this.path = write(`session/global/${this.id}`, { id: this.id, title: this.records[0].part.text, directory: this.cwd, time })
+    this.path = write(`session/global/${this.id}`, {
+      id: this.id,
+      title: this.records[0].part.text,
+      directory: this.cwd,
+      time,
+    })
     return this
   }
 }

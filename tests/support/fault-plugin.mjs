@@ -8,7 +8,7 @@ const FILE = `${process.env.HOME}/fault.json`
 
 function reach(point) {
   const fault = existsSync(FILE) && JSON.parse(readFileSync(FILE, 'utf8'))
-  if (fault?.point !== point) return
+  if (!fault || fault.point !== point) return
   rmSync(FILE)
   process.kill(fault.pid, 'SIGKILL')
   throw new Error('killed')

@@ -4,7 +4,12 @@ export const inject = ['sessionPersistence']
 
 export async function apply({ sessionPersistence }, { sessions }) {
   for (const header of sessions) {
-    const message = { id: header.id, role: 'user', source: { kind: 'user' }, content: [{ type: 'text', text: 'Hello' }] }
+    const message = {
+      id: header.id,
+      role: 'user',
+      source: { kind: 'user' },
+      content: [{ type: 'text', text: 'Hello' }],
+    }
     const events = [
       { type: 'turn/start', data: { turn: 1 } },
       { type: 'user/message', data: message, surfaceOp: 'append' },

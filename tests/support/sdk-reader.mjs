@@ -4,5 +4,6 @@ import { getSessionInfo, getSessionMessages, listSessions } from '@anthropic-ai/
 
 const listed = (await listSessions({ includeProgrammatic: false })).map((session) => session.sessionId)
 const sessions = {}
-for (const id of process.argv.slice(2)) sessions[id] = { info: await getSessionInfo(id), messages: await getSessionMessages(id) }
+for (const id of process.argv.slice(2))
+  sessions[id] = { info: await getSessionInfo(id), messages: await getSessionMessages(id) }
 console.log(JSON.stringify({ listed, sessions }))

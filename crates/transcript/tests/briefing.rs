@@ -15,13 +15,20 @@ fn turns(count: u32, padding: usize) -> Vec<Entry> {
 fn gist(entries: &[Entry], max_bytes: usize) -> Vec<String> {
     let text = briefing(entries, max_bytes).unwrap_or_default();
     assert!(text.len() <= max_bytes, "{} bytes", text.len());
-    text.lines().skip(2).filter(|line| !line.is_empty() && !line.starts_with('<')).map(|line| line.replace('船', "")).collect()
+    text.lines()
+        .skip(2)
+        .filter(|line| !line.is_empty() && !line.starts_with('<'))
+        .map(|line| line.replace('船', ""))
+        .collect()
 }
 
 #[test]
 fn a_long_history_keeps_its_opening_request_and_whole_latest_turns() {
     assert_eq!(gist(&turns(2, 100), 9000), ["u1", "a1", "u2", "a2"]);
-    assert_eq!(gist(&turns(50, 100), 2600), ["u1", "[Earlier turns are left out here.]", "u49", "a49", "u50", "a50"]);
+    assert_eq!(
+        gist(&turns(50, 100), 2600),
+        ["u1", "[Earlier turns are left out here.]", "u49", "a49", "u50", "a50"]
+    );
 }
 
 #[test]

@@ -22,7 +22,13 @@ pub(super) fn emit(
     sink: &mut Sink,
 ) -> Result<LeftOut, StoreError> {
     let mut meter = Meter::new(observer, session.message_count(), REPORT_EVERY_MESSAGES);
-    let mut reader = Reader { session, left_out: LeftOut::default(), tail_start: None, runs_command: false, is_cut_off: false };
+    let mut reader = Reader {
+        session,
+        left_out: LeftOut::default(),
+        tail_start: None,
+        runs_command: false,
+        is_cut_off: false,
+    };
     let (mut output, mut positions, mut reported) = (Output::new(sink), HashMap::new(), Ok(()));
     let (revert, mut is_undone) = (session.revert(), false);
     session.each_message(&mut |mut stored| {

@@ -26,7 +26,10 @@ fn output(id: &str, output: impl Into<Value>) -> Value {
 
 fn tokens(total: u64, input: u64) -> Value {
     let last = json!({"input_tokens": input, "cached_input_tokens": 2, "output_tokens": 5});
-    event("token_count", json!({"info": {"total_token_usage": {"total_tokens": total}, "last_token_usage": last}}))
+    event(
+        "token_count",
+        json!({"info": {"total_token_usage": {"total_tokens": total}, "last_token_usage": last}}),
+    )
 }
 
 fn edit(old: &str, new: &str) -> Action {
@@ -37,14 +40,24 @@ fn edit(old: &str, new: &str) -> Action {
 fn a_response_is_whole_in_each_generations_order() {
     let [a, b] = ["a", "b"].map(|id| call(id, "look", json!({})));
     let (go, done, [x, y]) = (user("go"), reply("done"), [output("a", "x"), output("b", "y")]);
-    let interleaved = [&go, &context(), &tokens(1, 10), &a, &x, &b, &y, &context(), &tokens(2, 20), &done].map(Value::clone);
-    let grouped = [&go, &a, &b, &tokens(1, 10), &x, &y, &tokens(1, 10), &done, &tokens(2, 20)].map(Value::clone);
+    let interleaved = [&go, &context(), &tokens(1, 10), &a, &x, &b, &y, &context(), &tokens(2, 20), &done]
+        .map(Value::clone);
+    let grouped =
+        [&go, &a, &b, &tokens(1, 10), &x, &y, &tokens(1, 10), &done, &tokens(2, 20)].map(Value::clone);
     let state = json!({"record_type": "state"});
     let bare = [&go, &a, &x, &b, &y, &done].map(|line| line["payload"].clone());
-    let bare = [&[json!({"id": SESSION, "timestamp": "2025-01-01T00:00:00Z"}), state.clone()], &bare[..5], &[state], &bare[5..]];
+    let bare = [
+        &[json!({"id": SESSION, "timestamp": "2025-01-01T00:00:00Z"}), state.clone()],
+        &bare[..5],
+        &[state],
+        &bare[5..],
+    ];
     let bare = Home::with("codex", jsonl(&bare.concat()));
     for home in [&home(&interleaved), &home(&grouped), &bare] {
-        assert_eq!(home.outline("codex"), ["user: go", "assistant: call a + call b", "result a: x", "result b: y", "assistant: done"]);
+        assert_eq!(
+            home.outline("codex"),
+            ["user: go", "assistant: call a + call b", "result a: x", "result b: y", "assistant: done"]
+        );
     }
     for lines in [&interleaved[..], &grouped] {
         assert_eq!(usages(&home(lines).read("codex").0), [Some([8, 5, 2]), Some([18, 5, 2])]);
@@ -56,7 +69,13 @@ fn a_response_is_whole_in_each_generations_order() {
 fn injected_context_is_never_the_persons_words() {
     let labelled = |text: &str, label: &str| {
         let labels = json!({"content_item_kinds": [label]});
-        line("response_item", with(user(text)["payload"].clone(), json!({"internal_chat_message_metadata_passthrough": labels})))
+        line(
+            "response_item",
+            with(
+                user(text)["payload"].clone(),
+                json!({"internal_chat_message_metadata_passthrough": labels}),
+            ),
+        )
     };
     let image = json!({"type": "input_image", "image_url": "data:image/png;base64,AA=="});
     let wrap = |text: &str| json!({"type": "input_text", "text": text});
@@ -67,7 +86,10 @@ fn injected_context_is_never_the_persons_words() {
         user("# Context from my IDE setup:\n\n## Open tabs\n\n## My request for Codex:\nfix it\n"),
         labelled("<skill> is a tag that I typed", "user.text"),
         user("<user_shell_command>ls</user_shell_command>"),
-        item("message", json!({"role": "user", "content": [wrap("<image name=[Image #1]>"), image, wrap("</image>")]})),
+        item(
+            "message",
+            json!({"role": "user", "content": [wrap("<image name=[Image #1]>"), image, wrap("</image>")]}),
+        ),
         item("message", json!({"role": "user", "content": "a plain string"})),
     ]);
     assert_eq!(
@@ -88,7 +110,18 @@ fn injected_context_is_never_the_persons_words() {
 fn undone_turns_are_left_out() {
     let undo = |turns| event("thread_rolled_back", json!({"num_turns": turns}));
     let injected = user("<turn_aborted>stopped</turn_aborted>");
-    let home = home(&[user("1"), reply("a"), user("2"), reply("b"), user("3"), injected, undo(1), user("4"), undo(2), user("5")]);
+    let home = home(&[
+        user("1"),
+        reply("a"),
+        user("2"),
+        reply("b"),
+        user("3"),
+        injected,
+        undo(1),
+        user("4"),
+        undo(2),
+        user("5"),
+    ]);
     assert_eq!(home.outline("codex"), ["user: 1", "assistant: a", "user: 5", "5 AbandonedBranch"]);
 }
 
@@ -96,9 +129,21 @@ fn undone_turns_are_left_out() {
 fn only_a_readable_summary_is_a_compaction() {
     let compacted = |message: &str| line("compacted", json!({"message": message, "replacement_history": []}));
     let marked = with(reply("gist"), json!({"metadata": {"compaction_output": true}}));
-    let home = home(&[user("1"), reply("a"), compacted(""), user("2"), marked, compacted("Summary: gist"), reply("again"), compacted("Summary: again")]);
+    let home = home(&[
+        user("1"),
+        reply("a"),
+        compacted(""),
+        user("2"),
+        marked,
+        compacted("Summary: gist"),
+        reply("again"),
+        compacted("Summary: again"),
+    ]);
     let compaction = "compaction keeping nothing";
-    assert_eq!(home.outline("codex"), ["user: 1", "assistant: a", "user: 2", compaction, compaction, "1 Private"]);
+    assert_eq!(
+        home.outline("codex"),
+        ["user: 1", "assistant: a", "user: 2", compaction, compaction, "1 Private"]
+    );
 }
 
 #[test]
@@ -121,17 +166,31 @@ fn a_thread_goes_on_from_a_compressed_base_and_its_newest_file_counts() {
 #[test]
 fn the_indexes_name_a_thread_and_choose_its_file() {
     let home = home(&[user("first file")]);
-    home.write(&format!(".codex/sessions/2026/01/03/rollout-x-{SESSION}_{LATER}.jsonl"), jsonl(&[header(json!({})), user("later")]));
+    home.write(
+        &format!(".codex/sessions/2026/01/03/rollout-x-{SESSION}_{LATER}.jsonl"),
+        jsonl(&[header(json!({})), user("later")]),
+    );
     let title = || home.find("codex", SESSION).unwrap().title;
     assert_eq!(title(), "later");
     let database = rusqlite::Connection::open(home.path(".codex/state_4.sqlite")).unwrap();
     database.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE threads (id, rollout_path)").unwrap();
-    database.execute("INSERT INTO threads VALUES (?, ?)", [SESSION, &format!(r"\\?\C:\x\rollout-x-{SESSION}.jsonl")]).unwrap();
+    database
+        .execute(
+            "INSERT INTO threads VALUES (?, ?)",
+            [SESSION, &format!(r"\\?\C:\x\rollout-x-{SESSION}.jsonl")],
+        )
+        .unwrap();
     assert_eq!(title(), "first file");
-    home.write(".codex/session_index.jsonl", jsonl(&["Old", "Named"].map(|name| json!({"id": SESSION, "thread_name": name}))));
+    home.write(
+        ".codex/session_index.jsonl",
+        jsonl(&["Old", "Named"].map(|name| json!({"id": SESSION, "thread_name": name}))),
+    );
     assert_eq!(title(), "Named");
 
-    home.write(".codex/state_10.sqlite", "not a database, and long enough to have a header that says so".repeat(9));
+    home.write(
+        ".codex/state_10.sqlite",
+        "not a database, and long enough to have a header that says so".repeat(9),
+    );
     let listing = home.list("codex");
     assert_eq!((listing.conversations.len(), listing.problems.len()), (1, 1));
 }
@@ -140,7 +199,8 @@ fn the_indexes_name_a_thread_and_choose_its_file() {
 fn a_subagent_is_hidden_and_lacks_its_copy_of_the_parent() {
     let own = json!({"source": {"subagent": "review"}, "subagent_history_start_ordinal": 2});
     let lines = [header(own), user("the parent's"), reply("its own")];
-    let numbered: Vec<_> = lines.into_iter().enumerate().map(|(at, line)| with(line, json!({"ordinal": at}))).collect();
+    let numbered: Vec<_> =
+        lines.into_iter().enumerate().map(|(at, line)| with(line, json!({"ordinal": at}))).collect();
     let home = Home::with("codex", jsonl(&numbered));
     assert_eq!(home.find("codex", SESSION).unwrap().hidden, Some(Hidden::Subagent));
     assert_eq!(home.outline("codex"), ["assistant: its own", "1 System"]);
@@ -156,7 +216,10 @@ fn a_copy_of_another_agents_session_shows_only_if_it_went_on_or_the_original_is_
         home.find("codex", SESSION).unwrap().hidden
     };
     let went_on = [user("copied"), reply("copied"), context(), user("more")];
-    assert_eq!([hidden(&went_on[..2], true), hidden(&went_on[..2], false), hidden(&went_on, true)], [Some(Hidden::Copy), None, None]);
+    assert_eq!(
+        [hidden(&went_on[..2], true), hidden(&went_on[..2], false), hidden(&went_on, true)],
+        [Some(Hidden::Copy), None, None]
+    );
 }
 
 #[test]
@@ -175,12 +238,24 @@ fn commands_and_patches_become_actions() {
     ]);
     let (actions, mut results) = tools(&home.read("codex").0);
     let in_dock = Action::Shell { command: "ls x".into(), description: None, folder: Some("/dock".into()) };
-    assert_eq!(actions, [Some(in_dock), Some(Action::shell("grep 'a b'".into())), Some(edit("one\ntwo", "one\n2")), None, None]);
+    assert_eq!(
+        actions,
+        [
+            Some(in_dock),
+            Some(Action::shell("grep 'a b'".into())),
+            Some(edit("one\ntwo", "one\n2")),
+            None,
+            None
+        ]
+    );
     let Some((_, Some(Detail::Calls(parts)))) = results.pop() else { panic!("the patch has no parts") };
     let parts: Vec<_> = parts.into_iter().filter_map(|(call, _)| call.action).collect();
     assert_eq!(parts, [Action::Write { path: "n.md".into(), content: "hi\n".into() }, edit("x", "y")]);
     let exit = |code, output: &str| Some(Detail::Exit { code, output: output.into() });
-    assert_eq!(results, [(Outcome::Failure, exit(2, "no x\n")), (Outcome::Success, exit(0, "hit")), (Outcome::Failure, None)]);
+    assert_eq!(
+        results,
+        [(Outcome::Failure, exit(2, "no x\n")), (Outcome::Success, exit(0, "hit")), (Outcome::Failure, None)]
+    );
 }
 
 #[test]
@@ -193,14 +268,21 @@ fn a_script_keeps_what_it_ran() {
         ran(json!({"type": "FileChange", "changes": changes, "status": "completed"})),
         output("a", json!([{"type": "input_text", "text": "Script completed"}])),
     ]);
-    let Some((_, Some(Detail::Calls(calls)))) = tools(&home.read("codex").0).1.pop() else { panic!("the script has no calls") };
-    let calls: Vec<_> = calls.into_iter().map(|(call, result)| (call.action.unwrap(), result.outcome)).collect();
+    let Some((_, Some(Detail::Calls(calls)))) = tools(&home.read("codex").0).1.pop() else {
+        panic!("the script has no calls")
+    };
+    let calls: Vec<_> =
+        calls.into_iter().map(|(call, result)| (call.action.unwrap(), result.outcome)).collect();
     assert_eq!(calls, [(Action::shell("ls".into()), Outcome::Failure), (edit("x", "y"), Outcome::Success)]);
 }
 
 #[test]
 fn a_turn_ends_as_it_did() {
     let failed = event("task_complete", json!({"error": {"message": "quota"}}));
-    let home = home(&[user("1"), call("a", "look", json!({})), event("turn_aborted", json!({})), user("2"), failed]);
-    assert_eq!(home.outline("codex"), ["user: 1", "assistant: call a", "interrupted", "user: 2", "failed: quota"]);
+    let home =
+        home(&[user("1"), call("a", "look", json!({})), event("turn_aborted", json!({})), user("2"), failed]);
+    assert_eq!(
+        home.outline("codex"),
+        ["user: 1", "assistant: call a", "interrupted", "user: 2", "failed: quota"]
+    );
 }

@@ -183,7 +183,10 @@ fn symlink_loop_gives_no_second_row() {
         std::os::unix::fs::symlink(&project, project.join("loop")).unwrap();
         std::os::unix::fs::symlink(&project, project.join("../alias")).unwrap();
         let file = home.find(source, SESSION).unwrap().path;
-        home.write(project.join("node_modules/a/b").join(file.file_name().unwrap()).to_str().unwrap(), "junk");
+        home.write(
+            project.join("node_modules/a/b").join(file.file_name().unwrap()).to_str().unwrap(),
+            "junk",
+        );
         assert_eq!((home.ids(source), home.list(source).problems), (vec![SESSION.into()], vec![]));
     }
 }

@@ -27,11 +27,23 @@ fn first_generation(home: &Home, messages: &[Value]) -> Connection {
     let schema = "CREATE TABLE session (id, parent_id, directory, title, revert, time_created, time_updated);
         CREATE TABLE message (id, session_id, time_created, data); CREATE TABLE part (id, message_id, data)";
     database.execute_batch(schema).unwrap();
-    database.execute("INSERT INTO session VALUES (?, NULL, '/boat', 'First', NULL, 1, 50)", [SESSION]).unwrap();
+    database
+        .execute("INSERT INTO session VALUES (?, NULL, '/boat', 'First', NULL, 1, 50)", [SESSION])
+        .unwrap();
     for (at, message) in messages.iter().enumerate() {
-        database.execute("INSERT INTO message VALUES (?, ?, ?, ?)", params![id(at), SESSION, at, message.to_string()]).unwrap();
+        database
+            .execute(
+                "INSERT INTO message VALUES (?, ?, ?, ?)",
+                params![id(at), SESSION, at, message.to_string()],
+            )
+            .unwrap();
         for (nth, part) in message["parts"].as_array().unwrap().iter().enumerate() {
-            database.execute("INSERT INTO part VALUES (?, ?, ?)", [format!("prt_{nth}"), id(at), part.to_string()]).unwrap();
+            database
+                .execute(
+                    "INSERT INTO part VALUES (?, ?, ?)",
+                    [format!("prt_{nth}"), id(at), part.to_string()],
+                )
+                .unwrap();
         }
     }
     database
@@ -43,7 +55,12 @@ fn second_generation(home: &Home, messages: &[(&str, Value)]) -> Connection {
         CREATE TABLE session_message (id, session_id, type, seq, time_created, data);
         CREATE TABLE session_part (message_id, ordinal, data); CREATE TABLE blob (hash, data)";
     database.execute_batch(schema).unwrap();
-    database.execute(r#"INSERT INTO session_v2 VALUES (?, '/boat', 'Second', '{"id":"m2"}', NULL, 1, NULL)"#, [SESSION]).unwrap();
+    database
+        .execute(
+            r#"INSERT INTO session_v2 VALUES (?, '/boat', 'Second', '{"id":"m2"}', NULL, 1, NULL)"#,
+            [SESSION],
+        )
+        .unwrap();
     for (at, (kind, data)) in messages.iter().enumerate() {
         let values = params![id(at), SESSION, kind, at, data.to_string()];
         database.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, 0, ?)", values).unwrap();
@@ -52,10 +69,18 @@ fn second_generation(home: &Home, messages: &[(&str, Value)]) -> Connection {
 }
 
 fn files(home: &Home, [sessions, messages, parts]: [&str; 3], list: &[Value]) {
-    let write = |path: String, value: &Value| home.write(&format!("{DATA}/{path}.json"), format!("\u{feff}{value:#}\r\n"));
-    write(format!("{sessions}/{SESSION}"), &json!({"id": SESSION, "title": "Files", "directory": "/boat", "time": {"updated": 900}}));
+    let write = |path: String, value: &Value| {
+        home.write(&format!("{DATA}/{path}.json"), format!("\u{feff}{value:#}\r\n"))
+    };
+    write(
+        format!("{sessions}/{SESSION}"),
+        &json!({"id": SESSION, "title": "Files", "directory": "/boat", "time": {"updated": 900}}),
+    );
     for (at, message) in list.iter().enumerate() {
-        write(format!("{messages}/{SESSION}/{}", id(at)), &with(message.clone(), json!({"time": {"created": at}})));
+        write(
+            format!("{messages}/{SESSION}/{}", id(at)),
+            &with(message.clone(), json!({"time": {"created": at}})),
+        );
         for (nth, part) in message["parts"].as_array().unwrap().iter().enumerate() {
             write(format!("{parts}/{}/prt_{nth}", id(at)), part);
         }
@@ -81,18 +106,25 @@ fn the_first_generation_reads_the_same_from_its_tables_and_from_both_layouts_of_
     let typed_command = tool("bash", "completed", json!({"command": "ls"}), json!({"output": "a"}));
     let messages = [
         user(json!([text("one"), synthetic("file body"), image])),
-        with(assistant(json!([{"type": "step-start"}, tool("look", "running", json!({}), json!({}))])), json!({"error": {"name": "MessageAbortedError"}})),
+        with(
+            assistant(json!([{"type": "step-start"}, tool("look", "running", json!({}), json!({}))])),
+            json!({"error": {"name": "MessageAbortedError"}}),
+        ),
         user(json!([synthetic("The following tool was executed by the user")])),
         assistant(json!([typed_command])),
         user(json!([text("two")])),
         user(json!([{"type": "compaction", "tail_start_id": id(4)}])),
         with(assistant(json!([text("gist")])), json!({"summary": true})),
-        with(assistant(json!([{"type": "novel"}])), json!({"error": {"name": "APIError", "data": {"message": "quota"}}})),
+        with(
+            assistant(json!([{"type": "novel"}])),
+            json!({"error": {"name": "APIError", "data": {"message": "quota"}}}),
+        ),
     ];
     let homes = [Home::new(), Home::new(), Home::new()];
     first_generation(&homes[0], &messages);
     files(&homes[1], ["storage/session/global", "storage/message", "storage/part"], &messages);
-    let earliest = ["info".into(), "message".into(), format!("part/{SESSION}")].map(|it| format!("project/boat/storage/session/{it}"));
+    let earliest = ["info".into(), "message".into(), format!("part/{SESSION}")]
+        .map(|it| format!("project/boat/storage/session/{it}"));
     files(&homes[2], earliest.each_ref().map(String::as_str), &messages);
     let expected = [
         "user: one + image/png",
@@ -110,8 +142,14 @@ fn the_first_generation_reads_the_same_from_its_tables_and_from_both_layouts_of_
         let (stores, row) = (Stores::new(&home.environment), home.find("opencode", SESSION).unwrap());
         assert_eq!((row.cwd.as_deref(), row.model.as_deref()), (Some("/boat"), Some("m1")));
         let store = stores.get("opencode").unwrap();
-        assert_eq!(["TWO", "three"].map(|text| store.may_hold(&row, &Needle::new(text).unwrap()).unwrap()), [true, false]);
-        assert!(matches!(store.read(&row, &mut |_| Break(()), &mut |_| Continue(())), Err(StoreError::Cancelled)));
+        assert_eq!(
+            ["TWO", "three"].map(|text| store.may_hold(&row, &Needle::new(text).unwrap()).unwrap()),
+            [true, false]
+        );
+        assert!(matches!(
+            store.read(&row, &mut |_| Break(()), &mut |_| Continue(())),
+            Err(StoreError::Cancelled)
+        ));
     }
 }
 
@@ -119,22 +157,42 @@ fn the_first_generation_reads_the_same_from_its_tables_and_from_both_layouts_of_
 fn the_second_generation_has_split_parts_and_stored_images() {
     let (home, hash) = (Home::new(), "ab".repeat(32));
     let tokens = json!({"input": 10, "output": 4, "reasoning": 1, "cache": {"read": 2}});
-    let database = second_generation(&home, &[
-        ("user", json!({"text": "one", "files": [{"mime": "image/png", "uri": format!("media:{hash}")}, {"mime": "application/pdf", "data": "AA=="}]})),
-        ("assistant", json!({"content": [], "tokens": tokens})),
-        ("idle", json!({"outcome": "interrupted"})),
-        ("shell", json!({"command": "ls"})),
-        ("synthetic", json!({"text": "ran ls"})),
-        ("synthetic", json!({"text": "go on"})),
-        ("compaction", json!({"status": "failed"})),
-        ("compaction", json!({"status": "completed", "summary": "gist", "metadata": {"keepID": id(1)}})),
-        ("novel", json!({})),
-    ]);
+    let database = second_generation(
+        &home,
+        &[
+            (
+                "user",
+                json!({"text": "one", "files": [{"mime": "image/png", "uri": format!("media:{hash}")}, {"mime": "application/pdf", "data": "AA=="}]}),
+            ),
+            ("assistant", json!({"content": [], "tokens": tokens})),
+            ("idle", json!({"outcome": "interrupted"})),
+            ("shell", json!({"command": "ls"})),
+            ("synthetic", json!({"text": "ran ls"})),
+            ("synthetic", json!({"text": "go on"})),
+            ("compaction", json!({"status": "failed"})),
+            ("compaction", json!({"status": "completed", "summary": "gist", "metadata": {"keepID": id(1)}})),
+            ("novel", json!({})),
+        ],
+    );
     database.execute("INSERT INTO blob VALUES (?, x'00')", [hash]).unwrap();
     for (ordinal, words) in [(1, "b"), (0, "a")] {
-        database.execute("INSERT INTO session_part VALUES (?, ?, ?)", params![id(1), ordinal, text(words).to_string()]).unwrap();
+        database
+            .execute(
+                "INSERT INTO session_part VALUES (?, ?, ?)",
+                params![id(1), ordinal, text(words).to_string()],
+            )
+            .unwrap();
     }
-    let expected = ["user: one + image/png", "assistant: a + b", "interrupted", "note: ran ls", "compaction keeping assistant: a + b", "2 System", "1 UnknownRecord", "1 UnknownBlock"];
+    let expected = [
+        "user: one + image/png",
+        "assistant: a + b",
+        "interrupted",
+        "note: ran ls",
+        "compaction keeping assistant: a + b",
+        "2 System",
+        "1 UnknownRecord",
+        "1 UnknownBlock",
+    ];
     assert_eq!(home.outline("opencode"), expected);
     assert_eq!(usages(&home.read("opencode").0), [Some([10, 5, 2])]);
 }
@@ -154,13 +212,19 @@ fn the_newest_generation_stands_for_an_id() {
 #[test]
 fn an_undo_that_waits_cuts_the_session() {
     let home = Home::new();
-    let database = first_generation(&home, &[user(json!([text("one")])), assistant(json!([text("a"), text("b")])), user(json!([text("two")]))]);
+    let database = first_generation(
+        &home,
+        &[user(json!([text("one")])), assistant(json!([text("a"), text("b")])), user(json!([text("two")]))],
+    );
     let cut_at = |revert: Value| {
         database.execute("UPDATE session SET revert = ?", [revert.to_string()]).unwrap();
         home.outline("opencode")
     };
     assert_eq!(cut_at(json!({"messageID": id(1)})), ["user: one", "2 AbandonedBranch"]);
-    assert_eq!(cut_at(json!({"messageID": id(1), "partID": "prt_1"})), ["user: one", "assistant: a", "1 AbandonedBranch"]);
+    assert_eq!(
+        cut_at(json!({"messageID": id(1), "partID": "prt_1"})),
+        ["user: one", "assistant: a", "1 AbandonedBranch"]
+    );
 }
 
 #[test]
@@ -199,7 +263,12 @@ fn results_give_their_structure() {
     let parts = json!([
         tool("bash", "completed", json!({"command": "ls"}), json!({"output": "no", "metadata": {"exit": 2}})),
         tool("read", "completed", json!({"filePath": "a"}), json!({"output": read})),
-        tool("edit", "completed", json!({"filePath": "a", "oldString": "c", "newString": "d"}), json!({"metadata": {"diff": diff}})),
+        tool(
+            "edit",
+            "completed",
+            json!({"filePath": "a", "oldString": "c", "newString": "d"}),
+            json!({"metadata": {"diff": diff}})
+        ),
         tool("write", "error", json!({}), json!({"error": "denied"})),
     ]);
     first_generation(&home, &[assistant(parts)]);

@@ -16,7 +16,10 @@ fn may_hold(source: &str, file: &str, text: &str) -> bool {
 #[test]
 fn every_store_tells_a_text_that_it_lacks() {
     for (source, clean) in clean_files() {
-        assert_eq!(["THREE", "five", "thr.e"].map(|text| may_hold(source, &clean, text)), [true, false, false]);
+        assert_eq!(
+            ["THREE", "five", "thr.e"].map(|text| may_hold(source, &clean, text)),
+            [true, false, false]
+        );
     }
 }
 

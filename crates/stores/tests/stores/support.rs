@@ -76,12 +76,16 @@ impl Home {
     }
 }
 
+type Structure = (Outcome, Option<Detail>);
+
 /// What each call does, and the structure of each result.
-pub fn tools(entries: &[Entry]) -> (Vec<Option<Action>>, Vec<(Outcome, Option<Detail>)>) {
+pub fn tools(entries: &[Entry]) -> (Vec<Option<Action>>, Vec<Structure>) {
     let (mut actions, mut results) = (Vec::new(), Vec::new());
     for entry in entries {
         match &entry.body {
-            Body::Assistant(it) => actions.extend(it.blocks.iter().filter_map(Block::as_call).map(|call| call.action.clone())),
+            Body::Assistant(it) => {
+                actions.extend(it.blocks.iter().filter_map(Block::as_call).map(|call| call.action.clone()))
+            }
             Body::ToolResult(result) => results.push((result.outcome, result.detail.clone())),
             _ => {}
         }
