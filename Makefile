@@ -3,7 +3,7 @@ DSH_VERSION := 0.2.1rc2
 DSH := .local/dsh-$(DSH_VERSION)/.fetched
 NODE_MODULES := node_modules/.package-lock.json
 
-.PHONY: run demo test lint unit e2e format build tools
+.PHONY: run demo bench soak fuzz dist test lint unit e2e format build tools
 
 run: tools ## DSH Web on your own conversations and logins, in a DSH home of its own
 	cargo build --locked --release
@@ -11,6 +11,14 @@ run: tools ## DSH Web on your own conversations and logins, in a DSH home of its
 
 demo: build tools ## DSH Web on sample conversations and a scripted model
 	node scripts/demo.mjs
+
+bench: tools ## Gangway against its yardsticks; ROWS="list read" picks some. Takes 12 GB under .local/bench
+	cargo build --locked --release
+	BUILD=release node bench/run.mjs $(ROWS)
+
+soak: tools ## 20 Claude sessions and 1,000 turns, with random stops and kills
+	cargo build --locked --release
+	BUILD=release node bench/soak.mjs
 
 test: lint unit e2e
 

@@ -11,7 +11,7 @@ import { decompress } from 'fzstd'
 import { startModel } from './model.mjs'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
-export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', 'debug/gangway')
+export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', process.env.BUILD ?? 'debug', 'gangway')
 
 /** Polls until `attempt` neither throws nor returns something falsy. */
 export async function eventually(attempt, patience = 30_000) {
@@ -117,10 +117,18 @@ export class World {
     return new Map(files.map((path) => [basename(dirname(path)), join(root, path)]))
   }
 
+  #lines(sessionId) {
+    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
+    return text.trimEnd().split('\n').map(JSON.parse)
+  }
+
+  header(sessionId) {
+    return this.#lines(sessionId)[0]
+  }
+
   /** The events that DSH has stored so far, of one type or all. */
   events(sessionId, type) {
-    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
-    const events = text.trimEnd().split('\n').slice(1).map(JSON.parse)
+    const events = this.#lines(sessionId).slice(1)
     return events.filter((event) => !type || event.type === type)
   }
 

@@ -173,6 +173,24 @@ impl Jsonl {
     }
 }
 
+/// Whether `is_found` holds for some piece of a file. Each piece repeats `overlap` bytes of the one before.
+pub(crate) fn any_chunk(
+    path: &Path,
+    overlap: usize,
+    mut is_found: impl FnMut(&[u8]) -> Result<bool, StoreError>,
+) -> Result<bool, StoreError> {
+    let (mut source, file) = Source::open(path).map_err(StoreError::unreadable(path))?;
+    let (mut chunk, mut kept) = (vec![0; overlap + BUFFER_BYTES.min(file.len() as usize + 4096)], 0);
+    loop {
+        let end = kept + source.read(&mut chunk[kept..]).map_err(StoreError::unreadable(path))?;
+        if end == kept || is_found(&chunk[..end])? {
+            return Ok(end > kept);
+        }
+        kept = overlap.min(end);
+        chunk.copy_within(end - kept..end, 0);
+    }
+}
+
 /// A small file that is one JSON value, or null where it is missing or damaged.
 pub(crate) fn read_value(path: &Path) -> serde_json::Value {
     gangway_transcript::json::from_slice(trim(&std::fs::read(path).unwrap_or_default())).unwrap_or_default()

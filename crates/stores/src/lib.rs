@@ -15,6 +15,7 @@ mod listing;
 mod needle;
 mod opencode;
 mod pi;
+mod pipeline;
 mod reading;
 mod sqlite;
 mod store;

@@ -1,15 +1,13 @@
 //! A text to search for, in any letter case: in what was said, and in the raw JSON that may hold it.
 
-use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
 use regex::{Regex, bytes};
 
 use crate::StoreError;
-use crate::jsonl::Source;
+use crate::jsonl::any_chunk;
 
-const CHUNK_BYTES: u64 = 256 << 10;
 /// A character as two `\uXXXX` escapes.
 const LONGEST_SPELLING: usize = 12;
 
@@ -55,18 +53,7 @@ impl Needle {
     }
 
     pub(crate) fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
-        let search = || {
-            let (mut source, _) = Source::open(path)?;
-            let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize + self.longest_match);
-            while source.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? > 0 {
-                if self.is_in_json(&chunk) {
-                    return Ok(true);
-                }
-                chunk.drain(..chunk.len().saturating_sub(self.longest_match));
-            }
-            Ok(false)
-        };
-        search().map_err(StoreError::unreadable(path))
+        any_chunk(path, self.longest_match, |chunk| Ok(self.is_in_json(chunk)))
     }
 }
 

@@ -1,11 +1,13 @@
 //! What every two-pass read shares: progress on the way in, and the sink on the way out.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use gangway_transcript::{Entry, LeftOut, Reason, Sink, json};
+use gangway_transcript::{Entry, LeftOut, Reason, Sink};
 use serde::de::DeserializeOwned;
 
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span};
+use crate::pipeline::{self, Flow, Pipeline};
 use crate::{Observer, Progress, StoreError};
 
 const REPORT_EVERY_BYTES: u64 = 1 << 20;
@@ -50,11 +52,7 @@ impl<'a> Meter<'a> {
 
 /// Parses a record that is `len` bytes long, or counts it as left out.
 pub(crate) fn parse<T: DeserializeOwned>(record: &[u8], len: u64, left_out: &mut LeftOut) -> Option<T> {
-    if len > MAX_RECORD_BYTES {
-        left_out.count(Reason::OversizedRecord);
-        return None;
-    }
-    json::from_slice(record).inspect_err(|_| left_out.count(Reason::MalformedRecord)).ok()
+    pipeline::parse(record, len).map_err(|reason| left_out.count(reason)).ok()
 }
 
 /// Parses a file's records, counts those that it cannot, and reports progress.
@@ -86,6 +84,44 @@ impl<'a> Records<'a> {
         self.meter.report(self.file.len() + span.start)?;
         let record = if span.len > MAX_RECORD_BYTES { &[] } else { self.file.load(span)? };
         Ok(parse(record, span.len, &mut self.left_out))
+    }
+
+    /// The whole first pass, on several threads.
+    pub fn scan_all<T: Send>(
+        &mut self,
+        parse: impl Fn(&[u8], u64) -> Result<T, Reason> + Sync,
+        mut visit: impl FnMut(Span, T, &mut LeftOut),
+    ) -> Result<(), StoreError> {
+        let mut pipeline = Pipeline::new(parse, |span, record| {
+            match record {
+                Ok(record) => visit(span, record, &mut self.left_out),
+                Err(reason) => self.left_out.count(reason),
+            }
+            Ok(ControlFlow::Continue(()))
+        });
+        while let Some(span) = self.file.advance()? {
+            self.meter.report(span.start)?;
+            let _ = pipeline.push(span, self.file.record())?;
+        }
+        pipeline.finish()
+    }
+
+    /// The whole second pass, on several threads. `visit` gets `None` for a record that is left out.
+    pub fn load_all<T: DeserializeOwned + Send>(
+        &mut self,
+        spans: impl Iterator<Item = Span>,
+        mut visit: impl FnMut(Option<T>, &mut LeftOut) -> Flow,
+    ) -> Result<(), StoreError> {
+        let mut pipeline = Pipeline::new(pipeline::parse::<T>, |_, record| {
+            visit(record.map_err(|reason| self.left_out.count(reason)).ok(), &mut self.left_out)
+        });
+        for span in spans {
+            self.meter.report(self.file.len() + span.start)?;
+            if pipeline.push(span, self.file.load(span)?)?.is_break() {
+                break;
+            }
+        }
+        pipeline.finish()
     }
 
     pub fn finish(self) -> LeftOut {

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use crate::{Block, Body, Entry, LeftOut, Outcome, Reason, Sink, ToolResult};
 pub use content::MAX_RESULT_BYTES;
-use ids::UniqueIds;
+use ids::{KeepPoints, UniqueIds};
 
 /// The text of a result whose outcome is [`Outcome::Unknown`].
 pub const UNKNOWN_OUTCOME: &str = "[Outcome unknown: no result was recorded for this call.]";
@@ -30,8 +30,7 @@ pub struct Repair<'a> {
     time: Option<i64>,
     entry_ids: UniqueIds,
     call_ids: UniqueIds,
-    /// For each id in the source, the entry where a compaction that names it starts keeping.
-    keep_points: HashMap<String, String>,
+    keep_points: KeepPoints,
     /// Source ids of dropped entries, which take the next entry's keep point.
     dropped: Vec<String>,
     open: Option<OpenResponse>,
@@ -67,7 +66,7 @@ impl<'a> Repair<'a> {
             time: None,
             entry_ids: UniqueIds::default(),
             call_ids: UniqueIds::default(),
-            keep_points: HashMap::new(),
+            keep_points: KeepPoints::default(),
             dropped: Vec::new(),
             open: None,
         }
@@ -121,7 +120,9 @@ impl<'a> Repair<'a> {
         content::fit_result(&mut result, &mut self.left_out);
         let (call_id, slot) = &mut open.calls[position];
         result.call_id.clone_from(call_id);
-        *slot = Some(Entry { id: self.entry_ids.claim(&source_id), time, body: Body::ToolResult(result) });
+        let id = self.entry_ids.claim(&source_id);
+        self.keep_points.set(&id, &open.id);
+        *slot = Some(Entry { id, time, body: Body::ToolResult(result) });
 
         // Keeping a result without its call would be illegal.
         let (response_id, complete) = (open.id.clone(), open.unanswered.is_empty());
@@ -133,8 +134,7 @@ impl<'a> Repair<'a> {
 
     fn push_other(&mut self, mut entry: Entry) {
         if let Body::Compaction(compaction) = &mut entry.body {
-            compaction.kept_from =
-                compaction.kept_from.take().and_then(|id| self.keep_points.get(&id).cloned());
+            compaction.kept_from = compaction.kept_from.take().and_then(|id| self.keep_point(id));
         }
         self.admit(&mut entry);
         match &mut self.open {
@@ -150,7 +150,12 @@ impl<'a> Repair<'a> {
     }
 
     fn set_keep_point(&mut self, source_id: String, point: &str) {
-        self.keep_points.extend(self.dropped.drain(..).chain([source_id]).map(|id| (id, point.to_owned())));
+        self.dropped.drain(..).chain([source_id]).for_each(|id| self.keep_points.set(&id, point));
+    }
+
+    fn keep_point(&self, source_id: String) -> Option<String> {
+        let other = self.keep_points.get(&source_id).map(Into::into);
+        other.or_else(|| self.entry_ids.has(&source_id).then_some(source_id))
     }
 
     fn drop_entry(&mut self, source_id: String, reason: Reason) {
@@ -161,14 +166,15 @@ impl<'a> Repair<'a> {
     fn close_response(&mut self) {
         let Some(open) = self.open.take() else { return };
         for (call_id, result) in open.calls {
-            let result = result.unwrap_or_else(|| self.unknown_result(call_id));
+            let result = result.unwrap_or_else(|| self.unknown_result(call_id, &open.id));
             self.emit(result);
         }
         open.held_back.into_iter().for_each(|entry| self.emit(entry));
     }
 
-    fn unknown_result(&mut self, call_id: String) -> Entry {
+    fn unknown_result(&mut self, call_id: String, response_id: &str) -> Entry {
         let id = self.entry_ids.claim(&format!("unknown-{call_id}"));
+        self.keep_points.set(&id, response_id);
         let blocks = vec![Block::Text(UNKNOWN_OUTCOME.into())];
         let result = ToolResult { call_id, blocks, outcome: Outcome::Unknown, detail: None };
         Entry { id, time: None, body: Body::ToolResult(result) }

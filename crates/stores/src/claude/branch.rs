@@ -17,6 +17,16 @@ pub(super) enum Step {
     Summary { span: Span, kept_from: Option<usize> },
 }
 
+impl Step {
+    /// Never empty.
+    pub fn spans(&self) -> &[Span] {
+        match self {
+            Self::Response(spans) => spans,
+            Self::Input(span) | Self::Summary { span, .. } => std::slice::from_ref(span),
+        }
+    }
+}
+
 /// The whole history that leads to the latest message, across compactions.
 pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
     // Each result's parent is its own call, so parallel results, and some blocks, lie off the path.
@@ -49,7 +59,7 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
                         .filter(move |node| node.kind == kind)
                         .map(|n| n.span)
                 };
-                steps.push(Step::Response(spans(Kind::Reply).collect()));
+                steps.extend((!members.is_empty()).then(|| Step::Response(spans(Kind::Reply).collect())));
                 steps.extend(spans(Kind::ToolResult).map(Step::Input));
             }
             Kind::Prompt | Kind::ToolResult => steps.push(Step::Input(node.span)),

@@ -1,8 +1,11 @@
 //! The second pass: turns the live lines into entries.
 
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
-use gangway_transcript::{Action, Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response};
+use gangway_transcript::{
+    Action, Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response, json,
+};
 
 use super::branch::Step;
 use super::prompt::{self, Text};
@@ -11,31 +14,30 @@ use crate::StoreError;
 use crate::reading::{Output, Records};
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
-    let mut turn = Turn::default();
-    for (position, step) in steps.iter().enumerate() {
-        let entries = match step {
-            Step::Response(spans) => {
-                let lines = spans.iter().filter_map(|span| records.load(*span).transpose());
-                let lines = lines.collect::<Result<_, _>>()?;
-                turn.response(lines, &mut records.left_out).into_iter().collect()
-            }
-            Step::Input(span) => match records.load(*span)? {
-                Some(line) => turn.input(line, &mut records.left_out),
-                None => continue,
-            },
-            Step::Summary { span, kept_from } => {
-                let Some(mut line) = records.load::<Record>(*span)? else { continue };
-                let summary = line.take_content().texts().collect::<Vec<_>>().join("\n");
+    let (mut turn, mut position, mut lines) = (Turn::default(), 0, Vec::new());
+    records.load_all(steps.iter().flat_map(Step::spans).copied(), |line, left_out| {
+        lines.push(line);
+        if lines.len() < steps[position].spans().len() {
+            return Ok(ControlFlow::Continue(()));
+        }
+        let mut lines = lines.drain(..).flatten();
+        let entries = match &steps[position] {
+            Step::Response(_) => turn.response(lines, left_out).into_iter().collect(),
+            Step::Input(_) => lines.next().map(|line| turn.input(line, left_out)).unwrap_or_default(),
+            Step::Summary { kept_from, .. } => {
                 let kept_from = kept_from.and_then(|step| output.first_entry_from(step));
-                entries_of(&line, vec![Body::Compaction(Compaction { summary, kept_from })])
+                lines.next().map(|line| summary(line, kept_from)).unwrap_or_default()
             }
         };
         entries.into_iter().for_each(|entry| output.push(position, entry));
-        if output.is_stopped() {
-            break;
-        }
-    }
-    Ok(())
+        position += 1;
+        Ok(if output.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })
+}
+
+fn summary(mut line: Record, kept_from: Option<String>) -> Vec<Entry> {
+    let summary = line.take_content().texts().collect::<Vec<_>>().join("\n");
+    entries_of(&line, vec![Body::Compaction(Compaction { summary, kept_from })])
 }
 
 /// What the next lines need to know of the last ones.
@@ -48,8 +50,9 @@ struct Turn {
 }
 
 impl Turn {
-    fn response(&mut self, lines: Vec<Record>, left_out: &mut LeftOut) -> Option<Entry> {
-        let first = lines.first()?;
+    fn response(&mut self, lines: impl Iterator<Item = Record>, left_out: &mut LeftOut) -> Option<Entry> {
+        let mut lines = lines.peekable();
+        let first = lines.peek()?;
         let (id, time, failed) = (first.uuid.clone(), first.time(), first.is_api_error_message == Some(true));
         let mut response = Response::default();
         for line in lines {
@@ -82,8 +85,14 @@ impl Turn {
 
     fn input(&mut self, mut line: Record, left_out: &mut LeftOut) -> Vec<Entry> {
         let mut content = line.take_content();
-        let results =
-            content.take_results(line.tool_use_result.as_ref(), |id| self.actions.get(id), left_out);
+        // A command's structured output only repeats its text, and is the bulk of most files.
+        let is_needed = self.actions.values().any(|action| !matches!(action, Action::Shell { .. }));
+        let structured = line
+            .tool_use_result
+            .take()
+            .filter(|_| is_needed)
+            .and_then(|raw| json::from_slice(raw.get().as_bytes()).ok());
+        let results = content.take_results(structured.as_ref(), |id| self.actions.get(id), left_out);
         let mut bodies: Vec<_> = results.into_iter().map(Body::ToolResult).collect();
 
         let is_expansion = std::mem::take(&mut self.after_slash_command);

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::StoreError;
 use crate::jsonl::Span;
+use crate::pipeline;
 use crate::reading::Records;
 use crate::tree::Key;
 
@@ -156,7 +157,12 @@ impl Index {
         let mut index = Self::default();
         // Inside a string the quotes would be escaped, so this matches only a block's type.
         let tool_result = memchr::memmem::Finder::new(r#""tool_result""#);
-        while let Some((span, line)) = records.scan::<Envelope>()? {
+        let parse = |record: &[u8], len| {
+            let line: Envelope = pipeline::parse(record, len)?;
+            let has_result = line.kind == "user" && tool_result.find(record).is_some();
+            Ok((line, has_result))
+        };
+        records.scan_all(parse, |span, (line, has_result), counts| {
             let attached = line.attachment.as_ref().and_then(|attachment| attachment.kind.as_deref());
             let (kind, left_out) = match (line.kind.as_str(), line.subtype.as_deref()) {
                 ("user" | "assistant", _) if line.uuid.is_none() => {
@@ -164,7 +170,7 @@ impl Index {
                 }
                 ("assistant", _) => (Kind::Reply, None),
                 ("user", _) if line.is_compact_summary == Some(true) => (Kind::Summary, None),
-                ("user", _) if tool_result.find(records.file.record()).is_some() => (Kind::ToolResult, None),
+                ("user", _) if has_result => (Kind::ToolResult, None),
                 ("user", _) | ("system", Some("local_command")) => (Kind::Prompt, None),
                 ("attachment", _) if attached == Some("queued_command") => (Kind::Prompt, None),
                 ("attachment", _) => (Kind::Link, Some(Reason::System)),
@@ -174,10 +180,10 @@ impl Index {
                 _ => (Kind::Link, Some(Reason::UnknownRecord)),
             };
             if let Some(reason) = left_out {
-                records.left_out.count(reason);
+                counts.count(reason);
             }
             index.add(span, kind, line);
-        }
+        })?;
         Ok(index)
     }
 

@@ -2,7 +2,7 @@
 
 use gangway_claude_message::{ApiUsage, Content};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::conversation::epoch_millis;
 
@@ -18,7 +18,7 @@ pub(super) struct Record {
     /// Where a `system` line keeps its text.
     content: Content,
     attachment: Option<QueuedCommand>,
-    pub tool_use_result: Option<Value>,
+    pub tool_use_result: Option<Box<RawValue>>,
     origin: Option<Origin>,
     is_meta: Option<bool>,
     pub is_api_error_message: Option<bool>,

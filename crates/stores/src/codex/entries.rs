@@ -12,17 +12,18 @@ use super::history::History;
 use super::line::{Line, Payload, string};
 use super::{content, tools};
 use crate::StoreError;
-use crate::reading::{Meter, parse};
+use crate::pipeline::{self, Pipeline};
+use crate::reading::Meter;
 
 pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
     let mut undone = history.rolled_back(meter)?.into_iter().peekable();
     let own_from = history.header.payload.subagent_history_start_ordinal.as_u64().unwrap_or(0);
     let mut thread = Thread::default();
     let mut flow = ControlFlow::Continue(());
-    history.each_line(|span, record| {
-        meter.report(history.len + span.start)?;
-        let Some(line) = parse::<Line>(record, span.len, &mut thread.left_out) else { return Ok(flow) };
-        let line = line.wrapped(record);
+    let parse =
+        |record: &[u8], len| pipeline::parse::<Box<Line>>(record, len).map(|line| line.wrapped(record));
+    let mut lines = Pipeline::new(parse, |span, line| {
+        let Ok(line) = line.map_err(|reason| thread.left_out.count(reason)) else { return Ok(flow) };
         while undone.next_if(|range| range.end <= span.start).is_some() {}
         let reason = match undone.peek() {
             Some(range) if range.contains(&span.start) => Some(Reason::AbandonedBranch),
@@ -31,16 +32,32 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
         };
         match reason {
             Some(reason) => thread.left_out.add(reason, (line.kind == "response_item").into()),
-            None => thread.push(line),
+            None => thread.push(*line),
         }
         flow = thread.ready.drain(..).try_for_each(&mut *sink);
         Ok(flow)
+    });
+    history.each_line(|span, record| {
+        meter.report(history.len + span.start)?;
+        if is_unused_event(record) { Ok(ControlFlow::Continue(())) } else { lines.push(span, record) }
     })?;
+    lines.finish()?;
     if flow.is_continue() {
         thread.close_response();
         let _ = thread.ready.drain(..).try_for_each(sink);
     }
     Ok(thread.left_out)
+}
+
+/// Events repeat every message and output, so telling them by how they start spares a third of the parsing.
+fn is_unused_event(record: &[u8]) -> bool {
+    const MARKER: &[u8] = br#""type":"event_msg","payload":{"type":""#;
+    const UNUSED: [&str; 4] = ["exec_command_", "agent_", "user_message", "mcp_tool_call_"];
+    let start = &record[..record.len().min(128)];
+    let kind =
+        start.windows(MARKER.len()).position(|window| window == MARKER).map(|at| &start[at + MARKER.len()..]);
+    kind.is_some_and(|kind| UNUSED.iter().any(|unused| kind.starts_with(unused.as_bytes())))
+        && record.ends_with(b"}")
 }
 
 #[derive(Default)]

@@ -10,8 +10,10 @@ use super::content;
 use super::line::Line;
 use super::rollouts::Rollouts;
 use crate::StoreError;
-use crate::jsonl::{Jsonl, Span};
+use crate::jsonl::{Jsonl, Span, any_chunk};
 use crate::reading::Meter;
+
+const ROLLED_BACK: &str = r#""thread_rolled_back""#;
 
 pub(super) struct History {
     /// Oldest first, each with the offset at which the next takes over.
@@ -71,11 +73,11 @@ impl History {
     pub fn rolled_back(&self, meter: &mut Meter) -> Result<Vec<Range<u64>>, StoreError> {
         let (mut prompts, mut undone) = (Vec::new(), Vec::<Range<u64>>::new());
         meter.report(0)?;
-        if !self.may_roll_back {
+        if !self.may_roll_back || !self.mentions_rollback(meter)? {
             return Ok(undone);
         }
         // Inside a string the quotes would be escaped.
-        let markers = [Finder::new(r#""user""#), Finder::new(r#""thread_rolled_back""#)];
+        let markers = [Finder::new(r#""user""#), Finder::new(ROLLED_BACK)];
         self.each_line(|span, record| {
             meter.report(span.start)?;
             let is_marked = markers.iter().any(|marker| marker.find(record).is_some());
@@ -95,5 +97,19 @@ impl History {
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(undone)
+    }
+
+    fn mentions_rollback(&self, meter: &mut Meter) -> Result<bool, StoreError> {
+        let (marker, mut done) = (Finder::new(ROLLED_BACK), 0);
+        for (path, _) in &self.files {
+            let is_found = any_chunk(path, ROLLED_BACK.len(), |chunk| {
+                done += chunk.len() as u64;
+                meter.report(done.min(self.len.saturating_sub(1))).map(|()| marker.find(chunk).is_some())
+            });
+            if is_found? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

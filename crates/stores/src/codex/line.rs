@@ -78,18 +78,16 @@ const BARE_ITEMS: [&str; 5] =
 
 impl Line {
     /// Gives an item of the first generation the envelope that later ones have.
-    pub fn wrapped(self, record: &[u8]) -> Self {
-        match BARE_ITEMS.contains(&self.kind.as_str()) {
-            true => {
-                let payload = gangway_transcript::json::from_slice(record).unwrap_or_default();
-                Self { kind: "response_item".into(), payload, ..self }
-            }
-            false => self,
+    pub fn wrapped(mut self: Box<Self>, record: &[u8]) -> Box<Self> {
+        if BARE_ITEMS.contains(&self.kind.as_str()) {
+            self.kind = "response_item".into();
+            self.payload = gangway_transcript::json::from_slice(record).unwrap_or_default();
         }
+        self
     }
 
     pub fn parse(record: &[u8]) -> Option<Self> {
-        Some(gangway_transcript::json::from_slice::<Self>(record).ok()?.wrapped(record))
+        Some(*gangway_transcript::json::from_slice::<Box<Self>>(record).ok()?.wrapped(record))
     }
 
     pub fn time(&self) -> Option<i64> {

@@ -27,8 +27,8 @@ fn every_store_tells_a_text_that_it_lacks() {
 fn a_text_across_two_chunks_is_found() {
     let [(source, clean), ..] = clean_files();
     let before = clean.find("three").unwrap();
-    for shift in 1..18 {
-        let padding = "x".repeat((256 << 10) - before - shift);
+    for shift in 0..60 {
+        let padding = "x".repeat((64 << 10) + 40 - before - shift);
         assert!(may_hold(source, &clean.replace("three", &(padding + r"\u8239\u575e\u4e0a")), "船坞上"));
     }
 }

@@ -1,26 +1,56 @@
 //! Ids that are unique, and that depend only on the ids before them.
+//!
+//! A conversation can have millions, so each is remembered by its hash alone.
 
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The longest call id that every provider takes.
 const MAX_CALL_ID: usize = 64;
 
+fn hash(id: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    id.hash(&mut hasher);
+    hasher.finish()
+}
+
 /// Each id handed out, with the last number tried for a repeat of it.
 #[derive(Default)]
-pub(super) struct UniqueIds(HashMap<String, u64>);
+pub(super) struct UniqueIds(HashMap<u64, u64>);
 
 impl UniqueIds {
     /// `wanted` if it is free, else a numbered form of it that still fits a call id.
     pub(super) fn claim(&mut self, wanted: &str) -> String {
         let mut id = wanted.to_owned();
-        while self.0.contains_key(&id) {
-            let number = self.0.entry(wanted.to_owned()).or_default();
+        while self.has(&id) {
+            let number = self.0.entry(hash(wanted)).or_default();
             *number += 1;
             let suffix = format!("_{number}");
             id = wanted.chars().take(MAX_CALL_ID - suffix.len()).chain(suffix.chars()).collect();
         }
-        self.0.insert(id.clone(), 1);
+        self.0.insert(hash(&id), 1);
         id
+    }
+
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.0.contains_key(&hash(id))
+    }
+}
+
+/// For an id in the source, the other entry where a compaction that names it starts keeping.
+#[derive(Default)]
+pub(super) struct KeepPoints(HashMap<u64, Box<str>>);
+
+impl KeepPoints {
+    pub(super) fn set(&mut self, source_id: &str, point: &str) {
+        match source_id == point {
+            true => self.0.remove(&hash(source_id)),
+            false => self.0.insert(hash(source_id), point.into()),
+        };
+    }
+
+    pub(super) fn get(&self, source_id: &str) -> Option<&str> {
+        self.0.get(&hash(source_id)).map(AsRef::as_ref)
     }
 }
 

@@ -1,0 +1,75 @@
+// From a follow-up prompt to its first token, with a model that answers at once.
+
+import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { query } from '@anthropic-ai/claude-agent-sdk'
+import { Peer } from '../plugin/host/rpc.js'
+import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
+import { ms, report, sideBySide, times } from './measure.mjs'
+
+// The plugin's own code runs in DSH's Node, which is newer than the oldest that may run this.
+Promise.withResolvers ??= () => {
+  const resolvers = {}
+  resolvers.promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }))
+  return resolvers
+}
+
+const isToken = (frame) => frame.event?.delta?.type === 'text_delta'
+
+/** `turn` calls its argument for each token. */
+const firstToken = (turn) => async () => {
+  await sleep(300)
+  const start = performance.now()
+  let taken
+  await turn(() => {
+    taken ??= performance.now() - start
+  })
+  return { ms: taken }
+}
+
+async function engineTurns(world, engine) {
+  const peer = new Peer(engine.stdout, engine.stdin, { 'workspace/list': () => [] })
+  await peer.call('engine/start', { dshHome: world.dshHome, config: null })
+  const policy = { sandbox: 'workspace-write', approval: 'ask', plan: false }
+  const step = { sessionId: 'bench', preset: 'claude-code', cwd: world.home, model: 'default', policy, tools: [], hasResponses: false }
+  return async (onToken) => {
+    const messages = [{ id: randomUUID(), source: { kind: 'user' }, content: [{ type: 'text', text: 'Again' }] }]
+    await peer.call('mode/step', { ...step, messages }, { onItem: (item) => item.chunk?.type === 'text-delta' && onToken() })
+    await peer.call('mode/turnEnded', { sessionId: step.sessionId })
+  }
+}
+
+function bareTurns(claude) {
+  const lines = createInterface({ input: claude.stdout })[Symbol.asyncIterator]()
+  return async (onToken) => {
+    claude.stdin.write(`${JSON.stringify({ type: 'user', message: { role: 'user', content: 'Again' } })}\n`)
+    for (let frame = {}; frame.type !== 'result'; frame = JSON.parse((await lines.next()).value)) if (isToken(frame)) onToken()
+  }
+}
+
+function sdkTurns({ env, home: cwd }) {
+  const options = { env, cwd, includePartialMessages: true, pathToClaudeCodeExecutable: `${ROOT}/.local/bin/claude` }
+  return async (onToken) => {
+    for await (const frame of query({ prompt: 'Again', options })) {
+      if (isToken(frame)) onToken()
+      options.resume = frame.session_id ?? options.resume
+    }
+  }
+}
+
+export async function token() {
+  const world = await World.create({ install: false })
+  const start = (program, args) => spawn(program, args, { env: world.env, cwd: world.home, stdio: ['pipe', 'pipe', 'inherit'] })
+  const streaming = ['--input-format=stream-json', '--output-format=stream-json', '--verbose', '--include-partial-messages']
+  const children = [start(GANGWAY, ['engine']), start('claude', streaming)]
+  const contenders = [await engineTurns(world, children[0]), bareTurns(children[1]), sdkTurns(world)]
+  const [ours, bare, fresh] = await sideBySide(15, ...contenders.map(firstToken))
+  const name = 'First token of a follow-up turn, at the engine'
+  report(name, ms(ours.ms), `SDK \`query()\` ${ms(fresh.ms)}`, `${times(fresh.ms / ours.ms)} sooner`)
+  report('The same', ms(ours.ms), `a warm \`claude\` ${ms(bare.ms)}`, `${ms(ours.ms - bare.ms)} later`)
+  await Promise.all(children.map((child) => child.stdin.end() && once(child, 'exit')))
+  await world.close()
+}

@@ -1,0 +1,44 @@
+// Times and peak memory of processes, on Linux.
+
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import { text } from 'node:stream/consumers'
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
+
+/** In MiB: `VmRSS` now, or `VmHWM` at its peak. 0 once the process has ended. */
+export function memoryOf(pid, field) {
+  try {
+    return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024
+  } catch {
+    return 0
+  }
+}
+
+/** Runs a program with nothing in its environment but `home`. */
+export async function run(home, [program, ...args], { keepsOutput = false, statuses = [0], env } = {}) {
+  const start = performance.now()
+  const child = spawn(program, args, { env: { HOME: home, PATH: '/usr/bin:/bin', ...env }, stdio: ['ignore', keepsOutput ? 'pipe' : 'ignore', 'inherit'] })
+  let peak = 0
+  const sampling = setInterval(() => {
+    peak = Math.max(peak, memoryOf(child.pid, 'VmHWM'))
+  }, 10)
+  const [[status], output] = await Promise.all([once(child, 'exit'), keepsOutput && text(child.stdout)])
+  clearInterval(sampling)
+  if (!statuses.includes(status)) throw new Error(`${program} ${args.join(' ')} ended with ${status}`)
+  return { ms: performance.now() - start, peak, output }
+}
+
+/** Runs the contenders in turn, after one round that warms the page cache. Gives medians of time, and peaks. */
+export async function sideBySide(rounds, ...contenders) {
+  const results = contenders.map(() => [])
+  for (let round = 0; round <= rounds; round++) for (const [at, contender] of contenders.entries()) results[at].push(await contender())
+  return results.map(([, ...runs]) => ({ ms: median(runs.map((it) => it.ms)), peak: Math.max(...runs.map((it) => it.peak ?? 0)) }))
+}
+
+export const ms = (value) => (value < 1000 ? `${value.toFixed(value < 20 ? 1 : 0)} ms` : `${(value / 1000).toFixed(2)} s`)
+export const mib = (value) => `${value.toFixed(0)} MiB`
+export const times = (ratio) => `${ratio.toFixed(ratio < 3 ? 2 : 1)}×`
+
+export const report = (...cells) => console.log(`| ${cells.join(' | ')} |`)

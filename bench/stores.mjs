@@ -1,0 +1,88 @@
+// Listing, reading and searching, through the command line.
+
+import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { GANGWAY, ROOT } from '../tests/support/world.mjs'
+import { claudeSession, codexThread, generated, manySessions, RARE_WORD } from './generate.mjs'
+import { mib, ms, report, run, sideBySide, times } from './measure.mjs'
+
+const gangway = (home, ...args) => run(home, [GANGWAY, ...args, '--json'])
+
+async function sdk(home, ...call) {
+  const { output, peak } = await run(home, [process.execPath, join(ROOT, 'bench/sdk.mjs'), ...call], { keepsOutput: true })
+  return { ms: Number(output), peak }
+}
+
+/** A listing with a cache to write and none to read, and one with it. */
+function listings(home) {
+  mkdirSync(join(home, '.dsh'), { recursive: true })
+  const cold = () => {
+    rmSync(join(home, '.dsh/gangway'), { recursive: true, force: true })
+    return gangway(home, 'list')
+  }
+  return [cold, () => gangway(home, 'list')]
+}
+
+const oneSession = (name, size, options) => generated(name, (out, home) => claudeSession(out, home, size, options))
+
+/** With no compaction, since the SDK reads only what follows the last. */
+export const longSession = (megabytes) => oneSession(`read-${megabytes}`, megabytes * 1e6, { compacts: false })
+
+export async function onlyRow(home) {
+  const [row] = JSON.parse((await run(home, [GANGWAY, 'list', '--json'], { keepsOutput: true })).output).sessions
+  const file = readdirSync(home, { recursive: true }).find((path) => path.endsWith('.jsonl'))
+  return { ...row, file: join(home, file) }
+}
+
+export async function list() {
+  const home = manySessions(2000)
+  const [theirs, cold, cached] = await sideBySide(9, () => sdk(home, 'listSessions'), ...listings(home))
+  report('List 2,000 Claude sessions, no cache', ms(cold.ms), `SDK ${ms(theirs.ms)}`, `${times(theirs.ms / cold.ms)} faster`)
+  report('The same, cached', ms(cached.ms), `SDK ${ms(theirs.ms)}`, `${times(theirs.ms / cached.ms)} faster`)
+}
+
+export async function read() {
+  const home = longSession(100)
+  const { id, key } = await onlyRow(home)
+  const reads = [() => gangway(home, 'list', '--count'), () => gangway(home, 'show', key)]
+  const [theirs, ours, shown] = await sideBySide(7, () => sdk(home, 'getSessionMessages', id), ...reads)
+  const yardstick = `SDK ${ms(theirs.ms)}, ${mib(theirs.peak)}`
+  report('Read a 100 MB session', `${ms(ours.ms)}, ${mib(ours.peak)}`, yardstick, `${times(theirs.ms / ours.ms)} faster`)
+  report('The same, and print it as JSON', `${ms(shown.ms)}, ${mib(shown.peak)}`, yardstick, `${times(theirs.ms / shown.ms)} faster`)
+}
+
+export async function huge() {
+  const homes = {
+    'Read a 5 GB Claude file of mostly progress records': oneSession('progress', 5e9, { progress: 400 }),
+    'Read a 2 GB Codex rollout': generated('rollout', (out, home) => codexThread(out, home, 2e9)),
+  }
+  for (const [name, home] of Object.entries(homes)) {
+    const { file } = await onlyRow(home)
+    const [theirs, ours] = await sideBySide(3, () => run(home, ['wc', '-l', file]), () => gangway(home, 'list', '--count'))
+    report(name, `${ms(ours.ms)}, ${mib(ours.peak)}`, `\`wc -l\` ${ms(theirs.ms)}`, `${times(ours.ms / theirs.ms)} its time`)
+  }
+}
+
+export async function search() {
+  const home = manySessions(6000)
+  // DSH ships ripgrep beside its own executable.
+  const ripgrep = [`${realpathSync(join(ROOT, '.local/bin/dsh'))}-rg`, '-il', RARE_WORD, join(home, '.claude')]
+  const [cold] = listings(home)
+  await cold()
+  const [theirs, ours] = await sideBySide(7, () => run(home, ripgrep, { env: { RIPGREP_CONFIG_PATH: '' } }), () => gangway(home, 'search', RARE_WORD))
+  report('Search 1 GB for a rare word', ms(ours.ms), `ripgrep ${ms(theirs.ms)}`, `${times(ours.ms / theirs.ms)} its time`)
+}
+
+export async function scale() {
+  const [few, many] = [manySessions(2000), manySessions(20_000)]
+  const pairs = {
+    'List 20,000 sessions, no cache': [few, many].map((home) => listings(home)[0]),
+    'List 20,000 sessions, cached': [few, many].map((home) => listings(home)[1]),
+    'Search 20,000 sessions': [few, many].map((home) => () => gangway(home, 'search', RARE_WORD)),
+    'Read a 1 GB session': [longSession(100), longSession(1000)].map((home) => () => gangway(home, 'list', '--count')),
+  }
+  for (const [name, pair] of Object.entries(pairs)) {
+    const [usual, tenfold] = await sideBySide(3, ...pair)
+    report(name, `${ms(tenfold.ms)}, ${mib(tenfold.peak)}`, `a tenth of it ${ms(usual.ms)}`, `${times(tenfold.ms / usual.ms)} its time`)
+  }
+}
