@@ -20,6 +20,14 @@ soak: tools ## 20 Claude sessions and 1,000 turns, with random stops and kills
 	cargo build --locked --release
 	BUILD=release node bench/soak.mjs
 
+fuzz: ## Fuzzes each reader and the frame parser; SECONDS=180 is the time for each
+	cargo install --locked --root .local cargo-fuzz
+	node fuzz/run.mjs $(SECONDS)
+
+dist: ## A package for `dsh plugin add`, with this machine's executable inside
+	cargo build --locked --release
+	node scripts/dist.mjs $(or $(CARGO_TARGET_DIR),target)/release/gangway dist
+
 test: lint unit e2e
 
 lint: $(NODE_MODULES)

@@ -24,10 +24,16 @@ async function timed(work) {
 export const importing = () =>
   withWorld(async (world) => {
     // The watch would take the yardstick's copies for outside sessions.
-    world.configure({ watch: false, startupScan: false }, [{ insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] }])
+    world.configure({ watch: false, startupScan: false }, [
+      { insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] },
+    ])
     const out = new Writer(1)
     const keys = (count, size) =>
-      Array.from({ length: count }, (_, n) => `claude:${claudeSession(out, world.home, out.skewed(size), { cwd: world.folder(`project-${n % 20}`), images: false })}`)
+      Array.from(
+        { length: count },
+        (_, n) =>
+          `claude:${claudeSession(out, world.home, out.skewed(size), { cwd: world.folder(`project-${n % 20}`), images: false })}`,
+      )
     const dsh = await world.startDsh()
     const importAll = async (keys) => {
       const { imported, errors } = await world.import(keys)
@@ -42,7 +48,12 @@ export const importing = () =>
     const stall = await dsh.json('/bench/stall', {})
     await sleep(5000)
     const theirs = await dsh.json('/bench/copy', { ids: ours.result, suffix: '-copy' })
-    report('Import 500 sessions into a store of 2,000', ms(ours.ms), `DSH alone ${ms(theirs.ms)}`, `${times(ours.ms / theirs.ms)} its time`)
+    report(
+      'Import 500 sessions into a store of 2,000',
+      ms(ours.ms),
+      `DSH alone ${ms(theirs.ms)}`,
+      `${times(ours.ms / theirs.ms)} its time`,
+    )
     report("DSH's longest stall meanwhile", ms(stall), `DSH alone ${ms(theirs.stall)}`, '')
 
     await world.reconfigure()
@@ -62,7 +73,11 @@ export const engine = () =>
   withWorld(async (world) => {
     const dsh = await world.startDsh()
     const pid = dsh.enginePid()
-    const ticks = () => readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13, 15).reduce((sum, it) => sum + Number(it), 0)
+    const ticks = () =>
+      readFileSync(`/proc/${pid}/stat`, 'utf8')
+        .split(' ')
+        .slice(13, 15)
+        .reduce((sum, it) => sum + Number(it), 0)
     await sleep(5000)
     const before = ticks()
     await sleep(20_000)
@@ -71,7 +86,9 @@ export const engine = () =>
     const home = longSession(100)
     const { key } = await onlyRow(home)
     symlinkSync(`${home}/.claude`, `${world.home}/.claude`)
-    const { result, ms: taken } = await timed(() => world.import(key, { with: 'dsh', workspace: { kind: 'new', cwd: world.home } }))
+    const { result, ms: taken } = await timed(() =>
+      world.import(key, { with: 'dsh', workspace: { kind: 'new', cwd: world.home } }),
+    )
     if (result.errors.length) throw new Error(result.errors[0].message)
     report('Import the 100 MB session', `${ms(taken)}, engine at ${mib(memoryOf(pid, 'VmHWM'))}`, '', '')
   })
@@ -84,7 +101,23 @@ export const limits = () =>
     const dsh = `#!/bin/sh\nulimit -S -d unlimited\nexec ${ROOT}/.local/bin/dsh "$@"\n`
     world.write('bin/dsh', dsh, { mode: 0o755 })
     const env = { ...world.env, CLAUDE_CONFIG_DIR: `${home}/.claude`, PATH: `${world.home}/bin:/usr/bin:/bin` }
-    const capped = ['sh', '-c', `ulimit -S -d 262144; exec "$@"`, 'sh', GANGWAY, 'import', key, '--cwd', world.home, '--json']
+    const capped = [
+      'sh',
+      '-c',
+      `ulimit -S -d 262144; exec "$@"`,
+      'sh',
+      GANGWAY,
+      'import',
+      key,
+      '--cwd',
+      world.home,
+      '--json',
+    ]
     const refusal = await run(world.home, capped, { keepsOutput: true, statuses: [1], env })
-    report('Refuse a 1 GB session, with memory capped at 256 MiB', `${ms(refusal.ms)}, ${mib(refusal.peak)}`, '', `\`${JSON.parse(refusal.output).errors[0].code}\``)
+    report(
+      'Refuse a 1 GB session, with memory capped at 256 MiB',
+      `${ms(refusal.ms)}, ${mib(refusal.peak)}`,
+      '',
+      `\`${JSON.parse(refusal.output).errors[0].code}\``,
+    )
   })

@@ -6,6 +6,7 @@ import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { query } from '@anthropic-ai/claude-agent-sdk'
+import { VERSION } from '../plugin/host/executable.js'
 import { Peer } from '../plugin/host/rpc.js'
 import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { ms, report, sideBySide, times } from './measure.mjs'
@@ -32,12 +33,24 @@ const firstToken = (turn) => async () => {
 
 async function engineTurns(world, engine) {
   const peer = new Peer(engine.stdout, engine.stdin, { 'workspace/list': () => [] })
-  await peer.call('engine/start', { dshHome: world.dshHome, config: null })
+  await peer.call('engine/start', { version: VERSION, dshHome: world.dshHome, config: null })
   const policy = { sandbox: 'workspace-write', approval: 'ask', plan: false }
-  const step = { sessionId: 'bench', preset: 'claude-code', cwd: world.home, model: 'default', policy, tools: [], hasResponses: false }
+  const step = {
+    sessionId: 'bench',
+    preset: 'claude-code',
+    cwd: world.home,
+    model: 'default',
+    policy,
+    tools: [],
+    hasResponses: false,
+  }
   return async (onToken) => {
     const messages = [{ id: randomUUID(), source: { kind: 'user' }, content: [{ type: 'text', text: 'Again' }] }]
-    await peer.call('mode/step', { ...step, messages }, { onItem: (item) => item.chunk?.type === 'text-delta' && onToken() })
+    await peer.call(
+      'mode/step',
+      { ...step, messages },
+      { onItem: (item) => item.chunk?.type === 'text-delta' && onToken() },
+    )
     await peer.call('mode/turnEnded', { sessionId: step.sessionId })
   }
 }
@@ -46,7 +59,8 @@ function bareTurns(claude) {
   const lines = createInterface({ input: claude.stdout })[Symbol.asyncIterator]()
   return async (onToken) => {
     claude.stdin.write(`${JSON.stringify({ type: 'user', message: { role: 'user', content: 'Again' } })}\n`)
-    for (let frame = {}; frame.type !== 'result'; frame = JSON.parse((await lines.next()).value)) if (isToken(frame)) onToken()
+    for (let frame = {}; frame.type !== 'result'; frame = JSON.parse((await lines.next()).value))
+      if (isToken(frame)) onToken()
   }
 }
 
@@ -62,8 +76,14 @@ function sdkTurns({ env, home: cwd }) {
 
 export async function token() {
   const world = await World.create({ install: false })
-  const start = (program, args) => spawn(program, args, { env: world.env, cwd: world.home, stdio: ['pipe', 'pipe', 'inherit'] })
-  const streaming = ['--input-format=stream-json', '--output-format=stream-json', '--verbose', '--include-partial-messages']
+  const start = (program, args) =>
+    spawn(program, args, { env: world.env, cwd: world.home, stdio: ['pipe', 'pipe', 'inherit'] })
+  const streaming = [
+    '--input-format=stream-json',
+    '--output-format=stream-json',
+    '--verbose',
+    '--include-partial-messages',
+  ]
   const children = [start(GANGWAY, ['engine']), start('claude', streaming)]
   const contenders = [await engineTurns(world, children[0]), bareTurns(children[1]), sdkTurns(world)]
   const [ours, bare, fresh] = await sideBySide(15, ...contenders.map(firstToken))

@@ -7,7 +7,8 @@ import { seeded } from '../tests/support/random.mjs'
 import { ROOT } from '../tests/support/world.mjs'
 
 export const RARE_WORD = 'Quokkaberry'
-const WORDS = `the a of to in function const return import cart total price "name": {} => if (error) test passed src/index.js
+const WORDS =
+  `the a of to in function const return import cart total price "name": {} => if (error) test passed src/index.js
   购物车 价格 \n \n\t build request value should config line file update 42 null async`.split(/ +/)
 
 export class Writer {
@@ -63,7 +64,12 @@ export class Writer {
 }
 
 /** `progress` is how many progress records a command has. */
-export function claudeSession(out, home, size, { cwd = `/work/project-${out.random.below(20)}`, progress = 0, word = '', images = true, compacts = true } = {}) {
+export function claudeSession(
+  out,
+  home,
+  size,
+  { cwd = `/work/project-${out.random.below(20)}`, progress = 0, word = '', images = true, compacts = true } = {},
+) {
   const sessionId = out.uuid()
   let leaf = null
   const add = (type, fields, before) => {
@@ -74,9 +80,15 @@ export function claudeSession(out, home, size, { cwd = `/work/project-${out.rand
   }
   const user = (content, fields) => add('user', { message: { role: 'user', content }, ...fields })
   const reply = (...blocks) => {
-    const usage = { input_tokens: 12, cache_creation_input_tokens: 900, cache_read_input_tokens: 48_000, output_tokens: 230 }
+    const usage = {
+      input_tokens: 12,
+      cache_creation_input_tokens: 900,
+      cache_read_input_tokens: 48_000,
+      output_tokens: 230,
+    }
     const message = { model: 'claude-opus-5-6', id: `msg_${out.uuid()}`, type: 'message', role: 'assistant' }
-    for (const block of blocks) add('assistant', {}, { message: { ...message, content: [block], stop_reason: null, usage } })
+    for (const block of blocks)
+      add('assistant', {}, { message: { ...message, content: [block], stop_reason: null, usage } })
   }
   out.file(join(home, '.claude/projects', cwd.replace(/[^A-Za-z0-9]/g, '-'), `${sessionId}.jsonl`), size, (turn) => {
     const prompt = `${out.text(200)} ${turn === 0 ? word : ''}`
@@ -91,7 +103,9 @@ export function claudeSession(out, home, size, { cwd = `/work/project-${out.rand
         const data = { type: 'bash_progress', output: out.text(200), fullOutput: out.text(800), elapsedTimeSeconds: n }
         add('progress', { data, toolUseID: `bash-progress-${n}`, parentToolUseID: id })
       }
-      user([{ tool_use_id: id, type: 'tool_result', content: stdout }], { toolUseResult: { stdout, stderr: '', interrupted: false } })
+      user([{ tool_use_id: id, type: 'tool_result', content: stdout }], {
+        toolUseResult: { stdout, stderr: '', interrupted: false },
+      })
     }
     reply({ type: 'text', text: out.text(600) })
     out.line({ type: 'last-prompt', lastPrompt: prompt.slice(0, 200), sessionId })
@@ -121,11 +135,20 @@ export function codexThread(out, home, size) {
       const [call_id, output] = [`call_${out.uuid()}`, out.text(6000)]
       const summary = [{ type: 'summary_text', text: out.text(200) }]
       add('response_item', { type: 'reasoning', summary, encrypted_content: 'gAAAAB'.repeat(out.skewed(400)) })
-      add('response_item', { type: 'function_call', name: 'exec_command', arguments: JSON.stringify({ cmd: out.text(60) }), call_id })
+      add('response_item', {
+        type: 'function_call',
+        name: 'exec_command',
+        arguments: JSON.stringify({ cmd: out.text(60) }),
+        call_id,
+      })
       const usage = { input_tokens: 48_000, cached_input_tokens: 47_000, output_tokens: 230, total_tokens: out.time }
       add('event_msg', { type: 'token_count', info: { total_token_usage: usage, last_token_usage: usage } })
       add('event_msg', { type: 'exec_command_end', call_id, aggregated_output: output, exit_code: 0 })
-      add('response_item', { type: 'function_call_output', call_id, output: `Process exited with code 0\nOutput:\n${output}` })
+      add('response_item', {
+        type: 'function_call_output',
+        call_id,
+        output: `Process exited with code 0\nOutput:\n${output}`,
+      })
     }
     add('response_item', message('assistant', 'output_text', answer))
     add('event_msg', { type: 'agent_message', message: answer })
@@ -147,5 +170,6 @@ export function generated(name, fill) {
 
 export const manySessions = (count) =>
   generated(`sessions-${count}`, (out, home) => {
-    for (let n = 0; n < count; n++) claudeSession(out, home, out.skewed(170_000), { word: n % 1000 === 500 ? RARE_WORD : '' })
+    for (let n = 0; n < count; n++)
+      claudeSession(out, home, out.skewed(170_000), { word: n % 1000 === 500 ? RARE_WORD : '' })
   })

@@ -19,7 +19,10 @@ export function memoryOf(pid, field) {
 /** Runs a program with nothing in its environment but `home`. */
 export async function run(home, [program, ...args], { keepsOutput = false, statuses = [0], env } = {}) {
   const start = performance.now()
-  const child = spawn(program, args, { env: { HOME: home, PATH: '/usr/bin:/bin', ...env }, stdio: ['ignore', keepsOutput ? 'pipe' : 'ignore', 'inherit'] })
+  const child = spawn(program, args, {
+    env: { HOME: home, PATH: '/usr/bin:/bin', ...env },
+    stdio: ['ignore', keepsOutput ? 'pipe' : 'ignore', 'inherit'],
+  })
   let peak = 0
   const sampling = setInterval(() => {
     peak = Math.max(peak, memoryOf(child.pid, 'VmHWM'))
@@ -33,11 +36,16 @@ export async function run(home, [program, ...args], { keepsOutput = false, statu
 /** Runs the contenders in turn, after one round that warms the page cache. Gives medians of time, and peaks. */
 export async function sideBySide(rounds, ...contenders) {
   const results = contenders.map(() => [])
-  for (let round = 0; round <= rounds; round++) for (const [at, contender] of contenders.entries()) results[at].push(await contender())
-  return results.map(([, ...runs]) => ({ ms: median(runs.map((it) => it.ms)), peak: Math.max(...runs.map((it) => it.peak ?? 0)) }))
+  for (let round = 0; round <= rounds; round++)
+    for (const [at, contender] of contenders.entries()) results[at].push(await contender())
+  return results.map(([, ...runs]) => ({
+    ms: median(runs.map((it) => it.ms)),
+    peak: Math.max(...runs.map((it) => it.peak ?? 0)),
+  }))
 }
 
-export const ms = (value) => (value < 1000 ? `${value.toFixed(value < 20 ? 1 : 0)} ms` : `${(value / 1000).toFixed(2)} s`)
+export const ms = (value) =>
+  value < 1000 ? `${value.toFixed(value < 20 ? 1 : 0)} ms` : `${(value / 1000).toFixed(2)} s`
 export const mib = (value) => `${value.toFixed(0)} MiB`
 export const times = (ratio) => `${ratio.toFixed(ratio < 3 ? 2 : 1)}×`
 

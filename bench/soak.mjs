@@ -19,7 +19,9 @@ const [endings, memory] = [{}, []]
 let begun = 0
 
 const answer = (request) => {
-  const [, tag] = dialogue(request).findLast((line) => line.includes('Soak ')).match(/.*Soak (\S+)/s)
+  const [, tag] = dialogue(request)
+    .findLast((line) => line.includes('Soak '))
+    .match(/.*Soak (\S+)/s)
   world.model.requests.length = 0
   return { text: `Reply ${tag} ends.`, holdUntil: sleep(random.below(300)) }
 }
@@ -60,13 +62,17 @@ async function converse(sessionId) {
 function check(sessionId) {
   let [prompts, replies] = [[], []]
   for (const { type, data } of world.events(sessionId)) {
-    const tags = (message, word) => [...JSON.stringify(message.content).matchAll(new RegExp(`${word} (t\\d+) `, 'g'))].map((it) => it[1])
+    const tags = (message, word) =>
+      [...JSON.stringify(message.content).matchAll(new RegExp(`${word} (t\\d+) `, 'g'))].map((it) => it[1])
     if (type === 'user/message') prompts.push(...tags(data, 'Soak'))
     if (type === 'assistant/message') replies.push(...tags(data.message, 'Reply'))
     if (type !== 'turn/end') continue
     const ending = data.reason.error?.code ?? data.reason.kind
     endings[ending] = (endings[ending] ?? 0) + 1
-    assert.ok(replies.every((tag) => prompts.includes(tag)), `${replies} answers ${prompts}`)
+    assert.ok(
+      replies.every((tag) => prompts.includes(tag)),
+      `${replies} answers ${prompts}`,
+    )
     if (ending === 'completed') assert.equal(replies.at(-1), prompts.at(-1))
     ;[prompts, replies] = [[], []]
   }

@@ -9,7 +9,9 @@ import { mib, ms, report, run, sideBySide, times } from './measure.mjs'
 const gangway = (home, ...args) => run(home, [GANGWAY, ...args, '--json'])
 
 async function sdk(home, ...call) {
-  const { output, peak } = await run(home, [process.execPath, join(ROOT, 'bench/sdk.mjs'), ...call], { keepsOutput: true })
+  const { output, peak } = await run(home, [process.execPath, join(ROOT, 'bench/sdk.mjs'), ...call], {
+    keepsOutput: true,
+  })
   return { ms: Number(output), peak }
 }
 
@@ -37,7 +39,12 @@ export async function onlyRow(home) {
 export async function list() {
   const home = manySessions(2000)
   const [theirs, cold, cached] = await sideBySide(9, () => sdk(home, 'listSessions'), ...listings(home))
-  report('List 2,000 Claude sessions, no cache', ms(cold.ms), `SDK ${ms(theirs.ms)}`, `${times(theirs.ms / cold.ms)} faster`)
+  report(
+    'List 2,000 Claude sessions, no cache',
+    ms(cold.ms),
+    `SDK ${ms(theirs.ms)}`,
+    `${times(theirs.ms / cold.ms)} faster`,
+  )
   report('The same, cached', ms(cached.ms), `SDK ${ms(theirs.ms)}`, `${times(theirs.ms / cached.ms)} faster`)
 }
 
@@ -47,8 +54,18 @@ export async function read() {
   const reads = [() => gangway(home, 'list', '--count'), () => gangway(home, 'show', key)]
   const [theirs, ours, shown] = await sideBySide(7, () => sdk(home, 'getSessionMessages', id), ...reads)
   const yardstick = `SDK ${ms(theirs.ms)}, ${mib(theirs.peak)}`
-  report('Read a 100 MB session', `${ms(ours.ms)}, ${mib(ours.peak)}`, yardstick, `${times(theirs.ms / ours.ms)} faster`)
-  report('The same, and print it as JSON', `${ms(shown.ms)}, ${mib(shown.peak)}`, yardstick, `${times(theirs.ms / shown.ms)} faster`)
+  report(
+    'Read a 100 MB session',
+    `${ms(ours.ms)}, ${mib(ours.peak)}`,
+    yardstick,
+    `${times(theirs.ms / ours.ms)} faster`,
+  )
+  report(
+    'The same, and print it as JSON',
+    `${ms(shown.ms)}, ${mib(shown.peak)}`,
+    yardstick,
+    `${times(theirs.ms / shown.ms)} faster`,
+  )
 }
 
 export async function huge() {
@@ -58,8 +75,17 @@ export async function huge() {
   }
   for (const [name, home] of Object.entries(homes)) {
     const { file } = await onlyRow(home)
-    const [theirs, ours] = await sideBySide(3, () => run(home, ['wc', '-l', file]), () => gangway(home, 'list', '--count'))
-    report(name, `${ms(ours.ms)}, ${mib(ours.peak)}`, `\`wc -l\` ${ms(theirs.ms)}`, `${times(ours.ms / theirs.ms)} its time`)
+    const [theirs, ours] = await sideBySide(
+      3,
+      () => run(home, ['wc', '-l', file]),
+      () => gangway(home, 'list', '--count'),
+    )
+    report(
+      name,
+      `${ms(ours.ms)}, ${mib(ours.peak)}`,
+      `\`wc -l\` ${ms(theirs.ms)}`,
+      `${times(ours.ms / theirs.ms)} its time`,
+    )
   }
 }
 
@@ -69,8 +95,17 @@ export async function search() {
   const ripgrep = [`${realpathSync(join(ROOT, '.local/bin/dsh'))}-rg`, '-il', RARE_WORD, join(home, '.claude')]
   const [cold] = listings(home)
   await cold()
-  const [theirs, ours] = await sideBySide(7, () => run(home, ripgrep, { env: { RIPGREP_CONFIG_PATH: '' } }), () => gangway(home, 'search', RARE_WORD))
-  report('Search 1 GB for a rare word', ms(ours.ms), `ripgrep ${ms(theirs.ms)}`, `${times(ours.ms / theirs.ms)} its time`)
+  const [theirs, ours] = await sideBySide(
+    7,
+    () => run(home, ripgrep, { env: { RIPGREP_CONFIG_PATH: '' } }),
+    () => gangway(home, 'search', RARE_WORD),
+  )
+  report(
+    'Search 1 GB for a rare word',
+    ms(ours.ms),
+    `ripgrep ${ms(theirs.ms)}`,
+    `${times(ours.ms / theirs.ms)} its time`,
+  )
 }
 
 export async function scale() {
@@ -83,6 +118,11 @@ export async function scale() {
   }
   for (const [name, pair] of Object.entries(pairs)) {
     const [usual, tenfold] = await sideBySide(3, ...pair)
-    report(name, `${ms(tenfold.ms)}, ${mib(tenfold.peak)}`, `a tenth of it ${ms(usual.ms)}`, `${times(tenfold.ms / usual.ms)} its time`)
+    report(
+      name,
+      `${ms(tenfold.ms)}, ${mib(tenfold.peak)}`,
+      `a tenth of it ${ms(usual.ms)}`,
+      `${times(tenfold.ms / usual.ms)} its time`,
+    )
   }
 }

@@ -246,7 +246,11 @@ export type SourcesReply = { sources: Array<Source>, };
  * Checks the next part of an open log, and holds it.
  */
 export type StagePart = { sessionId: string, events: DshEvent[], };
-export type StartParams = { dshHome: string, config: unknown, };
+export type StartParams = {
+/**
+ * The plugin's. It can differ from the engine's where DSH added the repository.
+ */
+version: string, dshHome: string, config: unknown, };
 export type StartReply = { routes: Array<Route>, commands: Array<CommandInfo>, };
 export type Status = "ready" | "recoverable" | "imported" | "new-turns";
 export type StatusReply = { config: object, lastScan: LastScan | null, inFlight: Progress | null, lastImport: LastImport | null, };

@@ -34,6 +34,13 @@ pub struct Services {
 
 impl Services {
     fn start(params: StartParams, host: Peer) -> Result<Arc<Self>> {
+        let (theirs, own) = (params.version, env!("CARGO_PKG_VERSION"));
+        if theirs != own {
+            let message = format!(
+                "Gangway's plugin is {theirs} and its executable is {own}. Run `gangway install`, and restart DSH."
+            );
+            return Err(Error::new("VERSION_MISMATCH", message));
+        }
         let config = Arc::new(Config::parse(params.config)?);
         let library = Arc::new(Library::open(Home::new(params.dsh_home.into()))?);
         library.redact_all_but(config.ignored_variables());

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use gangway_dsh::Home;
 use include_dir::{Dir, include_dir};
+use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::paths;
@@ -15,15 +16,24 @@ pub use dsh_command::DshCommand;
 pub use profile::Profile;
 
 static PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
-const OVERLAY: &str = include_str!("install/pypi-overlay.yml");
+const OVERLAY: &str = include_str!("../plugin/pypi-overlay.yml");
+/// At the repository's root, so that DSH can also add the repository itself as a plugin.
+const MANIFEST: &str = include_str!("../package.json");
 /// The release whose PyPI build lacks a module that its Web UI imports.
 const OVERLAY_VERSION: &str = "0.2.1-rc.2";
 
 /// Writes the plugin's JavaScript package, without the executable.
 pub fn write_plugin(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)
-        .and_then(|()| PLUGIN.extract(folder))
+    let (mut manifest, code) = (manifest(), folder.join("plugin"));
+    manifest.shift_remove("devDependencies");
+    fs::create_dir_all(&code)
+        .and_then(|()| PLUGIN.extract(code))
+        .and_then(|()| fs::write(folder.join("package.json"), format!("{:#}\n", Value::Object(manifest))))
         .map_err(Error::file("write into", folder))
+}
+
+fn manifest() -> Map<String, Value> {
+    serde_json::from_str(MANIFEST).unwrap_or_default()
 }
 
 /// Writes the overlay, if this DSH may need it. Nothing that DSH prints tells its PyPI build from the others.
@@ -38,11 +48,10 @@ pub fn write_overlay(home: &Home, dsh: &DshCommand) -> Result<Option<PathBuf>> {
 
 /// The DSH releases that the plugin's own manifest accepts, as npm writes a range.
 fn supported_dsh() -> String {
-    let manifest = PLUGIN
-        .get_file("package.json")
-        .map(|file| serde_json::from_slice::<serde_json::Value>(file.contents()));
-    manifest
-        .and_then(Result::ok)
-        .and_then(|it| it["engines"]["dsh"].as_str().map(Into::into))
-        .unwrap_or_default()
+    Value::Object(manifest())["engines"]["dsh"].as_str().unwrap_or_default().into()
+}
+
+#[test]
+fn the_package_has_this_executables_version() {
+    assert_eq!(manifest()["version"], env!("CARGO_PKG_VERSION"));
 }

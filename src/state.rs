@@ -125,3 +125,6 @@ fn set_aside(path: &Path) -> Result<PathBuf> {
     }
     Ok(path.with_file_name(prefix + FILE))
 }
+
+#[cfg(test)]
+mod tests;

@@ -73,6 +73,28 @@ fn a_conversations_text_cannot_steer_the_terminal() {
 }
 
 #[test]
+fn search_and_counts_print_the_promised_json() {
+    let home = home("Mind the 清单").unwrap();
+    let json =
+        |arguments| serde_json::from_slice::<Value>(&gangway(&home, arguments).unwrap().stdout).unwrap();
+    let found = json("search MIND --json");
+    let snippet = json!({ "snippet": "Mind the 清单", "parts": ["", "Mind", " the 清单"] });
+    assert_eq!(
+        [&found["sessions"][0]["key"], &found["sessions"][0]["matches"]],
+        [&json!("pi:one"), &json!([snippet])]
+    );
+    assert_eq!(json("search role --json"), json!({ "sessions": [], "problems": [] }));
+    assert_eq!(json("list --count --json")["sessions"][0]["messageCount"], 2);
+}
+
+#[test]
+fn completions_offer_only_the_public_commands() {
+    let script =
+        String::from_utf8(gangway(&home("Hi").unwrap(), "completions fish").unwrap().stdout).unwrap();
+    assert_eq!(["doctor", "dry-run", "rasterise"].map(|word| script.contains(word)), [true, true, false]);
+}
+
+#[test]
 fn a_failure_exits_with_one_and_wrong_usage_with_two() {
     let home = home("Hi").unwrap();
     let status = |arguments| gangway(&home, arguments).unwrap().status.code().unwrap();

@@ -2,16 +2,13 @@
 import { spawn } from 'node:child_process'
 import { EventEmitter, on } from 'node:events'
 import { createInterface } from 'node:readline'
-import { fileURLToPath } from 'node:url'
+import { findExecutable, VERSION } from './executable.js'
 import { CodedError, Peer } from './rpc.js'
 
 /** @import { Context } from '../dsh.js' */
 /** @import { EngineMethods, StartReply } from '../wire.js' */
 /** @import { Handlers } from './rpc.js' */
 
-const EXECUTABLE = fileURLToPath(
-  new URL(`../bin/gangway${process.platform === 'win32' ? '.exe' : ''}`, import.meta.url),
-)
 const RESTART_DELAYS_MS = [100, 1_000, 5_000, 30_000]
 /** A run this long counts as healthy, and the delays start over. */
 const HEALTHY_MS = 60_000
@@ -29,6 +26,7 @@ export class Engine {
   #run
   /** @type {NodeJS.Timeout | undefined} */
   #restart
+  #executable = findExecutable()
   #deaths = 0
   #stopped = false
   #ctx
@@ -98,7 +96,7 @@ export class Engine {
   #spawn() {
     clearTimeout(this.#restart)
     const since = Date.now()
-    const child = spawn(EXECUTABLE, ['engine'], { windowsHide: true })
+    const child = spawn(this.#executable, ['engine'], { windowsHide: true })
     createInterface({ input: child.stderr }).on('line', (line) => this.#ctx.logger.warn(line))
     const ended = new AbortController()
     const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal))
@@ -114,7 +112,11 @@ export class Engine {
       const delay = RESTART_DELAYS_MS[this.#deaths - 1] ?? RESTART_DELAYS_MS.at(-1)
       this.#restart = setTimeout(() => this.#running(), delay)
     })
-    const started = peer.call('engine/start', { dshHome: this.#ctx.get('dshHomePath')(), config: this.#config })
+    const started = peer.call('engine/start', {
+      version: VERSION,
+      dshHome: this.#ctx.get('dshHomePath')(),
+      config: this.#config,
+    })
     // An engine that could not start serves nothing. Callers get the reason from `started`.
     started.catch(() => child.stdin.end())
     const stop = async () => {

@@ -110,7 +110,7 @@ fn patch(dump: &str) -> String {
     };
     let settings = row("gangway").skip_while(|line| !line.starts_with("  config:")).enumerate();
     let settings = settings.take_while(|(at, line)| *at == 0 || line.is_empty() || line.starts_with("   "));
-    let writer = ["- id: gangway", "  name: ./gangway/host/writer.js"]
+    let writer = ["- id: gangway", "  name: ./gangway/plugin/host/writer.js"]
         .into_iter()
         .chain(settings.map(|(_, line)| line));
     let rows = ROWS.into_iter().flat_map(row).chain(writer);
@@ -131,7 +131,7 @@ mod tests {
             config:
               root: !!js dshHomePath('elsewhere')
           - id: gangway
-            name: ./gangway/host/writer.js
+            name: ./gangway/plugin/host/writer.js
             config:
               maxMessages: 5
         ");

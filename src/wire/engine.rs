@@ -12,6 +12,8 @@ use crate::error::Error;
 #[derive(Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct StartParams {
+    /// The plugin's. It can differ from the engine's where DSH added the repository.
+    pub version: String,
     pub dsh_home: String,
     #[serde(default)]
     #[ts(type = "unknown")]

@@ -220,7 +220,7 @@ class Dsh {
 
   static async start(world) {
     const dsh = new Dsh()
-    const args = ['web', '--patch', join(ROOT, 'src/install/pypi-overlay.yml'), '--no-open', '--port', '0']
+    const args = ['web', '--patch', join(ROOT, 'plugin/pypi-overlay.yml'), '--no-open', '--port', '0']
     dsh.child = spawn('dsh', args, { cwd: world.home, env: world.env, stdio: ['ignore', 'pipe', 'pipe'] })
     dsh.exited = once(dsh.child, 'exit')
     for (const stream of [dsh.child.stdout, dsh.child.stderr]) stream.on('data', (text) => (dsh.output += text))

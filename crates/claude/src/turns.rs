@@ -98,6 +98,18 @@ impl Turns {
         Self { claude: feed::Claude::at(position.clone()), position, ..Self::default() }
     }
 
+    /// The events of one turn, from the whole output of a process that has ended.
+    pub fn replay(output: &[u8]) -> Vec<Event> {
+        let mut turns = Self::default();
+        turns.begin_step();
+        let frames = output
+            .split(|byte| *byte == b'\n')
+            .filter_map(|line| gangway_transcript::json::from_slice(line).ok());
+        frames.for_each(|frame| turns.feed(frame));
+        turns.close(Failure::Exited { detail: "its output ended".into() });
+        std::iter::from_fn(|| turns.is_mid_turn().then(|| turns.next_event())?).collect()
+    }
+
     /// Records a prompt, unless it was sent before.
     pub(crate) fn send(&mut self, prompt: &str) -> bool {
         let is_new = !self.prompts.contains_key(prompt) && self.claude.exit.is_none();

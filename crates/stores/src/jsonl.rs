@@ -64,6 +64,8 @@ pub(crate) struct Jsonl {
     len: u64,
     modified_at: i64,
     line: Vec<u8>,
+    /// Most lines lie whole in the reader's buffer. The current one is then this many bytes of it, and not `line`.
+    buffered: usize,
 }
 
 impl Jsonl {
@@ -77,6 +79,7 @@ impl Jsonl {
             len: metadata.len(),
             modified_at: modified.map_or(0, |time| time.as_millisecond()),
             line: Vec::new(),
+            buffered: 0,
         })
     }
 
@@ -109,12 +112,16 @@ impl Jsonl {
 
     /// The current line without padding. Empty for a line past [`MAX_RECORD_BYTES`].
     pub fn record(&self) -> &[u8] {
-        trim(&self.line)
+        trim(self.line())
+    }
+
+    fn line(&self) -> &[u8] {
+        if self.buffered > 0 { &self.reader.buffer()[..self.buffered] } else { &self.line }
     }
 
     /// How many bytes of the current line come before its record.
     pub fn padding(&self) -> u64 {
-        (self.record().as_ptr().addr() - self.line.as_ptr().addr()) as u64
+        (self.record().as_ptr().addr() - self.line().as_ptr().addr()) as u64
     }
 
     /// The next line is the one that starts here.
@@ -138,6 +145,12 @@ impl Jsonl {
     }
 
     fn read_line(&mut self) -> io::Result<Span> {
+        self.reader.consume(std::mem::take(&mut self.buffered));
+        if let Some(end) = memchr::memchr(b'\n', self.reader.fill_buf()?) {
+            let span = Span { start: self.position, len: end as u64 + 1 };
+            (self.buffered, self.position) = (end + 1, span.start + span.len);
+            return Ok(span);
+        }
         self.line.clear();
         let held = if self.is_compressed() { MAX_RECORD_BYTES + 1 } else { ORDINARY_LINE_BYTES };
         let len = self.reader.by_ref().take(held).read_until(b'\n', &mut self.line)? as u64;
@@ -154,11 +167,16 @@ impl Jsonl {
     }
 
     fn read_span(&mut self, span: Span) -> io::Result<()> {
+        self.reader.consume(std::mem::take(&mut self.buffered));
         match span.start.checked_sub(self.position) {
             Some(gap) if gap <= self.reader.buffer().len() as u64 => self.reader.consume(gap as usize),
             _ => _ = self.reader.seek(SeekFrom::Start(span.start))?,
         }
         self.position = span.start + span.len;
+        if span.len > 0 && span.len <= self.reader.buffer().len() as u64 {
+            self.buffered = span.len as usize;
+            return Ok(());
+        }
         self.line.resize(span.len as usize, 0);
         self.reader.read_exact(&mut self.line)
     }

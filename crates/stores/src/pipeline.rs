@@ -1,18 +1,19 @@
-//! Parses a batch of records on other threads, while this one uses the batch before.
+//! Parses records on other threads, while this one reads the later ones and uses the earlier.
 
+use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use gangway_transcript::{Reason, json};
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use crate::StoreError;
 use crate::jsonl::{MAX_RECORD_BYTES, Span};
 
-const BATCH_BYTES: usize = 1 << 20;
-const BATCH_RECORDS: usize = 1024;
-/// Less than this is parsed sooner than another thread wakes.
-const SMALL_BYTES: usize = 128 << 10;
+const BATCH_BYTES: usize = 256 << 10;
+const BATCH_RECORDS: usize = 512;
+const MAX_THREADS: usize = 4;
+const MAX_BYTES_IN_FLIGHT: usize = 2 << 20;
 
 pub(crate) type Flow = Result<ControlFlow<()>, StoreError>;
 
@@ -30,66 +31,71 @@ struct Batch {
     records: Vec<(Span, Range<usize>)>,
 }
 
-/// Records go in through [`Self::push`], and reach `consume` parsed and in order.
-pub(crate) struct Pipeline<T, Parse, Consume> {
-    filling: Batch,
-    parsed: Vec<(Span, T)>,
-    parse: Parse,
-    consume: Consume,
+impl Batch {
+    fn with_room() -> Self {
+        Self { bytes: Vec::with_capacity(2 * BATCH_BYTES), records: Vec::new() }
+    }
+
+    fn parse<T>(&self, parse: impl Fn(&[u8], u64) -> T) -> Vec<(Span, T)> {
+        self.records
+            .iter()
+            .map(|(span, range)| (*span, parse(&self.bytes[range.clone()], span.len)))
+            .collect()
+    }
 }
 
-impl<T: Send, Parse: Fn(&[u8], u64) -> T + Sync, Consume: FnMut(Span, T) -> Flow>
-    Pipeline<T, Parse, Consume>
-{
-    pub fn new(parse: Parse, consume: Consume) -> Self {
-        Self { filling: Batch::default(), parsed: Vec::new(), parse, consume }
-    }
+type Worker<T> = (Sender<Batch>, Receiver<Vec<(Span, T)>>);
 
-    /// After `Break` or an error, nothing more may be pushed, and `finish` does nothing.
-    pub fn push(&mut self, span: Span, record: &[u8]) -> Flow {
-        let Batch { bytes, records } = &mut self.filling;
-        records.push((span, bytes.len()..bytes.len() + record.len()));
-        bytes.extend_from_slice(record);
-        if bytes.len() < BATCH_BYTES && records.len() < BATCH_RECORDS {
-            Ok(ControlFlow::Continue(()))
-        } else {
-            self.turn()
-        }
-    }
-
-    pub fn finish(mut self) -> Result<(), StoreError> {
-        self.turn()?.is_continue().then(|| self.turn()).transpose().map(drop)
-    }
-
-    fn turn(&mut self) -> Flow {
-        let Self { filling: Batch { bytes, records }, parsed, parse, consume } = self;
-        let earlier = std::mem::take(parsed);
-        let consume_earlier = || {
-            for (span, record) in earlier {
-                if consume(span, record)?.is_break() {
-                    return Ok(ControlFlow::Break(()));
-                }
-            }
-            Ok(ControlFlow::Continue(()))
-        };
-        let parse = &*parse;
-        let one = |(span, range): &(Span, Range<usize>)| (*span, parse(&bytes[range.clone()], span.len));
-        let flow = match bytes.len() < SMALL_BYTES {
-            true => {
-                parsed.extend(records.iter().map(one));
-                consume_earlier()
-            }
-            false => rayon::in_place_scope(|scope| {
-                scope.spawn(|_| parsed.par_extend(records.par_iter().with_min_len(16).map(one)));
-                consume_earlier()
-            }),
-        };
-        bytes.clear();
-        bytes.shrink_to(2 * BATCH_BYTES);
-        records.clear();
-        if !matches!(flow, Ok(ControlFlow::Continue(()))) {
-            parsed.clear();
+/// Each record that `produce` pushes reaches `consume` parsed, in order, until that returns `Break`.
+///
+/// A small file starts no thread. They are not rayon's, because the caller may be one of those, and waits.
+pub(crate) fn run<T: Send>(
+    produce: impl FnOnce(&mut dyn FnMut(Span, &[u8]) -> Flow) -> Result<(), StoreError>,
+    parse: impl Fn(&[u8], u64) -> T + Sync,
+    mut consume: impl FnMut(Span, T) -> ControlFlow<()>,
+) -> Result<(), StoreError> {
+    let mut flow = ControlFlow::Continue(());
+    let mut deliver = |records: Vec<(Span, T)>| {
+        if flow.is_continue() {
+            flow = records.into_iter().try_for_each(|(span, record)| consume(span, record));
         }
         flow
-    }
+    };
+    std::thread::scope(|scope| {
+        let start = || {
+            let ((work, batches), (done, results), parse) = (channel::<Batch>(), channel(), &parse);
+            scope.spawn(move || batches.into_iter().try_for_each(|batch| done.send(batch.parse(parse)).ok()));
+            (work, results)
+        };
+        let (mut workers, mut batch, mut sent) = (Vec::<Worker<T>>::new(), Batch::default(), 0);
+        // Each batch that is out: its worker, and its size.
+        let mut in_flight = VecDeque::<(usize, usize)>::new();
+        produce(&mut |span, record| {
+            batch.records.push((span, batch.bytes.len()..batch.bytes.len() + record.len()));
+            batch.bytes.extend_from_slice(record);
+            if batch.bytes.len() < BATCH_BYTES && batch.records.len() < BATCH_RECORDS {
+                return Ok(ControlFlow::Continue(()));
+            }
+            let worker = sent % rayon::current_num_threads().min(MAX_THREADS);
+            workers.extend((worker == workers.len()).then(start));
+            in_flight.push_back((worker, batch.bytes.len().max(BATCH_BYTES)));
+            sent += 1;
+            // A worker is gone only if it panicked, and the scope then passes that on.
+            let _ = workers[worker].0.send(std::mem::replace(&mut batch, Batch::with_room()));
+            let mut flow = ControlFlow::Continue(());
+            while in_flight.iter().map(|(_, bytes)| bytes).sum::<usize>() > MAX_BYTES_IN_FLIGHT {
+                flow = deliver(
+                    in_flight
+                        .pop_front()
+                        .and_then(|(worker, _)| workers[worker].1.recv().ok())
+                        .unwrap_or_default(),
+                );
+            }
+            Ok(flow)
+        })?;
+        let last = batch.parse(&parse);
+        let earlier = in_flight.into_iter().filter_map(|(worker, _)| workers[worker].1.recv().ok());
+        let _ = earlier.chain([last]).try_for_each(deliver);
+        Ok(())
+    })
 }

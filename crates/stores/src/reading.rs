@@ -7,7 +7,7 @@ use gangway_transcript::{Entry, LeftOut, Reason, Sink};
 use serde::de::DeserializeOwned;
 
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span};
-use crate::pipeline::{self, Flow, Pipeline};
+use crate::pipeline::{self, Flow};
 use crate::{Observer, Progress, StoreError};
 
 const REPORT_EVERY_BYTES: u64 = 1 << 20;
@@ -92,36 +92,40 @@ impl<'a> Records<'a> {
         parse: impl Fn(&[u8], u64) -> Result<T, Reason> + Sync,
         mut visit: impl FnMut(Span, T, &mut LeftOut),
     ) -> Result<(), StoreError> {
-        let mut pipeline = Pipeline::new(parse, |span, record| {
+        let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
+            while let Some(span) = self.file.advance()? {
+                self.meter.report(span.start)?;
+                let _ = push(span, self.file.record())?;
+            }
+            Ok(())
+        };
+        pipeline::run(produce, parse, |span, record| {
             match record {
                 Ok(record) => visit(span, record, &mut self.left_out),
                 Err(reason) => self.left_out.count(reason),
             }
-            Ok(ControlFlow::Continue(()))
-        });
-        while let Some(span) = self.file.advance()? {
-            self.meter.report(span.start)?;
-            let _ = pipeline.push(span, self.file.record())?;
-        }
-        pipeline.finish()
+            ControlFlow::Continue(())
+        })
     }
 
     /// The whole second pass, on several threads. `visit` gets `None` for a record that is left out.
     pub fn load_all<T: DeserializeOwned + Send>(
         &mut self,
         spans: impl Iterator<Item = Span>,
-        mut visit: impl FnMut(Option<T>, &mut LeftOut) -> Flow,
+        mut visit: impl FnMut(Option<T>, &mut LeftOut) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        let mut pipeline = Pipeline::new(pipeline::parse::<T>, |_, record| {
-            visit(record.map_err(|reason| self.left_out.count(reason)).ok(), &mut self.left_out)
-        });
-        for span in spans {
-            self.meter.report(self.file.len() + span.start)?;
-            if pipeline.push(span, self.file.load(span)?)?.is_break() {
-                break;
+        let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
+            for span in spans {
+                self.meter.report(self.file.len() + span.start)?;
+                if push(span, self.file.load(span)?)?.is_break() {
+                    break;
+                }
             }
-        }
-        pipeline.finish()
+            Ok(())
+        };
+        pipeline::run(produce, pipeline::parse::<T>, |_, record| {
+            visit(record.map_err(|reason| self.left_out.count(reason)).ok(), &mut self.left_out)
+        })
     }
 
     pub fn finish(self) -> LeftOut {

@@ -18,7 +18,7 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
     records.load_all(steps.iter().flat_map(Step::spans).copied(), |line, left_out| {
         lines.push(line);
         if lines.len() < steps[position].spans().len() {
-            return Ok(ControlFlow::Continue(()));
+            return ControlFlow::Continue(());
         }
         let mut lines = lines.drain(..).flatten();
         let entries = match &steps[position] {
@@ -31,7 +31,7 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         };
         entries.into_iter().for_each(|entry| output.push(position, entry));
         position += 1;
-        Ok(if output.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        if output.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })
 }
 

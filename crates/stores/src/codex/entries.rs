@@ -1,18 +1,21 @@
 //! The second pass: builds entries from what Codex's model saw. Events add only usage, endings and detail.
 
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
 use gangway_transcript::{
     Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Outcome, Reason, Response, Sink, ToolCall,
     ToolResult, Usage,
 };
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::history::History;
 use super::line::{Line, Payload, string};
 use super::{content, tools};
 use crate::StoreError;
-use crate::pipeline::{self, Pipeline};
+use crate::jsonl::Span;
+use crate::pipeline::{self, Flow};
 use crate::reading::Meter;
 
 pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
@@ -22,8 +25,14 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
     let mut flow = ControlFlow::Continue(());
     let parse =
         |record: &[u8], len| pipeline::parse::<Box<Line>>(record, len).map(|line| line.wrapped(record));
-    let mut lines = Pipeline::new(parse, |span, line| {
-        let Ok(line) = line.map_err(|reason| thread.left_out.count(reason)) else { return Ok(flow) };
+    let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
+        history.each_line(|span, record| {
+            meter.report(history.len + span.start)?;
+            if is_unused_event(record) { Ok(ControlFlow::Continue(())) } else { push(span, record) }
+        })
+    };
+    pipeline::run(produce, parse, |span, line| {
+        let Ok(line) = line.map_err(|reason| thread.left_out.count(reason)) else { return flow };
         while undone.next_if(|range| range.end <= span.start).is_some() {}
         let reason = match undone.peek() {
             Some(range) if range.contains(&span.start) => Some(Reason::AbandonedBranch),
@@ -35,13 +44,8 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
             None => thread.push(*line),
         }
         flow = thread.ready.drain(..).try_for_each(&mut *sink);
-        Ok(flow)
-    });
-    history.each_line(|span, record| {
-        meter.report(history.len + span.start)?;
-        if is_unused_event(record) { Ok(ControlFlow::Continue(())) } else { lines.push(span, record) }
+        flow
     })?;
-    lines.finish()?;
     if flow.is_continue() {
         thread.close_response();
         let _ = thread.ready.drain(..).try_for_each(sink);
@@ -51,11 +55,11 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
 
 /// Events repeat every message and output, so telling them by how they start spares a third of the parsing.
 fn is_unused_event(record: &[u8]) -> bool {
-    const MARKER: &[u8] = br#""type":"event_msg","payload":{"type":""#;
+    static MARKER: LazyLock<Finder> =
+        LazyLock::new(|| Finder::new(r#""type":"event_msg","payload":{"type":""#));
     const UNUSED: [&str; 4] = ["exec_command_", "agent_", "user_message", "mcp_tool_call_"];
     let start = &record[..record.len().min(128)];
-    let kind =
-        start.windows(MARKER.len()).position(|window| window == MARKER).map(|at| &start[at + MARKER.len()..]);
+    let kind = MARKER.find(start).map(|at| &start[at + MARKER.needle().len()..]);
     kind.is_some_and(|kind| UNUSED.iter().any(|unused| kind.starts_with(unused.as_bytes())))
         && record.ends_with(b"}")
 }

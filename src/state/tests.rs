@@ -1,0 +1,76 @@
+use super::*;
+
+/// As release 0.1.0 left it. Every later release must open it whole.
+const RELEASED: &[u8] = include_bytes!("../../tests/fixtures/state-0.1.0.db");
+
+fn home_with(state: &[u8]) -> (tempfile::TempDir, Home, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let home = Home::new(folder.path().into());
+    let path = paths::create_data_folder(&home).unwrap().join(FILE);
+    std::fs::write(&path, state).unwrap();
+    (folder, home, path)
+}
+
+#[test]
+fn a_released_state_opens_whole() {
+    let (_folder, home, _) = home_with(RELEASED);
+    let state = State::open(&home).unwrap();
+    let first = Import {
+        session_id: "session-a".into(),
+        key: "claude:one".into(),
+        agent: Agent::Claude,
+        copy: 0,
+        cwd: "/shop".into(),
+        created_at: 1000,
+        source_updated_at: 2000,
+        source_revision: "3-4".into(),
+        stage: Stage::Committed,
+    };
+    let [whole, begun] = state.imports().unwrap().try_into().unwrap();
+    assert_eq!(
+        (whole, begun.agent, begun.copy, &*begun.cwd, begun.stage),
+        (first, Agent::Dsh, 1, "/博客", Stage::SessionCreated)
+    );
+    let link =
+        Link { has_history: true, synced_at: 2000, is_behind: true, ..Link::new("session-a", "one".into()) };
+    assert_eq!(state.links().unwrap(), [link]);
+    assert_eq!(
+        state.updates().unwrap(),
+        [Update { session_id: "session-a".into(), key: "claude:one".into(), is_written: false }]
+    );
+}
+
+#[test]
+fn an_import_never_moves_back_and_a_session_has_one_link() {
+    let (_folder, home, _) = home_with(RELEASED);
+    let state = State::open(&home).unwrap();
+    state.advance(&["session-a", "session-b"], Stage::Hydrated).unwrap();
+    assert_eq!(
+        state.imports().unwrap().iter().map(|it| it.stage).collect::<Vec<_>>(),
+        [Stage::Committed, Stage::Hydrated]
+    );
+    let moved = Link::new("session-b", "one".into());
+    state.link(&moved).unwrap();
+    assert_eq!(state.links().unwrap(), [moved]);
+}
+
+#[test]
+fn a_newer_state_is_refused_untouched() {
+    const LAST_BYTE_OF_VERSION: usize = 63;
+    let mut newer = RELEASED.to_vec();
+    newer[LAST_BYTE_OF_VERSION] = 99;
+    let (_folder, home, path) = home_with(&newer);
+    assert_eq!(State::open(&home).err().unwrap().code, "STATE_TOO_NEW");
+    assert_eq!((std::fs::read(path).unwrap(), State::set_aside(&home)), (newer, Vec::new()));
+}
+
+#[test]
+fn a_state_that_is_damaged_anywhere_is_set_aside() {
+    let overwritten = [&RELEASED[..RELEASED.len() - 512], &[7; 512]].concat();
+    for damaged in [&overwritten, &RELEASED[..1024], &RELEASED[3..]] {
+        let (_folder, home, _) = home_with(damaged);
+        assert_eq!(State::open(&home).unwrap().imports().unwrap(), []);
+        let [aside] = State::set_aside(&home).try_into().unwrap();
+        assert_eq!(std::fs::read(aside).unwrap(), damaged);
+    }
+}
