@@ -1,4 +1,5 @@
 // `make demo`: DSH Web in a throwaway home, with sample conversations and a scripted model. It needs no account.
+import { CodexSession, GeminiSession, OpenCodeSession } from '../tests/support/agents.mjs'
 import { PiSession } from '../tests/support/pi.mjs'
 import { World } from '../tests/support/world.mjs'
 
@@ -39,6 +40,14 @@ new PiSession(world, shop, Date.now() - 2 * DAY)
 new PiSession(world, blog, Date.now() - 9 * DAY)
   .turn('Sample: Outline a post on our new checkout', '[Demo] 1. The problem. 2. The new flow. 3. What changed.')
   .save()
+
+new CodexSession(world, shop, Date.now() - DAY)
+  .user('Sample: Why is the total off by a cent?')
+  .script('grep -n total cart.js', '3:export const total = (net) => net * (1 + VAT)')
+  .assistant('[Demo] `total` never rounds.')
+  .save()
+new GeminiSession(world, shop, Date.now() - 3 * DAY).turn('Sample: 把结账页面翻译成中文', '[Demo] 已翻译。').save()
+new OpenCodeSession(world, blog, Date.now() - 5 * DAY).turn('Sample: Add an RSS feed', '[Demo] Added `feed.xml`.').save()
 
 const dsh = await world.startDsh()
 await dsh.workspace(shop)
