@@ -1,6 +1,6 @@
 // Importing, adopting and idling, in real DSH Web.
 
-import { readFileSync, symlinkSync } from 'node:fs'
+import { readFileSync, statSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eventually, GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
@@ -63,10 +63,10 @@ export const importing = () =>
       const [cwd, known] = [world.folder('project-0'), world.members(`${world.home}/project-0`).length]
       const headless = world.must('dsh', ['headless', '--json', 'Hello'], { cwd })
       await eventually(() => world.members(cwd).length > known)
-      delays.push(Date.now() - world.header(world.members(cwd)[0]).createdAt)
+      delays.push(Date.now() - statSync(world.logs().get(world.members(cwd)[0])).birthtimeMs)
       await headless
     }
-    report('Adopt a headless session into a store of 3,000', ms(median(delays)), '', '')
+    report('Adopt a headless session into a store of 3,000, from its log appearing', ms(median(delays)), '', '')
   })
 
 export const engine = () =>

@@ -26,6 +26,8 @@ export interface LogHeader {
   id: string
   createdAt: number
   cwd: string
+  parentSession?: string
+  origin?: string
 }
 
 export interface LogHandle {
@@ -177,5 +179,9 @@ export interface Context {
       handler(request: IncomingMessage, response: ServerResponse): unknown
     }): Disposer
   }
-  workspaceRegistry: { list(): Workspace[]; create(path: string): Promise<Workspace> }
+  workspaceRegistry: {
+    indexHeader?(header: LogHeader): Promise<void>
+    list(): Workspace[]
+    create(path: string): Promise<Workspace>
+  }
 }

@@ -1,6 +1,7 @@
 // The plugin's host half. It calls DSH's services for the engine, which makes every decision.
 import { Engine } from './engine.js'
 import { imageHandlers } from './images.js'
+import { Listing } from './listing.js'
 import { logHandlers } from './logs.js'
 import { mountMode } from './mode.js'
 import { mountRoutes } from './routes.js'
@@ -33,11 +34,12 @@ export const inject = [
  * @param {unknown} config
  */
 export async function apply(ctx, config) {
+  const listing = new Listing(ctx)
   const engine = new Engine(ctx, config, (ended) => ({
     ...imageHandlers(ctx),
-    ...logHandlers(ctx, ended),
+    ...logHandlers(ctx, ended, listing),
     ...turnHandlers(ctx),
-    ...workspaceHandlers(ctx),
+    ...workspaceHandlers(ctx, listing),
   }))
   ctx.effect(() => () => engine.stop())
   const { routes, commands } = await engine.start()

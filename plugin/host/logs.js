@@ -70,13 +70,14 @@ function rejecting(check) {
 /**
  * @param {Context} ctx
  * @param {AbortSignal} [ended] The engine has died, and will close nothing.
+ * @param {import('./listing.js').Listing} [listing]
  * @returns {import('./rpc.js').Handlers}
  */
-export function logHandlers(ctx, ended) {
+export function logHandlers(ctx, ended, listing) {
   const store = ctx.sessionPersistence
   /**
    * `closers` end a turn that a crash left open, and go out with the next part.
-   * @type {Map<string, { header: LogHeader, handle?: LogHandle, checker: Checker, closers: DshEvent[], parts: DshEvent[][] }>}
+   * @type {Map<string, { header: LogHeader, handle?: LogHandle, checker: Checker, stored: DshEvent[], closers: DshEvent[], parts: DshEvent[][] }>}
    */
   const logs = new Map()
 
@@ -126,9 +127,9 @@ export function logHandlers(ctx, ended) {
       const source = isStored && (handle ?? (await store.open(id, 'read')))
       const header = source ? source.header : fresh
       const checker = new Checker(ctx, header, source ? source.inheritedEventCount : 0)
-      logs.set(id, { header, handle: source || undefined, checker, closers: [], parts: [] })
+      logs.set(id, { header, handle: source || undefined, checker, stored: [], closers: [], parts: [] })
       const stored = source ? (await source.read()).events : []
-      opened(id).closers = interruptedTurnClosers(stored)
+      Object.assign(opened(id), { stored: [...stored], closers: interruptedTurnClosers(stored) })
       const events = [...stored, ...opened(id).closers]
       if (isWritable) checker.add(events)
       return { events: events.map(outlined), isWritable }
@@ -154,8 +155,11 @@ export function logHandlers(ctx, ended) {
     async 'log/write'({ sessionId }) {
       const log = opened(sessionId)
       log.handle ??= await own(store.create(log.header))
-      await log.handle.append(log.parts.shift() ?? [])
+      const part = log.parts.shift() ?? []
+      await log.handle.append(part)
       await log.handle.flush()
+      for (const event of part) log.stored.push(event)
+      if (!log.parts.length) listing?.prepare(log.handle, log.stored)
     },
 
     'log/close': ({ sessionId }) => close(sessionId),

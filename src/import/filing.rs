@@ -8,7 +8,7 @@ use crate::state::{Import, Stage};
 use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
 
 impl Importer {
-    /// Files all that waits. DSH rescans its whole store for each id that is new to it, so this follows a batch.
+    /// Files all that waits. DSH may rescan its whole store for an id that is new to it, so this follows a batch.
     ///
     /// Returns each session's Workspace, or why it has none.
     pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {

@@ -117,18 +117,10 @@ export class World {
     return new Map(files.map((path) => [basename(dirname(path)), join(root, path)]))
   }
 
-  #lines(sessionId) {
-    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
-    return text.trimEnd().split('\n').map(JSON.parse)
-  }
-
-  header(sessionId) {
-    return this.#lines(sessionId)[0]
-  }
-
   /** The events that DSH has stored so far, of one type or all. */
   events(sessionId, type) {
-    const events = this.#lines(sessionId).slice(1)
+    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
+    const events = text.trimEnd().split('\n').slice(1).map(JSON.parse)
     return events.filter((event) => !type || event.type === type)
   }
 
