@@ -92,6 +92,8 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<usize> {
             None,
         ));
     }
+    // What a power cut then loses is redone or recovered from the logs. `reserve` alone waits for the disk.
+    connection.pragma_update(None, "synchronous", "NORMAL")?;
     if found < MIGRATIONS.len() {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;

@@ -78,7 +78,7 @@ impl State {
         self.select_imports("stage != ?", [Stage::Committed])
     }
 
-    /// Records an import and its link as one.
+    /// Records an import and its link as one, durably: a log with no record counts as whole.
     pub fn reserve(&self, import: &Import, link: Option<&Link>) -> Result<()> {
         let Import {
             session_id,
@@ -94,10 +94,12 @@ impl State {
         let values =
             params![session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage];
         self.with(|connection| {
+            connection.pragma_update(None, "synchronous", "FULL")?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
             link.map(|link| links::put(&transaction, link)).transpose()?;
-            transaction.commit()
+            transaction.commit()?;
+            connection.pragma_update(None, "synchronous", "NORMAL")
         })
     }
 

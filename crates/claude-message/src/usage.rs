@@ -1,13 +1,18 @@
 //! Token counts as the Messages API reports them.
 
 use gangway_transcript::Usage;
+use gangway_transcript::json::lenient_count;
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 pub struct ApiUsage {
+    #[serde(default, deserialize_with = "lenient_count")]
     pub input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     pub output_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     pub cache_read_input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     pub cache_creation_input_tokens: Option<u64>,
 }
 

@@ -47,9 +47,8 @@ impl Format for Codex {
             return;
         }
         let catalog = Catalog::read(&self.home, &self.databases, survey);
-        let current =
-            rollouts.current(|thread| survey.wants(thread), |thread| catalog.current_rollout(thread));
-        survey.summarise(current, |path| summary::summarise(path, &self.home));
+        let current = rollouts.current(|thread| catalog.current_rollout(thread));
+        survey.summarise_named(current, survey.only.unwrap_or_default(), |path| summary::summarise(path, &self.home));
         survey.rows.iter_mut().for_each(|row| catalog.describe(row));
     }
 

@@ -52,11 +52,7 @@ impl Format for Gemini {
             }
         }
         let start: String = survey.only.unwrap_or_default().chars().take(NAMED_CHARS).collect();
-        let (named, others) = files.into_iter().partition(|path| file_name(path).contains(&start));
-        survey.summarise(named, summary::summarise);
-        if survey.rows.is_empty() {
-            survey.summarise(others, summary::summarise);
-        }
+        survey.summarise_named(files, &start, summary::summarise);
         for row in &mut survey.rows {
             let project = row.path.ancestors().find(|path| file_name(path) == "chats").and_then(Path::parent);
             let names = row.cwd_hash.as_deref().into_iter().chain(project.map(file_name));

@@ -104,6 +104,20 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// The header has a file's id, but its name nearly always has `part` of it, which spares opening the others.
+    pub fn summarise_named(
+        &mut self,
+        files: Vec<PathBuf>,
+        part: &str,
+        row: impl Fn(&Path) -> Result<Option<Conversation>, StoreError> + Sync,
+    ) {
+        let (named, others) = files.into_iter().partition(|path| file_name(path).contains(part));
+        self.summarise(named, &row);
+        if self.rows.is_empty() {
+            self.summarise(others, &row);
+        }
+    }
+
     pub fn into_listing(mut self) -> Listing {
         self.cache.keep_only(self.source, &self.rows);
         self.settle();

@@ -55,13 +55,7 @@ impl Format for Pi {
         for project in &children.folders {
             children.files.extend(survey.children(project, &[".jsonl"]).files);
         }
-        // The header has the id. A file's name nearly always has it too, which spares opening the others.
-        let is_named = |path: &PathBuf| survey.only.is_none_or(|id| file_name(path).contains(id));
-        let (named, others) = children.files.into_iter().partition(is_named);
-        survey.summarise(named, summary::summarise);
-        if survey.rows.is_empty() {
-            survey.summarise(others, summary::summarise);
-        }
+        survey.summarise_named(children.files, survey.only.unwrap_or_default(), summary::summarise);
         if root.is_relative() {
             survey.tolerate::<()>(Err(StoreError::RelativeRoot { root }));
         }

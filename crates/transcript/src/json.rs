@@ -1,6 +1,8 @@
 //! Reads JSON as agents really write it.
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::error::Category;
 
 /// Says where a record is wrong without quoting it, so that it is safe to log.
@@ -30,6 +32,16 @@ impl From<serde_json::Error> for Error {
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     // Damaged text is rare, so only a record that fails pays for the copy.
     serde_json::from_slice(bytes).or_else(|_| Ok(serde_json::from_str(&well_formed(bytes))?))
+}
+
+/// A count of tokens. Gateways also report `12.0` and `"12"`, and no count is worth losing its message for.
+pub fn count(value: &Value) -> Option<u64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(|count| count as u64)
+}
+
+/// [`count`], for `deserialize_with`.
+pub fn lenient_count<'de, D: Deserializer<'de>>(value: D) -> Result<Option<u64>, D::Error> {
+    Value::deserialize(value).map(|value| count(&value))
 }
 
 /// JavaScript writes half a surrogate pair wherever it cut a string inside an emoji.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use gangway_transcript::{
     Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Outcome, Reason, Response, Sink, ToolCall,
-    ToolResult, Usage,
+    ToolResult, Usage, json,
 };
 use memchr::memmem::Finder;
 use serde_json::Value;
@@ -222,7 +222,7 @@ impl Thread {
     }
 
     fn usage(&mut self, tokens: &Value) {
-        let count = |name| tokens[name].as_u64().unwrap_or(0);
+        let count = |name| json::count(&tokens[name]).unwrap_or(0);
         let (cache_read, cache_write) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
         let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
         let usage = Some(Usage { input, output: count("output_tokens"), cache_read, cache_write });

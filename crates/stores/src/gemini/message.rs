@@ -1,6 +1,6 @@
 //! Gemini CLI's messages, and who really wrote each.
 
-use gangway_transcript::{Block, Image, LeftOut, Reason, Usage};
+use gangway_transcript::{Block, Image, LeftOut, Reason, Usage, json};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -101,7 +101,7 @@ impl Message {
     }
 
     pub fn usage(&self) -> Option<Usage> {
-        let count = |name| self.tokens[name].as_u64().unwrap_or(0);
+        let count = |name| json::count(&self.tokens[name]).unwrap_or(0);
         self.tokens.is_object().then(|| Usage {
             input: count("input").saturating_sub(count("cached")),
             output: count("output").saturating_add(count("thoughts")),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use gangway_transcript::{
-    Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Reason, Response, Sink, ToolResult, Usage,
+    Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Reason, Response, Sink, ToolResult, Usage, json,
 };
 use serde_json::Value;
 
@@ -171,7 +171,7 @@ fn usage(message: &Value) -> Option<Usage> {
     let tokens = &message["tokens"];
     // 1.x counted reasoning as output until it began to give a total.
     let is_apart = message["role"].is_null() || !tokens["total"].is_null();
-    let count = |value: &Value| value.as_u64().unwrap_or(0);
+    let count = |value: &Value| json::count(value).unwrap_or(0);
     let usage = Usage {
         input: count(&tokens["input"]),
         output: count(&tokens["output"]).saturating_add(if is_apart {

@@ -1,6 +1,7 @@
 //! pi's messages and their content.
 
 use gangway_transcript::{Block, Image, LeftOut, Reason, Usage};
+use gangway_transcript::json::lenient_count;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -53,9 +54,13 @@ impl Message {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Tokens {
+    #[serde(default, deserialize_with = "lenient_count")]
     input: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     output: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     cache_read: Option<u64>,
+    #[serde(default, deserialize_with = "lenient_count")]
     cache_write: Option<u64>,
 }
 

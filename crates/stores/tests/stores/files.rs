@@ -226,3 +226,23 @@ fn each_agents_own_variable_moves_its_store() {
         assert_eq!(stores.get(source).unwrap().roots()[0], std::path::Path::new(root));
     }
 }
+
+#[test]
+fn an_odd_token_count_keeps_its_message() {
+    let usage = r#""usage":{"input_tokens":12.0,"input":12.0,"output_tokens":"5","output":"5"},"tokens":{"input":12.0,"output":"5"}"#;
+    for (source, clean) in clean_files().into_iter().filter(|(source, _)| *source != "codex") {
+        let home = Home::with(source, clean.replace(r#""model":"m1""#, &format!(r#""model":"m1",{usage}"#)));
+        assert_eq!(crate::support::usages(&home.read(source).0), [Some([12, 5, 0]); 2], "{source}");
+    }
+}
+
+#[test]
+fn a_renamed_file_is_found_by_the_id_in_its_header() {
+    for (source, clean) in clean_files().into_iter().filter(|(source, _)| *source != "claude") {
+        let home = Home::with(source, clean);
+        let path = home.find(source, SESSION).unwrap().path;
+        let name = if source == "codex" { "rollout-kept.jsonl" } else { "session-kept.jsonl" };
+        std::fs::rename(&path, path.with_file_name(name)).unwrap();
+        assert_eq!(home.outline(source), CLEAN);
+    }
+}
