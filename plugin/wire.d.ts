@@ -278,6 +278,10 @@ export type StoredEvent = { type: string, time: number, messageId?: string, sour
  */
 lastMessageUuid?: string,
 /**
+ * How many of its blocks are not empty.
+ */
+blocks?: number, errorCode?: string,
+/**
  * DSH's estimate for the message.
  */
 tokens?: number, surfaceOp?: unknown, };

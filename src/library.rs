@@ -61,7 +61,7 @@ impl Library {
 
     pub fn redacted(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        self.redactor.lock().text(&mut text);
+        self.redactor.lock().title(&mut text);
         text
     }
 

@@ -67,7 +67,8 @@ window.__ModuleLoader__.load({
         (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with)) &&
         (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
       /** @param {Candidate} row */
-      const isSelected = (row) => isEligible(row) && (picks.get(row.key) ?? scope === 'here')
+      const isSelected = (row) =>
+        isEligible(row) && (picks.get(row.key) ?? (scope === 'here' && row.status !== 'imported'))
       const eligible = shown.flatMap((group) => group.rows).filter(isEligible)
       const selected = eligible.filter(isSelected)
 

@@ -116,7 +116,9 @@ export function logHandlers(ctx, ended, listing) {
     if (!message) return { type, time, surfaceOp }
     const { kind: sourceKind, replayState } = message.source
     const [tokens, lastMessageUuid] = [ctx.tokenMeter.estimateMessage(message), replayState?.response?.lastMessageUuid]
-    return { type, time, surfaceOp, messageId: message.id, sourceKind, lastMessageUuid, tokens }
+    const blocks = message.content.filter((block) => !('text' in block) || block.text).length
+    const errorCode = event.data.error?.code
+    return { type, time, surfaceOp, messageId: message.id, sourceKind, lastMessageUuid, blocks, errorCode, tokens }
   }
 
   return {

@@ -1,6 +1,6 @@
 //! What a source has that its session lacks, judged from the log alone.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use gangway_dsh::{Outline, entry_id};
@@ -12,12 +12,20 @@ use super::plan::Job;
 use crate::error::Result;
 use crate::library::Library;
 
-/// The ids of the entries to append, or why none is.
-pub type Verdict = std::result::Result<HashSet<String>, SkipReason>;
+/// The entries to append, by id.
+pub type Additions = HashMap<String, Place>;
+pub type Verdict = std::result::Result<Additions, SkipReason>;
+
+/// Where an entry lies in its source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Last,
+    BeforeDshTurns,
+}
 
 pub fn compare(library: &Library, job: &Job, log: &Outline, advance: &mut Advance) -> Result<Verdict> {
     let mut walk = Walk { job, log, found: 0, has_begun: false, new: Vec::new(), turn: Turn::default() };
-    job.read(library, advance, &mut |entry| {
+    job.read(library, log, advance, &mut |entry| {
         walk.push(entry);
         ControlFlow::Continue(())
     })?;
@@ -33,13 +41,14 @@ pub fn compare(library: &Library, job: &Job, log: &Outline, advance: &mut Advanc
     } else if log.went_on && !is_linked {
         Err(SkipReason::BothContinued)
     } else {
-        Ok(walk.new.into_iter().map(|new| new.id).collect())
+        Ok(walk.new.into_iter().map(|new| (new.id, new.place)).collect())
     })
 }
 
 struct New {
     id: String,
     is_compaction: bool,
+    place: Place,
 }
 
 #[derive(Default)]
@@ -90,13 +99,18 @@ impl Walk<'_> {
         let is_message = !matches!(&entry.body, Body::Cutoff(_))
             && !matches!(&entry.body, Body::Note(note) if !note.seen_by_model);
         if !is_held && (is_message || self.new.len() > self.turn.start) {
-            self.new.push(New { is_compaction: matches!(entry.body, Body::Compaction(_)), id: entry.id });
+            self.new.push(New {
+                is_compaction: matches!(entry.body, Body::Compaction(_)),
+                id: entry.id,
+                place: Place::Last,
+            });
         }
     }
 
     fn end_turn(&mut self) {
         if self.turn.ran_in_dsh {
             self.new.truncate(self.turn.start);
+            self.new.iter_mut().for_each(|new| new.place = Place::BeforeDshTurns);
         }
     }
 }

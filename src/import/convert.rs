@@ -1,11 +1,11 @@
 //! One pass over a source, as DSH events.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use gangway_dsh::{Event, Outline, Plan, Projector, SaveImage};
+use gangway_dsh::{Event, Outline, Plan, Projector, Remainders, SaveImage};
 use gangway_transcript::{Body, LeftOut, Reason, Sink};
 
+use super::compare::{Additions, Place};
 use super::plan::Job;
 use crate::clock;
 use crate::config::Config;
@@ -20,7 +20,7 @@ pub type Advance<'a> = dyn FnMut(f64) -> ControlFlow<()> + 'a;
 /// The entries that are to be written.
 pub enum Wanted {
     AfterTurns(u32),
-    Only(HashSet<String>),
+    Only(Additions),
 }
 
 pub struct Conversion<'a> {
@@ -38,7 +38,25 @@ pub struct Converted {
 }
 
 impl Job {
-    pub fn read(&self, library: &Library, advance: &mut Advance, sink: &mut Sink) -> Result<LeftOut> {
+    /// The source's entries, in the pieces in which `log` has them.
+    pub fn read(
+        &self,
+        library: &Library,
+        log: &Outline,
+        advance: &mut Advance,
+        sink: &mut Sink,
+    ) -> Result<LeftOut> {
+        let (mut remainders, mut flow) =
+            (Remainders::new(log, &self.import.session_id), ControlFlow::Continue(()));
+        let left_out = self.read_whole(library, advance, &mut |entry| {
+            flow = remainders.split(entry).into_iter().try_for_each(&mut *sink);
+            flow
+        })?;
+        let _ = remainders.finish().filter(|_| flow.is_continue()).map(sink);
+        Ok(left_out)
+    }
+
+    fn read_whole(&self, library: &Library, advance: &mut Advance, sink: &mut Sink) -> Result<LeftOut> {
         let Some(entries) = &self.recalled else {
             return library.read(&self.conversation, &mut |at| advance(at.fraction()), sink);
         };
@@ -51,7 +69,7 @@ impl Job {
 
     pub fn count_turns(&self, library: &Library, advance: &mut Advance) -> Result<u32> {
         let mut turns = 0;
-        self.read(library, advance, &mut |entry| {
+        self.read_whole(library, advance, &mut |entry| {
             turns += u32::from(matches!(entry.body, Body::User(_)));
             ControlFlow::Continue(())
         })?;
@@ -73,11 +91,18 @@ impl Conversion<'_> {
             projector.drain().try_for_each(|event| take(event, messages))
         };
         let (mut turns, mut taken) = (0, Ok(()));
-        let mut left_out = self.job.read(self.library, advance, &mut |entry| {
+        let mut left_out = self.job.read(self.library, &self.log, advance, &mut |mut entry| {
             turns += u32::from(matches!(entry.body, Body::User(_)));
             match &self.wanted {
                 Wanted::AfterTurns(skipped) if *skipped > 0 && turns <= *skipped => {}
-                Wanted::Only(ids) if !ids.contains(&entry.id) => projector.pass(&entry),
+                Wanted::Only(new) if !new.contains_key(&entry.id) => projector.pass(&entry),
+                // A branch forks Claude at the log's last such record, which must not lie before DSH's later turns.
+                Wanted::Only(new) if new[&entry.id] == Place::BeforeDshTurns => {
+                    if let Body::Assistant(response) = &mut entry.body {
+                        response.last_record = None;
+                    }
+                    projector.push(entry, save_image);
+                }
                 _ => projector.push(entry, save_image),
             }
             taken = drain(&mut projector);

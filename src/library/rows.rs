@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use gangway_stores::{Conversation, Hidden};
+use gangway_stores::{Conversation, Hidden, Revision};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -140,13 +140,22 @@ impl Library {
         Ok(listing)
     }
 
-    /// The links of the DSH sessions whose Claude session is gone. None is, if the store cannot be read.
+    /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
     pub fn stranded_links(&self) -> Result<Vec<Link>> {
-        let mut links: Vec<_> = self.made()?.links.into_values().filter(|link| link.has_history).collect();
+        let (Made { links, imports, .. }, store) = (self.made()?, self.store("claude")?);
+        // An import from a DSH log has no file, and so no revision.
+        let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
+        let is_taken_over =
+            |link: &Link| imports.get(&link.key()).is_some_and(|imports| imports.iter().any(is_hand_over));
+        let mut links: Vec<_> =
+            links.into_values().filter(|link| link.has_history && !is_taken_over(link)).collect();
         if !links.is_empty() {
-            let listing = self.store("claude")?.list();
+            let listing = store.list();
             let present: HashSet<_> = listing.conversations.iter().map(|it| &it.id).collect();
-            links.retain(|link| listing.problems.is_empty() && !present.contains(&link.claude_session_id));
+            let is_unreadable = |id: &str| !listing.problems.is_empty() && store.find(id).is_err();
+            links.retain(|link| {
+                !present.contains(&link.claude_session_id) && !is_unreadable(&link.claude_session_id)
+            });
         }
         links.sort_by_key(|link| std::cmp::Reverse(link.synced_at));
         Ok(links)

@@ -23,7 +23,10 @@ impl Mode {
 
 /// The link of a DSH session that a terminal could resume, by its id or by its conversation's key.
 pub fn resumable_link(library: &Library, name: &str) -> Result<Link> {
-    let imported = library.state.imports_of(name)?.into_iter().map(|import| import.session_id);
+    let mut imports = library.state.imports_of(name)?;
+    imports.sort_by_key(|import| std::cmp::Reverse(import.copy));
+    let imported =
+        imports.into_iter().map(|import| import.session_id).filter(|id| library.home.log(id).is_some());
     let mut link = library.state.link_of_key(name)?;
     for session_id in imported.chain([name.into()]) {
         link = link.or(library.state.link_of_dsh(&session_id)?);

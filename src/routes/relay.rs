@@ -179,14 +179,13 @@ fn is_local(request: &HttpRequest) -> bool {
 
 /// The sessions that can be imported, and how many more are linked already.
 fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
-    let mut listing = library.list(&Filter {
+    let listing = library.list(&Filter {
         sources: vec!["claude".into()],
         cwd: Some(cwd.into()),
         with_hidden: false,
     })?;
-    if let Some(problem) = listing.problems.pop().filter(|_| listing.sessions.is_empty()) {
-        return Err(crate::error::Error::new("SOURCE_UNREADABLE", problem.message));
-    }
+    // No session has this id, so only a folder that cannot be read makes it fail. An empty list would hide that.
+    library.find_if_present("claude:none")?;
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.hidden.is_none()) {
         // A copy that goes on with DSH's agent is no link.

@@ -83,17 +83,6 @@ test('any conversation is handed over to Claude Code', async (t) => {
       new RegExp(`import claude:${gone} --with`),
     )
 
-    const [withDsh] = (await world.json('import', `claude:${gone}`, '--with', 'dsh')).imported
-    await world.ask(withDsh.sessionId, 'DSH, go on')
-    assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(1, 7), [
-      'assistant: Listed.',
-      'user: Carry on',
-      'assistant: Taken over.',
-      'user: And on',
-      'assistant: Taken over.',
-      'user: DSH, go on',
-    ])
-
     page = await openPage()
     await button(await openDialog(page), 'Go on with Claude Code').click()
     await see(page, 'Are you there?')
@@ -114,6 +103,22 @@ test('any conversation is handed over to Claude Code', async (t) => {
     await world.ask(sessionId, 'A third Claude')
     assert.notEqual(claudeSessionOf(lastRequest(world)), gone)
     assert.match(dialogue(lastRequest(world))[0], /A new Claude/)
+  })
+
+  await t.test("DSH's agent can take over too, and then nothing is left to choose", async () => {
+    const gone = claudeSessionOf(lastRequest(world))
+    deleteTranscript(world, gone)
+    const [withDsh] = (await world.json('import', `claude:${gone}`, '--with', 'dsh')).imported
+    await world.ask(withDsh.sessionId, 'DSH, go on')
+    assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(1, 5), [
+      'assistant: Listed.',
+      'user: Carry on',
+      'assistant: Taken over.',
+      'user: And on',
+    ])
+
+    assert.deepEqual((await world.dsh.json('/session-import/scan', {})).stranded, [])
+    assert.equal((await world.import(`claude:${gone}`, { with: 'dsh' })).skipped[0].sessionId, withDsh.sessionId)
     await world.reopen(...world.logs().keys())
   })
 })
@@ -137,6 +142,28 @@ test('an import stays current', async (t) => {
       assert.equal((await world.row(session.save().key)).status, 'imported')
       assert.equal((await world.import(session.key)).skipped[0].reason, 'already-imported')
     })
+
+  await t.test('what an import in mid-turn lacked is added, once', async () => {
+    const session = new ClaudeSession(world, shop)
+      .user('Build')
+      .shell('make', 'built', 'make test', 'passed')
+      .assistant('Done')
+    const later = session.records.splice(2)
+    const sessionId = await imported(session)
+    session.records.push(...later)
+    await world.import(session.save().key)
+    await world.import(session.turn('Two', 'Second').save().key)
+    assert.deepEqual(
+      world.calls(sessionId).map((call) => call.input.command),
+      ['make', 'make test'],
+    )
+    await world.ask(sessionId, 'Three')
+    const request = JSON.stringify(lastRequest(world, 'deepseek').messages)
+    assert.deepEqual(
+      ['built', 'passed', 'Done', 'Second'].map((text) => request.split(`"${text}"`).length - 1),
+      [1, 1, 1, 1],
+    )
+  })
 
   await t.test('what `--last` left out stays out, and DSH Web lists the new time', async () => {
     const session = new PiSession(world, shop).turn('One', 'First').turn('Two', 'Second').save()

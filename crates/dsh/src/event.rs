@@ -7,6 +7,8 @@ use uuid::Uuid;
 
 use crate::{ContentBlock, TokenUsage};
 
+pub(crate) const UNKNOWN_OUTCOME_CODE: &str = "TOOL_OUTCOME_UNKNOWN";
+
 #[derive(Debug, Clone, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Header {

@@ -13,6 +13,7 @@ mod log;
 mod outline;
 mod project;
 mod recall;
+mod remainder;
 mod stream;
 mod surface;
 
@@ -24,4 +25,5 @@ pub use log::{Log, StoredHeader};
 pub use outline::{Outline, StoredEvent};
 pub use project::{Plan, Projector};
 pub use recall::{StoredMessage, recall};
+pub use remainder::Remainders;
 pub use stream::{BlockType, Chunk, StepWriter, text_reply};

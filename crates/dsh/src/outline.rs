@@ -6,7 +6,7 @@ use serde::Deserialize;
 use ts_rs::TS;
 use uuid::{Uuid, Version};
 
-use crate::event::SurfaceOp;
+use crate::event::{SurfaceOp, UNKNOWN_OUTCOME_CODE};
 use crate::surface::{Starts, Surface};
 
 /// A stored event without its content.
@@ -20,6 +20,9 @@ pub struct StoredEvent {
     source_kind: Option<String>,
     /// From the message's replay state.
     last_message_uuid: Option<String>,
+    /// How many of its blocks are not empty.
+    blocks: Option<usize>,
+    error_code: Option<String>,
     /// DSH's estimate for the message.
     tokens: Option<u64>,
     #[ts(type = "unknown", optional)]
@@ -35,6 +38,8 @@ pub struct Outline {
     pub(crate) surface: Surface,
     /// Where each message sits, for a compaction that keeps it.
     pub(crate) seqs: HashMap<Uuid, u64>,
+    pub(crate) response_blocks: HashMap<Uuid, usize>,
+    pub(crate) unknown_results: HashSet<Uuid>,
     /// The prompts and responses that an import wrote.
     pub imported: HashSet<Uuid>,
     /// It also has some that no import wrote.
@@ -67,6 +72,10 @@ impl FromIterator<StoredEvent> for Outline {
                 Some("model") => Starts::Step,
                 _ => Starts::Nothing,
             };
+            outline.response_blocks.extend(id.zip(event.blocks).filter(|_| starts == Starts::Step));
+            outline
+                .unknown_results
+                .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
             // DSH's own ids are random, and an import's are derived.
             match id.filter(|id| id.get_version() == Some(Version::Sha1)) {
                 _ if starts == Starts::Nothing => {}

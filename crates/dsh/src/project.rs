@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::content::estimate_tokens;
-use crate::event::{Data, Message, NestedCall, Replay, Source, SurfaceOp, ToolMessage};
+use crate::event::{Data, Message, NestedCall, Replay, Source, SurfaceOp, ToolMessage, UNKNOWN_OUTCOME_CODE};
 use crate::surface::Starts;
 use crate::{
     ContentBlock, Event, Outline, ReplayState, SaveImage, Selection, cards, content, entry_id, message_id,
@@ -180,13 +180,16 @@ impl Projector {
         if let Some(model) = response.model.filter(|model| !model.is_empty()) {
             self.model = model;
         }
-        let replay_state = self.plan.claude_session_id.clone().map(|claude_session_id| Replay {
-            response: ReplayState {
-                claude_session_id,
-                last_message_uuid: response.last_record,
-                dsh_session_id: self.plan.session_id.clone(),
-            },
-        });
+        let replay_state =
+            self.plan.claude_session_id.clone().filter(|_| response.last_record.is_some()).map(
+                |claude_session_id| Replay {
+                    response: ReplayState {
+                        claude_session_id,
+                        last_message_uuid: response.last_record,
+                        dsh_session_id: self.plan.session_id.clone(),
+                    },
+                },
+            );
         let source =
             Source::Model { provider: self.plan.provider.clone(), model: self.model.clone(), replay_state };
         let tokens = estimate_tokens(&content);
@@ -217,7 +220,7 @@ impl Projector {
         open.lost_result |= unknown;
         let (step, turn) = (open.step, self.log.turns);
         let error =
-            unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN" }));
+            unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": UNKNOWN_OUTCOME_CODE }));
 
         let tool_call_id = result.call_id.clone();
         if let Some(Detail::Calls(calls)) = result.detail.take_if(|detail| matches!(detail, Detail::Calls(_)))

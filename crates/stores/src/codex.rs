@@ -48,7 +48,9 @@ impl Format for Codex {
         }
         let catalog = Catalog::read(&self.home, &self.databases, survey);
         let current = rollouts.current(|thread| catalog.current_rollout(thread));
-        survey.summarise_named(current, survey.only.unwrap_or_default(), |path| summary::summarise(path, &self.home));
+        survey.summarise_named(current, survey.only.unwrap_or_default(), |path| {
+            summary::summarise(path, &self.home)
+        });
         survey.rows.iter_mut().for_each(|row| catalog.describe(row));
     }
 

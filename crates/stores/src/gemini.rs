@@ -14,14 +14,12 @@ use std::path::{Path, PathBuf};
 use gangway_transcript::{LeftOut, Sink};
 
 use crate::jsonl::read_value;
-use crate::listing::{Survey, file_name};
+use crate::listing::{NAMED_CHARS, Survey, file_name};
 use crate::reading::{Output, Records};
 use crate::store::Format;
 use crate::{Conversation, Environment, Observer, StoreError, folder_hash};
 
 const ENDINGS: [&str; 2] = [".json", ".jsonl"];
-/// How much of the id a file's name has.
-const NAMED_CHARS: usize = 8;
 
 pub(crate) struct Gemini {
     homes: Vec<PathBuf>,

@@ -14,6 +14,9 @@ pub struct Listing {
     pub problems: Vec<String>,
 }
 
+/// How much of a conversation's id every agent puts into the name of its file.
+pub(crate) const NAMED_CHARS: usize = 8;
+
 /// The direct children of one folder, with links followed.
 #[derive(Default)]
 pub(crate) struct Children {
@@ -124,10 +127,19 @@ impl<'a> Survey<'a> {
         Listing { conversations: self.rows, problems: self.errors.iter().map(ToString::to_string).collect() }
     }
 
-    /// The one row of a survey for one id. Without it, whatever was unreadable may have held it.
+    /// The one row of a survey for one id. Without it, an unreadable folder, or a file with its name, may have held it.
     pub fn into_found(mut self) -> Result<Option<Conversation>, StoreError> {
         self.settle();
-        let unreadable = self.errors.into_iter().find(|error| !matches!(error, StoreError::NoHeader { .. }));
+        let id = self.only.unwrap_or_default();
+        let may_hide = |error: &StoreError| match error {
+            StoreError::Unreadable { path, .. } | StoreError::NoBase { path, .. }
+                if file_name(path).contains(".json") =>
+            {
+                file_name(path).contains(id.get(..NAMED_CHARS).unwrap_or(id))
+            }
+            other => !matches!(other, StoreError::NoHeader { .. }),
+        };
+        let unreadable = self.errors.into_iter().find(may_hide);
         match (self.rows.pop(), unreadable) {
             (None, Some(error)) => Err(error),
             (row, _) => Ok(row),

@@ -26,6 +26,9 @@ impl Needle {
         if text.trim().is_empty() || length > Self::MAX_CHARS {
             return None;
         }
+        // Claude Code stores a command's sign, its name and its arguments apart.
+        let arguments = text.strip_prefix('!').or_else(|| Some(text.strip_prefix('/')?.split_once(' ')?.1));
+        let stored = arguments.filter(|it| !it.trim().is_empty()).unwrap_or(text);
         // No agent escapes a plain letter. Leaving those out keeps the pattern a literal, which is much
         // faster; a file that does escape one passes on that alone.
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == ' ';
@@ -33,10 +36,10 @@ impl Needle {
             true => c.to_string(),
             false => format!("(?:{}|{})", regex::escape(&c.to_string()), escapes(c).join("|")),
         };
-        let mut oddly_escaped: Vec<_> = text.chars().filter(is_plain).flat_map(escapes).collect();
+        let mut oddly_escaped: Vec<_> = stored.chars().filter(is_plain).flat_map(escapes).collect();
         oddly_escaped.sort();
         oddly_escaped.dedup();
-        oddly_escaped.push(text.chars().map(spellings).collect());
+        oddly_escaped.push(stored.chars().map(spellings).collect());
         Some(Self {
             in_text: Regex::new(&format!("(?i){}", regex::escape(text))).ok()?,
             in_json: bytes::Regex::new(&format!("(?i){}", oddly_escaped.join("|"))).ok()?,

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use gangway_transcript::{LeftOut, Sink};
 
 use crate::jsonl::read_value;
-use crate::listing::{Survey, file_name};
+use crate::listing::Survey;
 use crate::reading::{Output, Records};
 use crate::store::Format;
 use crate::{Conversation, Environment, Observer, StoreError};

@@ -50,6 +50,24 @@ impl Redactor {
         changed
     }
 
+    /// As [`Self::text`], for one that may have been cut with an ellipsis in the middle of a secret.
+    pub fn title(&self, title: &mut String) {
+        const TELLING_BYTES: usize = 4;
+        self.text(title);
+        let Some(kept) = title.strip_suffix('…') else { return };
+        let starts_secret = |at: &usize| {
+            self.rules.iter().any(|rule| rule.value.needle().starts_with(&kept.as_bytes()[*at..]))
+        };
+        if let Some(at) = kept
+            .char_indices()
+            .map(|(at, _)| at)
+            .filter(|at| at + TELLING_BYTES <= kept.len())
+            .find(starts_secret)
+        {
+            title.replace_range(at.., "…");
+        }
+    }
+
     /// Redacts every string at any depth, keys too. Returns whether any changed.
     pub fn json(&self, value: &mut Value) -> bool {
         let mut changed = false;

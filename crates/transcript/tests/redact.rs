@@ -83,3 +83,18 @@ proptest! {
         prop_assert_eq!(String::from_utf8(out).unwrap(), one_by_one);
     }
 }
+
+#[test]
+fn a_title_that_was_cut_inside_a_secret_loses_the_rest_of_it() {
+    let mut secrets = Secrets::default();
+    secrets.learn([("API_KEY".into(), "sk-made-up".into())]);
+    let redacted = |title: &str| {
+        let mut title = title.to_owned();
+        Redactor::new(&secrets).title(&mut title);
+        title
+    };
+    assert_eq!(
+        ["use sk-made…", "use the tools…", "use sk-made"].map(redacted),
+        ["use …", "use the tools…", "use sk-made"]
+    );
+}

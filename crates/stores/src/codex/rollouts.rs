@@ -34,19 +34,14 @@ impl Rollouts {
     }
 
     /// Each thread's current file: the one that `indexed` names, else its newest.
-    pub fn current<'a>(
-        &self,
-        
-        indexed: impl Fn(&str) -> Option<&'a str>,
-    ) -> Vec<PathBuf> {
+    pub fn current<'a>(&self, indexed: impl Fn(&str) -> Option<&'a str>) -> Vec<PathBuf> {
         let mut best = HashMap::new();
         for path in &self.0 {
             let (thread, rollout) = ids(file_name(path));
-                // A rollout id is a UUIDv7, and so sorts by time.
-                let rank =
-                    (indexed(thread) == Some(rollout), rollout != thread, rollout, is_plain(path), path);
-                let known = best.entry(thread).or_insert(rank);
-                *known = rank.max(*known);
+            // A rollout id is a UUIDv7, and so sorts by time.
+            let rank = (indexed(thread) == Some(rollout), rollout != thread, rollout, is_plain(path), path);
+            let known = best.entry(thread).or_insert(rank);
+            *known = rank.max(*known);
         }
         best.into_values().map(|(.., path)| path.clone()).collect()
     }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use gangway_transcript::{
-    Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Reason, Response, Sink, ToolResult, Usage, json,
+    Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Reason, Response, Sink, ToolResult, Usage,
+    json,
 };
 use serde_json::Value;
 

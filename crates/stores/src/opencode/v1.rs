@@ -9,12 +9,12 @@ const COMMAND_NOTICE: &str = "The following tool was executed by the user";
 
 pub(super) fn bodies(reader: &mut Reader, message: &Value, parts: &[Value]) -> Vec<Body> {
     let runs_command = std::mem::take(&mut reader.runs_command);
+    let has_ended = message["finish"].is_string() || message["time"]["completed"].is_number();
+    let is_whole = has_ended && !message["error"].is_object();
     match message["role"].as_str() {
         Some("user") => input(reader, parts),
-        // A summary that failed replaced nothing.
-        Some("assistant") if message["summary"] == true && message["error"].is_object() => {
-            reader.skip(Reason::System)
-        }
+        // A summary that failed or was cut short replaced nothing.
+        Some("assistant") if message["summary"] == true && !is_whole => reader.skip(Reason::System),
         Some("assistant") if message["summary"] == true => {
             let texts =
                 parts.iter().filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str());

@@ -1,7 +1,7 @@
 //! pi's messages and their content.
 
-use gangway_transcript::{Block, Image, LeftOut, Reason, Usage};
 use gangway_transcript::json::lenient_count;
+use gangway_transcript::{Block, Image, LeftOut, Reason, Usage};
 use serde::Deserialize;
 use serde_json::Value;
 

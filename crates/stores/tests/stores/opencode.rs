@@ -114,7 +114,8 @@ fn the_first_generation_reads_the_same_from_its_tables_and_from_both_layouts_of_
         assistant(json!([typed_command])),
         user(json!([text("two")])),
         user(json!([{"type": "compaction", "tail_start_id": id(4)}])),
-        with(assistant(json!([text("gist")])), json!({"summary": true})),
+        with(assistant(json!([text("gi")])), json!({"summary": true})),
+        with(assistant(json!([text("gist")])), json!({"summary": true, "finish": "stop"})),
         with(
             assistant(json!([{"type": "novel"}])),
             json!({"error": {"name": "APIError", "data": {"message": "quota"}}}),
@@ -134,7 +135,7 @@ fn the_first_generation_reads_the_same_from_its_tables_and_from_both_layouts_of_
         "user: two",
         "compaction keeping user: two",
         "failed: quota",
-        "2 System",
+        "3 System",
         "1 UnknownBlock",
     ];
     for home in homes {

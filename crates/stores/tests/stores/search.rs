@@ -24,6 +24,17 @@ fn every_store_tells_a_text_that_it_lacks() {
 }
 
 #[test]
+fn a_command_is_found_as_it_was_typed() {
+    let [(source, clean), ..] = clean_files();
+    let file =
+        clean.replace("three", "<command-name>/review</command-name><command-args>the parser</command-args>");
+    assert_eq!(
+        ["/review the parser", "/review the lexer"].map(|text| may_hold(source, &file, text)),
+        [true, false]
+    );
+}
+
+#[test]
 fn a_text_across_two_chunks_is_found() {
     let [(source, clean), ..] = clean_files();
     let before = clean.find("three").unwrap();
