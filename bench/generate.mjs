@@ -68,7 +68,7 @@ export function claudeSession(
   out,
   home,
   size,
-  { cwd = `/work/project-${out.random.below(20)}`, progress = 0, word = '', images = true, compacts = true } = {},
+  { cwd = `/home/you/project-${out.random.below(20)}`, progress = 0, word = '', images = true, compacts = true } = {},
 ) {
   const sessionId = out.uuid()
   let leaf = null
@@ -125,9 +125,9 @@ export function codexThread(out, home, size) {
   const message = (role, type, text) => ({ type: 'message', role, content: [{ type, text }] })
   const prompts = []
   out.file(join(home, `.codex/sessions/2026/06/01/rollout-2026-06-01T00-00-00-${id}.jsonl`), size, (turn) => {
-    if (turn === 0) add('session_meta', { id, cwd: '/work/project', source: 'cli', instructions: out.text(20_000) })
+    if (turn === 0) add('session_meta', { id, cwd: '/home/you/project', source: 'cli', instructions: out.text(20_000) })
     const [prompt, answer] = [out.text(200), out.text(600)]
-    add('turn_context', { cwd: '/work/project', model: 'gpt-5.5', approval_policy: 'never' })
+    add('turn_context', { cwd: '/home/you/project', model: 'gpt-5.5', approval_policy: 'never' })
     add('response_item', message('user', 'input_text', prompt))
     add('event_msg', { type: 'user_message', message: prompt })
     prompts.push(message('user', 'input_text', prompt))

@@ -21,10 +21,13 @@ pub const COMMANDS: [CommandInfo; 2] = [
 ];
 
 impl Services {
-    /// Returns what to tell the person.
+    /// Returns what to tell the person. DSH clips it to one row, and unfolds it only if it has several lines.
     pub async fn run_command(&self, command: CommandParams) -> Result<String> {
         match command.name.as_str() {
-            "terminal" => self.terminal_command(&command.session_id).await,
+            "terminal" => {
+                let line = self.terminal_command(&command.session_id).await?;
+                Ok(format!("Run this in a terminal:\n{line}"))
+            }
             _ => self.hand_over(&command.session_id, command.input.trim()).await,
         }
     }
@@ -62,10 +65,10 @@ impl Services {
         match (report.errors.pop(), agent) {
             (Some(failed), _) => Err(Error::new(&failed.code, failed.message)),
             (None, Agent::Claude) => {
-                Ok("Your next message starts a new Claude session, which is given this history.".into())
+                Ok("Your next message starts a new Claude session.\nIt is given this history.".into())
             }
             (None, Agent::Dsh) => {
-                Ok("This Workspace now has a session of the same title, in which DSH's agent goes on.".into())
+                Ok("This Workspace now has a session of the same title.\nDSH's agent goes on there.".into())
             }
         }
     }

@@ -34,7 +34,8 @@ export function followCommands(ctx, engine, commands) {
         handler: ({ rawInput }) =>
           engine.call('command/run', { sessionId: agent.id, name, input: rawInput }).then(
             (text) => ({ kind: 'success', text }),
-            (error) => ({ kind: 'error', text: error.message }),
+            // DSH unfolds a clipped text only if it has several lines.
+            (error) => ({ kind: 'error', text: `${error.message}\n${error.code}` }),
           ),
       }),
     )

@@ -96,7 +96,7 @@ test('any conversation is handed over to Claude Code', async (t) => {
 
   await t.test('`/handover` does the same in the session, under a process that is still warm', async () => {
     const command = async (line) => (await world.dsh.command(sessionId, line)).result
-    assert.match((await command('/handover claude')).text, /still has this conversation/)
+    assert.match((await command('/handover claude')).text, /still has this conversation.*\nCLAUDE_SESSION_PRESENT$/)
     const gone = claudeSessionOf(lastRequest(world))
     deleteTranscript(world, gone)
     assert.equal((await command('/handover claude')).kind, 'success')
@@ -243,9 +243,10 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     await see(page, 'Answered.')
     assert.equal(world.dsh.claudePids().length, 1)
     await send(page, '/terminal')
-    await see(page, `claude --resume ${claudeId}`)
+    await page.getByText('Run this in a terminal').click()
+    const [, command] = (await page.locator('pre', { hasText: `--resume ${claudeId}` }).innerText()).split('\n')
     assert.deepEqual([world.dsh.claudePids(), await world.row(key)], [[], undefined])
-    await terminal((await world.dsh.command(sessionId, '/terminal')).result.text, 'In the terminal')
+    await terminal(command, 'In the terminal')
     assert.deepEqual([claudeSessionOf(lastRequest(world)), sent()], [claudeId, ['In DSH', 'In the terminal']])
   })
 
