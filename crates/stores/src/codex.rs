@@ -9,6 +9,7 @@ mod patch;
 mod rollouts;
 mod summary;
 mod tools;
+mod usage;
 
 use std::path::PathBuf;
 

@@ -31,7 +31,8 @@ impl From<serde_json::Error> for Error {
 /// Nesting of 128 levels is an error. Fields that `T` ignores are skipped without recursion, at any depth.
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     // Damaged text is rare, so only a record that fails pays for the copy.
-    serde_json::from_slice(bytes).or_else(|_| Ok(serde_json::from_str(&well_formed(bytes))?))
+    let parsed = simdutf8::basic::from_utf8(bytes).ok().and_then(|text| serde_json::from_str(text).ok());
+    parsed.map_or_else(|| Ok(serde_json::from_str(&well_formed(bytes))?), Ok)
 }
 
 /// A count of tokens. Gateways also report `12.0` and `"12"`, and no count is worth losing its message for.

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 
 use gangway_transcript::{
     Block, Body, Compaction, Cutoff, Entry, Image, LeftOut, Note, Outcome, Reason, Response, Sink, ToolCall,
-    ToolResult, Usage, json,
+    ToolResult, Usage,
 };
 use memchr::memmem::Finder;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::history::History;
 use super::line::{Line, Payload, string};
-use super::{content, tools};
+use super::{content, tools, usage};
 use crate::StoreError;
 use crate::jsonl::Span;
 use crate::pipeline::{self, Flow};
@@ -74,7 +74,7 @@ struct Thread {
     open: Option<Open>,
     /// Some releases report a response's usage before its items.
     early_usage: Option<Usage>,
-    running_total: Value,
+    running_total: String,
     has_usage_records: bool,
     /// What ran since the last result, which is how a script's calls are known.
     executed: Vec<(ToolCall, ToolResult)>,
@@ -104,7 +104,7 @@ impl Thread {
             }
             "token_usage_record" => {
                 self.has_usage_records = true;
-                self.usage(&payload.usage);
+                self.usage(payload.usage.as_deref());
             }
             "session_meta" | "world_state" | "inter_agent_communication_metadata" => {}
             "" if line.id.is_some() || line.record_type.is_some() => self.close_response(),
@@ -138,13 +138,7 @@ impl Thread {
 
     fn event(&mut self, event: Payload) {
         match event.kind.as_str() {
-            // The event is repeated with nothing new.
-            "token_count"
-                if self.has_usage_records || event.info["total_token_usage"] == self.running_total => {}
-            "token_count" if event.info.is_object() => {
-                self.running_total = event.info["total_token_usage"].clone();
-                self.usage(&event.info["last_token_usage"]);
-            }
+            "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
             "item_completed" => self.executed.extend(event.item.into_iter().flat_map(tools::executed)),
             "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, event.success == true)),
             "turn_aborted" => self.end_with(Body::Cutoff(Cutoff::Interrupted)),
@@ -221,11 +215,18 @@ impl Thread {
         self.early_usage = None;
     }
 
-    fn usage(&mut self, tokens: &Value) {
-        let count = |name| json::count(&tokens[name]).unwrap_or(0);
-        let (cache_read, cache_write) = (count("cached_input_tokens"), count("cache_write_input_tokens"));
-        let input = count("input_tokens").saturating_sub(cache_read).saturating_sub(cache_write);
-        let usage = Some(Usage { input, output: count("output_tokens"), cache_read, cache_write });
+    fn token_count(&mut self, info: Option<&RawValue>) {
+        let Some(info) = usage::parse::<usage::Info>(info) else { return };
+        // The event is repeated with nothing new.
+        if let Some(total) = info.total_token_usage.map(RawValue::get).filter(|it| *it != self.running_total)
+        {
+            total.clone_into(&mut self.running_total);
+            self.usage(info.last_token_usage);
+        }
+    }
+
+    fn usage(&mut self, tokens: Option<&RawValue>) {
+        let usage = Some(usage::of(tokens));
         match &mut self.open {
             Some(open) if !open.is_whole => (open.response.usage, open.is_whole) = (usage, true),
             _ => self.early_usage = usage,

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::conversation::epoch_millis;
 
@@ -45,8 +46,8 @@ pub(super) struct Payload {
     pub result: Value,
     pub message: Value,
     pub error: Value,
-    pub usage: Value,
-    pub info: Value,
+    pub usage: Option<Box<RawValue>>,
+    pub info: Option<Box<RawValue>>,
     pub model: Value,
     pub num_turns: Value,
     pub thread_name: Value,
