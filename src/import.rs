@@ -8,6 +8,7 @@ mod convert;
 mod filing;
 mod hand_over;
 mod importer;
+mod measure;
 mod plan;
 mod report;
 mod write;
@@ -16,6 +17,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::runtime::Handle;
 
@@ -25,6 +27,7 @@ use crate::library::Library;
 use crate::paths;
 use crate::rpc::{Method, Peer};
 use crate::state::Agent;
+use convert::Advance;
 pub use importer::{Activity, Importer};
 use plan::Decision;
 pub use report::{Imported, Outcome, Progress, Report, SkipReason};
@@ -80,18 +83,31 @@ pub fn run(
     let keys: Vec<_> = request.keys.iter().filter(|key| seen.insert(*key)).collect();
     let stored = library.home.stored_sessions();
     let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
-    for (completed, key) in keys.into_iter().enumerate() {
+    let mut upcoming = None;
+    for (completed, key) in keys.iter().copied().enumerate() {
         let mut advance =
             |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
         cancelled = cancelled || advance(0.0).is_break();
-        let attempt = || match plan::decide(library, request, key, &stored)? {
-            Decision::Skip { session_id } => {
-                Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)))
-            }
-            Decision::Write(job) => write::write(library, &connect()?, *job, request, &mut advance),
-            Decision::HandOver(link, agent) => {
-                hand_over::run(library, &connect()?, link, agent, request, &mut advance)
-            }
+        let attempt = || {
+            let (job, measured) = match upcoming.take() {
+                Some((job, measured)) => (job, Some(measured)),
+                None => match plan::decide(library, request, key, &stored)? {
+                    Decision::Write(job) => (job, None),
+                    Decision::Skip { session_id } => {
+                        return Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)));
+                    }
+                    Decision::HandOver(link, agent) => {
+                        return hand_over::run(library, &connect()?, link, agent, request, &mut advance);
+                    }
+                },
+            };
+            let (dsh, next) = (connect()?, keys.get(completed + 1));
+            let outcome;
+            (outcome, upcoming) = meanwhile(
+                || write::write(library, &dsh, *job, measured, request, &mut advance),
+                |advance| measure::ahead(library, &dsh.config, request, next?, &stored, advance),
+            );
+            outcome
         };
         let outcome = match (!cancelled).then(attempt) {
             Some(Ok(outcome)) => outcome,
@@ -109,4 +125,20 @@ pub fn run(
         report.add(outcome);
     }
     report
+}
+
+/// The engine would idle while DSH writes. `extra` uses that time, and is cancelled when `work` is done.
+fn meanwhile<T, Extra: Send>(
+    work: impl FnOnce() -> T,
+    extra: impl FnOnce(&mut Advance) -> Option<Extra> + Send,
+) -> (T, Option<Extra>) {
+    let is_done = AtomicBool::new(false);
+    let mut advance =
+        |_| if is_done.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    std::thread::scope(|scope| {
+        let helper = scope.spawn(|| extra(&mut advance));
+        let result = work();
+        is_done.store(true, Relaxed);
+        (result, helper.join().ok().flatten())
+    })
 }

@@ -80,6 +80,7 @@ pub fn run(
         library,
         dsh,
         Job { conversation, recalled: Some(entries), import, link: None, has_log },
+        None,
         request,
         advance,
     )

@@ -1,11 +1,12 @@
 //! Takes one import from its source to a whole log, or adds to a log what its source has gained.
 
-use gangway_dsh::{Attachment, Event, Header, Outline};
+use gangway_dsh::{Event, Header, Outline};
 use gangway_transcript::Image;
 use serde_json::value::RawValue;
 
 use super::compare::compare;
 use super::convert::{Advance, Conversion, Converted, Wanted};
+use super::measure::{Measured, measure};
 use super::plan::Job;
 use super::{Dsh, Imported, Outcome, Request, SkipReason};
 use crate::error::{Error, Result};
@@ -15,7 +16,6 @@ use crate::paths;
 use crate::state::{Agent, Import, Stage, Update};
 use crate::wire::host::{CloseLog, OpenLog, SaveImage, StagePart, VerifyLog, WritePart};
 
-const MAX_LOG_BYTES: usize = 256 << 20;
 /// A part ends with the turn that takes it past this. DSH handles a part without yielding.
 const PART_BYTES: usize = 256 << 10;
 
@@ -23,6 +23,7 @@ pub fn write(
     library: &Library,
     dsh: &Dsh,
     job: Job,
+    measured: Option<Measured>,
     request: &Request,
     advance: &mut Advance,
 ) -> Result<Outcome> {
@@ -33,9 +34,9 @@ pub fn write(
     let preset = (import.agent == Agent::Claude).then(|| MODE_ID.into());
     let header = Header::new(import.session_id.clone(), import.created_at, import.cwd.clone(), preset);
     let writer = Writer { library, dsh, job: &job, request };
-    let outcome = dsh
-        .call(OpenLog { header, is_stored: job.has_log })
-        .and_then(|opened| writer.run(opened.events.into_iter().collect(), opened.is_writable, advance));
+    let outcome = dsh.call(OpenLog { header, is_stored: job.has_log }).and_then(|opened| {
+        writer.run(opened.events.into_iter().collect(), opened.is_writable, measured, advance)
+    });
     let closed = dsh.call(CloseLog { session_id: import.session_id.clone() });
     let outcome = outcome?;
     closed?;
@@ -53,7 +54,13 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn run(&self, log: Outline, is_writable: bool, advance: &mut Advance) -> Result<Outcome> {
+    fn run(
+        &self,
+        log: Outline,
+        is_writable: bool,
+        measured: Option<Measured>,
+        advance: &mut Advance,
+    ) -> Result<Outcome> {
         let Self { library, job, .. } = *self;
         let Import { key, session_id, cwd, agent, .. } = job.import.clone();
         let first_pass = &mut |done| advance(done * 0.1);
@@ -74,29 +81,43 @@ impl Writer<'_> {
             Ok(wanted) => wanted,
         };
         let conversion = Conversion { library, config: &self.dsh.config, job, log, wanted };
-        let mut converted = measure(&conversion, &mut |done| advance(0.1 + done * 0.1))?;
+        let Measured { mut converted, events } =
+            measured.map_or_else(|| measure(&conversion, &mut |done| advance(0.1 + done * 0.1)), Ok)?;
         if !self.request.dry_run {
-            converted = self.append(&conversion, &mut |done| advance(0.2 + done * 0.8))?;
+            let mut parts = Parts { dsh: self.dsh, session_id: &session_id, json: Vec::new(), staged: 0 };
+            match events {
+                Some(events) => events.iter().try_for_each(|event| parts.push(event))?,
+                None => {
+                    converted =
+                        self.convert(&conversion, &mut parts, &mut |done| advance(0.2 + done * 0.4))?
+                }
+            }
+            self.append(parts, &mut |done| advance(0.6 + done * 0.4))?;
         }
         let Converted { messages, left_out } = converted;
         let written = Imported { key, session_id, cwd, workspace_id: None, with: agent, messages, left_out };
         Ok(if job.is_update() { Outcome::Updated(written) } else { Outcome::Imported(written) })
     }
 
-    /// DSH checks every part, and then the whole, before it writes the first.
-    fn append(&self, conversion: &Conversion, advance: &mut Advance) -> Result<Converted> {
-        let (dsh, state, import) = (self.dsh, &self.library.state, &self.job.import);
-        let id = || import.session_id.clone();
-        let mut parts = Parts { dsh, session_id: &import.session_id, json: Vec::new(), staged: 0 };
+    fn convert(
+        &self,
+        conversion: &Conversion,
+        parts: &mut Parts,
+        advance: &mut Advance,
+    ) -> Result<Converted> {
         // A placeholder may stand for an image that DSH refuses, but never for one that it failed to store.
         let mut saved = Ok(());
         let mut save_image = |Image { media_type, base64 }| {
-            dsh.call(SaveImage { media_type, base64 }).map_err(|error| saved = Err(error)).ok().flatten()
+            self.dsh.call(SaveImage { media_type, base64 }).map_err(|error| saved = Err(error)).ok().flatten()
         };
-        let converted =
-            conversion
-                .run(&mut |done| advance(done / 2.0), &mut save_image, &mut |event, _| parts.push(&event))?;
-        saved?;
+        let converted = conversion.run(advance, &mut save_image, &mut |event, _| parts.push(&event))?;
+        saved.map(|()| converted)
+    }
+
+    /// DSH checks every part, and then the whole, before it writes the first.
+    fn append(&self, mut parts: Parts, advance: &mut Advance) -> Result<()> {
+        let (dsh, state, import) = (self.dsh, &self.library.state, &self.job.import);
+        let id = || import.session_id.clone();
         parts.stage()?;
         dsh.call(VerifyLog { session_id: id() })?;
         self.confirm_source()?;
@@ -113,9 +134,9 @@ impl Writer<'_> {
                 state.advance(&[&import.session_id], Stage::SessionCreated)?;
             }
             // Too late to cancel: a log that is begun is finished.
-            let _ = advance(0.5 + f64::from(written) / f64::from(parts.staged) / 2.0);
+            let _ = advance(f64::from(written) / f64::from(parts.staged));
         }
-        Ok(converted)
+        Ok(())
     }
 
     /// Converting takes time, in which the source may be replaced or its folder moved.
@@ -161,36 +182,6 @@ impl Writer<'_> {
             true => Ok(()),
             false => state.advance(&[&import.session_id], Stage::Hydrated),
         }
-    }
-}
-
-/// A pass that writes nothing, not even an image, so that a refusal leaves nothing behind.
-fn measure(conversion: &Conversion, advance: &mut Advance) -> Result<Converted> {
-    let max_messages = conversion.config.max_messages.get();
-    let (mut bytes, mut line) = (0, Vec::new());
-    let mut weigh = |event, messages| {
-        line.clear();
-        serde_json::to_writer(&mut line, &event).map_err(Error::internal)?;
-        bytes += line.len();
-        if bytes <= MAX_LOG_BYTES && conversion.log.messages() + messages <= max_messages {
-            return Ok(());
-        }
-        let message = format!(
-            "It is larger than one session may be ({max_messages} messages, {} MiB). Import its latest turns \
-             with `gangway import {} --last N{}`.",
-            MAX_LOG_BYTES >> 20,
-            conversion.job.import.key,
-            if conversion.job.has_log { " --copy" } else { "" },
-        );
-        Err(Error::new("TOO_LARGE", message))
-    };
-    let converted = conversion.run(advance, &mut |_| Some(Attachment::default()), &mut weigh)?;
-    match converted.messages + conversion.log.messages() {
-        0 => Err(Error::new(
-            "EMPTY_CONVERSATION",
-            "It holds no message. `gangway show` tells what was left out.",
-        )),
-        _ => Ok(converted),
     }
 }
 

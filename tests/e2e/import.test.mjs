@@ -176,6 +176,28 @@ test('the command line imports whether or not DSH Web runs', async (t) => {
     world.configure()
   })
 
+  await t.test('each session of a batch ends as it would alone', async () => {
+    const pi = () => new PiSession(world, world.shop)
+    const image = { type: 'image', mimeType: 'image/png', data: PIXEL }
+    const [first, pictured, empty, last] = [
+      pi().turn('First', 'One'),
+      pi().user('Pictured', image).assistant('Two'),
+      pi(),
+      pi().turn('Last', 'Three'),
+    ].map((session) => session.save())
+    const report = await world.import([first.key, pictured.key, old.key, empty.key, last.key])
+    assert.deepEqual(
+      report.imported.map(({ key, sessionId }) => [key, ...world.said(sessionId)]),
+      [
+        [first.key, 'user: First', 'assistant: One'],
+        [pictured.key, 'user: Pictured', 'assistant: Two'],
+        [last.key, 'user: Last', 'assistant: Three'],
+      ],
+    )
+    assert.equal(world.events(report.imported[1].sessionId, 'user/message')[0].data.content[1].attachment.width, 1)
+    assert.deepEqual([report.skipped[0].reason, report.errors[0].code], ['already-imported', 'EMPTY_CONVERSATION'])
+  })
+
   await t.test('a deleted log is imported again, and a copy is a session of its own', async () => {
     await world.dsh.stop()
     const { sessionId } = (await world.json('list')).sessions.find((row) => row.key === old.key)

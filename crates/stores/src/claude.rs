@@ -37,7 +37,13 @@ impl Format for Claude {
 
     fn survey(&self, survey: &mut Survey) {
         let mut files = Vec::new();
-        for project in survey.children(&self.projects, &[]).folders {
+        let mut projects = survey.children(&self.projects, &[]).folders;
+        // An import looks for each of its sessions, and must not list the whole store every time.
+        if let Some(session) = survey.only.and_then(|id| id.split('/').next()) {
+            let names = [format!("{session}.jsonl"), session.into()];
+            projects.retain(|project| names.iter().any(|name| may_exist(&project.join(name))));
+        }
+        for project in projects {
             let children = survey.children(&project, &[".jsonl"]);
             files.extend(children.files);
             for folder in children.folders {
@@ -61,6 +67,11 @@ impl Format for Claude {
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(records.finish())
     }
+}
+
+/// Also where that cannot be told, so that listing the folder reports why.
+fn may_exist(path: &Path) -> bool {
+    path.try_exists().unwrap_or(true)
 }
 
 /// A subagent's id is `<its session's id>/agent-<its own>`.
