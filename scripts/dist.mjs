@@ -15,10 +15,7 @@ const stage = mkdtempSync(join(tmpdir(), 'gangway-dist-'))
 
 for (const name of ['plugin', 'LICENSE', 'README.md']) cpSync(join(root, name), join(stage, name), { recursive: true })
 cpSync(executable, join(stage, 'bin', platform, basename(executable)))
-writeFileSync(
-  join(stage, 'package.json'),
-  JSON.stringify({ ...manifest, files: ['bin', 'plugin'], devDependencies: undefined }, null, 2),
-)
+writeFileSync(join(stage, 'package.json'), JSON.stringify({ ...manifest, devDependencies: undefined }, null, 2))
 // Not pnpm, which drops the executable's run bit.
 const packed = execSync('npm pack --silent', { cwd: stage, encoding: 'utf8' }).trim()
 const path = resolve(output, `${manifest.name}-${manifest.version}-${platform}.tgz`)

@@ -29,6 +29,9 @@ export async function eventually(attempt, patience = 30_000) {
 }
 
 export class World {
+  /** A test that fails may leave one running, which would hang the suite. */
+  #everyDsh = []
+
   static async create({ install = true, env, config, fallback, title } = {}) {
     const world = new World()
     world.home = realpathSync(mkdtempSync(join(tmpdir(), 'gangway-')))
@@ -174,6 +177,7 @@ export class World {
 
   async startDsh() {
     this.dsh = await Dsh.start(this)
+    this.#everyDsh.push(this.dsh)
     return this.dsh
   }
 
@@ -201,7 +205,7 @@ export class World {
   }
 
   async close() {
-    await this.dsh?.stop()
+    await Promise.all(this.#everyDsh.map((dsh) => dsh.stop()))
     this.model.close()
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
   }
