@@ -89,25 +89,25 @@ pub fn run(
             |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
         cancelled = cancelled || advance(0.0).is_break();
         let attempt = || {
-            let (job, measured) = match upcoming.take() {
-                Some((job, measured)) => (job, Some(measured)),
-                None => match plan::decide(library, request, key, &stored)? {
-                    Decision::Write(job) => (job, None),
-                    Decision::Skip { session_id } => {
-                        return Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)));
-                    }
-                    Decision::HandOver(link, agent) => {
-                        return hand_over::run(library, &connect()?, link, agent, request, &mut advance);
-                    }
-                },
-            };
-            let (dsh, next) = (connect()?, keys.get(completed + 1));
-            let outcome;
-            (outcome, upcoming) = meanwhile(
-                || write::write(library, &dsh, *job, measured, request, &mut advance),
-                |advance| measure::ahead(library, &dsh.config, request, next?, &stored, advance),
-            );
-            outcome
+            let (job, measured) = upcoming.take().unzip();
+            let decide = || plan::decide(library, request, key, &stored);
+            match job.map(Decision::Write).map_or_else(decide, Ok)? {
+                Decision::Skip { session_id } => {
+                    Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)))
+                }
+                Decision::HandOver(link, agent) => {
+                    hand_over::run(library, &connect()?, link, agent, request, &mut advance)
+                }
+                Decision::Write(job) => {
+                    let (dsh, next) = (connect()?, keys.get(completed + 1));
+                    let outcome;
+                    (outcome, upcoming) = meanwhile(
+                        || write::write(library, &dsh, *job, measured, request, &mut advance),
+                        |advance| measure::ahead(library, &dsh.config, request, next?, &stored, advance),
+                    );
+                    outcome
+                }
+            }
         };
         let outcome = match (!cancelled).then(attempt) {
             Some(Ok(outcome)) => outcome,
