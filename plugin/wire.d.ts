@@ -91,6 +91,7 @@ export type KeyBody = { key: string, };
 export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
 export type LastImport = { at: number, imported: number, updated: number, skipped: number, errors: number, };
 export type LastScan = { at: number, candidates: number, problems: number, };
+export type LeavePlanMode = { sessionId: string, };
 export type ListWorkspaces = Record<string, never>;
 export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
 /**
@@ -353,6 +354,7 @@ export interface HostMethods {
   'workspace/attach': { params: AttachSession; reply: string; item: null }
   'approval/request': { params: RequestApproval; reply: boolean; item: null }
   'policy/read': { params: ReadPolicy; reply: Policy; item: null }
+  'plan/leave': { params: LeavePlanMode; reply: null; item: null }
   'questions/ask': { params: AskQuestions; reply: Array<GivenAnswer>; item: null }
   'tool/run': { params: RunTool; reply: ToolOutcome; item: null }
   'turn/wake': { params: WakeTurn; reply: boolean; item: null }

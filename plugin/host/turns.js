@@ -36,6 +36,11 @@ export const turnHandlers = (ctx) => ({
 
   'policy/read': ({ sessionId }) => policyOf(ctx, agentOf(ctx, sessionId)),
 
+  'plan/leave'({ sessionId }) {
+    const agent = agentOf(ctx, sessionId)
+    ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, false)
+  },
+
   'questions/ask': async ({ sessionId, questions }, signal) =>
     (await ctx.userQuestions.ask({ agent: agentOf(ctx, sessionId), questions, signal })).answers,
 

@@ -9,11 +9,7 @@ use crate::wire::engine::Policy;
 use crate::wire::host::{ReadPolicy, RequestApproval};
 
 const NOT_APPROVED: &str = "The user did not approve this call, so it was not run.";
-pub const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
-/// Any other tool may change something, a shell command or a tool that is new to Gangway included.
-const HARMLESS: &str = "Agent AskUserQuestion CronList EnterPlanMode ExitPlanMode Glob Grep ListAgents \
-                        ListMcpResourcesTool LSP Read ReadMcpResourceTool ReportFindings Skill Task TaskCreate \
-                        TaskGet TaskList TaskUpdate TodoWrite ToolSearch WebFetch WebSearch";
+const ALLOW: &str = "Allow once";
 
 impl Policy {
     pub fn permission_mode(&self) -> PermissionMode {
@@ -29,11 +25,9 @@ impl Policy {
         !matches!(self.sandbox.as_str(), "workspace-write" | "danger-full-access")
     }
 
-    /// Under full access DSH rejects every approval unasked, so that setting has to allow here.
-    fn allows_unasked(&self, tool: &str) -> bool {
-        self.sandbox == "danger-full-access"
-            && self.approval == "never"
-            && !(self.plan && FILE_EDITORS.contains(&tool))
+    /// DSH rejects every approval unasked at this level.
+    fn is_full_access(&self) -> bool {
+        self.sandbox == "danger-full-access" && self.approval == "never"
     }
 }
 
@@ -53,8 +47,12 @@ impl Mode {
             tool => {
                 // DSH applies its own permissions when it runs one of its tools.
                 let is_dsh_tool = conversation.dsh_tools.lock().dsh_name(tool).is_some();
+                let rules = conversation.rules.lock().clone();
+                let is_waived = policy.is_full_access()
+                    && rules.bypass_would_run(&request)
+                    && (!policy.plan || rules.is_planning(&request));
                 is_dsh_tool
-                    || policy.allows_unasked(tool)
+                    || is_waived
                     || approved.as_ref() == Some(&request.input)
                     || self.ask_approval(conversation, session, &request).await
             }
@@ -63,19 +61,20 @@ impl Mode {
     }
 
     /// Answers a hook that runs before Claude's own rules, which could allow a change unasked.
-    pub(super) async fn guard_read_only(
+    pub(super) async fn guard_changes(
         &self,
         conversation: &Conversation,
         session: &Session,
         hook: &str,
         request: ToolRequest,
     ) -> Value {
-        let tool = request.tool_name.as_str();
-        // An isolated subagent gets a new git worktree.
-        let is_harmless = (HARMLESS.split(' ').any(|name| name == tool)
-            && request.input["isolation"].is_null())
-            || conversation.dsh_tools.lock().dsh_name(tool).is_some();
-        if is_harmless || !self.policy(conversation).await.is_read_only() {
+        if request.is_read_only_tool() || conversation.dsh_tools.lock().dsh_name(&request.tool_name).is_some()
+        {
+            return json!({});
+        }
+        let policy = self.policy(conversation).await;
+        let plans = policy.plan || request.permission_mode.as_deref() == Some("plan");
+        if !policy.is_read_only() && (!plans || conversation.rules.lock().is_planning(&request)) {
             return json!({});
         }
         if self.ask_approval(conversation, session, &request).await {
@@ -97,24 +96,24 @@ impl Mode {
         session: &Session,
         request: &ToolRequest,
     ) -> bool {
+        if self.policy(conversation).await.is_full_access() {
+            let question = json!([{
+                "id": "approval",
+                "header": "Approval",
+                "question": request.why.decision_reason.as_deref().unwrap_or("Allow this call?"),
+                "detail": format!("    {}", request.summary().replace('\n', "\n    ")),
+                "options": [{ "label": ALLOW }, { "label": "Reject" }],
+            }]);
+            let given = self.ask(conversation, session, request, question).await;
+            return matches!(given.as_deref(), Some([answer]) if answer.selected == [ALLOW] && answer.custom.is_none());
+        }
         let _turn = OpenTurn::hold(session).await;
         let approval = RequestApproval {
             session_id: conversation.id.clone(),
             call_id: request.tool_use_id.clone(),
-            reason: reason(&request.tool_name, &request.input),
+            reason: request.summary(),
             tool_name: request.tool_name.clone(),
         };
         self.host.call(approval).await == Ok(true)
     }
-}
-
-/// The panel may appear before the call's card, so this alone must say what is being approved.
-fn reason(tool: &str, input: &Value) -> String {
-    let subject = match tool {
-        "Bash" => input["command"].as_str(),
-        "Read" | "Edit" | "Write" => input["file_path"].as_str(),
-        "WebFetch" => input["url"].as_str(),
-        _ => None,
-    };
-    format!("{tool}: {}", subject.map_or_else(|| input.to_string(), Into::into))
 }

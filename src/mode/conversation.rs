@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gangway_claude::{Session, Turns};
+use gangway_claude::{Rules, Session, Turns};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -28,6 +28,7 @@ pub struct Conversation {
     pub idle_since: Mutex<Option<Instant>>,
     pub redaction: Redaction,
     pub dsh_tools: Mutex<DshTools>,
+    pub rules: Mutex<Rules>,
     /// The inputs that the person approved before Claude asked, by call id.
     pub approved: Mutex<HashMap<String, Value>>,
 }
@@ -42,9 +43,19 @@ pub struct Turn {
 
 impl Conversation {
     pub fn new(id: &str, config: &Config) -> Arc<Self> {
-        let (sending, process, turn, idle_since, dsh_tools, approved) = Default::default();
+        let (sending, process, turn, idle_since, dsh_tools, rules, approved) = Default::default();
         let redaction = Redaction::new(config.ignored_variables());
-        Arc::new(Self { id: id.into(), sending, process, turn, idle_since, redaction, dsh_tools, approved })
+        Arc::new(Self {
+            id: id.into(),
+            sending,
+            process,
+            turn,
+            idle_since,
+            redaction,
+            dsh_tools,
+            rules,
+            approved,
+        })
     }
 
     pub fn session(&self) -> Option<Arc<Session>> {

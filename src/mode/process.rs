@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use gangway_claude::{Hook, PermissionMode, Request, Session, Start, Turns};
+use gangway_claude::{Hook, PermissionMode, Request, Rules, Session, Start, Turns};
 use serde_json::{Value, json};
 
 use super::conversation::Conversation;
@@ -44,7 +44,9 @@ impl Mode {
             return Ok(session);
         }
         if !session.peek(Turns::is_mid_turn) {
-            self.learn_secrets(conversation, sent, &session).await?;
+            let settings = session.request(json!({ "subtype": "get_settings" })).await?;
+            *conversation.rules.lock() = Rules::new(&settings, self.claude_folder.root(), step.cwd.as_ref());
+            self.learn_secrets(conversation, sent, &session, &settings).await?;
         }
         if tools_changed && earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier, &session)) {
             super::dsh_tools::announce_change(&session).await?;
@@ -130,10 +132,10 @@ impl Mode {
                 json!({ "mcp_response": self.serve_mcp(conversation, session, message).await })
             }
             Request::HookCallback { input: Hook::PreToolUse(request) } => {
-                self.guard_read_only(conversation, session, "PreToolUse", request).await
+                self.guard_changes(conversation, session, "PreToolUse", request).await
             }
             Request::HookCallback { input: Hook::PreSkillShellCommand(request) } => {
-                self.guard_read_only(conversation, session, "PreSkillShellCommand", request).await
+                self.guard_changes(conversation, session, "PreSkillShellCommand", request).await
             }
             Request::HookCallback { input: Hook::PostToolUse { tool_response } } => {
                 conversation.redaction.of_tool_output(tool_response)

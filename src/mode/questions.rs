@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Mode;
 use super::conversation::{Conversation, OpenTurn};
-use crate::wire::host::{AskQuestions, GivenAnswer};
+use crate::wire::host::{AskQuestions, GivenAnswer, LeavePlanMode};
 
 const APPROVE: &str = "Approve";
 
@@ -50,6 +50,8 @@ impl Mode {
         }]);
         match self.ask(conversation, session, &request, review).await.as_deref() {
             Some([GivenAnswer { selected, custom: None, .. }]) if selected == &[APPROVE] => {
+                // Claude goes on at once, and its next call must not find DSH still planning.
+                let _ = self.host.call(LeavePlanMode { session_id: conversation.id.clone() }).await;
                 let mode = self.policy(conversation).await.mode_after_plan();
                 let leave = json!({ "type": "setMode", "mode": mode, "destination": "session" });
                 Permission::Allow { updated_input: request.input, updated_permissions: vec![leave] }
@@ -66,7 +68,7 @@ impl Mode {
         }
     }
 
-    async fn ask(
+    pub(super) async fn ask(
         &self,
         conversation: &Conversation,
         session: &Session,

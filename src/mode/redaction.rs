@@ -72,9 +72,9 @@ impl Mode {
         conversation: &Conversation,
         sent: &mut Sent,
         session: &Session,
+        settings: &Value,
     ) -> Result<()> {
         let redaction = &conversation.redaction;
-        let settings = session.request(json!({ "subtype": "get_settings" })).await?;
         let (effective, global) = (&settings["effective"], self.claude_folder.global_env());
         let listed = effective["sandbox"]["credentials"]["envVars"].as_array().into_iter().flatten();
         listed

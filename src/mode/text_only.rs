@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use gangway_claude::{PermissionMode, Session, Start};
+use gangway_claude::{FILE_EDITORS, PermissionMode, Session, Start};
 
-use super::approval::FILE_EDITORS;
 use super::conversation::Conversation;
 use super::link::Beginning;
 use super::models::DEFAULT_MODEL;
@@ -41,10 +40,12 @@ impl Mode {
         };
         launch.arguments.push(format!("--permission-mode={mode}"));
         launch.arguments.extend((step.model != DEFAULT_MODEL).then(|| format!("--model={}", step.model)));
-        if step.policy.is_read_only() {
+        if step.policy.is_read_only() || step.policy.plan {
             // Nobody can be asked first, so what could change something is taken away.
-            let barred =
-                format!("--disallowedTools={},Bash,Monitor,PowerShell,EnterWorktree", FILE_EDITORS.join(","));
+            let barred = format!(
+                "--disallowedTools={},Bash,Monitor,PowerShell,EnterWorktree,CronCreate",
+                FILE_EDITORS.join(",")
+            );
             launch.arguments.extend([barred, "--strict-mcp-config".into()]);
         }
         let session = Session::print(&launch, last_message, prompt)?;

@@ -58,6 +58,7 @@ host_methods! {
     /// True only for an explicit approval.
     "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
     "policy/read" ReadPolicy { session_id: String } -> Policy;
+    "plan/leave" LeavePlanMode { session_id: String } -> ();
     /// Fails if the person dismisses them.
     "questions/ask" AskQuestions { session_id: String, questions: Value } -> Vec<GivenAnswer>;
     /// Runs one of DSH's tools under DSH's permissions, with no card.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Start;
+use crate::{Start, ToolRequest};
 
 /// Claude's reply to `initialize`.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -56,18 +56,14 @@ pub(crate) fn initialize(start: &Start) -> Value {
     if *start == Start::Detached {
         return json!({ "subtype": "initialize" });
     }
-    // A callback that times out lets the call through, and this one may wait for the person. About 23 days.
-    let callback = json!([{ "hookCallbackIds": ["gangway"], "timeout": 2_000_000 }]);
-    let hooks = json!({ "PreToolUse": callback, "PreSkillShellCommand": callback, "PostToolUse": callback });
-    json!({ "subtype": "initialize", "hooks": hooks, "sdkMcpServers": [MCP_SERVER] })
-}
-
-#[derive(Debug, Clone, Deserialize)]
-pub struct ToolRequest {
-    pub tool_name: String,
-    pub tool_use_id: String,
-    #[serde(default, alias = "tool_input")]
-    pub input: Value,
+    // A callback may wait for the person. About 23 days.
+    let callback = |on_failure| json!([{ "hookCallbackIds": ["gangway"], "timeout": 2_000_000, "onFailure": on_failure }]);
+    let hooks = json!({
+        "PreToolUse": callback("block"),
+        "PreSkillShellCommand": callback("block"),
+        "PostToolUse": callback("continue"),
+    });
+    json!({ "subtype": "initialize", "hooks": hooks, "sdkMcpServers": [MCP_SERVER], "askWhenAutoModeCannotCheck": true })
 }
 
 /// The answer to [`Request::CanUseTool`].

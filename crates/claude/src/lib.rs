@@ -7,14 +7,17 @@ mod control;
 mod failure;
 mod frame;
 mod launch;
+mod permissions;
 mod process;
+mod read_only_command;
 mod session;
 mod turns;
 
-pub use control::{Greeting, Hook, MCP_SERVER, Model, Permission, PermissionMode, Request, ToolRequest};
+pub use control::{Greeting, Hook, MCP_SERVER, Model, Permission, PermissionMode, Request};
 pub use failure::Failure;
 pub use frame::Retry;
 pub use launch::{Launch, Start};
+pub use permissions::{FILE_EDITORS, Rules, ToolRequest};
 pub use session::Session;
 pub use turns::{Delta, Event, Finished, Nested, Position, Turns};
 

@@ -22,6 +22,10 @@ impl ClaudeFolder {
         Self { root: chosen.unwrap_or_else(|| environment.home().join(".claude")), global_config }
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The `env` of `.claude.json`, which tools see and Claude's reported settings lack.
     pub fn global_env(&self) -> Value {
         #[derive(Deserialize)]

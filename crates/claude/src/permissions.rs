@@ -1,0 +1,215 @@
+//! Which calls Full access may allow without the person, and which calls can change something.
+//!
+//! Claude runs in `acceptEdits` under Full access, because it refuses its bypass mode to root and cannot be
+//! held to plan mode once that mode is available. It therefore asks more than its bypass mode would, and
+//! Gangway waives the difference. Both lists here name what is safe, so a reason or a tool that a later Claude
+//! adds is left to the person.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::read_only_command::is_read_only;
+
+pub const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
+const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
+const READ_ONLY_TOOLS: &str = "Agent AskUserQuestion CronList EnterPlanMode ExitPlanMode Glob Grep ListAgents \
+                               ListMcpResourcesTool LSP Read ReadMcpResourceTool ReportFindings Skill Task \
+                               TaskCreate TaskGet TaskList TaskUpdate TodoWrite ToolSearch WebFetch WebSearch";
+/// Starts the reason of the one check that needs a person in every mode except bypass.
+const BACKGROUND_OPERATOR: &str = "This command uses `&`";
+
+/// A call that Claude is about to make.
+#[derive(Debug, Clone, Deserialize)]
+pub struct ToolRequest {
+    pub tool_name: String,
+    pub tool_use_id: String,
+    #[serde(default, alias = "tool_input")]
+    pub input: Value,
+    /// Only hooks are told it.
+    pub permission_mode: Option<String>,
+    #[serde(flatten)]
+    pub why: WhyAsked,
+}
+
+/// What `can_use_tool` says about its cause.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct WhyAsked {
+    pub decision_reason: Option<String>,
+    decision_reason_type: Option<String>,
+    /// Set if a safety check is among the causes. False if that check needs a person.
+    classifier_approvable: Option<bool>,
+    matched_ask_rule: Option<Value>,
+    requires_user_interaction: bool,
+    default_to_no: bool,
+    auto_mode_unchecked: bool,
+}
+
+/// What Claude's settings add to these decisions. The default waives nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    may_bypass: bool,
+    has_ask_rules: bool,
+    plans_folder: Option<PathBuf>,
+}
+
+impl Rules {
+    /// `settings` is the reply to `get_settings`.
+    pub fn new(settings: &Value, config_folder: &Path, cwd: &Path) -> Self {
+        let (effective, applied) = (&settings["effective"], &settings["applied"]);
+        let permissions = &effective["permissions"];
+        let has_items = |list: &Value| list.as_array().is_some_and(|items| !items.is_empty());
+        let fences = [
+            &permissions["blockReadsOutsideWorkingDirectories"],
+            &permissions["blockWritesOutsideWorkingDirectories"],
+            &applied["outsideFileToolReadsBlocked"],
+            &applied["outsideFileToolWritesBlocked"],
+        ];
+        Self {
+            // A settings file that Claude skipped may hold the deny rule that would have stopped a call.
+            may_bypass: permissions["disableBypassPermissionsMode"] != "disable"
+                && !has_items(&settings["errors"])
+                && fences.iter().all(|fence| **fence != true),
+            has_ask_rules: has_items(&permissions["ask"]),
+            plans_folder: Some(match effective["plansDirectory"].as_str() {
+                Some(folder) => cwd.join(folder),
+                None => config_folder.join("plans"),
+            }),
+        }
+    }
+
+    /// Whether Claude's bypass mode would have run this call without asking.
+    pub fn bypass_would_run(&self, request: &ToolRequest) -> bool {
+        let (why, is_shell) = (&request.why, SHELLS.contains(&request.tool_name.as_str()));
+        let needs_person = why.matched_ask_rule.is_some()
+            || why.requires_user_interaction
+            || why.default_to_no
+            || why.auto_mode_unchecked;
+        let is_routine = match why.decision_reason_type.as_deref() {
+            None | Some("workingDir" | "subcommandResults") => true,
+            Some("safetyCheck") => why.classifier_approvable.is_some(),
+            // For a command it means that Claude cannot analyse it. For an MCP tool, an organisation's policy.
+            Some("other") => is_shell,
+            Some(_) => false,
+        };
+        let passes_safety_checks = why.classifier_approvable.is_none_or(|is_mild| {
+            let is_background =
+                why.decision_reason.as_ref().is_some_and(|it| it.starts_with(BACKGROUND_OPERATOR));
+            // In a compound command, a safety check hides an ask rule that another part matches.
+            (is_mild || is_background) && !(is_shell && self.has_ask_rules)
+        });
+        self.may_bypass && !needs_person && is_routine && passes_safety_checks
+    }
+
+    /// Whether the call belongs to planning: it only reads, or it writes the plan.
+    pub fn is_planning(&self, request: &ToolRequest) -> bool {
+        match request.tool_name.as_str() {
+            "Bash" => request.input["command"].as_str().is_some_and(is_read_only),
+            "Write" | "Edit" => request.input["file_path"].as_str().is_some_and(|path| self.is_plan(path)),
+            _ => request.is_read_only_tool(),
+        }
+    }
+
+    fn is_plan(&self, path: &str) -> bool {
+        let path = Path::new(path);
+        path.parent().is_some_and(|folder| Some(folder) == self.plans_folder.as_deref())
+            && path.extension().is_some_and(|extension| extension == "md")
+            && !path.components().any(|part| part == Component::ParentDir)
+    }
+}
+
+impl ToolRequest {
+    /// False for every shell command, and for a tool that Gangway does not know.
+    pub fn is_read_only_tool(&self) -> bool {
+        // An isolated subagent gets a new git worktree.
+        READ_ONLY_TOOLS.split_whitespace().any(|name| name == self.tool_name)
+            && self.input["isolation"].is_null()
+    }
+
+    /// The approval may appear before the call's card, so this alone must say what is being approved.
+    pub fn summary(&self) -> String {
+        let subject = match self.tool_name.as_str() {
+            "Bash" => self.input["command"].as_str(),
+            "Read" | "Edit" | "Write" => self.input["file_path"].as_str(),
+            "WebFetch" => self.input["url"].as_str(),
+            _ => None,
+        };
+        format!("{}: {}", self.tool_name, subject.map_or_else(|| self.input.to_string(), Into::into))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn rules(settings: Value) -> Rules {
+        Rules::new(&settings, Path::new("/home/.claude"), Path::new("/shop"))
+    }
+
+    fn request(tool: &str, mut fields: Value) -> ToolRequest {
+        (fields["tool_name"], fields["tool_use_id"]) = (tool.into(), "id".into());
+        serde_json::from_value(fields).unwrap()
+    }
+
+    #[test]
+    fn only_the_reasons_that_bypass_mode_ignores_are_waived() {
+        let reason = |kind: &str| json!({ "decision_reason_type": kind });
+        let check = |kind: &str, is_mild: bool, text: &str| json!({ "decision_reason_type": kind, "classifier_approvable": is_mild, "decision_reason": text });
+        let waived = [
+            ("Bash", json!({})),
+            ("Bash", reason("other")),
+            ("Bash", reason("subcommandResults")),
+            ("Write", reason("workingDir")),
+            ("Write", check("safetyCheck", true, "a sensitive file")),
+            ("Bash", check("safetyCheck", false, "This command uses `&` to keep running")),
+        ];
+        let kinds =
+            "rule mode hook classifier asyncAgent sandboxOverride permissionPromptTool safetyCheck future";
+        let flags = ["requires_user_interaction", "default_to_no", "auto_mode_unchecked"];
+        let mut asked = vec![
+            ("mcp__crm__send", reason("other")),
+            ("Bash", check("safetyCheck", false, "Dangerous rm operation")),
+            ("Bash", check("subcommandResults", false, "Dangerous rm operation")),
+            ("Bash", json!({ "decision_reason_type": "other", "matched_ask_rule": {} })),
+        ];
+        asked.extend(kinds.split(' ').map(|kind| ("Bash", reason(kind))));
+        asked.extend(flags.map(|flag| ("Bash", json!({ flag: true }))));
+        for (expected, cases) in [(true, waived.to_vec()), (false, asked)] {
+            for (tool, why) in cases {
+                assert_eq!(
+                    rules(json!({})).bypass_would_run(&request(tool, why.clone())),
+                    expected,
+                    "{tool} {why}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn settings_that_forbid_bypassing_or_did_not_load_waive_nothing() {
+        let permissions = |permissions| json!({ "effective": { "permissions": permissions } });
+        for settings in [
+            permissions(json!({ "disableBypassPermissionsMode": "disable" })),
+            permissions(json!({ "blockReadsOutsideWorkingDirectories": true })),
+            json!({ "errors": [{ "message": "Invalid or malformed JSON" }] }),
+        ] {
+            assert!(!rules(settings).bypass_would_run(&request("Bash", json!({}))));
+        }
+    }
+
+    #[test]
+    fn planning_writes_only_the_plan() {
+        let writes = |settings, path| {
+            rules(settings).is_planning(&request("Write", json!({ "input": { "file_path": path } })))
+        };
+        let moved = || json!({ "effective": { "plansDirectory": "./docs/plans" } });
+        assert!(writes(json!({}), "/home/.claude/plans/a.md") && writes(moved(), "/shop/docs/plans/a.md"));
+        for path in ["/home/.claude/plans/../CLAUDE.md", "/home/.claude/plans/a.sh", "/shop/plans/a.md"] {
+            assert!(!writes(json!({}), path), "{path}");
+        }
+    }
+}

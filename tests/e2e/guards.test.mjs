@@ -1,0 +1,145 @@
+// Nothing runs that should have been asked about or blocked, and what plain `claude` runs still runs.
+import assert from 'node:assert/strict'
+import { existsSync } from 'node:fs'
+import { test } from 'node:test'
+import { chooseClaudeMode, see, send } from '../support/browser.mjs'
+import { pagesFor, worldFor } from '../support/suite.mjs'
+import { ROOT } from '../support/world.mjs'
+
+const COMPLETED = { kind: 'completed' }
+const bash = (command, more) => ['Bash', { command, ...more }]
+
+/** A running DSH in which a plugin answers for the person. */
+async function guardedWorld(t, options) {
+  const world = await worldFor(t, { fallback: 'Fine.', ...options })
+  world.configure(undefined, [{ insert: [{ id: 'asking', name: `${ROOT}tests/support/asking-plugin.mjs` }] }])
+  await world.startDsh()
+  let prompts = 0
+  world.script = (...calls) => {
+    const prompt = `Task ${++prompts}.`
+    world.model.script(prompt, ...calls.map((call) => ({ tools: [call] })), { text: 'Done.' })
+    return prompt
+  }
+  /** Has Claude make one call, and returns what the person was asked. */
+  world.call = async (sessionId, call) => {
+    world.write('asked.jsonl', '')
+    assert.deepEqual(await world.ask(sessionId, world.script(call)), COMPLETED)
+    return world.read('asked.jsonl').split('\n').filter(Boolean).map(JSON.parse)
+  }
+  world.session = async (...commands) => {
+    const sessionId = await world.dsh.newSession(world.shop)
+    for (const command of commands) await world.dsh.command(sessionId, command)
+    return sessionId
+  }
+  return world
+}
+
+const FULL_ACCESS = '/permission danger-full-access'
+
+test("Full access asks whatever Claude's own bypass mode asks", async (t) => {
+  const world = await guardedWorld(t)
+  const { shop, home } = world
+  const keep = world.write('shop/keep.txt', 'keep')
+  const decision = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } }
+  const hook = { type: 'command', command: `grep -q hooked && echo '${JSON.stringify(decision)}'; true` }
+  const ruled = {
+    permissions: { ask: ['Bash(git push:*)', 'Read(./keep.txt)'] },
+    hooks: { PreToolUse: [{ hooks: [hook] }] },
+  }
+  const sessionId = await world.session(FULL_ACCESS)
+
+  /** With nobody to ask, `claude --print` reports as denied what it would have asked about. */
+  async function bypassAsks(call) {
+    const flags = ['-p', world.script(call), '--output-format=json', '--permission-mode=bypassPermissions']
+    // Claude refuses this mode to root unless it is told that it is in a sandbox, as this throwaway home is.
+    const printed = await world.must('claude', flags, { cwd: shop, env: { IS_SANDBOX: '1' } })
+    return JSON.parse(printed).permission_denials.length > 0
+  }
+  async function compare(isAsked, calls) {
+    for (const call of calls) {
+      const panels = (await world.call(sessionId, call)).map((asked) => asked.panel)
+      assert.deepEqual([await bypassAsks(call), panels], [isAsked, isAsked ? ['question'] : []], JSON.stringify(call))
+    }
+  }
+
+  await t.test('routine calls run unasked in both', () =>
+    compare(false, [
+      bash('touch ../outside'),
+      bash('echo $(date) > stamp'),
+      bash('sleep 0.1 &'),
+      bash('echo "# note" >> ~/.zshrc'),
+      ['Write', { file_path: `${home}/elsewhere.txt`, content: '' }],
+    ]),
+  )
+
+  await t.test('a dangerous removal, an ask rule and a hook ask in both', async () => {
+    world.claudeSettings(ruled)
+    await world.reconfigure({}, [{ insert: [{ id: 'asking', name: `${ROOT}tests/support/asking-plugin.mjs` }] }])
+    await compare(true, [
+      bash(`rm -rf ${shop}`),
+      bash(`true && rm -rf ${shop}`),
+      bash('git push'),
+      bash('echo $(git push)'),
+      bash('echo "# note" >> ~/.zshrc; git push'),
+      bash('echo hooked'),
+      ['Read', { file_path: keep }],
+    ])
+    assert.ok(existsSync(keep))
+  })
+
+  await t.test('where the settings forbid bypassing, routine calls ask too', async () => {
+    world.claudeSettings({ permissions: { disableBypassPermissionsMode: 'disable' } })
+    assert.equal((await world.call(sessionId, bash('touch ../welcome'))).length, 1)
+    assert.ok(existsSync(`${home}/welcome`))
+  })
+})
+
+test('under Full access the question panel asks, and shows the command as text', async (t) => {
+  const world = await worldFor(t)
+  world.claudeSettings({ permissions: { ask: ['Bash(touch:*)'] } })
+  await (await world.startDsh()).workspace(world.shop)
+  const page = await (await pagesFor(t, world))()
+  await chooseClaudeMode(page)
+  const [{ sessionId }] = await world.dsh.sessions()
+  await world.dsh.command(sessionId, FULL_ACCESS)
+  world.model.script('Mark it', { tools: [bash("touch '**mark**'")] }, { text: 'Marked.' })
+  await send(page, 'Mark it')
+  await see(page, "Bash: touch '**mark**'")
+  await page.getByRole('radio', { name: /Allow once/ }).click()
+  await page.getByRole('button', { name: 'Submit', exact: true }).click()
+  await see(page, 'Marked.')
+  assert.ok(existsSync(`${world.shop}/**mark**`))
+})
+
+test('plan mode changes nothing unasked', async (t) => {
+  const world = await guardedWorld(t)
+  const keep = world.write('shop/keep.txt', 'keep')
+  const setups = {
+    'under Full access': [{ useAutoModeDuringPlan: false }, FULL_ACCESS],
+    'under Full access, where auto mode cannot check': [{}, FULL_ACCESS],
+    'where auto mode cannot check': [{}],
+    "where Claude's settings allow the call": [{ permissions: { allow: ['Bash', 'Write', 'CronCreate'] } }],
+  }
+  for (const [name, [settings, ...commands]] of Object.entries(setups))
+    await t.test(name, async () => {
+      world.claudeSettings(settings)
+      const sessionId = await world.session(...commands, '/plan')
+      for (const change of [
+        bash('rm keep.txt'),
+        ['Write', { file_path: `${world.shop}/new.txt`, content: '' }],
+        ['CronCreate', { cron: '0 0 1 1 *', prompt: 'Later', durable: true }],
+      ])
+        assert.equal((await world.call(sessionId, change)).length, 1, change[0])
+      assert.deepEqual([keep, `${world.shop}/new.txt`, `${world.shop}/.claude`].map(existsSync), [true, false, false])
+
+      assert.deepEqual(await world.call(sessionId, bash('ls | head -5')), [])
+      assert.equal((await world.call(sessionId, bash('echo welcome $(echo ran)'))).length, 1)
+      assert.deepEqual(
+        world
+          .calls(sessionId)
+          .slice(-2)
+          .map((call) => call.text),
+        ['keep.txt', 'welcome ran'],
+      )
+    })
+})
