@@ -19,6 +19,8 @@ pub struct Sent {
     effort: Option<String>,
     pub permission_mode: Option<PermissionMode>,
     pub own_shell_prefix: Option<String>,
+    /// Each with whether the person was told.
+    pub settings_errors: std::collections::BTreeMap<String, bool>,
     pub transcript: Option<Cursor>,
     /// The history that is to precede the first prompt.
     pub briefing: Option<String>,
@@ -46,6 +48,12 @@ impl Mode {
         if !session.peek(Turns::is_mid_turn) {
             let settings = session.request(json!({ "subtype": "get_settings" })).await?;
             *conversation.rules.lock() = Rules::new(&settings, self.claude_folder.root(), step.cwd.as_ref());
+            sent.settings_errors.extend(
+                gangway_claude::settings_errors(&settings)
+                    .map(|error| (error, false))
+                    .filter(|(error, _)| !sent.settings_errors.contains_key(error))
+                    .collect::<Vec<_>>(),
+            );
             self.learn_secrets(conversation, sent, &session, &settings).await?;
         }
         if tools_changed && earlier.is_some_and(|earlier| Arc::ptr_eq(&earlier, &session)) {

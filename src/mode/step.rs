@@ -62,6 +62,11 @@ impl Mode {
             return Ok(session);
         }
         let session = self.prepare(conversation, &mut sent, params).await?;
+        for (error, is_told) in &mut sent.settings_errors {
+            if !std::mem::replace(is_told, true) {
+                writer.block(notice(error));
+            }
+        }
         (sent.holds_steers, sent.has_prompted) = (false, true);
         session.update(Turns::begin_step);
         sent.briefing.take().into_iter().for_each(|history| session.brief(history));

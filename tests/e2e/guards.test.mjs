@@ -143,3 +143,17 @@ test('plan mode changes nothing unasked', async (t) => {
       )
     })
 })
+
+test('a settings file that Claude skips is reported before the turn', async (t) => {
+  const world = await guardedWorld(t)
+  const outside = world.write('outside.txt', '')
+  world.write('.claude/settings.json', '{"permissions": {"deny": ["Bash(rm:*)"]},}')
+  const sessionId = await world.session(FULL_ACCESS)
+  assert.equal((await world.call(sessionId, bash(`rm ${outside}`))).length, 1)
+  assert.match(world.said(sessionId)[1], /skipped the settings in .*settings\.json.*malformed JSON.*deny rules/)
+  await world.ask(sessionId, 'Again')
+  assert.deepEqual(
+    [existsSync(outside), world.said(sessionId).filter((line) => /skipped/.test(line)).length],
+    [true, 1],
+  )
+})

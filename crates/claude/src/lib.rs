@@ -17,7 +17,7 @@ pub use control::{Greeting, Hook, MCP_SERVER, Model, Permission, PermissionMode,
 pub use failure::Failure;
 pub use frame::Retry;
 pub use launch::{Launch, Start};
-pub use permissions::{FILE_EDITORS, Rules, ToolRequest};
+pub use permissions::{FILE_EDITORS, Rules, ToolRequest, settings_errors};
 pub use session::Session;
 pub use turns::{Delta, Event, Finished, Nested, Position, Turns};
 

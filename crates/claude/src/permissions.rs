@@ -120,6 +120,18 @@ impl Rules {
     }
 }
 
+/// A sentence for each error in the reply to `get_settings`. Claude skips such a file without a word.
+pub fn settings_errors(settings: &Value) -> impl Iterator<Item = String> {
+    settings["errors"].as_array().into_iter().flatten().map(|error| {
+        let [file, key, cause] = ["file", "path", "message"].map(|field| error[field].as_str().unwrap_or_default());
+        let place = if key.is_empty() { String::new() } else { format!(" at `{key}`") };
+        format!(
+            "Claude Code skipped the settings in `{file}` ({cause}{place}), so their deny rules and hooks are \
+             off. Correct the file. Until then, Full access asks as Workspace write does."
+        )
+    })
+}
+
 impl ToolRequest {
     /// False for every shell command, and for a tool that Gangway does not know.
     pub fn is_read_only_tool(&self) -> bool {
