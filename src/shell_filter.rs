@@ -32,6 +32,14 @@ mod absent {
             Ok(None)
         }
 
+        pub fn is_intact(&self) -> bool {
+            match *self {}
+        }
+
+        pub fn restore(&mut self) -> crate::error::Result<()> {
+            match *self {}
+        }
+
         pub fn program(&self) -> &Path {
             match *self {}
         }

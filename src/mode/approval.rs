@@ -9,6 +9,7 @@ use crate::wire::engine::Policy;
 use crate::wire::host::{ReadPolicy, RequestApproval};
 
 const NOT_APPROVED: &str = "The user did not approve this call, so it was not run.";
+const FILTER_LOST: &str = "A temporary file that the user's hooks need was deleted, so no call can run until the user sends another message.";
 const ALLOW: &str = "Allow once";
 
 impl Policy {
@@ -68,6 +69,10 @@ impl Mode {
         hook: &str,
         request: ToolRequest,
     ) -> Value {
+        let deny = |reason| json!({ "hookSpecificOutput": { "hookEventName": hook, "permissionDecision": "deny", "permissionDecisionReason": reason } });
+        if conversation.redaction.has_lost_filter() {
+            return deny(FILTER_LOST);
+        }
         if request.is_read_only_tool() || conversation.dsh_tools.lock().dsh_name(&request.tool_name).is_some()
         {
             return json!({});
@@ -81,8 +86,7 @@ impl Mode {
             conversation.approved.lock().insert(request.tool_use_id, request.input);
             return json!({});
         }
-        let denial = json!({ "hookEventName": hook, "permissionDecision": "deny", "permissionDecisionReason": NOT_APPROVED });
-        json!({ "hookSpecificOutput": denial })
+        deny(NOT_APPROVED)
     }
 
     /// Read for each call, since a background task may outlast the setting that it started under.

@@ -46,6 +46,7 @@ impl Mode {
             return Ok(session);
         }
         if !session.peek(Turns::is_mid_turn) {
+            conversation.redaction.restore_filter()?;
             let settings = session.request(json!({ "subtype": "get_settings" })).await?;
             *conversation.rules.lock() = Rules::new(&settings, self.claude_folder.root(), step.cwd.as_ref());
             sent.settings_errors.extend(

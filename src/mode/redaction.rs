@@ -35,6 +35,14 @@ impl Redaction {
         self.redactor.lock().clone()
     }
 
+    pub fn has_lost_filter(&self) -> bool {
+        self.filter.lock().as_ref().is_some_and(|filter| !filter.is_intact())
+    }
+
+    pub fn restore_filter(&self) -> Result<()> {
+        self.filter.lock().as_mut().map_or(Ok(()), Endpoint::restore)
+    }
+
     /// The answer to the `PostToolUse` callback. An empty one leaves the output to Claude and to other hooks.
     pub fn of_tool_output(&self, mut output: Value) -> Value {
         match self.redactor().json(&mut output) {

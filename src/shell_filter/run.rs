@@ -7,10 +7,13 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_transcript::{Redactor, Secrets};
-use rustix::process::{Signal, getpid, kill_process};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag;
+use signal_hook::low_level::emulate_default_handler;
 
 use super::endpoint::{PROGRAM, SOCKET};
 use super::{OWN_PREFIX, PREFIX, pump};
@@ -34,12 +37,16 @@ pub fn run_if_called() -> Option<ExitCode> {
 }
 
 fn run(program: &Path, line: OsString) -> io::Result<ExitCode> {
+    if line == RELAY_TEXT {
+        outlive_the_command()?;
+    }
     if line == RELAY_TEXT || line == RELAY_MCP {
         let relay = if line == RELAY_MCP { pump::relay_mcp } else { pump::relay_text };
         return relay(&redactor(program)).map(|()| ExitCode::SUCCESS);
     }
     // Whatever is not clearly a hook or a server is filtered as a tool.
     if line.to_string_lossy().contains("pwd -P >|") || env::var_os("CLAUDE_PROJECT_DIR").is_none() {
+        outlive_the_command()?;
         let shell = env::var_os("SHELL").unwrap_or("bash".into());
         let relay = |pipe, out| {
             Command::new(program)
@@ -60,6 +67,14 @@ fn run(program: &Path, line: OsString) -> io::Result<ExitCode> {
         command.stdout(writer);
     }
     Err(command.exec())
+}
+
+/// Claude stops a command by signalling its whole group. A trap that then prints needs a reader for its output.
+fn outlive_the_command() -> io::Result<()> {
+    // Handled, since a command would inherit a signal that is ignored.
+    [SIGHUP, SIGINT, SIGTERM]
+        .into_iter()
+        .try_for_each(|signal| flag::register(signal, Arc::default()).map(drop))
 }
 
 fn command(shell: OsString, line: OsString) -> Command {
@@ -91,9 +106,9 @@ fn redactor(program: &Path) -> Redactor {
 }
 
 fn end_like(status: ExitStatus) -> ExitCode {
-    if let Some(signal) = status.signal().and_then(Signal::from_named_raw) {
+    if let Some(signal) = status.signal() {
         // If this process survives the signal, the status below says the same.
-        let _ = kill_process(getpid(), signal);
+        let _ = emulate_default_handler(signal);
     }
     ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
 }

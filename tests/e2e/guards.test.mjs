@@ -1,10 +1,10 @@
 // Nothing runs that should have been asked about or blocked, and what plain `claude` runs still runs.
 import assert from 'node:assert/strict'
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { chooseClaudeMode, see, send } from '../support/browser.mjs'
-import { pagesFor, worldFor } from '../support/suite.mjs'
-import { ROOT } from '../support/world.mjs'
+import { gate, pagesFor, worldFor } from '../support/suite.mjs'
+import { eventually, ROOT } from '../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
 const bash = (command, more) => ['Bash', { command, ...more }]
@@ -156,4 +156,72 @@ test('a settings file that Claude skips is reported before the turn', async (t) 
     [existsSync(outside), world.said(sessionId).filter((line) => /skipped/.test(line)).length],
     [true, 1],
   )
+})
+
+test("the shell filter never gets in the way of the user's hooks and commands", async (t) => {
+  const world = await guardedWorld(t)
+  const hook = { type: 'command', command: 'if grep -q forbidden; then echo Blocked by my hook >&2; exit 2; fi' }
+  world.claudeSettings({ permissions: { allow: ['Bash', 'Write'] }, hooks: { PreToolUse: [{ hooks: [hook] }] } })
+  const sessionId = await world.session()
+  const forbidden = ['Write', { file_path: `${world.shop}/forbidden`, content: '' }]
+  const output = async (session, call) => {
+    await world.call(session, call)
+    return world.calls(session).at(-1).text
+  }
+  const deleteFilters = () => {
+    const folders = readdirSync(world.env.TMPDIR).filter((name) => name.startsWith('gangway-'))
+    assert.equal(folders.length, 1)
+    rmSync(`${world.env.TMPDIR}/${folders[0]}`, { recursive: true })
+  }
+
+  await t.test('its folder is restored if it was deleted between turns', async () => {
+    assert.equal(await output(sessionId, bash('echo one')), 'one')
+    deleteFilters()
+    assert.match(await output(sessionId, forbidden), /Blocked by my hook/)
+    assert.equal(await output(sessionId, bash('echo two')), 'two')
+  })
+
+  await t.test('no call runs if it is deleted during a turn', async () => {
+    const held = gate()
+    world.model.script('Go ahead', { text: 'Going', holdUntil: held, tools: [forbidden] }, { text: 'Gone.' })
+    const before = world.model.turns('claude').length
+    const ending = world.ask(sessionId, 'Go ahead')
+    await eventually(() => world.model.turns('claude').length > before)
+    deleteFilters()
+    held.open()
+    await ending
+    assert.deepEqual([existsSync(`${world.shop}/forbidden`), world.calls(sessionId).at(-1).isError], [false, true])
+    assert.equal(await output(sessionId, bash('echo three')), 'three')
+  })
+
+  await t.test("a stopped script's TERM trap can print and clean up", async () => {
+    world.write(
+      'shop/job.sh',
+      `trap 'echo Cleaning up; sleep 0.2; echo More; rm lock; exit' TERM\ntouch lock\nsleep 60 & wait\n`,
+    )
+    const isLocked = () => existsSync(`${world.shop}/lock`)
+    await world.dsh.prompt(sessionId, world.script(bash('bash job.sh')))
+    await eventually(isLocked)
+    await world.dsh.rpc('session/cancel', { request: { sessionId } })
+    await eventually(() => !isLocked(), 5000)
+
+    await world.call(sessionId, bash('bash job.sh', { run_in_background: true }))
+    await eventually(isLocked)
+    const [, task_id] = /ID: (\w+)/.exec(world.calls(sessionId).at(-1).text)
+    await world.call(sessionId, ['TaskStop', { task_id }])
+    await eventually(() => !isLocked(), 5000)
+  })
+
+  for (const [name, folder] of [
+    ['holds " -"', 'my - files'],
+    ['has 91 characters', 'x'.repeat(90 - world.home.length)],
+  ])
+    await t.test(`commands run where TMPDIR ${name}`, async () => {
+      world.env.TMPDIR = world.folder(folder)
+      await world.restartDsh()
+      assert.equal(
+        await output(sessionId, bash('echo $ANTHROPIC_API_KEY; false')),
+        '[REDACTED_ENV:ANTHROPIC_API_KEY]\n[exit code: 1]',
+      )
+    })
 })
