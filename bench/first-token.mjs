@@ -7,16 +7,9 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { query } from '@anthropic-ai/claude-agent-sdk'
 import { VERSION } from '../plugin/host/executable.js'
-import { Peer } from '../plugin/host/rpc.js'
+import { Peer } from '../tests/support/plugin-peer.mjs'
 import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { ms, report, sideBySide, times } from './measure.mjs'
-
-// The plugin's own code runs in DSH's Node, which is newer than the oldest that may run this.
-Promise.withResolvers ??= () => {
-  const resolvers = {}
-  resolvers.promise = new Promise((resolve, reject) => Object.assign(resolvers, { resolve, reject }))
-  return resolvers
-}
 
 const isToken = (frame) => frame.event?.delta?.type === 'text_delta'
 
@@ -37,21 +30,24 @@ async function engineTurns(world, engine) {
   const policy = { sandbox: 'workspace-write', approval: 'ask', plan: false }
   const step = {
     sessionId: 'bench',
+    agent: 'claude-code',
     preset: 'claude-code',
     cwd: world.home,
     model: 'default',
     policy,
     tools: [],
-    hasResponses: false,
+    steers: [],
   }
+  let [replay, seq] = [undefined, 0]
   return async (onToken) => {
-    const messages = [{ id: randomUUID(), source: { kind: 'user' }, content: [{ type: 'text', text: 'Again' }] }]
-    await peer.call(
-      'mode/step',
-      { ...step, messages },
-      { onItem: (item) => item.chunk?.type === 'text-delta' && onToken() },
-    )
-    await peer.call('mode/turnEnded', { sessionId: step.sessionId })
+    const message = { id: randomUUID(), source: { kind: 'user' }, content: [{ type: 'text', text: 'Again' }] }
+    const log = { replay, recentFrom: seq, recent: [{ seq: seq++, type: 'prompt', message }] }
+    const onItem = ({ chunk }) => {
+      if (chunk?.type === 'text-delta') onToken()
+      replay = chunk?.replayState?.response ?? replay
+    }
+    await peer.call('live/step', { ...step, ...log }, { onItem })
+    await peer.call('live/turnEnded', { sessionId: step.sessionId, reason: 'completed' })
   }
 }
 

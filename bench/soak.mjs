@@ -1,32 +1,36 @@
-// `make soak`: many Claude sessions at once in real DSH, with random Stops and kills.
+// `make soak`: many Claude sessions at once in real DSH, with random steers, Stops, branches, kills and restarts of DSH.
 
 import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { dialogue } from '../tests/support/model.mjs'
 import { seeded } from '../tests/support/random.mjs'
 import { eventually, World } from '../tests/support/world.mjs'
 import { median, memoryOf, mib } from './measure.mjs'
 
 const [SESSIONS, TURNS] = [20, Number(process.env.TURNS ?? 1000)]
-/** The engine is killed only in the first part, so that the rest shows whether its memory grows. */
+/** The engine is killed, and DSH restarted, only in the first part, so that the rest shows whether its memory grows. */
 const LAST_ENGINE_KILL = 0.4 * TURNS
 
 const world = await World.create()
 const random = seeded(20)
-const faults = { stop: 0, claude: 0, engine: 0 }
+const faults = { steer: 0, stop: 0, branch: 0, claude: 0, engine: 0, dsh: 0 }
 const [endings, memory] = [{}, []]
+/** What the model was last sent, by the tag of the prompt that it answered. Only final prompts are kept. */
+const finalRequests = new Map()
+const [current, ids] = [[], []]
 let begun = 0
 
+const tagsIn = (value, word) =>
+  [...JSON.stringify(value).matchAll(new RegExp(`${word} ([tf]\\d+) `, 'g'))].map((it) => it[1])
+
 const answer = (request) => {
-  const [, tag] = dialogue(request)
-    .findLast((line) => line.includes('Soak '))
-    .match(/.*Soak (\S+)/s)
+  const tags = tagsIn(request.messages, 'Soak')
+  if (tags.at(-1).startsWith('f')) finalRequests.set(tags.at(-1), tags)
   world.model.requests.length = 0
-  return { text: `Reply ${tag} ends.`, holdUntil: sleep(random.below(300)) }
+  return { text: `Reply ${tags.at(-1)} ends.`, holdUntil: sleep(random.below(300)) }
 }
-world.model.script('Soak ', answer, answer)
-world.model.script('with a tool', { tools: [['Bash', { command: 'echo soak' }]] }, answer, answer)
+world.model.script('Soak ', ...Array(9).fill(answer))
+world.model.script('with a tool', { tools: [['Bash', { command: 'echo soak' }]] }, ...Array(9).fill(answer))
 
 function kill(pid, kind) {
   try {
@@ -38,6 +42,11 @@ function kill(pid, kind) {
 }
 
 async function disturb(sessionId) {
+  if (random.next() < 0.15) {
+    await sleep(random.below(700))
+    await world.dsh.prompt(sessionId, `Soak t${++begun} as a steer`, 'steer')
+    faults.steer += 1
+  }
   const chance = random.next()
   if (chance > 0.14) return
   await sleep(random.below(1500))
@@ -47,35 +56,64 @@ async function disturb(sessionId) {
   else if (begun < LAST_ENGINE_KILL && world.dsh.enginePid()) kill(world.dsh.enginePid(), 'engine')
 }
 
-async function converse(sessionId) {
-  while (begun < TURNS) {
-    const tag = `t${++begun}`
-    await world.dsh.prompt(sessionId, `Soak ${tag} ${random.next() < 0.3 ? 'with a tool' : ''}`)
+async function untilIdle(sessionId) {
+  do await sleep(500)
+  while ((await world.dsh.sessions()).find((it) => it.sessionId === sessionId).running)
+}
+
+/** Goes on in `current[slot]`, which a branch replaces, until `limit` prompts have been sent in all. */
+async function converse(slot, limit) {
+  while (begun < limit) {
+    const sessionId = current[slot]
+    await world.dsh.prompt(sessionId, `Soak t${++begun} ${random.next() < 0.3 ? 'with a tool' : ''}`)
     await disturb(sessionId)
-    do await sleep(500)
-    while ((await world.dsh.sessions()).find((it) => it.sessionId === sessionId).running)
+    await untilIdle(sessionId)
     if (begun > 0.5 * TURNS) memory.push(memoryOf(world.dsh.enginePid(), 'VmRSS'))
+    if (random.next() > 0.03) continue
+    const atSeq = random.pick(world.events(sessionId, 'turn/end').slice(-3))?.seq
+    if (!atSeq) continue
+    current[slot] = (await world.dsh.rpc('session/fork', { request: { sessionId, atSeq } })).sessionId
+    ids.push(current[slot])
+    faults.branch += 1
   }
 }
 
-/** Every reply lies in the turn of the prompt that it answers, and a completed turn has one. */
-function check(sessionId) {
-  let [prompts, replies] = [[], []]
+/** In mid-turn. The requests that it cuts off are the person's to repeat. */
+async function restartAfter(limit, signal) {
+  const conversations = Promise.allSettled(current.map((_, slot) => converse(slot, limit)))
+  await eventually(() => begun >= limit, 3_600_000)
+  await world.dsh.stop(signal)
+  await conversations
+  await world.startDsh()
+  faults.dsh += 1
+}
+
+/**
+ * Every reply follows the prompt that it answers, a completed turn answers its last prompt, and the model has
+ * been sent each prompt that the chat shows, once and in order.
+ */
+function check(sessionId, index) {
+  let [shown, turn] = [[], { prompts: [], replies: [] }]
   for (const { type, data } of world.events(sessionId)) {
-    const tags = (message, word) =>
-      [...JSON.stringify(message.content).matchAll(new RegExp(`${word} (t\\d+) `, 'g'))].map((it) => it[1])
-    if (type === 'user/message') prompts.push(...tags(data, 'Soak'))
-    if (type === 'assistant/message') replies.push(...tags(data.message, 'Reply'))
+    if (type === 'user/message') turn.prompts.push(...tagsIn(data.content, 'Soak'))
+    if (type === 'assistant/message') turn.replies.push(...tagsIn(data.message.content, 'Reply'))
     if (type !== 'turn/end') continue
     const ending = data.reason.error?.code ?? data.reason.kind
     endings[ending] = (endings[ending] ?? 0) + 1
     assert.ok(
-      replies.every((tag) => prompts.includes(tag)),
-      `${replies} answers ${prompts}`,
+      turn.replies.every((tag) => turn.prompts.includes(tag)),
+      `${turn.replies} answers ${turn.prompts}`,
     )
-    if (ending === 'completed') assert.equal(replies.at(-1), prompts.at(-1))
-    ;[prompts, replies] = [[], []]
+    if (ending === 'completed') assert.equal(turn.replies.at(-1), turn.prompts.at(-1))
+    // A prompt that was refused with an error is the person's to send again.
+    if (!/START_FAILED|SESSION_BUSY/.test(ending)) shown.push(...turn.prompts)
+    turn = { prompts: [], replies: [] }
   }
+  assert.deepEqual(
+    finalRequests.get(`f${index}`).filter((tag) => shown.includes(tag)),
+    shown,
+    sessionId,
+  )
 }
 
 const leftOver = () =>
@@ -89,14 +127,25 @@ const leftOver = () =>
 
 try {
   await world.startDsh()
-  const ids = []
-  for (let n = 0; n < SESSIONS; n++) ids.push(await world.dsh.newSession(world.folder(`project-${n}`)))
-  await Promise.all(ids.map(converse))
-  for (const id of ids) assert.deepEqual(await world.ask(id, 'Soak t0 '), { kind: 'completed' })
+  for (let n = 0; n < SESSIONS; n++) current.push(await world.dsh.newSession(world.folder(`project-${n}`)))
+  ids.push(...current)
+  await restartAfter(LAST_ENGINE_KILL / 2, 'SIGTERM')
+  await restartAfter(LAST_ENGINE_KILL, 'SIGKILL')
+  await Promise.all(current.map((_, slot) => converse(slot, TURNS)))
+  for (const [index, id] of ids.entries()) {
+    await world.dsh.prompt(id, `Soak f${index} `)
+    await untilIdle(id)
+    assert.deepEqual(await eventually(() => world.events(id, 'turn/end').at(-1).data.reason), { kind: 'completed' })
+  }
   await world.reopen(...ids)
   ids.forEach(check)
+  assert.deepEqual(world.model.complaints, [])
   await world.dsh.stop()
   await eventually(() => leftOver().length === 0)
+  assert.deepEqual(
+    readdirSync(world.env.TMPDIR).filter((name) => name.startsWith('gangway-')),
+    [],
+  )
   const fifth = Math.ceil(memory.length / 5)
   const [early, late] = [median(memory.slice(0, fifth)), median(memory.slice(-fifth))]
   console.log({ faults, endings, engine: `${mib(early)} after half the turns, ${mib(late)} at the end` })

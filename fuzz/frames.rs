@@ -2,4 +2,4 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(gangway_claude::Turns::replay(bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(gangway_claude::translate_all(bytes)));

@@ -42,7 +42,7 @@ fn run(bytes: &[u8]) -> Result<(), Box<dyn Error>> {
             started_at: 1,
             now: 2,
             selection: None,
-            claude_session_id: None,
+            thread: None,
             budget: Some(200),
         };
         let mut projector = Projector::new(plan, Outline::default());

@@ -42,13 +42,14 @@ export interface LogHandle {
 export interface Message {
   id: string
   role: string
-  source: { kind: string; replayState?: { response: ReplayState }; form?: string; summary?: string }
+  source: { kind: string; provider?: string; replayState?: { response: ReplayState }; form?: string; summary?: string }
   content: UserBlock[]
 }
 
 export interface Session {
   id: string
   header: LogHeader
+  requestContext(): { contextWindow?: number } | undefined
   append(type: string, data: unknown): void
 }
 
@@ -58,11 +59,13 @@ export interface Agent {
   session: Session
   status: 'idle' | 'running'
   inbox: { nextStep: Message[] }
+  whenIdle(): Promise<void>
   followup(message: Message): void
 }
 
 export interface ModelRequest {
   sessionId: string
+  provider: string
   model: string
   reasoningEffort?: string
   purpose?: string
@@ -101,7 +104,9 @@ interface Events {
   'agent/created'(event: { agent: Agent }): void
   'agent-preset/selected'(sessionId: string): void
   'agent/inbox/inserted'(event: { agent: Agent; message: Message }): void
-  'agent/turn-stopping'(event: { agent: Agent }): void
+  'agent/inbox/discarded'(event: { agent: Agent; message: Message }): void
+  'agent/turn-stopping'(event: { agent: Agent; signal: AbortSignal }): unknown
+  'system-prompt/assemble'(assembly: unknown, context: { agent?: Agent }, next: () => Promise<unknown>): unknown
   'agent/request'(event: unknown, next: () => Promise<Selection>): Promise<Selection>
   'tools/pre-execute'(execution: ToolExecution, next: () => unknown): unknown
   'tools/execute'(execution: ToolExecution, next: () => unknown): unknown
@@ -165,6 +170,9 @@ export interface Context {
   sessionProjections: {
     stateOf<Key extends keyof Projections>(session: Session, key: Key): Projections[Key] | undefined
     restore(from: object, events: DshEvent[], seq: number, header: LogHeader, inherited: number): { checkpoint: object }
+  }
+  sessionQuery: {
+    observeSession(id: string, options: { projectionMode: 'none' }): Promise<{ events: DshEvent[] } & Disposable>
   }
   sessions: { get(id: string): Session | undefined }
   tokenMeter: { estimateMessage(message: Message): number }

@@ -13,10 +13,11 @@ export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolea
  * Who goes on with an imported conversation.
  */
 export type Agent = "dsh" | "claude";
+export type AgentParams = { agent: string, };
 /**
  * A request of DSH's own, such as for a title.
  */
-export type AsideParams = { sessionId: string, purpose: string, text: string, };
+export type AsideParams = { sessionId: string, agent: string, purpose: string, text: string, };
 /**
  * Fails if the person dismisses them.
  */
@@ -31,6 +32,7 @@ export type AttachSession = { sessionId: string, cwd: string, };
 export type Attachment = object;
 export type Auto = "auto";
 export type BlockType = "text" | "reasoning" | "tool-call" | "image";
+export type CallError = { message: string, info?: JsonValue, };
 export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
  * The DSH session that holds it, and who goes on there.
@@ -56,6 +58,7 @@ export type Effort = { id: string, name: string, };
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
+export type FolderParams = { agent: string, cwd: string, };
 export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
 export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
@@ -90,27 +93,34 @@ export type KeyBody = { key: string, };
  */
 export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
 export type LastImport = { at: number, imported: number, updated: number, skipped: number, errors: number, };
+/**
+ * The latest listing for the import dialog.
+ */
 export type LastScan = { at: number, candidates: number, problems: number, };
-export type LeavePlanMode = { sessionId: string, };
 export type ListWorkspaces = Record<string, never>;
+export type LiveAgent = { id: Agent, title: string, };
 export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
 /**
  * Something for the session's log that no chunk can carry.
  */
-export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "retry", isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
+export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "contextWindow", tokens: number, } | { "type": "retry", provider: string, isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
+export type LoggedEvent = { seq: number, } & ({ "type": "stepStart", step: number, } | { "type": "prompt", message: UserMessage, } | { "type": "reply", provider: string, isEmpty: boolean, } | { "type": "result", callId: string, } | { "type": "turnEnd", hasFailed: boolean, });
 export type Match = { snippet: string,
 /**
  * The snippet in three: before the match, the match, and after it.
  */
 parts: [string, string, string], };
 export type MessageSource = { kind: string, };
+/**
+ * An agent as DSH offers it. `id` names both its preset and its provider.
+ */
+export type Mode = { id: string, name: string, description: string, defaultModel: string, };
 export type ModelContext = { contextWindow: number, };
 /**
  * A model as DSH's adapter interface describes it.
  */
 export type ModelInfo = { provider: string, id: string, name: string, description: string, inputModalities: Array<string>, context?: ModelContext, reasoning?: Reasoning, };
-export type ModelParams = { id: string, };
-export type NoParams = Record<string, never>;
+export type ModelParams = { agent: string, id: string, };
 /**
  * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
  */
@@ -120,7 +130,7 @@ export type Outcome = { "status": "imported" } & Imported | { "status": "updated
 /**
  * DSH's permission setting.
  */
-export type Policy = {
+export type Permissions = {
 /**
  * `read-only`, `workspace-write` or `danger-full-access`.
  */
@@ -153,6 +163,10 @@ export type PublishSession = { sessionId: string, };
  * The `config` of the plugin's row, for the one-shot writer.
  */
 export type ReadConfig = Record<string, never>;
+/**
+ * The messages among these events of an open session.
+ */
+export type ReadHistory = { sessionId: string, from: number, to: number, };
 export type ReadImage = { attachment: Attachment, };
 export type ReadLog = { sessionId: string, };
 export type ReadPolicy = { sessionId: string, };
@@ -161,18 +175,7 @@ export type Reasoning = { efforts: Array<Effort>, };
  * DSH keeps an adapter's state under `response`.
  */
 export type Replay = { response: ReplayState, };
-/**
- * Stored with each of Claude's messages, so the log itself says which Claude session it belongs to.
- */
-export type ReplayState = { claudeSessionId: string,
-/**
- * Absent while the Claude session holds no message.
- */
-lastMessageUuid?: string,
-/**
- * Differs from the session that holds it once DSH has branched that session.
- */
-dshSessionId: string, };
+export type ReplayState = object;
 export type Report = { imported: Array<Imported>, updated: Array<Imported>, skipped: Array<Skipped>, errors: Array<Failed>, };
 /**
  * True only for an explicit approval.
@@ -183,15 +186,15 @@ export type ResultReply = { content: Array<ContentBlock>,
 /**
  * Set if the call failed.
  */
-error: string | null, meta: JsonValue | null,
+error: CallError | null, meta: JsonValue | null,
 /**
  * What one of DSH's own tools returned.
  */
 value: JsonValue | null,
 /**
- * Set if the call changed the to-do list, or plan mode.
+ * Set if the call changed the to-do list.
  */
-todos: JsonValue | null, planMode: boolean | null, };
+todos: JsonValue | null, entersPlanMode: boolean, };
 export type Route = { path: string, maxBodyBytes: number,
 /**
  * False where the engine decides who needs no login.
@@ -234,6 +237,7 @@ default: Selection,
  */
 picked: boolean, };
 export type SessionParams = { sessionId: string, };
+export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
 export type SkipReason = "already-imported" | "cancelled" | "session-open" | "both-continued" | "source-rewound";
 export type Skipped = { key: string, reason: SkipReason,
@@ -242,7 +246,11 @@ export type Skipped = { key: string, reason: SkipReason,
  */
 message?: string, sessionId?: string, };
 export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
-export type SourcesReply = { sources: Array<Source>, };
+export type SourcesReply = { sources: Array<Source>,
+/**
+ * Those that can continue an import, besides DSH's own.
+ */
+agents: Array<LiveAgent>, };
 /**
  * Checks the next part of an open log, and holds it.
  */
@@ -252,7 +260,7 @@ export type StartParams = {
  * The plugin's. It can differ from the engine's where DSH added the repository.
  */
 version: string, dshHome: string, config: unknown, };
-export type StartReply = { routes: Array<Route>, commands: Array<CommandInfo>, };
+export type StartReply = { routes: Array<Route>, modes: Array<Mode>, commands: Array<CommandInfo>, };
 export type Status = "ready" | "recoverable" | "imported" | "new-turns";
 export type StatusReply = { config: object, lastScan: LastScan | null, inFlight: Progress | null, lastImport: LastImport | null, };
 export type SteerParams = { sessionId: string, message: UserMessage, };
@@ -260,24 +268,32 @@ export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", 
 /**
  * The name of the tool to register for it, unless DSH has that tool itself.
  */
-standIn: string | null, } | { "type": "record", record: LogRecord, } | { "type": "end", failure: CodedError | null, };
-export type StepParams = { sessionId: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Policy, tools: Array<ToolSchema>,
+standIn: string | null,
 /**
- * The messages that DSH logged for this step.
+ * Its result if the wait is cut short, when the engine may be gone.
  */
-messages: Array<UserMessage>, hasResponses: boolean,
+ifStopped: ResultReply, } | { "type": "record", record: LogRecord, } | { "type": "select", selection: Selection, };
+export type StepParams = { sessionId: string, agent: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Permissions, tools: Array<ToolSchema>,
 /**
- * The latest one in the session.
+ * The latest that this agent stored in the log.
  */
-replay?: ReplayState | null, };
+replay?: ReplayState | null,
+/**
+ * The log after that, which starts at the event `recent_from`.
+ */
+recent: Array<LoggedEvent>, recentFrom: number,
+/**
+ * The messages that already wait for the next step.
+ */
+steers: Array<UserMessage>, };
 /**
  * A stored event without its content.
  */
 export type StoredEvent = { type: string, time: number, messageId?: string, sourceKind?: string,
 /**
- * From the message's replay state.
+ * Any provider's, so not always a [`ReplayState`].
  */
-lastMessageUuid?: string,
+replayState?: unknown,
 /**
  * How many of its blocks are not empty.
  */
@@ -309,6 +325,11 @@ export type ToolOutcome = { isError: boolean, content: Array<UserBlock>, value: 
  */
 export type ToolSchema = { name: string, description: string, parameters: object, };
 export type Trigger = "startup" | "watch" | "schedule" | "visible" | "manual";
+export type TurnEndParams = { sessionId: string,
+/**
+ * DSH's word for why it ended.
+ */
+reason: string, };
 export type UserBlock = { "type": "text", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "other" };
 export type UserMessage = { id: string, source: MessageSource, content: Array<UserBlock>, };
 /**
@@ -316,9 +337,10 @@ export type UserMessage = { id: string, source: MessageSource, content: Array<Us
  */
 export type VerifyLog = { sessionId: string, };
 /**
- * Opens a turn with a notice, unless one is running. True if it did.
+ * Opens a turn with a notice. If one is running, waits for it and returns false.
  */
 export type WakeTurn = { sessionId: string, messageId: string, summary: string, };
+export type WithdrawParams = { sessionId: string, messageId: string, };
 export type Workspace = { id: string, path: string, title: string, sessionIds: Array<string>, };
 /**
  * Writes the earliest part that is held, durably.
@@ -329,20 +351,24 @@ export interface EngineMethods {
   'engine/start': { params: StartParams; reply: StartReply; item: null }
   'http/request': { params: HttpRequest; reply: null; item: HttpPart }
   'command/run': { params: CommandParams; reply: string; item: null }
-  'mode/models': { params: NoParams; reply: Array<ModelInfo>; item: null }
-  'mode/model': { params: ModelParams; reply: ModelInfo; item: null }
-  'mode/selection': { params: SelectionParams; reply: SelectionFix; item: null }
-  'mode/step': { params: StepParams; reply: null; item: StepItem }
-  'mode/steer': { params: SteerParams; reply: null; item: null }
-  'mode/result': { params: ResultParams; reply: ResultReply; item: LogRecord }
-  'mode/turnEnded': { params: SessionParams; reply: null; item: null }
-  'mode/aside': { params: AsideParams; reply: Array<Chunk>; item: null }
+  'live/models': { params: AgentParams; reply: Array<ModelInfo>; item: null }
+  'live/model': { params: ModelParams; reply: ModelInfo; item: null }
+  'live/selection': { params: SelectionParams; reply: SelectionFix; item: null }
+  'live/checkFolder': { params: FolderParams; reply: null; item: null }
+  'live/step': { params: StepParams; reply: null; item: StepItem }
+  'live/steer': { params: SteerParams; reply: null; item: null }
+  'live/withdraw': { params: WithdrawParams; reply: null; item: null }
+  'live/result': { params: ResultParams; reply: ResultReply; item: LogRecord }
+  'live/turnStopping': { params: SessionParams; reply: null; item: null }
+  'live/turnEnded': { params: TurnEndParams; reply: null; item: null }
+  'live/aside': { params: AsideParams; reply: Array<Chunk>; item: null }
 }
 
 export interface HostMethods {
   'config/read': { params: ReadConfig; reply: JsonValue; item: null }
   'log/open': { params: OpenLog; reply: OpenedLog; item: null }
   'log/read': { params: ReadLog; reply: LogContent; item: null }
+  'history/read': { params: ReadHistory; reply: Array<StoredMessage>; item: null }
   'log/stage': { params: StagePart; reply: null; item: null }
   'log/verify': { params: VerifyLog; reply: null; item: null }
   'log/write': { params: WritePart; reply: null; item: null }
@@ -353,8 +379,8 @@ export interface HostMethods {
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/attach': { params: AttachSession; reply: string; item: null }
   'approval/request': { params: RequestApproval; reply: boolean; item: null }
-  'policy/read': { params: ReadPolicy; reply: Policy; item: null }
-  'plan/leave': { params: LeavePlanMode; reply: null; item: null }
+  'policy/read': { params: ReadPolicy; reply: Permissions; item: null }
+  'plan/set': { params: SetPlanMode; reply: null; item: null }
   'questions/ask': { params: AskQuestions; reply: Array<GivenAnswer>; item: null }
   'tool/run': { params: RunTool; reply: ToolOutcome; item: null }
   'turn/wake': { params: WakeTurn; reply: boolean; item: null }

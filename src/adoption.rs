@@ -15,9 +15,10 @@ use ts_rs::TS;
 
 use crate::clock;
 use crate::config::Config;
-use crate::error::{Result, blocking};
+use crate::error::Result;
 use crate::library::Library;
 use crate::rpc::Peer;
+use crate::runtime::blocking;
 pub use scan::Summary;
 
 const VISIBLE_AT_MOST_EVERY: Duration = Duration::from_secs(60);

@@ -84,21 +84,12 @@ impl Config {
         })
     }
 
-    pub fn claude_program(&self) -> &str {
-        &self.claude_code_executable_path.as_ref().unwrap_or(&self.claude_command).0
-    }
-
     pub fn is_text_only(&self) -> bool {
         self.claude_backend == Backend::Cli
     }
 
     pub fn require_claude_imports(&self) -> Result<()> {
-        let message = "With `claudeBackend: cli` no import can go on with Claude Code. Use `auto`, or import with DSH's agent.";
-        if self.is_text_only() {
-            Err(Error::new("CLAUDE_SESSION_IMPORT_UNAVAILABLE", message))
-        } else {
-            Ok(())
-        }
+        if self.is_text_only() { Err(gangway_claude::imports_need_protocol().into()) } else { Ok(()) }
     }
 
     pub fn ignored_variables(&self) -> Vec<String> {
@@ -120,6 +111,16 @@ pub enum SettingSource {
     User,
     Project,
     Local,
+}
+
+impl SettingSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Local => "local",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,95 +3,48 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use gangway_dsh::{Chunk, Home};
-use parking_lot::Mutex;
+use gangway_dsh::Chunk;
 use serde_json::Value;
 
-use crate::adoption::Adoption;
-use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::import::Importer;
-use crate::library::Library;
-use crate::mode::Mode;
-use crate::routes::{self, LastScan};
 use crate::rpc::{Peer, Request};
-use crate::signals::Signal;
-use crate::slash_commands::COMMANDS;
+use crate::services::Services;
 use crate::wire::engine::*;
+use crate::wire::live::*;
+use crate::{routes, runtime, slash_commands};
 
 /// How long DSH's start waits for unfinished imports, so that no page opens their sessions first.
 const RESUME_PATIENCE: Duration = Duration::from_secs(10);
-
-pub struct Services {
-    pub library: Arc<Library>,
-    pub config: Arc<Config>,
-    pub host: Peer,
-    pub mode: Arc<Mode>,
-    pub importer: Arc<Importer>,
-    pub adoption: Arc<Adoption>,
-    pub last_scan: Mutex<Option<LastScan>>,
-}
-
-impl Services {
-    fn start(params: StartParams, host: Peer) -> Result<Arc<Self>> {
-        let (theirs, own) = (params.version, env!("CARGO_PKG_VERSION"));
-        if theirs != own {
-            let message = format!(
-                "Gangway's plugin is {theirs} and its executable is {own}. Run `gangway install`, and restart DSH."
-            );
-            return Err(Error::new("VERSION_MISMATCH", message));
-        }
-        let config = Arc::new(Config::parse(params.config)?);
-        let library = Arc::new(Library::open(Home::new(params.dsh_home.into()))?);
-        library.redact_all_but(config.ignored_variables());
-        let services = Arc::new(Self {
-            mode: Mode::new(library.clone(), config.clone(), host.clone())?,
-            importer: Importer::new(library.clone(), config.clone(), host.clone()),
-            adoption: Adoption::start(library.clone(), config.clone(), host.clone()),
-            last_scan: Mutex::default(),
-            library,
-            config,
-            host,
-        });
-        tokio::spawn(services.clone().serve_signals());
-        Ok(services)
-    }
-
-    async fn serve_signals(self: Arc<Self>) {
-        let handle = |signal| {
-            let services = self.clone();
-            tokio::spawn(async move {
-                match signal {
-                    Signal::Imported => services.importer.file_waiting().await,
-                    // The command line sees for itself whether the process has ended.
-                    Signal::Release { session_id } => _ = services.mode.release(&session_id).await,
-                }
-            });
-        };
-        if let Err(error) = Signal::receive(&self.library.home, handle).await {
-            tracing::warn!("imports from the command line wait for DSH's next start. {error}");
-        }
-    }
-}
+/// The plugin restarts an engine that does not answer this.
+const PING: &str = "engine/ping";
 
 /// Runs until DSH closes the pipe, which it also does by dying.
 pub async fn serve() {
+    runtime::forbid_blocking();
     let host = Peer::new(tokio::io::stdout());
     let slot = Arc::new(OnceLock::new());
-    host.serve(tokio::io::stdin(), |request| handle(slot.clone(), host.clone(), request)).await;
+    tokio::select! {
+        () = host.serve(tokio::io::stdin(), |request| handle(slot.clone(), host.clone(), request)) => {}
+        // Ctrl+C in DSH's terminal does not reach the agents, which have process groups of their own.
+        Ok(()) = tokio::signal::ctrl_c() => {}
+    }
     if let Some(engine) = slot.get() {
-        engine.mode.shut_down().await;
+        engine.live.shut_down().await;
     }
 }
 
 async fn handle(slot: Arc<OnceLock<Arc<Services>>>, host: Peer, request: Request) -> Result<Value> {
+    if request.method == PING {
+        return Ok(Value::Null);
+    }
     if let Some(engine) = slot.get() {
         return dispatch(engine, request).await;
     }
-    let engine = Services::start(parse(&request.method, request.params)?, host)?;
+    let engine = Services::start(parse(&request.method, request.params)?, host).await?;
     let engine = slot.get_or_init(|| engine);
     let _ = tokio::time::timeout(RESUME_PATIENCE, tokio::spawn(engine.importer.clone().resume())).await;
-    Ok(serde_json::json!(StartReply { routes: routes::list(&engine.config), commands: COMMANDS.into() }))
+    let (routes, commands) = (routes::list(&engine.config), slash_commands::list(engine.live.agents()));
+    Ok(serde_json::json!(StartReply { routes, modes: engine.live.modes(), commands }))
 }
 
 /// Serde's own message would quote the input.
@@ -117,7 +70,7 @@ macro_rules! engine_methods {
         }
 
         #[cfg(test)]
-        pub fn declare(file: &mut crate::wire::declarations::File) {
+        fn declare(file: &mut crate::wire::declarations::File) {
             file.method::<StartParams, StartReply, ()>("engine/start");
             $(#[allow(unused_parens)] file.method::<$param_type, $reply, ($($item)?)>($name);)*
         }
@@ -127,12 +80,24 @@ macro_rules! engine_methods {
 engine_methods! { |engine, params, items|
     "http/request" (HttpRequest) -> (), streams HttpPart = engine.serve(params, items).await;
     "command/run" (CommandParams) -> String = engine.run_command(params).await?;
-    "mode/models" (NoParams) -> Vec<ModelInfo> = engine.mode.models().await;
-    "mode/model" (ModelParams) -> ModelInfo = engine.mode.model(params.id).await;
-    "mode/selection" (SelectionParams) -> SelectionFix = engine.mode.fix_selection(params);
-    "mode/step" (StepParams) -> (), streams StepItem = engine.mode.step(params, items).await?;
-    "mode/steer" (SteerParams) -> () = engine.mode.steer(params).await?;
-    "mode/result" (ResultParams) -> ResultReply, streams LogRecord = engine.mode.result(params, items).await?;
-    "mode/turnEnded" (SessionParams) -> () = engine.mode.turn_ended(&params.session_id).await?;
-    "mode/aside" (AsideParams) -> Vec<Chunk> = engine.mode.aside(params).await?;
+    "live/models" (AgentParams) -> Vec<ModelInfo> = engine.live.models(params).await?;
+    "live/model" (ModelParams) -> ModelInfo = engine.live.model(params)?;
+    "live/selection" (SelectionParams) -> SelectionFix = engine.live.fix_selection(params);
+    "live/checkFolder" (FolderParams) -> () = engine.live.check_folder(params).await?;
+    "live/step" (StepParams) -> (), streams StepItem = engine.live.step(params, items).await?;
+    "live/steer" (SteerParams) -> () = engine.live.steer(params);
+    "live/withdraw" (WithdrawParams) -> () = engine.live.withdraw(params);
+    "live/result" (ResultParams) -> ResultReply, streams LogRecord = engine.live.result(params, items).await?;
+    "live/turnStopping" (SessionParams) -> () = engine.live.turn_stopping(params).await?;
+    "live/turnEnded" (TurnEndParams) -> () = engine.live.turn_ended(params);
+    "live/aside" (AsideParams) -> Vec<Chunk> = engine.live.aside(params).await?;
+}
+
+#[test]
+fn the_plugin_is_typed_against_the_current_wire() {
+    let mut file = crate::wire::declarations::File::default();
+    file.interface("EngineMethods", declare);
+    file.interface("HostMethods", crate::wire::host::declare);
+    file.interface("Routes", routes::declare);
+    file.assert_is_current();
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use gangway_agent::Failure;
 use gangway_stores::StoreError;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -40,9 +41,15 @@ impl Error {
     }
 }
 
-impl From<gangway_claude::Failure> for Error {
-    fn from(failure: gangway_claude::Failure) -> Self {
-        Self::new(failure.code(), failure.to_string())
+impl From<Failure> for Error {
+    fn from(Failure { code, message }: Failure) -> Self {
+        Self { code, message }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(Error { code, message }: Error) -> Self {
+        Self { code, message }
     }
 }
 
@@ -51,17 +58,4 @@ impl From<StoreError> for Error {
         let code = if matches!(error, StoreError::Cancelled) { "CANCELLED" } else { "SOURCE_UNREADABLE" };
         Self::new(code, error.to_string())
     }
-}
-
-/// As [`blocking`], for work that asks now and then whether its caller has left.
-pub async fn cancellable<T: Send + 'static>(
-    work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let (presence, _held) = tokio::sync::oneshot::channel::<()>();
-    blocking(move || work(&|| presence.is_closed())).await
-}
-
-/// Runs blocking work off the engine's one thread. A panic costs only this work.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?
 }

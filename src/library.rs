@@ -1,6 +1,7 @@
 //! Every agent's conversations, with what Gangway has made of them.
 
 mod cache_file;
+mod rebuild;
 mod rows;
 mod search;
 
@@ -14,7 +15,8 @@ use gangway_transcript::{Body, Entry, LeftOut, Reason, Redactor, Repair, Secrets
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
-use crate::state::State;
+use crate::runtime;
+use crate::state::{Contents, State};
 pub use rows::{Filter, Problem, Row, Status};
 pub use search::Hit;
 
@@ -29,15 +31,18 @@ pub struct Library {
 
 impl Library {
     pub fn open(home: Home) -> Result<Self> {
-        Ok(Self::new(State::open(&home)?, home))
+        let library = Self::without_state(home)?;
+        Ok(Self { state: State::open(&library.home, &|| library.rebuild_state())?, ..library })
     }
 
     /// For commands that only look, and make no state.
     pub fn open_to_look(home: Home) -> Result<Self> {
-        Ok(Self::new(State::open_if_present(&home)?, home))
+        let library = Self::without_state(home)?;
+        Ok(Self { state: State::open_if_present(&library.home, &|| library.rebuild_state())?, ..library })
     }
 
-    fn new(state: State, home: Home) -> Self {
+    fn without_state(home: Home) -> Result<Self> {
+        let state = State::in_memory(&Contents::default)?;
         let environment = Environment::current();
         let stores = Stores::new(&environment);
         let library = Self {
@@ -49,7 +54,16 @@ impl Library {
             cache_is_loaded: Once::new(),
         };
         library.redact_all_but(Vec::new());
-        library
+        Ok(library)
+    }
+
+    /// The way for the engine's own thread to use the stores or the state.
+    pub async fn off_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let library = self.clone();
+        runtime::blocking(move || work(&library)).await
     }
 
     /// Whatever is read has the values of this process's secret variables replaced, except those named here.
@@ -66,6 +80,7 @@ impl Library {
     }
 
     pub fn store(&self, source: &str) -> Result<&Store> {
+        runtime::assert_may_block();
         self.stores.get(source).ok_or_else(|| {
             let known = self.stores.iter().map(|store| store.id).collect::<Vec<_>>().join(", ");
             Error::new("UNKNOWN_SOURCE", format!("There is no source `{source}`. Use one of: {known}."))

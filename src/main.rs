@@ -1,6 +1,7 @@
 //! `gangway`: the command line, and the engine that the DSH plugin starts.
 
 mod adoption;
+mod agents;
 mod clock;
 mod commands;
 mod config;
@@ -9,11 +10,12 @@ mod error;
 mod import;
 mod install;
 mod library;
-mod mode;
+mod live;
 mod paths;
 mod routes;
 mod rpc;
-mod shell_filter;
+mod runtime;
+mod services;
 mod shown;
 mod signals;
 mod slash_commands;
@@ -30,5 +32,5 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
-    shell_filter::run_if_called().unwrap_or_else(|| commands::Cli::parse().run())
+    gangway_claude::shell_filter::run_if_called().unwrap_or_else(|| commands::Cli::parse().run())
 }

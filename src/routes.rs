@@ -10,11 +10,10 @@ mod scan;
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::engine::Services;
 use crate::rpc::Items;
+use crate::services::Services;
 use crate::wire::engine::{HttpPart, HttpRequest, Route};
 use http::{Refusal, Response};
-pub use scan::LastScan;
 
 const BODY_BYTES: usize = 16 << 10;
 const IMPORT: &str = "/session-import/import";
@@ -42,7 +41,7 @@ macro_rules! routes {
 }
 
 routes! { |services, request, response|
-    "GET" "/session-import/sources" (()) -> scan::SourcesReply = response.json(&services.sources());
+    "GET" "/session-import/sources" (()) -> scan::SourcesReply = response.json(&services.sources().await?);
     "POST" "/session-import/scan" (scan::ScanBody) -> scan::ScanReply = response.json(&services.scan(request.json()?).await?);
     "POST" "/session-import/import" (import::ImportBody) -> crate::import::Report, streams import::ImportLine =
         services.import(request.json()?, request.accepts_ndjson(), response).await?;

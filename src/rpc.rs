@@ -1,21 +1,18 @@
-//! JSON-RPC 2.0 in both directions, a message a line.
+//! The connection to the plugin: JSON-RPC 2.0 in both directions, a message a line.
 //!
 //! Two notifications go with it: `$/item` streams a value for a request that is still open, and `$/cancel`
-//! withdraws a request. Dropping a call cancels it, and a cancelled request's task is dropped.
+//! withdraws a request.
 
-use std::collections::HashMap;
+use std::convert::Infallible;
 use std::marker::PhantomData;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+use gangway_agent::Connection;
+use gangway_agent::connection::{CallError, Dialect, Incoming};
 use gangway_transcript::json;
-use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::error::{Error, Result};
 
@@ -28,91 +25,53 @@ pub trait Method: Serialize {
     type Reply: DeserializeOwned;
 }
 
-type Waiting = HashMap<u64, oneshot::Sender<Result<Value>>>;
-
 #[derive(Clone)]
-pub struct Peer {
-    lines: mpsc::UnboundedSender<Vec<u8>>,
-    /// `None` once the other side is gone.
-    waiting: Arc<Mutex<Option<Waiting>>>,
-    next_id: Arc<AtomicU64>,
-}
+pub struct Peer(Connection<JsonRpc>);
 
 pub struct Request {
     pub method: String,
     pub params: Value,
-    id: u64,
+    id: Value,
     peer: Peer,
 }
 
 impl Request {
     pub fn items<Item>(&self) -> Items<Item> {
-        Items { id: self.id, peer: self.peer.clone(), item: PhantomData }
+        Items { id: self.id.clone(), peer: self.peer.clone(), item: PhantomData }
     }
 }
 
 /// Streams values to whoever made a request.
 pub struct Items<Item> {
-    id: u64,
+    id: Value,
     peer: Peer,
     item: PhantomData<fn(Item)>,
 }
 
 impl<Item: Serialize> Items<Item> {
     pub fn send(&self, item: Item) {
-        self.peer.send(
+        self.peer.0.send(
             &json!({ "jsonrpc": "2.0", "method": "$/item", "params": { "id": self.id, "item": item } }),
         );
     }
 }
 
-#[derive(Deserialize)]
-struct Incoming {
-    id: Option<u64>,
-    method: Option<String>,
-    #[serde(default)]
-    params: Value,
-    #[serde(default)]
-    result: Value,
-    error: Option<IncomingError>,
-}
-
-#[derive(Deserialize)]
-struct IncomingError {
-    data: Error,
-}
-
 impl Peer {
-    pub fn new(mut output: impl AsyncWrite + Unpin + Send + 'static) -> Self {
-        let (lines, mut outbox) = mpsc::unbounded_channel::<Vec<u8>>();
-        tokio::spawn(async move {
-            while let Some(line) = outbox.recv().await {
-                output.write_all(&line).await?;
-                if outbox.is_empty() {
-                    output.flush().await?;
-                }
-            }
-            std::io::Result::Ok(())
-        });
-        Self { lines, waiting: Arc::new(Mutex::new(Some(HashMap::new()))), next_id: Arc::default() }
+    pub fn new(output: impl AsyncWrite + Unpin + Send + 'static) -> Self {
+        Self(Connection::new(output))
     }
 
+    /// Dropping the call cancels it.
     pub async fn call<M: Method>(&self, params: M) -> Result<M::Reply> {
-        #[derive(Serialize)]
-        struct Call<M> {
-            jsonrpc: &'static str,
-            id: u64,
-            method: &'static str,
-            params: M,
+        match self.0.call(M::NAME, params).await {
+            Ok(reply) => serde_json::from_value(reply)
+                .map_err(|_| Error::internal(format!("DSH's reply to {} is malformed", M::NAME))),
+            Err(CallError::Failed(error)) => Err(error),
+            Err(CallError::Closed) => Err(Error::new(
+                "DSH_GONE",
+                "DSH ended before the work was done. Try again; finished work is kept.",
+            )),
         }
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let (sender, reply) = oneshot::channel();
-        self.waiting.lock().as_mut().ok_or_else(gone)?.insert(id, sender);
-        let _cancel = CancelOnDrop { peer: self, id };
-        self.send(&Call { jsonrpc: "2.0", id, method: M::NAME, params });
-        let value = reply.await.map_err(|_| gone())??;
-        serde_json::from_value(value)
-            .map_err(|_| Error::internal(format!("DSH's reply to {} is malformed", M::NAME)))
     }
 
     /// Reads until the other side closes. Requests start in the order in which they came.
@@ -121,82 +80,161 @@ impl Peer {
         input: impl AsyncRead + Unpin,
         handle: impl Fn(Request) -> Reply,
     ) {
-        let mut lines = BufReader::new(input).split(b'\n');
-        let (mut tasks, mut running) = (JoinSet::new(), HashMap::<u64, AbortHandle>::new());
-        loop {
-            let line = tokio::select! {
-                line = lines.next_segment() => line,
-                Some(ended) = tasks.join_next_with_id() => {
-                    let task = ended.as_ref().map_or_else(|error| error.id(), |(task, ())| *task);
-                    for (id, _) in running.extract_if(|_, handle| handle.id() == task) {
-                        if ended.is_err() {
-                            self.reply(id, Err(Error::internal("a request panicked")));
-                        }
-                    }
-                    continue;
-                }
-            };
-            let Ok(Some(line)) = line else { break };
-            // DSH's own output shares the stream when it runs as a one-shot writer.
-            let Ok(message) = json::from_slice::<Incoming>(&line) else { continue };
-            match (message.id, message.method) {
-                (Some(id), Some(method)) => {
-                    let reply = handle(Request { method, params: message.params, id, peer: self.clone() });
-                    let peer = self.clone();
-                    running.insert(id, tasks.spawn(async move { peer.reply(id, reply.await) }));
-                }
-                (Some(id), None) => {
-                    if let Some(waiter) = self.stop_waiting(id) {
-                        let _ =
-                            waiter.send(message.error.map_or(Ok(message.result), |error| Err(error.data)));
-                    }
-                }
-                (None, Some(method)) if method == "$/cancel" => {
-                    let task = message.params["id"].as_u64().and_then(|id| running.remove(&id));
-                    task.iter().for_each(AbortHandle::abort);
-                }
-                (None, _) => {}
+        let on_request = |id: &Value, (method, params)| {
+            handle(Request { method, params, id: id.clone(), peer: self.clone() })
+        };
+        self.0.serve(input, on_request, |never| match never {}).await;
+    }
+}
+
+struct JsonRpc;
+
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<u64>,
+    method: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    id: Option<u64>,
+    method: Option<String>,
+    #[serde(default)]
+    params: Value,
+    #[serde(default)]
+    result: Value,
+    error: Option<WrappedError>,
+}
+
+#[derive(Deserialize)]
+struct WrappedError {
+    data: Error,
+}
+
+impl Dialect for JsonRpc {
+    type Request = (String, Value);
+    type Notification = Infallible;
+    type Error = Error;
+
+    fn decode(line: &[u8]) -> Option<Incoming<Self>> {
+        let (id, method, body) = match json::from_slice(line) {
+            Ok(Message { id, method, error: Some(error), .. }) => (id, method, Err(error.data)),
+            Ok(Message { id, method: None, result, .. }) => (id, None, Ok(result)),
+            Ok(Message { id, method, params, .. }) => (id, method, Ok(params)),
+            Err(cause) => {
+                // DSH's own output shares the stream when it runs as a one-shot writer.
+                let Envelope { id, method } = json::from_slice(line).ok()?;
+                (id, method, Err(Error::internal(format!("a message from DSH cannot be read: {cause}"))))
             }
+        };
+        match (id, method) {
+            (Some(id), Some(method)) => {
+                Some(Incoming::Request { id: id.into(), request: body.map(|it| (method, it)) })
+            }
+            (Some(id), None) => Some(Incoming::Reply { id, reply: body }),
+            (None, Some(method)) if method == "$/cancel" => {
+                Some(Incoming::Cancellation { id: body.ok()?["id"].clone() })
+            }
+            (None, _) => None,
         }
-        self.waiting.lock().take();
     }
 
-    fn reply(&self, id: u64, reply: Result<Value>) {
-        self.send(&match reply {
+    fn request(id: u64, method: &str, params: impl Serialize) -> impl Serialize {
+        // Not a `Value`: the parameters may hold a large part of a log that is JSON already.
+        #[derive(Serialize)]
+        struct Call<'a, Params> {
+            jsonrpc: &'static str,
+            id: u64,
+            method: &'a str,
+            params: Params,
+        }
+        Call { jsonrpc: "2.0", id, method, params }
+    }
+
+    fn reply(id: &Value, reply: Result<Value>) -> Value {
+        match reply {
             Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
             Err(error) => {
                 let error = json!({ "code": APPLICATION_ERROR, "message": error.message, "data": error });
                 json!({ "jsonrpc": "2.0", "id": id, "error": error })
             }
-        });
-    }
-
-    fn send(&self, message: &impl Serialize) {
-        if let Ok(mut line) = serde_json::to_vec(message) {
-            line.push(b'\n');
-            // `serve` notices when the other side is gone.
-            let _ = self.lines.send(line);
         }
     }
 
-    fn stop_waiting(&self, id: u64) -> Option<oneshot::Sender<Result<Value>>> {
-        self.waiting.lock().as_mut()?.remove(&id)
+    fn cancellation(id: u64) -> Option<Value> {
+        Some(json!({ "jsonrpc": "2.0", "method": "$/cancel", "params": { "id": id } }))
+    }
+
+    fn error(cause: &str) -> Error {
+        Error::internal(cause)
     }
 }
 
-struct CancelOnDrop<'a> {
-    peer: &'a Peer,
-    id: u64,
-}
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines, duplex};
 
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if self.peer.stop_waiting(self.id).is_some() {
-            self.peer.send(&json!({ "jsonrpc": "2.0", "method": "$/cancel", "params": { "id": self.id } }));
+    use super::*;
+
+    #[derive(Serialize)]
+    struct Ping;
+
+    impl Method for Ping {
+        const NAME: &'static str = "ping";
+        type Reply = Value;
+    }
+
+    /// A peer that answers `wait` never and anything else by panicking, with the other side's two streams.
+    fn connect() -> (Peer, DuplexStream, Lines<BufReader<DuplexStream>>) {
+        let ((output, heard), (said, input)) = (duplex(4096), duplex(4096));
+        let peer = Peer::new(output);
+        let served = peer.clone();
+        let handle = |request: Request| async move {
+            assert_eq!(request.method, "wait");
+            std::future::pending().await
+        };
+        tokio::spawn(async move { served.serve(input, handle).await });
+        (peer, said, BufReader::new(heard).lines())
+    }
+
+    async fn next(heard: &mut Lines<BufReader<DuplexStream>>) -> Value {
+        serde_json::from_str(&heard.next_line().await.unwrap().unwrap()).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_cannot_be_read_fails_its_call() {
+        let deep = format!(r#""result":{}{}"#, "[".repeat(200), "]".repeat(200));
+        for body in [&deep, r#""error":{"code":-32601}"#] {
+            let (peer, mut said, mut heard) = connect();
+            let call = tokio::spawn(async move { peer.call(Ping).await });
+            let id = &next(&mut heard).await["id"];
+            said.write_all(format!("not JSON\n{{\"id\":{id},{body}}}\n").as_bytes()).await.unwrap();
+            assert_eq!(call.await.unwrap().unwrap_err().code, "INTERNAL");
         }
     }
-}
 
-fn gone() -> Error {
-    Error::new("DSH_GONE", "DSH ended before the work was done. Try again; finished work is kept.")
+    #[tokio::test]
+    async fn a_dropped_call_is_cancelled_and_an_open_one_fails_at_the_end_of_input() {
+        let (peer, said, mut heard) = connect();
+        let calls = [peer.clone(), peer].map(|peer| tokio::spawn(async move { peer.call(Ping).await }));
+        let (first, _) = (next(&mut heard).await, next(&mut heard).await);
+        let [dropped, open] = calls;
+        dropped.abort();
+        assert_eq!(next(&mut heard).await["params"]["id"], first["id"]);
+        drop(said);
+        assert_eq!(open.await.unwrap().unwrap_err().code, "DSH_GONE");
+    }
+
+    #[tokio::test]
+    async fn a_cancelled_request_gets_no_reply_and_one_that_panics_gets_an_error() {
+        let (_peer, mut said, mut heard) = connect();
+        let lines = [
+            json!({ "id": 1, "method": "wait" }),
+            json!({ "method": "$/cancel", "params": { "id": 1 } }),
+            json!({ "id": 2, "method": "fail" }),
+        ];
+        said.write_all(lines.map(|line| format!("{line}\n")).concat().as_bytes()).await.unwrap();
+        let reply = next(&mut heard).await;
+        assert_eq!([&reply["id"], &reply["error"]["data"]["code"]], [&json!(2), &json!("INTERNAL")]);
+    }
 }

@@ -1,7 +1,7 @@
 //! `state.db`: opening it, migrating it, and replacing it when it is damaged.
 
 mod imports;
-mod links;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,12 +11,12 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
 
 use crate::error::{Error, Result};
-use crate::{clock, paths};
+use crate::{clock, paths, runtime};
 pub use imports::{Agent, Import, Stage, Update};
-pub use links::Link;
+pub use threads::ThreadLink;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("state/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("state/1.sql"), include_str!("state/2.sql")];
 const FILE: &str = "state.db";
 const SET_ASIDE: &str = "damaged-";
 
@@ -25,32 +25,42 @@ pub struct State {
     connection: Mutex<Connection>,
 }
 
+/// What a new database starts with.
+#[derive(Default)]
+pub struct Contents {
+    pub imports: Vec<Import>,
+    pub links: Vec<ThreadLink>,
+}
+
 impl State {
-    pub fn open(home: &Home) -> Result<Self> {
+    /// `rebuild` is called if the file is missing or damaged.
+    pub fn open(home: &Home, rebuild: &dyn Fn() -> Contents) -> Result<Self> {
         // Two processes must not both set a damaged file aside.
         let _lock = paths::lock(home, "state.lock")?;
         let path = paths::data_folder(home).join(FILE);
-        match Self::connect(&path) {
+        match Self::connect(&path, rebuild) {
             Err(error) if error.code == DAMAGED => {
                 let aside = set_aside(&path)?;
                 tracing::warn!(
-                    "{FILE} was damaged, and is kept as {}. Its links are recovered from the logs.",
+                    "{FILE} was damaged, and is kept as {}. It is rebuilt from the logs.",
                     aside.display()
                 );
-                let state = Self::connect(&path)?;
-                state.recover_links(home)?;
-                Ok(state)
+                Self::connect(&path, rebuild)
             }
             opened => opened,
         }
     }
 
-    /// For commands that only look: where there is no state, none is made.
-    pub fn open_if_present(home: &Home) -> Result<Self> {
+    /// For commands that only look: where there is no file, none is made.
+    pub fn open_if_present(home: &Home, rebuild: &dyn Fn() -> Contents) -> Result<Self> {
         match paths::data_folder(home).join(FILE).exists() {
-            true => Self::open(home),
-            false => Self::connect(Path::new(":memory:")),
+            true => Self::open(home, rebuild),
+            false => Self::in_memory(rebuild),
         }
+    }
+
+    pub fn in_memory(contents: &dyn Fn() -> Contents) -> Result<Self> {
+        Self::connect(Path::new(":memory:"), contents)
     }
 
     /// The damaged files that were replaced.
@@ -60,10 +70,10 @@ impl State {
         files.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_aside)).collect()
     }
 
-    fn connect(path: &Path) -> Result<Self> {
+    fn connect(path: &Path, contents: &dyn Fn() -> Contents) -> Result<Self> {
         let connection = Connection::open(path).map_err(|cause| failed(path, cause))?;
         let state = Self { path: path.into(), connection: Mutex::new(connection) };
-        if state.with(migrate)? > MIGRATIONS.len() {
+        if state.with(|connection| migrate(connection, contents))? > MIGRATIONS.len() {
             let message = format!("{} is from a newer Gangway. Update Gangway to use it.", path.display());
             return Err(Error::new("STATE_TOO_NEW", message));
         }
@@ -75,12 +85,13 @@ impl State {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        runtime::assert_may_block();
         work(&mut self.connection.lock()).map_err(|cause| failed(&self.path, cause))
     }
 }
 
 /// Returns the version that the database had.
-fn migrate(connection: &mut Connection) -> rusqlite::Result<usize> {
+fn migrate(connection: &mut Connection, contents: &dyn Fn() -> Contents) -> rusqlite::Result<usize> {
     connection.busy_timeout(Duration::from_secs(10))?;
     let found: usize = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if found > MIGRATIONS.len() {
@@ -98,6 +109,10 @@ fn migrate(connection: &mut Connection) -> rusqlite::Result<usize> {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         MIGRATIONS[found..].iter().try_for_each(|script| transaction.execute_batch(script))?;
+        // In the same transaction, so that a crash leaves no database that is taken for whole.
+        let Contents { imports, links } = if found == 0 { contents() } else { Contents::default() };
+        imports.iter().try_for_each(|import| imports::put(&transaction, import))?;
+        links.iter().try_for_each(|link| threads::put(&transaction, link))?;
         transaction.pragma_update(None, "user_version", MIGRATIONS.len())?;
         transaction.commit()?;
     }

@@ -4,3 +4,4 @@
 pub mod declarations;
 pub mod engine;
 pub mod host;
+pub mod live;

@@ -108,3 +108,24 @@ fn a_failure_exits_with_one_and_wrong_usage_with_two() {
     ];
     assert_eq!(wrong.map(status), [2; 5]);
 }
+
+/// It needs a font on this machine, as the end-to-end tests' browser does.
+#[test]
+fn the_text_of_a_drawing_is_drawn_whatever_font_it_asks_for() {
+    let home = home("").unwrap();
+    let draw = |inner: &str| {
+        let path = home.path().join("drawing.svg");
+        fs::write(
+            &path,
+            format!(r#"<svg xmlns="http://www.w3.org/2000/svg" width="60" height="20">{inner}</svg>"#),
+        )
+        .unwrap();
+        gangway(&home, &format!("rasterise {}", path.display())).unwrap().stdout
+    };
+    let blank = draw("");
+    for family in ["", "sans-serif", "serif", "monospace", "cursive", "system-ui", "No Such Font"] {
+        let attribute = if family.is_empty() { String::new() } else { format!(r#"font-family="{family}""#) };
+        let drawn = draw(&format!(r#"<text y="15" {attribute}>Sales</text>"#));
+        assert!(drawn.starts_with(b"\x89PNG") && drawn != blank, "{family}");
+    }
+}

@@ -34,11 +34,11 @@ window.__ModuleLoader__.load({
       useEffect(() => {
         /** @param {AbortSignal} signal */
         async function load(signal) {
-          const { sources } = await parts.call('/session-import/sources', null, signal)
+          const offer = await parts.call('/session-import/sources', null, signal)
           const first = await parts.call('/session-import/scan', {}, signal)
           for (let page = first; page.nextCursor; first.candidates.push(...page.candidates))
             page = await parts.call('/session-import/scan', { cursor: page.nextCursor }, signal)
-          setCatalog({ ...first, sources })
+          setCatalog({ ...first, ...offer })
         }
         return soon(0, load, onError)
       }, [parts, onError, round])

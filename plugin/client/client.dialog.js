@@ -113,10 +113,9 @@ window.__ModuleLoader__.load({
         },
       }
 
-      /** @type {(name: string, value: string, values: string[], onChange: (value: any) => void) => React.ReactElement} */
-      const choice = (name, value, values, onChange) => {
-        const options = values.map((value) => ({ value, label: t(`${name}.${value}`) }))
-        return h(ui.SegmentedControl, {
+      /** @type {(name: string, value: string, options: { value: string, label: string }[], onChange: (value: any) => void) => React.ReactElement} */
+      const choice = (name, value, options, onChange) =>
+        h(ui.SegmentedControl, {
           id: `gangway-${name}`,
           label: t(name),
           value,
@@ -124,7 +123,9 @@ window.__ModuleLoader__.load({
           onChange,
           disabled: isBusy || !catalog,
         })
-      }
+      const scopes = ['here', 'everywhere'].map((value) => ({ value, label: t(`scope.${value}`) }))
+      const dsh = { value: /** @type {Agent} */ ('dsh'), label: 'DSH' }
+      const agents = (catalog?.agents ?? []).map(({ id, title }) => ({ value: id, label: title }))
       /** @type {(id: string, label: string) => React.ReactElement} */
       const pill = (id, label) =>
         h(
@@ -159,7 +160,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-bar' },
-          workspaceId && choice('scope', scope, ['here', 'everywhere'], changeScope),
+          workspaceId && choice('scope', scope, scopes, changeScope),
           h(ui.Input, {
             className: 'gw-fill',
             type: 'search',
@@ -189,13 +190,16 @@ window.__ModuleLoader__.load({
           h(
             'span',
             { className: 'gw-fill' },
-            t('stranded', { title: ctx.sessions.list.getSnapshot().byId[sessionId]?.title ?? sessionId }),
+            t('stranded', {
+              agent: agents.find(({ value }) => key.startsWith(`${value}:`))?.label ?? key,
+              title: ctx.sessions.list.getSnapshot().byId[sessionId]?.title ?? sessionId,
+            }),
           ),
-          /** @type {const} */ (['claude', 'dsh']).map((to) =>
+          [...agents, dsh].map(({ value: to, label }) =>
             h(
               ui.Button,
               { key: to, size: 'sm', variant: 'outline', disabled: isBusy, onClick: () => handOver(key, to) },
-              t(`handOver.${to}`),
+              t('handOver', { agent: label }),
             ),
           ),
         ),
@@ -232,7 +236,7 @@ window.__ModuleLoader__.load({
         'div',
         { className: 'gw-bar gw-fill' },
         h('span', { className: 'gw-label' }, t('agent')),
-        choice('agent', agent, ['auto', 'dsh', 'claude'], setAgent),
+        choice('agent', agent, [{ value: 'auto', label: t('agent.auto') }, dsh, ...agents], setAgent),
         h(
           'span',
           { className: 'gw-fill' },

@@ -141,7 +141,7 @@ window.__ModuleLoader__.load({
             'div',
             { className: 'gw-line' },
             sessionId &&
-              row.with === 'claude' &&
+              row.with !== 'dsh' &&
               h(CopyButton, { ...copying, label: t('terminal.label'), text: terminal }, t('terminal')),
             needsCopy && button(t('importCopy'), () => actions.importCopy(row), isBusy),
             button(t('preview'), () => actions.preview(row)),

@@ -1,6 +1,4 @@
-// Offers the engine's slash commands in each session for as long as that is in the Claude Code mode.
-
-import { MODE_ID } from './guard.js'
+// Offers the engine's slash commands in each session for as long as that is in one of its modes.
 
 /** @import { Agent, Context, Disposer } from '../dsh.js' */
 
@@ -8,8 +6,9 @@ import { MODE_ID } from './guard.js'
  * @param {Context} ctx
  * @param {import('./engine.js').Engine} engine
  * @param {import('../wire.js').CommandInfo[]} commands
+ * @param {import('./modes.js').ModeOf} modeOf
  */
-export function followCommands(ctx, engine, commands) {
+export function followCommands(ctx, engine, commands, modeOf) {
   /** @type {WeakMap<Agent, Disposer[]>} */
   const offered = new WeakMap()
 
@@ -25,7 +24,7 @@ export function followCommands(ctx, engine, commands) {
     await Promise.resolve()
     if (!agent) return
     withdraw(agent)
-    if (ctx.sessionProjections.stateOf(agent.session, 'agentPreset') !== MODE_ID) return
+    if (!modeOf(agent.session)) return
     const disposers = commands.map(({ name, description, hint }) =>
       agent.ctx.get('commands').register({
         name,

@@ -1,4 +1,4 @@
-// The engine process: started with the plugin, started again if it dies, and ended with it.
+// The engine process: started with the plugin, started again if it dies or hangs, and ended with it.
 import { spawn } from 'node:child_process'
 import { EventEmitter, on } from 'node:events'
 import { createInterface } from 'node:readline'
@@ -13,11 +13,16 @@ const RESTART_DELAYS_MS = [100, 1_000, 5_000, 30_000]
 /** A run this long counts as healthy, and the delays start over. */
 const HEALTHY_MS = 60_000
 const EXIT_PATIENCE_MS = 4_000
+/** An engine that owes a reply is pinged this often, and killed after this many unanswered pings. */
+const PING_EVERY_MS = 3_000
+const MAX_MISSED_PINGS = 3
+
+export const ENGINE_DOWN = 'GANGWAY_ENGINE_DOWN'
 
 /** @param {string} cause */
 const down = (cause) =>
   new CodedError({
-    code: 'GANGWAY_ENGINE_DOWN',
+    code: ENGINE_DOWN,
     message: `Gangway's engine stopped (${cause}). It starts again by itself, so try again. If this repeats, run \`gangway install\` and restart DSH.`,
   })
 
@@ -99,12 +104,22 @@ export class Engine {
     const child = spawn(this.#executable, ['engine'], { windowsHide: true })
     createInterface({ input: child.stderr }).on('line', (line) => this.#ctx.logger.warn(line))
     const ended = new AbortController()
-    const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal))
+    const kill = () => child.kill('SIGKILL')
+    const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal), kill)
+    // Counted, not timed, so that neither a sleeping machine nor a busy DSH is taken for a stuck engine.
+    let missedPings = 0
+    child.stdout.on('data', () => (missedPings = 0))
+    const watchdog = setInterval(() => {
+      if (!peer.hasOpenCalls) return
+      if (++missedPings > MAX_MISSED_PINGS) kill()
+      else peer.call('engine/ping', null).catch(() => {})
+    }, PING_EVERY_MS).unref()
     const exited = new Promise((resolve) => {
       child.on('error', (error) => resolve(error.message))
       child.on('close', (status, signal) => resolve(signal ?? `exit status ${status}`))
     }).then((cause) => {
       this.#run = undefined
+      clearInterval(watchdog)
       peer.close(down(cause))
       ended.abort()
       this.#deaths = Date.now() - since < HEALTHY_MS ? this.#deaths + 1 : 1
@@ -121,7 +136,7 @@ export class Engine {
     started.catch(() => child.stdin.end())
     const stop = async () => {
       child.stdin.end()
-      const timer = setTimeout(() => child.kill('SIGKILL'), EXIT_PATIENCE_MS)
+      const timer = setTimeout(kill, EXIT_PATIENCE_MS)
       await exited
       clearTimeout(timer)
     }

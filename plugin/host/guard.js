@@ -1,15 +1,16 @@
-// A plugin of the mode's preset: no request of its sessions goes to another provider.
+// A plugin of each mode's preset: no request of its sessions goes to another provider.
 // A preset's plugins live as long as its sessions do, so this holds even once Gangway itself is unloaded.
 
-export const MODE_ID = 'claude-code'
-
-/** @param {import('../dsh.js').Context} ctx */
-export function apply(ctx) {
+/**
+ * @param {import('../dsh.js').Context} ctx
+ * @param {import('../wire.js').Selection} own
+ */
+export function apply(ctx, own) {
   ctx.on(
     'agent/request',
     async (_, next) => {
       const route = await next()
-      return route.provider === MODE_ID ? route : { provider: MODE_ID, model: 'default' }
+      return route.provider === own.provider ? route : { ...own }
     },
     { prepend: true },
   )

@@ -3,7 +3,7 @@ import { Engine } from './engine.js'
 import { imageHandlers } from './images.js'
 import { Listing } from './listing.js'
 import { logHandlers } from './logs.js'
-import { mountMode } from './mode.js'
+import { mountModes } from './modes.js'
 import { mountRoutes } from './routes.js'
 import { turnHandlers } from './turns.js'
 import { workspaceHandlers } from './workspaces.js'
@@ -21,6 +21,7 @@ export const inject = [
   'sessionPersistence',
   'sessionProjectionCache',
   'sessionProjections',
+  'sessionQuery',
   'sessions',
   'tokenMeter',
   'tools',
@@ -42,7 +43,7 @@ export async function apply(ctx, config) {
     ...workspaceHandlers(ctx, listing),
   }))
   ctx.effect(() => () => engine.stop())
-  const { routes, commands } = await engine.start()
-  mountRoutes(ctx, engine, routes)
-  await mountMode(ctx, engine, commands)
+  const offer = await engine.start()
+  mountRoutes(ctx, engine, offer.routes)
+  await mountModes(ctx, engine, offer)
 }

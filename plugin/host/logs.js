@@ -1,6 +1,7 @@
 // Writes session logs through DSH, each only after DSH's strict reader has accepted all of it.
 import { deriveEventMessage, interruptedTurnClosers } from '@deepseek-ai/dsh-session'
 import { sessionFormatCatalog as format } from '@deepseek-ai/dsh-session-format-catalog'
+import { blockCount, messagesOf } from './history.js'
 import { CodedError } from './rpc.js'
 
 /** @import { Context, DshEvent, LogHandle, LogHeader } from '../dsh.js' */
@@ -115,10 +116,9 @@ export function logHandlers(ctx, ended, listing) {
     const message = deriveEventMessage(event)
     if (!message) return { type, time, surfaceOp }
     const { kind: sourceKind, replayState } = message.source
-    const [tokens, lastMessageUuid] = [ctx.tokenMeter.estimateMessage(message), replayState?.response?.lastMessageUuid]
-    const blocks = message.content.filter((block) => !('text' in block) || block.text).length
-    const errorCode = event.data.error?.code
-    return { type, time, surfaceOp, messageId: message.id, sourceKind, lastMessageUuid, blocks, errorCode, tokens }
+    const size = { blocks: blockCount(message), tokens: ctx.tokenMeter.estimateMessage(message) }
+    const about = { messageId: message.id, sourceKind, replayState: replayState?.response }
+    return { type, time, surfaceOp, errorCode: event.data.error?.code, ...about, ...size }
   }
 
   return {
@@ -139,12 +139,8 @@ export function logHandlers(ctx, ended, listing) {
     async 'log/read'({ sessionId }) {
       const handle = await store.open(sessionId, 'read')
       const { events } = await handle.read().finally(() => handle.close())
-      const messages = events.flatMap((event) => {
-        const message = deriveEventMessage(event)
-        return message ? [{ seq: event.seq, time: event.time, surfaceOp: event.surfaceOp, message }] : []
-      })
       const title = events.findLast(({ type }) => type === 'session/title')?.data.title
-      return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages }
+      return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages: messagesOf(events) }
     },
     'log/stage'({ sessionId, events }) {
       const log = opened(sessionId)

@@ -1,10 +1,11 @@
-// Claude runs its tools itself. For DSH to draw a call as a card, a stand-in tool waits for Claude's result.
+// An agent runs its tools itself. For DSH to draw a call as a card, a stand-in tool waits for the agent's result.
 
 /** @import { Agent, Context, Disposer, MirroredValue, Session, ToolExecution } from '../dsh.js' */
+/** @import { ResultReply, StepItem } from '../wire.js' */
 /** @import { Engine } from './engine.js' */
 
 const STAND_IN = {
-  description: 'A tool that Claude Code runs.',
+  description: "A tool that the session's agent runs.",
   parameters: { type: 'object' },
   isConcurrencySafe: () => true,
   output: {
@@ -12,13 +13,13 @@ const STAND_IN = {
     render: (/** @type {unknown} */ _, /** @type {MirroredValue} */ value) => value.content,
     presentationMeta: (/** @type {unknown} */ _, /** @type {MirroredValue} */ value) => value.meta ?? {},
   },
-  execute: () => Promise.reject(new Error('Only Claude Code runs this tool.')),
+  execute: () => Promise.reject(new Error("Only the session's agent runs this tool.")),
 }
 
 export class Mirrors {
   /**
    * They last for one step, so none is ever offered to a model.
-   * @type {Map<Session, { callIds: Set<string>, tools: Map<string, Disposer> }>}
+   * @type {Map<Session, { ifStopped: Map<string, ResultReply>, tools: Map<string, Disposer> }>}
    */
   #steps = new Map()
 
@@ -29,22 +30,21 @@ export class Mirrors {
    */
   constructor(ctx, engine, records) {
     /** @param {ToolExecution} call */
-    const isMirrored = ({ agent, callId }) => agent && this.#steps.get(agent.session)?.callIds.has(callId)
+    const isMirrored = ({ agent, callId }) => agent && this.#steps.get(agent.session)?.ifStopped.has(callId)
     /** @param {ToolExecution} call */
     const result = async ({ agent, name, callId, signal }) => {
-      if (!agent) return
+      const step = agent && this.#steps.get(agent.session)
+      if (!step) return
       const { session } = agent
-      const { content, error, meta, value, todos, planMode } = await engine.call(
-        'mode/result',
-        { sessionId: agent.id, callId },
-        { signal, onItem: (record) => records.append(session, record) },
-      )
+      const { content, error, meta, value, todos, entersPlanMode } = await engine
+        .call('live/result', { sessionId: agent.id, callId }, { signal, onItem: (it) => records.append(session, it) })
+        .catch((error) => step.ifStopped.get(callId) ?? Promise.reject(error))
       if (todos) session.append('todo/write', { todos })
-      if (planMode !== null) ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, planMode)
-      if (error !== null) return { isError: true, error: { message: error }, content }
-      return { value: this.#steps.get(session)?.tools.has(name) ? { content, meta } : value }
+      if (entersPlanMode) ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, true)
+      if (error) return { isError: true, error, content }
+      return { value: step.tools.has(name) ? { content, meta } : value }
     }
-    // DSH's gates could not stop such a call; Claude asks for its own approvals.
+    // DSH's gates could not stop such a call; the agent asks for its own approvals.
     const first = { prepend: true }
     ctx.on('tools/pre-execute', (call, next) => (isMirrored(call) ? { kind: 'allow' } : next()), first)
     ctx.on('tools/execute', (call, next) => (isMirrored(call) ? result(call) : next()), first)
@@ -56,13 +56,12 @@ export class Mirrors {
 
   /**
    * @param {Agent} agent
-   * @param {string} callId
-   * @param {string | null} name Null for one of DSH's own tools, which needs no stand-in.
+   * @param {StepItem & { type: 'mirror' }} call
    */
-  add(agent, callId, name) {
-    const step = this.#steps.get(agent.session) ?? { callIds: new Set(), tools: new Map() }
+  add(agent, { callId, standIn: name, ifStopped }) {
+    const step = this.#steps.get(agent.session) ?? { ifStopped: new Map(), tools: new Map() }
     this.#steps.set(agent.session, step)
-    step.callIds.add(callId)
+    step.ifStopped.set(callId, ifStopped)
     if (name && !step.tools.has(name)) step.tools.set(name, agent.ctx.get('tools').register({ ...STAND_IN, name }))
   }
 

@@ -1,7 +1,6 @@
 // Appends what the engine reports beside its chunks. DSH accepts these events unchecked and refuses the log
 // later, so each is written only where DSH's reader allows it.
 import { randomUUID } from 'node:crypto'
-import { MODE_ID } from './guard.js'
 
 /** @import { Context, Session } from '../dsh.js' */
 /** @import { LogRecord } from '../wire.js' */
@@ -13,7 +12,7 @@ export class Records {
    */
   #steps = new WeakMap()
   /**
-   * The nested calls that have started, by Claude's id.
+   * The nested calls that have started, by the agent's id.
    * @type {WeakMap<Session, Map<string, { start: { rootCallId: string, subCallId: string }, settled: boolean }>>}
    */
   #nested = new WeakMap()
@@ -36,12 +35,16 @@ export class Records {
     const nested = this.#nested.get(session) ?? new Map()
     this.#nested.set(session, nested)
     if (record.type === 'retry') {
-      const { isFirst, maxRetries, delayMs, failure } = record
+      const { provider, isFirst, maxRetries, delayMs, failure } = record
       this.endRetry(session)
       const { retryId, retry } = (!isFirst && open.last) || { retryId: randomUUID(), retry: 0 }
       Object.assign(open, { last: { retryId, retry: retry + 1 }, waits: true })
-      const policy = { provider: MODE_ID, mode: 'normal', policyKey: retryId, maxRetries }
+      const policy = { provider, mode: 'normal', policyKey: retryId, maxRetries }
       session.append('llm/retry', { ...open.last, turn: open.turn, step: open.step, ...policy, delayMs, failure })
+    } else if (record.type === 'contextWindow') {
+      const context = session.requestContext()
+      if (context && context.contextWindow !== record.tokens)
+        session.append('request/context', { ...context, contextWindow: record.tokens })
     } else if (record.type === 'nestedCall') {
       const { rootCallId, name } = record
       const parent = nested.get(record.parentCallId)?.start

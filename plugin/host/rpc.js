@@ -28,14 +28,17 @@ export class Peer {
   /** @type {Map<number, AbortController>} */
   #serving = new Map()
   #output
+  #onBroken
   #handlers
 
   /**
    * @param {Readable} input
    * @param {Writable} output
    * @param {Handlers} handlers
+   * @param {() => void} [onBroken] A line could not be read, so a call may never get its reply.
    */
-  constructor(input, output, handlers) {
+  constructor(input, output, handlers, onBroken) {
+    this.#onBroken = onBroken
     this.#output = output
     this.#handlers = handlers
     // Whoever owns the streams hears that the other side is gone, and calls `close`.
@@ -46,8 +49,12 @@ export class Peer {
       const [first, ...others] = text.split('\n')
       const lines = [rest + first, ...others]
       rest = lines.pop() ?? ''
-      for (const line of lines) this.#receive(JSON.parse(line))
+      for (const line of lines) this.#read(line)
     })
+  }
+
+  get hasOpenCalls() {
+    return this.#waiting.size > 0
   }
 
   /**
@@ -60,12 +67,23 @@ export class Peer {
     signal?.throwIfAborted()
     const id = this.#nextId++
     const { promise, resolve, reject } = Promise.withResolvers()
-    const cancel = () => {
+    /** @param {unknown} reason */
+    const giveUp = (reason) => {
+      this.#waiting.delete(id)
       this.#send({ method: '$/cancel', params: { id } })
-      reject(signal?.reason)
+      reject(reason)
+    }
+    const cancel = () => giveUp(signal?.reason)
+    /** @param {unknown} item */
+    const takeItem = (item) => {
+      try {
+        onItem?.(item)
+      } catch (error) {
+        giveUp(error)
+      }
     }
     signal?.addEventListener('abort', cancel)
-    this.#waiting.set(id, { resolve, reject, onItem })
+    this.#waiting.set(id, { resolve, reject, onItem: takeItem })
     this.#send({ id, method, params })
     return promise.finally(() => {
       this.#waiting.delete(id)
@@ -77,6 +95,18 @@ export class Peer {
   close(reason) {
     for (const call of this.#waiting.values()) call.reject(reason)
     for (const request of this.#serving.values()) request.abort(reason)
+  }
+
+  /**
+   * It runs in a stream's listener, where anything thrown would be an uncaught error in DSH.
+   * @param {string} line
+   */
+  #read(line) {
+    try {
+      this.#receive(JSON.parse(line))
+    } catch {
+      this.#onBroken?.()
+    }
   }
 
   /** @param {{ id?: number, method?: string, params?: any, result?: unknown, error?: { data: CodedError } }} message */

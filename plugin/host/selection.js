@@ -3,6 +3,7 @@
 /** @import { Agent, Context } from '../dsh.js' */
 
 /**
+ * Returns a function that changes a session's model, and is not taken for the person's pick.
  * @param {Context} ctx
  * @param {import('./engine.js').Engine} engine
  */
@@ -15,6 +16,19 @@ export function followSelection(ctx, engine) {
     ...ctx.sessionProjections.stateOf(session, 'modelSelection'),
   })
 
+  /** @type {(agent: Agent, selection: import('../wire.js').Selection) => void} */
+  function apply(agent, selection) {
+    correcting = true
+    try {
+      // Only this method, which is not public, also changes the route and what the composer accepts.
+      const { agents } = ctx.sessionController
+      if (agents?.selectForNextRequest) agents.selectForNextRequest(agent, selection)
+      else agent.session.append('model/selection', selection)
+    } finally {
+      correcting = false
+    }
+  }
+
   /**
    * @param {Agent} agent
    * @param {boolean} picked
@@ -25,18 +39,8 @@ export function followSelection(ctx, engine) {
     // The projections have not all seen the event yet.
     await Promise.resolve()
     const state = stateOf(agent)
-    const { select, saveDefault } = await engine.call('mode/selection', { ...state, default: before, picked })
-    if (select && JSON.stringify(state) === JSON.stringify(stateOf(agent))) {
-      correcting = true
-      try {
-        // Only this method, which is not public, also changes the route and what the composer accepts.
-        const { agents } = ctx.sessionController
-        if (agents?.selectForNextRequest) agents.selectForNextRequest(agent, select)
-        else agent.session.append('model/selection', select)
-      } finally {
-        correcting = false
-      }
-    }
+    const { select, saveDefault } = await engine.call('live/selection', { ...state, default: before, picked })
+    if (select && JSON.stringify(state) === JSON.stringify(stateOf(agent))) apply(agent, select)
     if (saveDefault) await ctx.agentDefaultModel.saveSelection(saveDefault)
   }
 
@@ -49,4 +53,5 @@ export function followSelection(ctx, engine) {
   ctx.on('session/event', (session, event) => {
     if (event.type === 'model/selection' && !correcting) check(ctx.agents.get(session.id), true)
   })
+  return apply
 }

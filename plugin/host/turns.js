@@ -1,7 +1,25 @@
-// What Claude needs from a DSH turn: the person's answers, DSH's tools, and a turn to begin with.
+// What an agent needs from a DSH turn: the person's answers, DSH's tools, and a turn to begin with.
 import { randomUUID } from 'node:crypto'
+import { eventsOf, messagesOf } from './history.js'
 
 /** @import { Agent, Context } from '../dsh.js' */
+
+/**
+ * Aborts when the person stops the agent's open turn.
+ * @type {WeakMap<Agent, AbortSignal>}
+ */
+export const turnSignals = new WeakMap()
+
+/**
+ * What is asked in a turn has to end inside it, which is sooner than the engine can hear of a Stop.
+ * @param {Context} ctx
+ * @param {string} sessionId
+ * @param {AbortSignal} signal
+ */
+function inTurn(ctx, sessionId, signal) {
+  const agent = agentOf(ctx, sessionId)
+  return { agent, signal: AbortSignal.any([signal, turnSignals.get(agent) ?? signal]) }
+}
 
 /**
  * @param {Context} ctx
@@ -17,7 +35,7 @@ export function agentOf(ctx, sessionId) {
  * @param {Context} ctx
  * @param {Agent} agent
  */
-export function policyOf({ agentPresets, approval, sandboxPolicy }, agent) {
+export function permissionsOf({ agentPresets, approval, sandboxPolicy }, agent) {
   const plan = agentPresets.serviceFor(agent, 'planMode')?.get(agent)
   return {
     sandbox: sandboxPolicy.resolve({ session: agent.session }).mode,
@@ -32,27 +50,29 @@ export function policyOf({ agentPresets, approval, sandboxPolicy }, agent) {
  */
 export const turnHandlers = (ctx) => ({
   'approval/request': async ({ sessionId, ...call }, signal) =>
-    (await ctx.approval.request({ ...call, agent: agentOf(ctx, sessionId), signal })) === 'allowed-once',
+    (await ctx.approval.request({ ...call, ...inTurn(ctx, sessionId, signal) })) === 'allowed-once',
 
-  'policy/read': ({ sessionId }) => policyOf(ctx, agentOf(ctx, sessionId)),
+  'policy/read': ({ sessionId }) => permissionsOf(ctx, agentOf(ctx, sessionId)),
 
-  'plan/leave'({ sessionId }) {
+  'plan/set'({ sessionId, isActive }) {
     const agent = agentOf(ctx, sessionId)
-    ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, false)
+    ctx.agentPresets.serviceFor(agent, 'planMode')?.set(agent, isActive)
   },
 
   'questions/ask': async ({ sessionId, questions }, signal) =>
-    (await ctx.userQuestions.ask({ agent: agentOf(ctx, sessionId), questions, signal })).answers,
+    (await ctx.userQuestions.ask({ questions, ...inTurn(ctx, sessionId, signal) })).answers,
 
   async 'tool/run'({ sessionId, ...call }, signal) {
-    const execution = { ...call, callId: randomUUID(), agent: agentOf(ctx, sessionId), signal }
+    const execution = { ...call, callId: randomUUID(), ...inTurn(ctx, sessionId, signal) }
     const { isError, content, value } = await ctx.tools.execute(execution)
     return { isError, content, value }
   },
 
-  'turn/wake'({ sessionId, messageId, summary }) {
+  'history/read': async ({ sessionId, from, to }) => messagesOf((await eventsOf(ctx, sessionId)).slice(from, to)),
+
+  async 'turn/wake'({ sessionId, messageId, summary }) {
     const agent = agentOf(ctx, sessionId)
-    if (agent.status !== 'idle') return false
+    if (agent.status !== 'idle') return agent.whenIdle().then(() => false)
     // A kind that DSH writes itself, so that every later DSH can read the log.
     const source = { kind: 'tool-jobs', form: 'notice', summary }
     agent.followup({ id: messageId, role: 'user', source, content: [{ type: 'text', text: summary }] })

@@ -8,7 +8,8 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Adoption, Memory, Scope, Trigger};
-use crate::error::{Result, blocking};
+use crate::error::Result;
+use crate::runtime::blocking;
 use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
 use crate::{clock, paths};
 

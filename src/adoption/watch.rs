@@ -14,6 +14,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Adoption, Scope, Trigger};
+use crate::error::Error;
+use crate::runtime::blocking;
 
 /// A batch ends after this much quiet, or at the latest after the longer time.
 const QUIET: Duration = Duration::from_millis(200);
@@ -37,7 +39,9 @@ struct Folders {
 
 impl Adoption {
     pub(super) async fn watch(self: Arc<Self>) {
-        let (mut folders, mut changes) = match Folders::watch(self.library.home.sessions()) {
+        let root = self.library.home.sessions();
+        let watching = blocking(move || Folders::watch(root.clone()).map_err(Error::file("watch", &root)));
+        let (mut folders, mut changes) = match watching.await {
             Ok(watching) => watching,
             Err(error) => {
                 return tracing::warn!(
@@ -51,9 +55,10 @@ impl Adoption {
                 None => changes.recv().await,
             };
             let (mut next, end, mut has_missed) = (first, Instant::now() + LONGEST_BATCH, false);
+            let mut paths = Vec::new();
             while let Some(change) = next {
                 match change {
-                    Some(path) => folders.note(&path),
+                    Some(path) => paths.push(path),
                     None => has_missed = true,
                 }
                 if Instant::now() >= end {
@@ -61,6 +66,12 @@ impl Adoption {
                 }
                 next = timeout_at(end.min(Instant::now() + QUIET), changes.recv()).await.ok().flatten();
             }
+            let noting = blocking(move || {
+                paths.iter().for_each(|path| folders.note(path));
+                Ok(folders)
+            });
+            let Ok(noted) = noting.await else { return };
+            folders = noted;
             let changed = folders.take_due();
             // A failure is logged, and the scheduled scans make up for it.
             if has_missed {

@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use gangway_claude::{Start, TESTED_VERSION};
 use gangway_dsh::Home;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::one_shot::OneShot;
 use super::terminal::{self, plain};
+use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::Result;
 use crate::install::{DshCommand, Profile};
@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         format!("{VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH),
     );
     let config = checks.installation(&profile).await;
-    checks.claude(&config).await;
+    checks.agents(&config).await?;
     checks.library(home, &config);
 
     let is_well = checks.0.iter().all(|check| check.status != Level::Error);
@@ -117,47 +117,13 @@ impl Checks {
         config.map_err(|message| self.add("configuration", Level::Error, message)).unwrap_or_default()
     }
 
-    async fn claude(&mut self, config: &Config) {
-        let launch = config.launch(std::env::temp_dir(), Start::Detached);
-        let version = match launch.query(&["--version"]).await {
-            Ok(printed) => String::from_utf8_lossy(&printed)
-                .split_whitespace()
-                .find_map(|word| word.parse::<semver::Version>().ok()),
-            Err(failure) => return self.add("claude", Level::Warning, failure.to_string()),
-        };
-        match version {
-            Some(version) if TESTED_VERSION.parse().is_ok_and(|tested| version >= tested) => {
-                self.add("claude", Level::Ok, version.to_string())
+    async fn agents(&mut self, config: &Config) -> Result<()> {
+        for driver in Agents::new(config, std::env::temp_dir())?.iter() {
+            for check in driver.checks().await {
+                self.add(check.name, if check.is_ok { Level::Ok } else { Level::Warning }, check.message);
             }
-            Some(version) => self.add(
-                "claude",
-                Level::Warning,
-                format!("{version} is older than the tested {TESTED_VERSION}. Run `claude update`."),
-            ),
-            None => self.add(
-                "claude",
-                Level::Warning,
-                "It printed no version. Check that `claude` runs in a terminal.",
-            ),
         }
-        let status: Value =
-            serde_json::from_slice(&launch.query(&["auth", "status"]).await.unwrap_or_default())
-                .unwrap_or_default();
-        match status["loggedIn"].as_bool() {
-            Some(true) => self.add(
-                "sign-in",
-                Level::Ok,
-                format!("signed in ({})", status["authMethod"].as_str().unwrap_or("unknown method")),
-            ),
-            Some(false) => {
-                self.add("sign-in", Level::Warning, "Claude Code is signed out. Run `claude auth login`.")
-            }
-            None => self.add(
-                "sign-in",
-                Level::Warning,
-                "Claude Code did not report it. Run `claude auth status`.",
-            ),
-        }
+        Ok(())
     }
 
     fn library(&mut self, home: Home, config: &Config) {
@@ -189,10 +155,8 @@ impl Checks {
 
     fn state(&mut self, library: &Library) -> Result<()> {
         for file in State::set_aside(&library.home) {
-            let message = format!(
-                "A damaged state.db was replaced, and its links recovered. You may delete {}.",
-                file.display()
-            );
+            let message =
+                format!("A damaged state.db was rebuilt from the logs. You may delete {}.", file.display());
             self.add("state", Level::Warning, message);
         }
         for import in library.state.uncommitted_imports()? {
@@ -222,7 +186,7 @@ impl Checks {
             );
         }
         for link in library.stranded_links()? {
-            let (key, session) = (link.key(), link.dsh_session_id);
+            let (key, session) = (link.key(), link.session_id);
             let message = format!(
                 "The Claude session of {session} is gone. Run `gangway import {key} --with claude`, or `--with dsh`."
             );

@@ -9,11 +9,12 @@ use tokio::runtime::Handle;
 use super::list::warn_of;
 use super::one_shot::OneShot;
 use super::terminal::{self, Bar, cell};
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
 use crate::library::{Filter, Library};
 use crate::paths;
+use crate::runtime::blocking;
 use crate::signals::Signal;
 use crate::state::Agent;
 

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use gangway_claude::Start;
 use serde_json::json;
 
 use super::one_shot::OneShot;
 use super::terminal::{self, plain};
-use crate::error::{Error, Result};
+use crate::agents::Agents;
+use crate::error::Result;
 use crate::install::Profile;
 use crate::library::Library;
-use crate::mode::{resumable_link, resume_command};
+use crate::live::{resumable_thread, resume_command};
 use crate::paths;
 use crate::signals::Signal;
 
@@ -31,14 +31,16 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    let link = resumable_link(&library, &args.name)?;
+    let link = resumable_thread(&library, &args.name)?;
     let config = OneShot::read_config(&Profile::new(&library.home, &args.profile)?).await?;
-    let command = resume_command(&library, &config, &link)?;
+    let agents = Agents::new(&config, library.home.path().into())?;
+    let driver = agents.of_source(&link.agent)?;
+    let command = resume_command(&library, &**driver, &link)?;
 
-    let signal = Signal::Release { session_id: link.dsh_session_id.clone() }.send(&library.home)?;
-    let (launch, mut is_held) = (config.launch(library.home.path().into(), Start::Detached), true);
+    let signal = Signal::Release { session_id: link.session_id.clone() }.send(&library.home)?;
+    let mut is_held = true;
     for _ in 0..RELEASE_ATTEMPTS {
-        is_held = !launch.holders(&link.claude_session_id).await?.is_empty();
+        is_held = driver.is_thread_open(&link.thread_id).await?;
         if !is_held {
             break;
         }
@@ -47,13 +49,16 @@ pub async fn run(args: Args) -> Result<()> {
     // It is still there if no DSH Web runs.
     let _ = std::fs::remove_file(signal);
     if is_held {
-        let message =
-            "Claude is still working on this session, in DSH or in a terminal. Wait for it, or stop it.";
-        return Err(Error::new("CLAUDE_SESSION_BUSY", message));
+        let agent = driver.info();
+        let message = format!(
+            "{} is still working on this session, in DSH or in a terminal. Wait for it, or stop it.",
+            agent.name
+        );
+        return Err(agent.failure("SESSION_BUSY", message).into());
     }
     match args.json {
         true => terminal::print_json(
-            &json!({ "key": link.key(), "sessionId": link.dsh_session_id, "command": command }),
+            &json!({ "key": link.key(), "sessionId": link.session_id, "command": command }),
         ),
         false => terminal::print(|out| writeln!(out, "{}", plain(&command))),
     }

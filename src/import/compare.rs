@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
+use gangway_claude_message::prompt_aliases;
 use gangway_dsh::{Outline, entry_id};
 use gangway_transcript::{Body, Entry};
 
@@ -79,14 +80,14 @@ impl Walk<'_> {
             Body::User(_) => {
                 self.end_turn();
                 // A prompt from DSH keeps its id in Claude's transcript.
-                let ran_in_dsh = entry.id.parse().is_ok_and(|id| self.log.holds(id));
+                let ran_in_dsh = prompt_aliases(&entry.id).any(|id| self.log.holds(id));
                 // Claude stores a compaction before the `/compact` that asked for it.
                 self.new.pop_if(|last| ran_in_dsh && last.is_compaction);
                 self.turn = Turn { start: self.new.len(), is_imported: is_held, ran_in_dsh };
             }
             Body::Assistant(response) if !self.turn.is_imported && !is_held => {
                 self.turn.ran_in_dsh |=
-                    response.last_record.as_ref().is_some_and(|id| self.log.claude_responses.contains(id));
+                    response.last_record.as_ref().is_some_and(|id| self.log.agent_responses.contains(id));
             }
             _ => {}
         }

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use gangway_dsh::{Event, Outline, Plan, Projector, Remainders, SaveImage};
+use gangway_agent::DEFAULT_MODEL;
+use gangway_dsh::{Event, Outline, Plan, Projector, Remainders, SaveImage, Selection};
 use gangway_transcript::{Body, LeftOut, Reason, Sink};
 
 use super::compare::{Additions, Place};
@@ -11,7 +12,6 @@ use crate::clock;
 use crate::config::Config;
 use crate::error::Result;
 use crate::library::Library;
-use crate::mode::{self, MODE_ID};
 use crate::state::Agent;
 
 /// Takes the fraction of the pass that is done.
@@ -119,15 +119,16 @@ impl Conversion<'_> {
 
     fn plan(&self) -> Plan {
         let Job { conversation, import, link, .. } = self.job;
-        let with_claude = import.agent == Agent::Claude;
+        let (with_claude, provider) = (import.agent == Agent::Claude, gangway_claude::INFO.id);
         Plan {
             session_id: import.session_id.clone(),
             title: self.library.redacted(&conversation.title),
-            provider: if link.is_some() { MODE_ID } else { conversation.source }.into(),
+            provider: if link.is_some() { provider } else { conversation.source }.into(),
             started_at: import.created_at,
             now: clock::now(),
-            selection: (with_claude && !self.job.is_update()).then(mode::default_selection),
-            claude_session_id: link.as_ref().map(|link| link.claude_session_id.clone()),
+            selection: (with_claude && !self.job.is_update())
+                .then(|| Selection::new(provider, DEFAULT_MODEL)),
+            thread: link.as_ref().map(|link| (link.agent.clone(), link.thread_id.clone())),
             budget: (!with_claude).then_some(self.config.context_budget_tokens.0),
         }
     }

@@ -12,30 +12,34 @@ impl Importer {
     ///
     /// Returns each session's Workspace, or why it has none.
     pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {
-        let state = &self.library.state;
-        for update in state.updates()?.into_iter().filter(|update| update.is_written) {
+        let library = &self.library;
+        for update in
+            library.off_thread(|it| it.state.updates()).await?.into_iter().filter(|it| it.is_written)
+        {
             if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
             {
                 tracing::warn!("{} is listed with its old time: {}", update.session_id, error.code);
             }
-            state.remove_update(&update)?;
+            library.off_thread(move |it| it.state.remove_update(&update)).await?;
         }
+        let whole = library.off_thread(|library| {
+            let is_whole =
+                |it: &Import| it.stage >= Stage::Hydrated && library.home.log(&it.session_id).is_some();
+            Ok(library.state.uncommitted_imports()?.into_iter().filter(is_whole).collect::<Vec<_>>())
+        });
         let mut filed = HashMap::new();
-        let is_whole = |import: &Import| {
-            import.stage >= Stage::Hydrated && self.library.home.log(&import.session_id).is_some()
-        };
-        for import in state.uncommitted_imports()?.into_iter().filter(is_whole) {
+        for import in whole.await? {
             filed.insert(import.session_id.clone(), self.attach(&import).await);
         }
         if !filed.is_empty() {
-            let workspaces = self.host.call(ListWorkspaces {}).await?;
-            let members = workspaces.iter().flat_map(|workspace| &workspace.session_ids);
-            state.advance(
-                &members.filter(|id| filed.contains_key(*id)).map(String::as_str).collect::<Vec<_>>(),
-                Stage::Committed,
-            )?;
+            let members = self.host.call(ListWorkspaces {}).await?.into_iter().flat_map(|it| it.session_ids);
+            self.advance(members.filter(|id| filed.contains_key(id)).collect(), Stage::Committed).await?;
         }
         Ok(filed)
+    }
+
+    async fn advance(&self, session_ids: Vec<String>, stage: Stage) -> Result<()> {
+        self.library.off_thread(move |library| library.state.advance(&session_ids, stage)).await
     }
 
     pub(super) async fn file_report(&self, report: &mut Report) {
@@ -60,7 +64,7 @@ impl Importer {
             self.host.call(PublishSession { session_id: session_id.clone() }).await?;
             let workspace_id =
                 self.host.call(AttachSession { session_id: session_id.clone(), cwd: cwd.clone() }).await?;
-            self.library.state.advance(&[session_id], Stage::Attached).map(|()| workspace_id)
+            self.advance(vec![session_id.clone()], Stage::Attached).await.map(|()| workspace_id)
         };
         attach
             .await

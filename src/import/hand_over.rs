@@ -10,26 +10,27 @@ use super::plan::{Job, folder};
 use super::{Dsh, Imported, Outcome, Request, SkipReason, write};
 use crate::error::Result;
 use crate::library::Library;
-use crate::state::{Agent, Import, Link, Stage};
+use crate::state::{Agent, Import, Stage, ThreadLink};
 use crate::wire::host::{ReadImage, ReadLog};
 
 pub fn run(
     library: &Library,
     dsh: &Dsh,
-    link: Link,
+    link: ThreadLink,
     agent: Agent,
     request: &Request,
     advance: &mut Advance,
 ) -> Result<Outcome> {
-    let (key, log) = (link.key(), dsh.call(ReadLog { session_id: link.dsh_session_id.clone() })?);
+    let (key, log) = (link.key(), dsh.call(ReadLog { session_id: link.session_id.clone() })?);
     if agent == Agent::Claude {
         dsh.config.require_claude_imports()?;
         if !request.dry_run {
-            library
-                .state
-                .link(&Link { hands_over: true, ..Link::new(&link.dsh_session_id, Uuid::new_v4().into()) })?;
+            library.state.link(&ThreadLink {
+                cursor: Some(0),
+                ..ThreadLink::new(&link.session_id, agent.name(), Uuid::new_v4().into())
+            })?;
         }
-        let (session_id, left_out) = (link.dsh_session_id, Default::default());
+        let (session_id, left_out) = (link.session_id, Default::default());
         return Ok(Outcome::Updated(Imported {
             key,
             session_id,
@@ -75,7 +76,7 @@ pub fn run(
     };
     let title = log.title.unwrap_or_default();
     let conversation =
-        Conversation { source: "claude", id: link.claude_session_id, title, ..Conversation::default() };
+        Conversation { source: "claude", id: link.thread_id, title, ..Conversation::default() };
     write::write(
         library,
         dsh,

@@ -12,7 +12,7 @@ use ts_rs::TS;
 use super::{Dsh, Lock, Progress, Report, Request};
 use crate::clock;
 use crate::config::Config;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::rpc::Peer;
 use crate::state::{Agent, Stage};
@@ -89,8 +89,7 @@ impl Importer {
 
     /// At the start, while every session is still cold: completes half-written logs, and updates that waited.
     pub async fn resume(self: Arc<Self>) {
-        let library = self.library.clone();
-        for (key, agent) in blocking(move || unfinished(&library)).await.unwrap_or_default() {
+        for (key, agent) in self.library.off_thread(unfinished).await.unwrap_or_default() {
             let report = self
                 .import(Request { keys: vec![key.clone()], agent: Some(agent), ..Request::default() }, drop)
                 .await;

@@ -8,7 +8,7 @@ use gangway_transcript::Entry;
 use super::Request;
 use crate::error::{Error, Result};
 use crate::library::Library;
-use crate::state::{Agent, Import, Link, Stage};
+use crate::state::{Agent, Import, Stage, ThreadLink};
 use crate::{clock, paths};
 
 pub enum Decision {
@@ -17,7 +17,7 @@ pub enum Decision {
     },
     Write(Box<Job>),
     /// The link's Claude session is gone, and the person chose who goes on.
-    HandOver(Link, Agent),
+    HandOver(ThreadLink, Agent),
 }
 
 pub struct Job {
@@ -26,7 +26,7 @@ pub struct Job {
     pub recalled: Option<Vec<Entry>>,
     pub import: Import,
     /// Set if the session is, or is to be, this very Claude session.
-    pub link: Option<Link>,
+    pub link: Option<ThreadLink>,
     pub has_log: bool,
 }
 
@@ -39,7 +39,7 @@ impl Job {
 
 /// `stored` holds the ids of the sessions that have a log.
 pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<String>) -> Result<Decision> {
-    let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.dsh_session_id));
+    let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.session_id));
     let conversation = match (library.find(key), held_link.clone()) {
         (Err(error), Some(link)) if error.code == "NOT_FOUND" => return stranded(link, request),
         (Err(error), _) if error.code == "NOT_FOUND" && !request.copy => {
@@ -82,13 +82,13 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
             session_id: target.session_id,
         },
     };
-    let link = match held_link.filter(|link| link.dsh_session_id == import.session_id) {
+    let link = match held_link.filter(|link| link.session_id == import.session_id) {
         None if import.agent == Agent::Claude
             && is_resumable(&conversation)
             && import.stage < Stage::Hydrated =>
         {
-            let link = Link::new(&import.session_id, conversation.id.clone());
-            Some(Link { has_history: true, synced_at: 0, ..link })
+            let link = ThreadLink::new(&import.session_id, conversation.source, conversation.id.clone());
+            Some(ThreadLink { is_stored: true, synced_at: 0, ..link })
         }
         held => held,
     };
@@ -106,7 +106,7 @@ impl Target {
         request: &Request,
         conversation: &Conversation,
         earlier: &[Import],
-        link: Option<&Link>,
+        link: Option<&ThreadLink>,
         stored: &HashSet<String>,
     ) -> Result<Self> {
         let key = conversation.key();
@@ -122,7 +122,7 @@ impl Target {
         }
         match (link, request.agent) {
             (Some(link), None | Some(Agent::Claude)) if !request.copy => {
-                return Ok(Self { session_id: link.dsh_session_id.clone(), agent: Agent::Claude, copy: 0 });
+                return Ok(Self { session_id: link.session_id.clone(), agent: Agent::Claude, copy: 0 });
             }
             (Some(_), Some(Agent::Claude)) => {
                 let message = "This Claude session already goes on in a DSH session. Branch that one, or copy it with DSH's agent.";
@@ -147,7 +147,7 @@ fn is_resumable(conversation: &Conversation) -> bool {
     conversation.source == "claude" && conversation.hidden != Some(Hidden::Subagent)
 }
 
-fn stranded(link: Link, request: &Request) -> Result<Decision> {
+fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
     let message = "Claude Code has deleted this conversation, and its DSH session still has the history. Choose who \
                    goes on with it: `--with claude` for a new Claude session, or `--with dsh`.";
     Ok(Decision::HandOver(link, request.agent.ok_or_else(|| Error::new("CLAUDE_SESSION_GONE", message))?))

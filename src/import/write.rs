@@ -11,7 +11,6 @@ use super::plan::Job;
 use super::{Dsh, Imported, Outcome, Request, SkipReason};
 use crate::error::{Error, Result};
 use crate::library::Library;
-use crate::mode::MODE_ID;
 use crate::paths;
 use crate::state::{Agent, Import, Stage, Update};
 use crate::wire::host::{CloseLog, OpenLog, SaveImage, StagePart, VerifyLog, WritePart};
@@ -31,7 +30,7 @@ pub fn write(
     if import.agent == Agent::Claude && !job.is_update() {
         dsh.config.require_claude_imports()?;
     }
-    let preset = (import.agent == Agent::Claude).then(|| MODE_ID.into());
+    let preset = (import.agent == Agent::Claude).then(|| gangway_claude::INFO.id.into());
     let header = Header::new(import.session_id.clone(), import.created_at, import.cwd.clone(), preset);
     let writer = Writer { library, dsh, job: &job, request };
     let outcome = dsh.call(OpenLog { header, is_stored: job.has_log }).and_then(|opened| {

@@ -10,7 +10,7 @@ use ts_rs::TS;
 use super::Library;
 use crate::error::Result;
 use crate::paths;
-use crate::state::{Agent, Import, Link, Stage};
+use crate::state::{Agent, Import, Stage, ThreadLink};
 
 #[derive(Debug, Default)]
 pub struct Filter {
@@ -77,7 +77,7 @@ pub struct Problem {
 /// What Gangway has made, by key. A session whose log was deleted is none.
 struct Made {
     imports: HashMap<String, Vec<Import>>,
-    links: HashMap<String, Link>,
+    links: HashMap<String, ThreadLink>,
     stored: HashSet<String>,
 }
 
@@ -141,21 +141,20 @@ impl Library {
     }
 
     /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
-    pub fn stranded_links(&self) -> Result<Vec<Link>> {
+    pub fn stranded_links(&self) -> Result<Vec<ThreadLink>> {
         let (Made { links, imports, .. }, store) = (self.made()?, self.store("claude")?);
         // An import from a DSH log has no file, and so no revision.
         let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
-        let is_taken_over =
-            |link: &Link| imports.get(&link.key()).is_some_and(|imports| imports.iter().any(is_hand_over));
+        let is_taken_over = |link: &ThreadLink| {
+            imports.get(&link.key()).is_some_and(|imports| imports.iter().any(is_hand_over))
+        };
         let mut links: Vec<_> =
-            links.into_values().filter(|link| link.has_history && !is_taken_over(link)).collect();
+            links.into_values().filter(|link| link.is_stored && !is_taken_over(link)).collect();
         if !links.is_empty() {
             let listing = store.list();
             let present: HashSet<_> = listing.conversations.iter().map(|it| &it.id).collect();
             let is_unreadable = |id: &str| !listing.problems.is_empty() && store.find(id).is_err();
-            links.retain(|link| {
-                !present.contains(&link.claude_session_id) && !is_unreadable(&link.claude_session_id)
-            });
+            links.retain(|link| !present.contains(&link.thread_id) && !is_unreadable(&link.thread_id));
         }
         links.sort_by_key(|link| std::cmp::Reverse(link.synced_at));
         Ok(links)
@@ -168,7 +167,7 @@ impl Library {
                 imports.entry(import.key.clone()).or_default().push(import);
             }
         }
-        let links = self.state.links()?.into_iter().filter(|link| stored.contains(&link.dsh_session_id));
+        let links = self.state.links()?.into_iter().filter(|link| stored.contains(&link.session_id));
         Ok(Made { imports, links: links.map(|link| (link.key(), link)).collect(), stored })
     }
 }
@@ -189,14 +188,9 @@ impl Made {
             return Some(held(Status::Recoverable, unfinished));
         }
         if let Some(link) = self.links.get(&key) {
-            let cwd = imports.iter().find(|it| it.session_id == link.dsh_session_id).map(|it| it.cwd.clone());
+            let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
             let status = status(link.lacks_turns_of(conversation));
-            return Some(Holder {
-                status,
-                session_id: link.dsh_session_id.clone(),
-                agent: Agent::Claude,
-                cwd,
-            });
+            return Some(Holder { status, session_id: link.session_id.clone(), agent: Agent::Claude, cwd });
         }
         if let Some(import) = imports.iter().max_by_key(|import| (import.copy, import.source_updated_at)) {
             return Some(held(status(conversation.updated_at > import.source_updated_at), import));

@@ -5,8 +5,8 @@ use ts_rs::TS;
 
 use crate::adoption::{Activity, Scope, Summary, Trigger};
 use crate::config::Config;
-use crate::engine::Services;
 use crate::error::Result;
+use crate::services::Services;
 
 #[derive(Deserialize, TS)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::Response;
-use crate::engine::Services;
-use crate::error::{Result, cancellable};
+use crate::error::Result;
 use crate::library::{Filter, Hit, Problem};
+use crate::runtime::cancellable;
+use crate::services::Services;
 use crate::shown::{EntryKind, ShownEntry};
 
 /// A preview has this many entries from each end.
@@ -142,7 +143,7 @@ impl Services {
     }
 
     pub(super) async fn terminal(&self, body: KeyBody) -> Result<TerminalReply> {
-        Ok(TerminalReply { command: self.terminal_command(&body.key).await? })
+        Ok(TerminalReply { command: self.terminal_command(body.key).await? })
     }
 }
 

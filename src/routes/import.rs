@@ -5,11 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::LastScan;
 use super::http::{Refusal, Response};
 use crate::config::Config;
-use crate::engine::Services;
 use crate::import::{Activity, Progress, Report, Request};
+use crate::services::{LastScan, Services};
 use crate::state::Agent;
 use crate::wire::host::ListWorkspaces;
 

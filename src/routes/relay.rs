@@ -9,11 +9,12 @@ use serde_json::json;
 use subtle::ConstantTimeEq;
 
 use super::http::{Refusal, Response};
-use crate::engine::Services;
-use crate::error::{Result, blocking};
+use crate::error::Result;
 use crate::import::{Outcome, Report, Request};
 use crate::library::{Filter, Library, Status};
 use crate::paths;
+use crate::runtime::blocking;
+use crate::services::Services;
 use crate::state::Agent;
 use crate::wire::engine::HttpRequest;
 use crate::wire::host::ListWorkspaces;
@@ -81,7 +82,7 @@ impl Services {
             return Err(Refusal::invalid("`cwd` is empty. Name a Workspace's folder."));
         }
         self.config.require_claude_imports()?;
-        let cwd = paths::canonical_folder(&body.cwd);
+        let cwd = blocking(move || Ok(paths::canonical_folder(&body.cwd))).await?;
         let workspace =
             self.host.call(ListWorkspaces {}).await?.into_iter().find(|it| Some(&it.path) == cwd.as_ref());
         let workspace = workspace.ok_or_else(|| {

@@ -7,15 +7,24 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::Refusal;
-use crate::engine::Services;
-use crate::error::blocking;
 use crate::library::{Filter, Problem, Row};
+use crate::runtime::blocking;
+use crate::services::{LastScan, Services};
 use crate::wire::host::{ListWorkspaces, Workspace};
 use crate::{clock, paths};
 
 #[derive(Serialize, TS)]
 pub struct SourcesReply {
     sources: Vec<Source>,
+    /// Those that can continue an import, besides DSH's own.
+    agents: Vec<LiveAgent>,
+}
+
+#[derive(Serialize, TS)]
+struct LiveAgent {
+    #[ts(as = "crate::state::Agent")]
+    id: &'static str,
+    title: &'static str,
 }
 
 #[derive(Serialize, TS)]
@@ -54,13 +63,6 @@ struct Stranded {
     session_id: String,
 }
 
-#[derive(Clone, Serialize, TS)]
-pub struct LastScan {
-    at: i64,
-    candidates: usize,
-    problems: usize,
-}
-
 #[derive(Serialize, TS)]
 struct Candidate {
     #[serde(flatten)]
@@ -86,17 +88,25 @@ enum Landing {
 }
 
 impl Services {
-    pub(super) fn sources(&self) -> SourcesReply {
-        let sources = self.library.stores.iter().map(|store| {
-            let roots = store.roots();
-            Source {
-                id: store.id,
-                title: store.title,
-                available: roots.iter().any(|root| root.exists()),
-                roots: roots.iter().map(|root| root.display().to_string()).collect(),
-            }
+    pub(super) async fn sources(&self) -> Result<SourcesReply, Refusal> {
+        let agents = self.live.agents().iter().map(|driver| driver.info());
+        let agents = agents.map(|agent| LiveAgent { id: agent.source, title: agent.name }).collect();
+        let sources = self.library.off_thread(|library| {
+            Ok(library
+                .stores
+                .iter()
+                .map(|store| {
+                    let roots = store.roots();
+                    Source {
+                        id: store.id,
+                        title: store.title,
+                        available: roots.iter().any(|root| root.exists()),
+                        roots: roots.iter().map(|root| root.display().to_string()).collect(),
+                    }
+                })
+                .collect())
         });
-        SourcesReply { sources: sources.collect() }
+        Ok(SourcesReply { sources: sources.await?, agents })
     }
 
     pub(super) async fn scan(self: &Arc<Self>, body: ScanBody) -> Result<ScanReply, Refusal> {
@@ -133,7 +143,7 @@ impl Services {
             let links = if after.is_none() { services.library.stranded_links()? } else { Vec::new() };
             let stranded = links
                 .into_iter()
-                .map(|link| Stranded { key: link.key(), session_id: link.dsh_session_id })
+                .map(|link| Stranded { key: link.key(), session_id: link.session_id })
                 .collect();
             Ok(ScanReply { candidates, problems, total, next_cursor, stranded })
         });

@@ -2,11 +2,11 @@
 
 use gangway_stores::Conversation;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
-use rusqlite::{Params, Row, ToSql, TransactionBehavior, params};
+use rusqlite::{Connection, Params, Row, ToSql, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::{Link, State, links};
+use super::{State, ThreadLink, threads};
 use crate::error::Result;
 
 /// Who goes on with an imported conversation.
@@ -79,35 +79,22 @@ impl State {
     }
 
     /// Records an import and its link as one, durably: a log with no record counts as whole.
-    pub fn reserve(&self, import: &Import, link: Option<&Link>) -> Result<()> {
-        let Import {
-            session_id,
-            key,
-            agent,
-            copy,
-            cwd,
-            created_at,
-            source_updated_at,
-            source_revision,
-            stage,
-        } = import;
-        let values =
-            params![session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage];
+    pub fn reserve(&self, import: &Import, link: Option<&ThreadLink>) -> Result<()> {
         self.with(|connection| {
             connection.pragma_update(None, "synchronous", "FULL")?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            transaction.execute("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
-            link.map(|link| links::put(&transaction, link)).transpose()?;
+            put(&transaction, import)?;
+            link.map(|link| threads::put(&transaction, link)).transpose()?;
             transaction.commit()?;
             connection.pragma_update(None, "synchronous", "NORMAL")
         })
     }
 
     /// Moves imports forward, and never back.
-    pub fn advance(&self, session_ids: &[&str], stage: Stage) -> Result<()> {
+    pub fn advance(&self, session_ids: &[impl AsRef<str>], stage: Stage) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for id in session_ids {
+            for id in session_ids.iter().map(AsRef::as_ref) {
                 let select = "SELECT stage FROM imports WHERE session_id = ?";
                 if transaction.query_row(select, [id], |row| row.get::<_, Stage>(0))? < stage {
                     transaction
@@ -127,7 +114,7 @@ impl State {
                 params![source.updated_at, source.revision.to_string(), session_id, source.key()],
             )?;
             transaction.execute(
-                "UPDATE links SET synced_at = max(synced_at, ?), is_behind = 0 WHERE dsh_session_id = ? AND claude_session_id = ?",
+                "UPDATE threads SET synced_at = max(synced_at, ?), has_outside_turns = 0 WHERE session_id = ? AND thread_id = ?",
                 params![source.updated_at, session_id, source.id],
             )?;
             transaction.commit()
@@ -161,6 +148,14 @@ impl State {
         let select = format!("SELECT * FROM imports WHERE {condition} ORDER BY created_at, copy");
         self.with(|connection| connection.prepare(&select)?.query_map(values, import)?.collect())
     }
+}
+
+pub(super) fn put(connection: &Connection, import: &Import) -> rusqlite::Result<()> {
+    let Import { session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage } =
+        import;
+    let values =
+        params![session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage];
+    connection.execute("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).map(drop)
 }
 
 fn import(row: &Row) -> rusqlite::Result<Import> {

@@ -14,7 +14,7 @@ fn home_with(state: &[u8]) -> (tempfile::TempDir, Home, PathBuf) {
 #[test]
 fn a_released_state_opens_whole() {
     let (_folder, home, _) = home_with(RELEASED);
-    let state = State::open(&home).unwrap();
+    let state = State::open(&home, &Contents::default).unwrap();
     let first = Import {
         session_id: "session-a".into(),
         key: "claude:one".into(),
@@ -31,8 +31,12 @@ fn a_released_state_opens_whole() {
         (whole, begun.agent, begun.copy, &*begun.cwd, begun.stage),
         (first, Agent::Dsh, 1, "/博客", Stage::SessionCreated)
     );
-    let link =
-        Link { has_history: true, synced_at: 2000, is_behind: true, ..Link::new("session-a", "one".into()) };
+    let link = ThreadLink {
+        is_stored: true,
+        synced_at: 2000,
+        has_outside_turns: true,
+        ..ThreadLink::new("session-a", "claude", "one".into())
+    };
     assert_eq!(state.links().unwrap(), [link]);
     assert_eq!(
         state.updates().unwrap(),
@@ -43,13 +47,13 @@ fn a_released_state_opens_whole() {
 #[test]
 fn an_import_never_moves_back_and_a_session_has_one_link() {
     let (_folder, home, _) = home_with(RELEASED);
-    let state = State::open(&home).unwrap();
+    let state = State::open(&home, &Contents::default).unwrap();
     state.advance(&["session-a", "session-b"], Stage::Hydrated).unwrap();
     assert_eq!(
         state.imports().unwrap().iter().map(|it| it.stage).collect::<Vec<_>>(),
         [Stage::Committed, Stage::Hydrated]
     );
-    let moved = Link::new("session-b", "one".into());
+    let moved = ThreadLink::new("session-b", "claude", "one".into());
     state.link(&moved).unwrap();
     assert_eq!(state.links().unwrap(), [moved]);
 }
@@ -60,7 +64,7 @@ fn a_newer_state_is_refused_untouched() {
     let mut newer = RELEASED.to_vec();
     newer[LAST_BYTE_OF_VERSION] = 99;
     let (_folder, home, path) = home_with(&newer);
-    assert_eq!(State::open(&home).err().unwrap().code, "STATE_TOO_NEW");
+    assert_eq!(State::open(&home, &Contents::default).err().unwrap().code, "STATE_TOO_NEW");
     assert_eq!((std::fs::read(path).unwrap(), State::set_aside(&home)), (newer, Vec::new()));
 }
 
@@ -69,8 +73,16 @@ fn a_state_that_is_damaged_anywhere_is_set_aside() {
     let overwritten = [&RELEASED[..RELEASED.len() - 512], &[7; 512]].concat();
     for damaged in [&overwritten, &RELEASED[..1024], &RELEASED[3..]] {
         let (_folder, home, _) = home_with(damaged);
-        assert_eq!(State::open(&home).unwrap().imports().unwrap(), []);
+        assert_eq!(State::open(&home, &Contents::default).unwrap().imports().unwrap(), []);
         let [aside] = State::set_aside(&home).try_into().unwrap();
         assert_eq!(std::fs::read(aside).unwrap(), damaged);
     }
+}
+
+#[test]
+fn a_released_hand_over_that_has_not_happened_yet_still_will() {
+    let (_folder, home, path) = home_with(RELEASED);
+    Connection::open(path).unwrap().execute("UPDATE links SET hands_over = 1, has_history = 0", []).unwrap();
+    let [link] = State::open(&home, &Contents::default).unwrap().links().unwrap().try_into().unwrap();
+    assert_eq!((link.cursor, link.is_stored), (Some(0), false));
 }

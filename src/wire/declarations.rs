@@ -21,10 +21,25 @@ impl File {
         writeln!(self.methods, "  '{name}': {{ params: {params}; reply: {reply}; item: {item} }}").unwrap();
     }
 
-    fn interface(&mut self, name: &str, declare: fn(&mut Self)) {
+    pub fn interface(&mut self, name: &str, declare: fn(&mut Self)) {
         writeln!(self.methods, "\nexport interface {name} {{").unwrap();
         declare(self);
         self.methods.push_str("}\n");
+    }
+
+    /// Fails unless `plugin/wire.d.ts` is this file.
+    pub fn assert_is_current(self) {
+        let head = "// Generated from the Rust types by `UPDATE_WIRE=1 cargo test`.\n\nimport type { DshEvent } from './dsh.js'\n\n";
+        // Every count and time here is far below 2^53, and JSON has no bigint.
+        let text = format!("{head}{}{}", self.types.into_values().collect::<String>(), self.methods)
+            .replace("bigint", "number")
+            .replace(" \n", "\n");
+
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin/wire.d.ts");
+        if std::env::var_os("UPDATE_WIRE").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == text, "run `UPDATE_WIRE=1 cargo test`");
     }
 }
 
@@ -36,23 +51,4 @@ impl TypeVisitor for File {
             T::visit_dependencies(self);
         }
     }
-}
-
-#[test]
-fn the_plugin_is_typed_against_the_current_wire() {
-    let mut file = File::default();
-    file.interface("EngineMethods", crate::engine::declare);
-    file.interface("HostMethods", super::host::declare);
-    file.interface("Routes", crate::routes::declare);
-    let head = "// Generated from the Rust types by `UPDATE_WIRE=1 cargo test`.\n\nimport type { DshEvent } from './dsh.js'\n\n";
-    // Every count and time here is far below 2^53, and JSON has no bigint.
-    let text = format!("{head}{}{}", file.types.into_values().collect::<String>(), file.methods)
-        .replace("bigint", "number")
-        .replace(" \n", "\n");
-
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin/wire.d.ts");
-    if std::env::var_os("UPDATE_WIRE").is_some() {
-        std::fs::write(&path, &text).unwrap();
-    }
-    assert!(std::fs::read_to_string(path).unwrap() == text, "run `UPDATE_WIRE=1 cargo test`");
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
-use super::engine::{Policy, UserBlock};
+use super::live::{Permissions, UserBlock};
 use crate::rpc::Method;
 
 macro_rules! host_methods {
@@ -24,7 +24,7 @@ macro_rules! host_methods {
         )*
 
         #[cfg(test)]
-        pub(super) fn declare(file: &mut super::declarations::File) {
+        pub fn declare(file: &mut super::declarations::File) {
             $(file.method::<$params, $reply, ()>($name);)*
         }
     };
@@ -37,6 +37,8 @@ host_methods! {
     /// Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
     "log/open" OpenLog { header: Header, is_stored: bool } -> OpenedLog;
     "log/read" ReadLog { session_id: String } -> LogContent;
+    /// The messages among these events of an open session.
+    "history/read" ReadHistory { session_id: String, from: u64, to: u64 } -> Vec<StoredMessage>;
     /// Checks the next part of an open log, and holds it.
     "log/stage" StagePart { session_id: String, #[ts(type = "DshEvent[]")] events: Box<RawValue> } -> ();
     /// Checks the log as a whole.
@@ -57,13 +59,13 @@ host_methods! {
 
     /// True only for an explicit approval.
     "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
-    "policy/read" ReadPolicy { session_id: String } -> Policy;
-    "plan/leave" LeavePlanMode { session_id: String } -> ();
+    "policy/read" ReadPolicy { session_id: String } -> Permissions;
+    "plan/set" SetPlanMode { session_id: String, is_active: bool } -> ();
     /// Fails if the person dismisses them.
     "questions/ask" AskQuestions { session_id: String, questions: Value } -> Vec<GivenAnswer>;
     /// Runs one of DSH's tools under DSH's permissions, with no card.
     "tool/run" RunTool { session_id: String, name: String, arguments: Value } -> ToolOutcome;
-    /// Opens a turn with a notice, unless one is running. True if it did.
+    /// Opens a turn with a notice. If one is running, waits for it and returns false.
     "turn/wake" WakeTurn { session_id: String, message_id: String, summary: String } -> bool;
 }
 

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 export const claudeSessionOf = (request) => request.headers['x-claude-code-session-id']
 
@@ -26,6 +27,49 @@ export const dialogue = (request) =>
 
 const id = (prefix) => `${prefix}_${randomUUID().replaceAll('-', '').slice(0, 24)}`
 
+/** Why the real API would refuse these messages, if it would. */
+function complaintAbout(messages) {
+  const turns = []
+  for (const [index, message] of messages.entries()) {
+    const blocks = blocksOf(message)
+    // Claude Code sends system messages that only carry a setting.
+    if (!blocks.length && message.role !== 'system')
+      return `messages.${index}: all messages must have non-empty content`
+    const inner = blocks.flatMap((block) => (Array.isArray(block.content) ? block.content : []))
+    if ([...blocks, ...inner].some((block) => block.type === 'text' && !block.text.trim()))
+      return `messages.${index}: text content blocks must be non-empty`
+    // The API joins the messages that one role sends in a row.
+    if (message.role === turns.at(-1)?.role) turns.at(-1).blocks.push(...blocks)
+    else if (message.role !== 'system') turns.push({ role: message.role, blocks: [...blocks] })
+  }
+  const idsIn = (turn, type, key) => turn?.blocks.filter((it) => it.type === type).map((it) => it[key]) ?? []
+  for (let at = 0; at <= turns.length; at++) {
+    const [calls, results] = [idsIn(turns[at - 1], 'tool_use', 'id'), idsIn(turns[at], 'tool_result', 'tool_use_id')]
+    const unanswered = calls.find((call) => !results.includes(call))
+    if (unanswered) return `tool_use ${unanswered} has no tool_result in the next message`
+    const unasked = results.find((result) => !calls.includes(result))
+    if (unasked) return `tool_result ${unasked} has no tool_use in the previous message`
+  }
+}
+
+/** The reply to a request that does not stream, which is how Claude Code retries after a broken stream. */
+function whole(response, model, { text }) {
+  const content = [{ type: 'text', text }]
+  const usage = { input_tokens: 120, output_tokens: 30 }
+  response.writeHead(200, { 'content-type': 'application/json' })
+  response.end(
+    JSON.stringify({
+      id: id('msg'),
+      type: 'message',
+      role: 'assistant',
+      model,
+      content,
+      stop_reason: 'end_turn',
+      usage,
+    }),
+  )
+}
+
 async function stream(response, model, reply) {
   const send = (type, data) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`)
   let index = 0
@@ -48,25 +92,45 @@ async function stream(response, model, reply) {
   }
   if (reply.text) {
     const deltas = pieces(reply.text).map((text) => ({ type: 'text_delta', text }))
+    if (reply.breaksOff) {
+      block({ type: 'text', text: '' }, deltas, new Promise(() => {}))
+      await sleep(100)
+      send('error', { error: { type: 'api_error', message: 'The stream broke off' } })
+      return response.end()
+    }
     await block({ type: 'text', text: '' }, deltas, reply.holdUntil)
+  }
+  if (reply.advice) {
+    const call = { type: 'server_tool_use', id: id('srvtoolu'), name: 'advisor', input: {} }
+    await block(call, [{ type: 'input_json_delta', partial_json: '{}' }])
+    await block(
+      { type: 'advisor_tool_result', tool_use_id: call.id, content: { type: 'advisor_result', text: reply.advice } },
+      [],
+    )
+    await block({ type: 'text', text: '' }, [{ type: 'text_delta', text: 'So advised.' }])
   }
   for (const [name, input] of reply.tools ?? []) {
     const deltas = pieces(JSON.stringify(input)).map((partial_json) => ({ type: 'input_json_delta', partial_json }))
     await block({ type: 'tool_use', id: id('toolu'), name, input: {} }, deltas)
   }
-  send('message_delta', { delta: { stop_reason: reply.tools ? 'tool_use' : 'end_turn' }, usage: { output_tokens } })
+  send('message_delta', {
+    delta: { stop_reason: reply.stopReason ?? (reply.tools ? 'tool_use' : 'end_turn') },
+    usage: { output_tokens },
+  })
   send('message_stop', {})
   response.end()
 }
 
 /**
  * Starts the model. `script(prompt, ...replies)` gives the replies that follow a prompt holding that text.
- * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil}` or `{status, error, headers}`, or a function
- * that makes one from the request.
+ * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil, advice, breaksOff, stopReason}` or
+ * `{status, error, headers}`, or a function that makes one from the request. A request that the real API would refuse
+ * is refused, and its reason is added to `complaints`.
  */
 export async function startModel({ fallback = 'No reply is scripted for this prompt.', title = null } = {}) {
   const scripts = []
   const requests = []
+  const complaints = []
 
   function replyTo({ messages }) {
     let answered = 0
@@ -86,9 +150,12 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
     const body = await json(request)
     requests.push({ client, headers: request.headers, ...body })
     const isTitle = body.output_config?.format?.schema?.properties?.title
-    const scripted = isTitle ? { text: JSON.stringify({ title }) } : replyTo(body)
+    const message = complaintAbout(body.messages)
+    if (message) complaints.push(message)
+    const refusal = message && { status: 400, error: { type: 'invalid_request_error', message } }
+    const scripted = refusal || (isTitle ? { text: JSON.stringify({ title }) } : replyTo(body))
     const reply = (typeof scripted === 'function' ? scripted(body) : scripted) ?? { text: fallback }
-    if (!reply.status) return stream(response, body.model, reply)
+    if (!reply.status) return (body.stream ? stream : whole)(response, body.model, reply)
     response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers })
     response.end(JSON.stringify({ type: 'error', error: reply.error }))
   })
@@ -97,6 +164,7 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
 
   return {
     requests,
+    complaints,
     env: {
       ANTHROPIC_BASE_URL: `${origin}/claude`,
       ANTHROPIC_API_KEY: 'made-up-anthropic-key',

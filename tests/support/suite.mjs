@@ -6,7 +6,14 @@ import { World } from './world.mjs'
 export async function worldFor(t, options) {
   const world = await World.create(options)
   world.shop = world.folder('shop')
-  t.after(() => world.close())
+  t.after(async () => {
+    await world.close()
+    // Not thrown: that would skip the hooks after this one, and leave a browser running.
+    for (const complaint of world.model.complaints) {
+      console.error(`The model refused a request: ${complaint}`)
+      process.exitCode = 1
+    }
+  })
   return world
 }
 

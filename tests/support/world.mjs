@@ -139,6 +139,13 @@ export class World {
     return this.turnEnd(sessionId, turns + 1)
   }
 
+  /** Presses Stop, and waits for the turn to end. */
+  async stop(sessionId) {
+    const turn = this.events(sessionId, 'turn/start').length
+    await this.dsh.rpc('session/cancel', { request: { sessionId } })
+    return this.turnEnd(sessionId, turn)
+  }
+
   /** The ids of the sessions in a folder's Workspace, newest first, or nothing if it has none. */
   members(path) {
     const saved = JSON.parse(this.read('.dsh/storages/workspace.json'))
@@ -276,6 +283,12 @@ class Dsh {
   prompt(sessionId, content, mode = 'queue') {
     const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content
     return this.rpc('session/prompt', { request: { requestId: randomUUID(), sessionId, mode, content: blocks } })
+  }
+
+  /** Attaches a file, and returns the block that stands for it in a prompt. */
+  async upload(agentId, name, text) {
+    const request = { name, data: Buffer.from(text).toString('base64') }
+    return { type: 'file', receiptId: (await this.rpc('fileUploads/upload', { agentId, request })).receiptId }
   }
 
   /** One of DSH's own slash commands. */

@@ -1,10 +1,10 @@
 //! The content of a message: a string, or a list of the API's blocks.
 
-use gangway_transcript::{Action, Block, Image, LeftOut, Outcome, Reason, ToolResult};
+use gangway_transcript::{Action, Block, Image, LeftOut, Outcome, Reason, ToolCall, ToolResult};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{detail, tool_call};
+use crate::{detail, server_tool, tool_call};
 
 /// Any JSON value deserialises: a block of an unknown type or shape loses only itself, and is counted.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -15,6 +15,8 @@ pub struct Content(Vec<Part>);
 enum Part {
     Block(Block),
     Result { call_id: String, failed: bool, content: Content },
+    ServerCall(ToolCall),
+    ServerResult(ToolResult),
     LeftOut(Reason),
 }
 
@@ -34,10 +36,24 @@ impl Content {
             match part {
                 Part::Block(block) => blocks.push(block),
                 Part::Result { .. } => left_out.count(Reason::OrphanResult),
+                Part::ServerCall(_) | Part::ServerResult(_) => left_out.count(Reason::UnknownBlock),
                 Part::LeftOut(reason) => left_out.count(reason),
             }
         }
         blocks
+    }
+
+    /// Takes out the calls that the API ran itself, and their results.
+    pub fn take_server_calls(&mut self) -> (Vec<ToolCall>, Vec<ToolResult>) {
+        let (mut calls, mut results) = (Vec::new(), Vec::new());
+        for part in std::mem::take(&mut self.0) {
+            match part {
+                Part::ServerCall(call) => calls.push(call),
+                Part::ServerResult(result) => results.push(result),
+                other => self.0.push(other),
+            }
+        }
+        (calls, results)
     }
 
     /// Takes the tool results out and leaves the other blocks.
@@ -105,6 +121,8 @@ fn part(mut block: Value) -> Option<Part> {
             failed: block["is_error"] == true,
             content: take(block, "content").into(),
         },
+        "server_tool_use" | "mcp_tool_use" => Part::ServerCall(server_tool::call(block)?),
+        kind if kind.ends_with("_tool_result") => Part::ServerResult(server_tool::result(block)?),
         _ => return None,
     })
 }

@@ -6,8 +6,11 @@
 mod action;
 mod content;
 mod detail;
+mod prompt_id;
+mod server_tool;
 mod usage;
 
 pub use action::{announced_call, questions, tool_call};
 pub use content::Content;
+pub use prompt_id::prompt_aliases;
 pub use usage::ApiUsage;

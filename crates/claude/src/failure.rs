@@ -1,10 +1,11 @@
 //! Why a turn failed, in words that say what to do next.
 
 use crate::TESTED_VERSION;
+use crate::frame::Message;
 
 /// `detail` is Claude Code's own text. It is for the person, and must stay out of logs.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
+pub(crate) enum Failure {
     #[error(
         "Claude Code was not found as `{command}`. Install it, or set `claudeCodeExecutablePath` in the \
          profile, then send the message again."
@@ -26,9 +27,13 @@ pub enum Failure {
     TooOld { detail: String },
     #[error(
         "Claude Code is not signed in, or its key was refused. Run `claude auth login` in a terminal, then \
-         send the message again."
+         send the message again. ({detail})"
     )]
-    SignedOut,
+    SignedOut { detail: String },
+    #[error(
+        "Claude's endpoint refused the request. Check the account's access, then send the message again. ({detail})"
+    )]
+    Forbidden { detail: String },
     #[error("Claude's plan limit is reached{}. Wait, or choose another model.", reset(*resets_at))]
     PlanLimit { resets_at: Option<i64> },
     #[error("Claude is rate limited{}. Wait, then send the message again. ({detail})", reset(*resets_at))]
@@ -58,17 +63,39 @@ pub enum Failure {
          turns. Exit that one, then send the message again."
     )]
     InUse { pids: String },
+    #[error("Cannot set up the redaction filter {program}: {detail}. Check its permissions and free space.")]
+    NoFilter { program: String, detail: String },
+    #[error("`claudePlugins` needs the control protocol. Set `claudeBackend` to `auto`, or empty the list.")]
+    PluginsNeedProtocol,
+    #[error("`claudeBackend: cli` sends only text. Remove the image, or set `claudeBackend` to `auto`.")]
+    ImagesNeedProtocol,
+    #[error(
+        "With `claudeBackend: cli` no import can go on with Claude Code. Use `auto`, or import with DSH's agent."
+    )]
+    ImportsNeedProtocol,
+}
+
+/// The refusal of an import that would continue with the text-only backend.
+pub fn imports_need_protocol() -> gangway_agent::Failure {
+    Failure::ImportsNeedProtocol.into()
+}
+
+impl From<Failure> for gangway_agent::Failure {
+    fn from(failure: Failure) -> Self {
+        Self { code: failure.code().into(), message: failure.to_string() }
+    }
 }
 
 impl Failure {
     /// DSH replaces the wording of codes that it knows, so all of these have a prefix of their own.
-    pub fn code(&self) -> &'static str {
+    fn code(&self) -> &'static str {
         match self {
             Self::NotFound { .. } => "CLAUDE_NOT_FOUND",
             Self::BatchShim { .. } | Self::CannotStart { .. } => "CLAUDE_START_FAILED",
             Self::FolderGone { .. } => "CLAUDE_FOLDER_GONE",
             Self::TooOld { .. } => "CLAUDE_TOO_OLD",
-            Self::SignedOut => "CLAUDE_SIGNED_OUT",
+            Self::SignedOut { .. } => "CLAUDE_SIGNED_OUT",
+            Self::Forbidden { .. } => "CLAUDE_FORBIDDEN",
             Self::PlanLimit { .. } => "CLAUDE_PLAN_LIMIT",
             Self::RateLimited { .. } => "CLAUDE_RATE_LIMITED",
             Self::Overloaded { .. } => "CLAUDE_OVERLOADED",
@@ -80,13 +107,32 @@ impl Failure {
             Self::Refused { .. } => "CLAUDE_SETTING_REFUSED",
             Self::Silent { .. } => "CLAUDE_TIMEOUT",
             Self::InUse { .. } => "CLAUDE_SESSION_BUSY",
+            Self::NoFilter { .. } => "FILE_FAILED",
+            Self::PluginsNeedProtocol => "CLAUDE_LOCAL_PLUGINS_REQUIRE_SDK",
+            Self::ImagesNeedProtocol => "CLAUDE_IMAGES_REQUIRE_SDK",
+            Self::ImportsNeedProtocol => "CLAUDE_SESSION_IMPORT_UNAVAILABLE",
         }
     }
 
-    /// `kind` and `cause` are an assistant frame's `error` and `api_error`.
-    pub(crate) fn of_api(kind: &str, cause: Option<&str>, resets_at: Option<i64>, detail: String) -> Self {
-        match (kind, cause) {
-            ("authentication_failed", _) => Self::SignedOut,
+    /// The process is gone, or no longer answers.
+    pub fn ends_process(&self) -> bool {
+        matches!(self, Self::Exited { .. } | Self::Silent { .. })
+    }
+
+    /// Other credentials may mend it.
+    pub fn is_about_sign_in(&self) -> bool {
+        matches!(
+            self,
+            Self::SignedOut { .. } | Self::Forbidden { .. } | Self::Billing { .. } | Self::PlanLimit { .. }
+        )
+    }
+
+    /// `kind` is the `error` of the assistant frame that reports it.
+    pub fn of_api(kind: &str, frame: &Message, resets_at: Option<i64>) -> Self {
+        let detail = frame.message.content.texts().collect();
+        match (kind, frame.api_error.as_deref()) {
+            ("authentication_failed", _) if frame.api_error_status == Some(403) => Self::Forbidden { detail },
+            ("authentication_failed", _) => Self::SignedOut { detail },
             ("rate_limit", Some("usage_limit_reached")) => Self::PlanLimit { resets_at },
             ("rate_limit", _) => Self::RateLimited { resets_at, detail },
             ("server_error" | "overloaded", _) => Self::Overloaded { detail },

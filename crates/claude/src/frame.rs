@@ -10,6 +10,8 @@ use serde_json::Value;
 pub(crate) enum Frame {
     StreamEvent {
         event: StreamEvent,
+        /// Set on the end of a stream that broke off, if its last block is lost.
+        abandoned_blocks: Option<IgnoredAny>,
     },
     Assistant(Message),
     User(Message),
@@ -61,10 +63,8 @@ pub(crate) enum StreamEvent {
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum BlockStart {
-    ToolUse {
-        id: String,
-        name: String,
-    },
+    #[serde(alias = "server_tool_use", alias = "mcp_tool_use")]
+    ToolUse { id: String, name: String },
     #[serde(other)]
     Other,
 }
@@ -91,11 +91,27 @@ pub(crate) struct Message {
     pub tool_use_result: Option<Value>,
     pub error: Option<String>,
     pub api_error: Option<String>,
+    pub api_error_status: Option<u16>,
+    /// Both name earlier messages that Claude has dropped.
+    #[serde(default)]
+    pub supersedes: Vec<String>,
+    #[serde(default)]
+    pub retracted_message_uuids: Vec<String>,
+    pub local_command_run: Option<LocalCommand>,
+}
+
+/// A slash command that Claude Code ran without the model.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct LocalCommand {
+    pub command: String,
+    pub args: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct ApiMessage {
+    pub id: Option<String>,
     pub model: Option<String>,
     pub content: Content,
     pub usage: Option<ApiUsage>,
@@ -120,7 +136,7 @@ pub(crate) enum System {
         #[serde(default)]
         plugin_errors: Vec<PluginError>,
     },
-    ApiRetry(Retry),
+    ApiRetry(ApiRetry),
     CompactBoundary,
     Status {
         compact_error: Option<String>,
@@ -130,6 +146,8 @@ pub(crate) enum System {
     Informational {
         content: Option<String>,
         level: Option<String>,
+        #[serde(default)]
+        retracted_message_uuids: Vec<String>,
     },
     SessionStateChanged {
         state: String,
@@ -151,7 +169,7 @@ pub(crate) struct PluginError {
 /// A request failed, and Claude will send it again.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
-pub struct Retry {
+pub(crate) struct ApiRetry {
     pub attempt: u32,
     pub max_retries: u32,
     pub retry_delay_ms: f64,

@@ -1,74 +1,20 @@
 //! The command line of a `claude` process.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use gangway_agent::Position;
 use tokio::process::Command;
 
-use crate::Failure;
-
-/// Which conversation a process holds.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Start {
-    New {
-        id: String,
-    },
-    Resume {
-        id: String,
-    },
-    /// A new session `id` with the history of `parent` through the message `at`.
-    Fork {
-        id: String,
-        parent: String,
-        at: String,
-    },
-    /// None: the process only answers control requests, and stores nothing.
-    Detached,
-}
-
-impl Start {
-    pub fn session_id(&self) -> Option<&str> {
-        match self {
-            Self::New { id } | Self::Resume { id } | Self::Fork { id, .. } => Some(id),
-            Self::Detached => None,
-        }
-    }
-
-    fn arguments(&self) -> Vec<String> {
-        match self {
-            Self::New { id } => vec![format!("--session-id={id}")],
-            Self::Resume { id } => vec![format!("--resume={id}")],
-            Self::Fork { id, parent, at } => vec![
-                format!("--resume={parent}"),
-                "--fork-session".into(),
-                format!("--resume-session-at={at}"),
-                format!("--session-id={id}"),
-            ],
-            Self::Detached => {
-                let no_hooks = r#"--settings={"disableAllHooks":true}"#;
-                ["--no-session-persistence", "--strict-mcp-config", no_hooks].map(Into::into).into()
-            }
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Launch {
-    /// A name on `PATH`, or a path.
-    pub program: String,
-    pub cwd: PathBuf,
-    pub start: Start,
-    pub arguments: Vec<String>,
-    pub variables: Vec<(&'static str, OsString)>,
-    /// How long Claude may work without any output.
-    pub patience: Duration,
-}
+use crate::failure::Failure;
+use crate::{Options, blocking};
 
 /// Left over when DSH itself was started from inside Claude Code.
 const INHERITED: [&str; 4] = ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"];
 const QUERY_PATIENCE: Duration = Duration::from_secs(20);
+/// Claude has Glob and Grep only if they are allowed by name. Bare names would allow any folder.
+const SEARCH_TOOLS: &str = "--allowedTools=Glob(./**),Grep(./**)";
 
 /// One prompt on stdin, and no control channel.
 pub(crate) const PRINT: [&str; 3] = ["--print", "--output-format=stream-json", "--verbose"];
@@ -84,17 +30,73 @@ pub(crate) const PROTOCOL: [&str; 7] = [
     "--thinking-display=summarized",
 ];
 
-impl Launch {
-    pub(crate) fn command(&self, protocol: &[&str]) -> Result<Command, Failure> {
-        let mut command = self.program()?;
-        command.args(protocol).args(self.start.arguments()).args(&self.arguments);
-        command.envs(self.variables.iter().cloned()).env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+/// Which Claude session a process holds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub position: Position,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Origin {
+    New,
+    Resumed,
+    /// With the history of `parent` through the position's last message.
+    Forked {
+        parent: String,
+    },
+}
+
+impl Target {
+    fn arguments(&self) -> Vec<String> {
+        let Position { thread_id: id, last_message } = &self.position;
+        match &self.origin {
+            Origin::New => vec![format!("--session-id={id}")],
+            Origin::Resumed => vec![format!("--resume={id}")],
+            Origin::Forked { parent } => vec![
+                format!("--resume={parent}"),
+                "--fork-session".into(),
+                format!("--resume-session-at={}", last_message.as_deref().unwrap_or_default()),
+                format!("--session-id={id}"),
+            ],
+        }
+    }
+}
+
+impl Options {
+    /// Without a target the process only answers control requests, and stores nothing.
+    pub(crate) async fn command(
+        &self,
+        protocol: &[&str],
+        target: Option<&Target>,
+        cwd: &Path,
+    ) -> Result<Command, Failure> {
+        let mut command = self.program_in(cwd).await?;
+        command.args(protocol).env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        match target {
+            Some(target) => command.args(target.arguments()),
+            None => command.args([
+                "--no-session-persistence",
+                "--strict-mcp-config",
+                r#"--settings={"disableAllHooks":true}"#,
+            ]),
+        };
+        command.arg(SEARCH_TOOLS);
+        command.args(
+            self.setting_sources.as_ref().map(|names| format!("--setting-sources={}", names.join(","))),
+        );
+        for plugin in self.plugins.iter().filter(|_| target.is_some()) {
+            let flag = if plugin.loads_mcp_servers { "--plugin-dir" } else { "--plugin-dir-no-mcp" };
+            command.arg(format!("{flag}={}", plugin.path));
+        }
+        command.args(&self.arguments);
         Ok(command)
     }
 
     /// What one of Claude's own subcommands prints, whatever its exit status.
-    pub async fn query(&self, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
-        let output = self.program()?.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
+    pub(crate) async fn query(&self, arguments: &[&str]) -> Result<Vec<u8>, Failure> {
+        let mut command = self.program_in(&self.neutral_folder).await?;
+        let output = command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
         match tokio::time::timeout(QUERY_PATIENCE, output).await {
             Ok(Ok(output)) => Ok(output.stdout),
             Ok(Err(error)) => Err(Failure::CannotStart { detail: error.to_string() }),
@@ -103,7 +105,7 @@ impl Launch {
     }
 
     /// The ids of the live processes that hold a session. A `claude` too old to list them gives none.
-    pub async fn holders(&self, session_id: &str) -> Result<Vec<u64>, Failure> {
+    pub(crate) async fn holders(&self, session_id: &str) -> Result<Vec<u64>, Failure> {
         let listed = self.query(&["agents", "--json"]).await?;
         let listed: Vec<serde_json::Value> = serde_json::from_slice(&listed).unwrap_or_default();
         Ok(listed
@@ -113,9 +115,10 @@ impl Launch {
             .collect())
     }
 
-    fn program(&self) -> Result<Command, Failure> {
-        let program =
-            which::which(&self.program).map_err(|_| Failure::NotFound { command: self.program.clone() })?;
+    async fn program_in(&self, cwd: &Path) -> Result<Command, Failure> {
+        let (name, folder) = (self.program.clone(), cwd.to_owned());
+        let (program, has_folder) = blocking(move || (which::which(name), folder.is_dir())).await;
+        let program = program.map_err(|_| Failure::NotFound { command: self.program.clone() })?;
         // cmd.exe would interpret the arguments.
         if program
             .extension()
@@ -123,12 +126,14 @@ impl Launch {
         {
             return Err(Failure::BatchShim { command: program.display().to_string() });
         }
-        if !self.cwd.is_dir() {
-            return Err(Failure::FolderGone { folder: self.cwd.display().to_string() });
+        if !has_folder {
+            return Err(Failure::FolderGone { folder: cwd.display().to_string() });
         }
         let mut command = Command::new(program);
-        command.current_dir(&self.cwd);
-        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        command.current_dir(cwd);
+        for name in INHERITED {
+            command.env_remove(name);
+        }
         Ok(command)
     }
 }

@@ -1,25 +1,38 @@
-//! Claude Code as a child process that speaks stream-json on its standard streams.
+//! The driver for Claude Code, which runs the user's own `claude` and speaks stream-json to it.
 //!
-//! A [`Session`] is one process. It feeds the process's frames to [`Turns`], a state machine without I/O
-//! that cuts them into steps, and hands Claude's own requests to whoever started it.
+//! [`Claude`] is the [`Driver`](gangway_agent::Driver). Each of its threads is one process: `thread` runs it,
+//! `translate` turns its frames into neutral events without any I/O, and `requests` answers what it asks.
 
-mod control;
+mod doctor;
+mod driver;
 mod failure;
 mod frame;
+mod host_tools;
 mod launch;
+mod models;
 mod permissions;
-mod process;
+mod prompt;
+mod protocol;
 mod read_only_command;
-mod session;
-mod turns;
+mod redaction;
+mod requests;
+pub mod shell_filter;
+mod text_only;
+mod thread;
+mod transcript;
+mod translate;
 
-pub use control::{Greeting, Hook, MCP_SERVER, Model, Permission, PermissionMode, Request};
-pub use failure::Failure;
-pub use frame::Retry;
-pub use launch::{Launch, Start};
-pub use permissions::{FILE_EDITORS, Rules, ToolRequest, settings_errors};
-pub use session::Session;
-pub use turns::{Delta, Event, Finished, Nested, Position, Turns};
+pub use driver::{Claude, INFO, Options, Plugin};
+pub use failure::imports_need_protocol;
+pub use translate::translate_all;
 
 /// The Claude Code release that the protocol here is tested against.
-pub const TESTED_VERSION: &str = "2.1.358";
+const TESTED_VERSION: &str = "2.1.358";
+
+/// Runs file work off the runtime's thread, which streams every turn.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}

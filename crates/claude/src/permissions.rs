@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::read_only_command::is_read_only;
 
-pub const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
+pub(crate) const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
 const READ_ONLY_TOOLS: &str = "Agent AskUserQuestion CronList EnterPlanMode ExitPlanMode Glob Grep ListAgents \
                                ListMcpResourcesTool LSP Read ReadMcpResourceTool ReportFindings Skill Task \
@@ -22,7 +22,7 @@ const BACKGROUND_OPERATOR: &str = "This command uses `&`";
 
 /// A call that Claude is about to make.
 #[derive(Debug, Clone, Deserialize)]
-pub struct ToolRequest {
+pub(crate) struct ToolRequest {
     pub tool_name: String,
     pub tool_use_id: String,
     #[serde(default, alias = "tool_input")]
@@ -30,14 +30,14 @@ pub struct ToolRequest {
     /// Only hooks are told it.
     pub permission_mode: Option<String>,
     #[serde(flatten)]
-    pub why: WhyAsked,
+    why: WhyAsked,
 }
 
 /// What `can_use_tool` says about its cause.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub struct WhyAsked {
-    pub decision_reason: Option<String>,
+struct WhyAsked {
+    decision_reason: Option<String>,
     decision_reason_type: Option<String>,
     /// Set if a safety check is among the causes. False if that check needs a person.
     classifier_approvable: Option<bool>,
@@ -49,7 +49,7 @@ pub struct WhyAsked {
 
 /// What Claude's settings add to these decisions. The default waives nothing.
 #[derive(Debug, Clone, Default)]
-pub struct Rules {
+pub(crate) struct Rules {
     may_bypass: bool,
     has_ask_rules: bool,
     plans_folder: Option<PathBuf>,
@@ -83,10 +83,6 @@ impl Rules {
     /// Whether Claude's bypass mode would have run this call without asking.
     pub fn bypass_would_run(&self, request: &ToolRequest) -> bool {
         let (why, is_shell) = (&request.why, SHELLS.contains(&request.tool_name.as_str()));
-        let needs_person = why.matched_ask_rule.is_some()
-            || why.requires_user_interaction
-            || why.default_to_no
-            || why.auto_mode_unchecked;
         let is_routine = match why.decision_reason_type.as_deref() {
             None | Some("workingDir" | "subcommandResults") => true,
             Some("safetyCheck") => why.classifier_approvable.is_some(),
@@ -100,11 +96,11 @@ impl Rules {
             // In a compound command, a safety check hides an ask rule that another part matches.
             (is_mild || is_background) && !(is_shell && self.has_ask_rules)
         });
-        self.may_bypass && !needs_person && is_routine && passes_safety_checks
+        self.may_bypass && !request.is_forced() && is_routine && passes_safety_checks
     }
 
     /// Whether the call belongs to planning: it only reads, or it writes the plan.
-    pub fn is_planning(&self, request: &ToolRequest) -> bool {
+    pub fn belongs_to_planning(&self, request: &ToolRequest) -> bool {
         match request.tool_name.as_str() {
             "Bash" => request.input["command"].as_str().is_some_and(is_read_only),
             "Write" | "Edit" => request.input["file_path"].as_str().is_some_and(|path| self.is_plan(path)),
@@ -121,7 +117,7 @@ impl Rules {
 }
 
 /// A sentence for each error in the reply to `get_settings`. Claude skips such a file without a word.
-pub fn settings_errors(settings: &Value) -> impl Iterator<Item = String> {
+pub(crate) fn settings_errors(settings: &Value) -> impl Iterator<Item = String> {
     settings["errors"].as_array().into_iter().flatten().map(|error| {
         let [file, key, cause] = ["file", "path", "message"].map(|field| error[field].as_str().unwrap_or_default());
         let place = if key.is_empty() { String::new() } else { format!(" at `{key}`") };
@@ -138,6 +134,24 @@ impl ToolRequest {
         // An isolated subagent gets a new git worktree.
         READ_ONLY_TOOLS.split_whitespace().any(|name| name == self.tool_name)
             && self.input["isolation"].is_null()
+    }
+
+    /// A rule, a hook or the tool itself wants a person to decide, whatever the mode.
+    pub fn is_forced(&self) -> bool {
+        let why = &self.why;
+        matches!(why.decision_reason_type.as_deref(), Some("rule" | "hook"))
+            || why.matched_ask_rule.is_some()
+            || why.requires_user_interaction
+            || why.default_to_no
+            || why.auto_mode_unchecked
+    }
+
+    /// Why Claude asks, for the person.
+    pub fn reason(&self) -> Option<String> {
+        if self.why.matched_ask_rule.is_some() || self.why.decision_reason_type.as_deref() == Some("rule") {
+            return Some("An ask rule in your Claude settings matches it.".into());
+        }
+        self.why.decision_reason.as_deref().map(|text| anstream::adapter::strip_str(text).to_string())
     }
 
     /// The approval may appear before the call's card, so this alone must say what is being approved.
@@ -216,7 +230,7 @@ mod tests {
     #[test]
     fn planning_writes_only_the_plan() {
         let writes = |settings, path| {
-            rules(settings).is_planning(&request("Write", json!({ "input": { "file_path": path } })))
+            rules(settings).belongs_to_planning(&request("Write", json!({ "input": { "file_path": path } })))
         };
         let moved = || json!({ "effective": { "plansDirectory": "./docs/plans" } });
         assert!(writes(json!({}), "/home/.claude/plans/a.md") && writes(moved(), "/shop/docs/plans/a.md"));

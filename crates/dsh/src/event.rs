@@ -5,7 +5,7 @@ use serde_json::Value;
 use ts_rs::TS;
 use uuid::Uuid;
 
-use crate::{ContentBlock, TokenUsage};
+use crate::{ContentBlock, ReplayState, TokenUsage};
 
 pub(crate) const UNKNOWN_OUTCOME_CODE: &str = "TOOL_OUTCOME_UNKNOWN";
 
@@ -38,17 +38,10 @@ pub struct Selection {
     pub reasoning_effort: Option<String>,
 }
 
-/// Stored with each of Claude's messages, so the log itself says which Claude session it belongs to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct ReplayState {
-    pub claude_session_id: String,
-    /// Absent while the Claude session holds no message.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[ts(optional)]
-    pub last_message_uuid: Option<String>,
-    /// Differs from the session that holds it once DSH has branched that session.
-    pub dsh_session_id: String,
+impl Selection {
+    pub fn new(provider: &str, model: &str) -> Self {
+        Self { provider: provider.into(), model: model.into(), reasoning_effort: None }
+    }
 }
 
 /// DSH keeps an adapter's state under `response`.

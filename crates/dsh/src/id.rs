@@ -3,7 +3,7 @@
 //! Stored sessions depend on these exact values: they can never change.
 
 use gangway_transcript::{Body, Entry};
-use uuid::{Uuid, uuid};
+use uuid::{Uuid, Version, uuid};
 
 const NAMESPACE: Uuid = uuid!("6f1c0b0e-52d1-4f5b-9a0c-7d3e8b6a41c9");
 
@@ -23,4 +23,9 @@ pub fn entry_id(session_id: &str, entry: &Entry) -> Uuid {
         Body::ToolResult(result) => message_id(session_id, &format!("result\0{}", result.call_id)),
         _ => message_id(session_id, &entry.id),
     }
+}
+
+/// DSH's own ids are random, and an import's are derived.
+pub fn is_imported(message_id: &str) -> bool {
+    message_id.parse::<Uuid>().is_ok_and(|id| id.get_version() == Some(Version::Sha1))
 }

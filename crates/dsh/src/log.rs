@@ -1,12 +1,15 @@
 //! A session's log on disk, which is only ever read here.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use gangway_transcript::json;
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::ReplayState;
 use crate::home::children;
@@ -28,6 +31,37 @@ pub struct StoredHeader {
     pub created_at: i64,
     pub cwd: Option<String>,
     pub origin: Option<String>,
+}
+
+/// What a log tells of the threads and the import behind it.
+#[derive(Debug, Default)]
+pub struct LogDigest {
+    /// The latest of each agent.
+    pub replay_states: Vec<ReplayState>,
+    pub imported_messages: HashSet<Uuid>,
+    pub last_imported_at: i64,
+    pub last_turn_ended_at: i64,
+}
+
+#[derive(Deserialize)]
+struct DigestedEvent {
+    r#type: String,
+    time: i64,
+    data: DigestedData,
+}
+
+/// A prompt is the event's data itself, and any other message is a field of it.
+#[derive(Deserialize)]
+struct DigestedData {
+    message: Option<DigestedMessage>,
+    id: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DigestedMessage {
+    id: Option<String>,
+    source: Value,
 }
 
 impl Log {
@@ -61,15 +95,26 @@ impl Log {
             .map_err(|_| io::Error::other("its first line is not a session's header"))
     }
 
-    /// The Claude session that the log last named, as far as it can be read.
-    pub fn last_replay_state(&self) -> Option<ReplayState> {
-        let lines =
-            self.open().ok()?.lines().map_while(Result::ok).filter(|line| line.contains("claudeSessionId"));
-        let state = |line: String| {
-            let event: Value = serde_json::from_str(&line).ok()?;
-            ReplayState::deserialize(&event["data"]["message"]["source"]["replayState"]["response"]).ok()
-        };
-        lines.filter_map(state).last()
+    /// Reads the whole log, as far as it can be read.
+    pub fn digest(&self) -> LogDigest {
+        let mut digest = LogDigest::default();
+        for line in self.open().into_iter().flat_map(|log| log.split(b'\n').map_while(Result::ok)) {
+            let Ok(DigestedEvent { r#type, time, data }) = json::from_slice(&line) else { continue };
+            let DigestedMessage { id, source } =
+                data.message.unwrap_or(DigestedMessage { id: data.id, source: Value::Null });
+            if r#type == "turn/end" {
+                digest.last_turn_ended_at = time;
+            }
+            if let Some(id) = id.filter(|id| crate::is_imported(id)) {
+                digest.imported_messages.extend(id.parse::<Uuid>());
+                digest.last_imported_at = time;
+            }
+            if let Ok(state) = ReplayState::deserialize(&source["replayState"]["response"]) {
+                digest.replay_states.retain(|earlier| earlier.agent != state.agent);
+                digest.replay_states.push(state);
+            }
+        }
+        digest
     }
 
     fn open(&self) -> io::Result<Box<dyn BufRead>> {

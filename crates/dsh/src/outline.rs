@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 use ts_rs::TS;
-use uuid::{Uuid, Version};
+use uuid::Uuid;
 
+use crate::ReplayState;
 use crate::event::{SurfaceOp, UNKNOWN_OUTCOME_CODE};
 use crate::surface::{Starts, Surface};
 
@@ -18,8 +19,9 @@ pub struct StoredEvent {
     time: i64,
     message_id: Option<String>,
     source_kind: Option<String>,
-    /// From the message's replay state.
-    last_message_uuid: Option<String>,
+    /// Any provider's, so not always a [`ReplayState`].
+    #[ts(type = "unknown", optional)]
+    replay_state: Option<serde_json::Value>,
     /// How many of its blocks are not empty.
     blocks: Option<usize>,
     error_code: Option<String>,
@@ -44,8 +46,8 @@ pub struct Outline {
     pub imported: HashSet<Uuid>,
     /// It also has some that no import wrote.
     pub went_on: bool,
-    /// Claude's ids for the responses.
-    pub claude_responses: HashSet<String>,
+    /// The agents' own ids for the responses.
+    pub agent_responses: HashSet<String>,
 }
 
 impl Outline {
@@ -64,9 +66,11 @@ impl FromIterator<StoredEvent> for Outline {
         for (seq, event) in (0..).zip(events) {
             outline.next_seq = seq + 1;
             outline.time = outline.time.max(event.time);
+            let is_imported = event.message_id.as_deref().is_some_and(crate::is_imported);
             let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
             outline.seqs.extend(id.map(|id| (id, seq)));
-            outline.claude_responses.extend(event.last_message_uuid);
+            let replay = event.replay_state.and_then(|state| ReplayState::deserialize(state).ok());
+            outline.agent_responses.extend(replay.and_then(|state| state.last_message));
             let starts = match event.source_kind.as_deref() {
                 Some("user") => Starts::Turn,
                 Some("model") => Starts::Step,
@@ -76,8 +80,7 @@ impl FromIterator<StoredEvent> for Outline {
             outline
                 .unknown_results
                 .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
-            // DSH's own ids are random, and an import's are derived.
-            match id.filter(|id| id.get_version() == Some(Version::Sha1)) {
+            match id.filter(|_| is_imported) {
                 _ if starts == Starts::Nothing => {}
                 Some(derived) => _ = outline.imported.insert(derived),
                 None => outline.went_on = true,

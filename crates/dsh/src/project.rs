@@ -32,8 +32,8 @@ pub struct Plan {
     pub now: i64,
     /// The model that goes on, where it is not DSH's default.
     pub selection: Option<Selection>,
-    /// The Claude session that holds these very messages.
-    pub claude_session_id: Option<String>,
+    /// The agent and the id of the thread that holds these very messages.
+    pub thread: Option<(String, String)>,
     /// Set if DSH will send this history to a model: the most tokens that it may have.
     pub budget: Option<u64>,
 }
@@ -181,15 +181,10 @@ impl Projector {
             self.model = model;
         }
         let replay_state =
-            self.plan.claude_session_id.clone().filter(|_| response.last_record.is_some()).map(
-                |claude_session_id| Replay {
-                    response: ReplayState {
-                        claude_session_id,
-                        last_message_uuid: response.last_record,
-                        dsh_session_id: self.plan.session_id.clone(),
-                    },
-                },
-            );
+            self.plan.thread.clone().zip(response.last_record).map(|((agent, thread_id), record)| {
+                let session_id = self.plan.session_id.clone();
+                Replay { response: ReplayState { agent, thread_id, last_message: Some(record), session_id } }
+            });
         let source =
             Source::Model { provider: self.plan.provider.clone(), model: self.model.clone(), replay_state };
         let tokens = estimate_tokens(&content);

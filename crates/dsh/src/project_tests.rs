@@ -45,7 +45,7 @@ fn project_within(budget: Option<u64>, entries: &[Entry], log: Outline) -> Vec<V
         started_at: 1000,
         now: 3000,
         selection: None,
-        claude_session_id: None,
+        thread: None,
         budget,
     };
     let mut projector = Projector::new(plan, log.clone());

@@ -45,10 +45,10 @@ pub enum Chunk {
 
 /// A whole reply that belongs to no conversation.
 pub fn text_reply(text: String) -> Vec<Chunk> {
-    let mut chunks = Vec::new();
-    StepWriter::new(|chunk| chunks.push(chunk)).block(ContentBlock::Text { text });
-    chunks.push(Chunk::Finish { reason: FinishReason::Stop, replay_state: None });
-    chunks
+    let mut writer = StepWriter::default();
+    writer.block(None, ContentBlock::Text { text });
+    writer.finish(None);
+    writer.take_chunks()
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -67,33 +67,64 @@ pub enum FinishReason {
     ToolCalls,
 }
 
-/// Blocks are written one after another. Whatever the order of calls, every block that starts also ends.
-pub struct StepWriter<Emit> {
-    emit: Emit,
-    index: usize,
-    /// What has streamed of the block at `index`.
-    open: Option<ContentBlock>,
-    has_calls: bool,
+/// Blocks stream one after another. DSH never changes a block that has ended, so all of them end only with the
+/// step, and until then any can be taken back. Whatever the order of calls, every block that starts also ends.
+#[derive(Default)]
+pub struct StepWriter {
+    chunks: Vec<Chunk>,
+    /// By index.
+    blocks: Vec<WrittenBlock>,
     usage: Option<Usage>,
 }
 
-impl<Emit: FnMut(Chunk)> StepWriter<Emit> {
-    pub fn new(emit: Emit) -> Self {
-        Self { emit, index: 0, open: None, has_calls: false, usage: None }
+struct WrittenBlock {
+    content: ContentBlock,
+    state: BlockState,
+}
+
+#[derive(PartialEq, Eq)]
+enum BlockState {
+    Streaming,
+    /// With the agent's id for it.
+    Whole(Option<String>),
+    /// It has ended already, as an empty text, which DSH neither draws nor sends.
+    Void,
+}
+
+impl StepWriter {
+    /// The chunks since this was last called.
+    pub fn take_chunks(&mut self) -> Vec<Chunk> {
+        std::mem::take(&mut self.chunks)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// The text blocks so far.
+    pub fn text(&self) -> String {
+        let texts = self.blocks.iter().filter_map(|block| match &block.content {
+            ContentBlock::Text { text } if block.state != BlockState::Void => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n\n")
     }
 
     /// Streams a piece of a block.
     pub fn delta(&mut self, piece: ContentBlock) {
-        self.start(&piece);
-        let index = self.index;
-        if let (
-            Some(ContentBlock::Text { text } | ContentBlock::Reasoning { text }),
-            ContentBlock::Text { text: more } | ContentBlock::Reasoning { text: more },
-        ) = (&mut self.open, &piece)
-        {
-            text.push_str(more);
+        match (self.streaming().filter(|open| continues(&open.content, &piece)), &piece) {
+            (
+                Some(WrittenBlock {
+                    content: ContentBlock::Text { text } | ContentBlock::Reasoning { text },
+                    ..
+                }),
+                ContentBlock::Text { text: more } | ContentBlock::Reasoning { text: more },
+            ) => text.push_str(more),
+            (Some(_), _) => {}
+            (None, _) => self.start(piece.clone()),
         }
-        (self.emit)(match piece {
+        let index = self.blocks.len() - 1;
+        self.chunks.push(match piece {
             ContentBlock::Text { text } => Chunk::TextDelta { index, text },
             ContentBlock::Reasoning { text } => Chunk::ReasoningDelta { index, text },
             ContentBlock::ToolCall { id, name, arguments } => {
@@ -104,10 +135,34 @@ impl<Emit: FnMut(Chunk)> StepWriter<Emit> {
     }
 
     /// Writes a whole block, in place of what has streamed of it.
-    pub fn block(&mut self, block: ContentBlock) {
-        self.start(&block);
-        self.open = None;
-        self.end(block);
+    pub fn block(&mut self, id: Option<String>, block: ContentBlock) {
+        if self.streaming().is_none_or(|open| !continues(&open.content, &block)) {
+            self.delta(block.clone());
+        }
+        if let Some(open) = self.streaming() {
+            *open = WrittenBlock { content: block, state: BlockState::Whole(id) };
+        }
+    }
+
+    /// A quotation, to set what the agent's program says apart from its model's words.
+    pub fn notice(&mut self, text: &str) {
+        self.cut_short();
+        self.block(None, ContentBlock::Text { text: format!("> {}\n\n", text.trim().replace('\n', "\n> ")) });
+    }
+
+    /// Takes back what has streamed of the open block.
+    pub fn abandon_open(&mut self) {
+        if self.streaming().is_some() {
+            self.void(self.blocks.len() - 1);
+        }
+    }
+
+    pub fn retract(&mut self, ids: &[String]) {
+        for index in 0..self.blocks.len() {
+            if matches!(&self.blocks[index].state, BlockState::Whole(Some(id)) if ids.contains(id)) {
+                self.void(index);
+            }
+        }
     }
 
     /// A step may hold several responses. The context is the last one's, and their output adds up.
@@ -116,60 +171,54 @@ impl<Emit: FnMut(Chunk)> StepWriter<Emit> {
         self.usage = Some(Usage { output: usage.output.saturating_add(earlier), ..usage });
     }
 
-    pub fn finish(mut self, state: ReplayState) {
-        self.end_open();
-        if let Some(usage) = self.usage {
-            (self.emit)(Chunk::Usage { usage: usage.into() });
+    pub fn finish(&mut self, state: Option<ReplayState>) {
+        self.cut_short();
+        let mut reason = FinishReason::Stop;
+        for (index, block) in self.blocks.drain(..).enumerate().filter(|(_, it)| it.state != BlockState::Void)
+        {
+            if matches!(block.content, ContentBlock::ToolCall { .. }) {
+                reason = FinishReason::ToolCalls;
+            }
+            self.chunks.push(Chunk::BlockEnd { index, block: block.content });
         }
-        let reason = if self.has_calls { FinishReason::ToolCalls } else { FinishReason::Stop };
-        (self.emit)(Chunk::Finish { reason, replay_state: Some(Replay { response: state }) });
+        self.chunks.extend(self.usage.map(|usage| Chunk::Usage { usage: usage.into() }));
+        self.chunks.push(Chunk::Finish { reason, replay_state: state.map(|response| Replay { response }) });
     }
 
-    /// Ends a block that was cut short with what has streamed of it.
-    pub fn end_open(&mut self) {
-        match self.open.take() {
-            // A call that never became whole must not run.
-            Some(ContentBlock::ToolCall { .. }) => self.end(ContentBlock::Text { text: String::new() }),
-            Some(block) => self.end(block),
+    fn streaming(&mut self) -> Option<&mut WrittenBlock> {
+        self.blocks.last_mut().filter(|block| block.state == BlockState::Streaming)
+    }
+
+    fn start(&mut self, content: ContentBlock) {
+        self.cut_short();
+        let block_type = match content {
+            ContentBlock::Text { .. } => BlockType::Text,
+            ContentBlock::Reasoning { .. } => BlockType::Reasoning,
+            ContentBlock::ToolCall { .. } => BlockType::ToolCall,
+            ContentBlock::Image { .. } => BlockType::Image,
+        };
+        self.chunks.push(Chunk::BlockStart { index: self.blocks.len(), block_type });
+        self.blocks.push(WrittenBlock { content, state: BlockState::Streaming });
+    }
+
+    /// Keeps what has streamed of the open block. A call that never became whole must not run.
+    fn cut_short(&mut self) {
+        match self.streaming() {
+            Some(WrittenBlock { content: ContentBlock::ToolCall { .. }, .. }) => self.abandon_open(),
+            Some(open) => open.state = BlockState::Whole(None),
             None => {}
         }
     }
 
-    /// Takes back what has streamed of the open block.
-    pub fn discard_open(&mut self) {
-        if self.open.take().is_some() {
-            self.end(ContentBlock::Text { text: String::new() });
-        }
+    fn void(&mut self, index: usize) {
+        self.blocks[index].state = BlockState::Void;
+        self.chunks.push(Chunk::BlockEnd { index, block: ContentBlock::Text { text: String::new() } });
     }
+}
 
-    fn start(&mut self, block: &ContentBlock) {
-        let (block_type, empty) = match block {
-            ContentBlock::Text { .. } => (BlockType::Text, ContentBlock::Text { text: String::new() }),
-            ContentBlock::Reasoning { .. } => {
-                (BlockType::Reasoning, ContentBlock::Reasoning { text: String::new() })
-            }
-            ContentBlock::ToolCall { id, .. } => {
-                let call =
-                    ContentBlock::ToolCall { id: id.clone(), name: String::new(), arguments: String::new() };
-                (BlockType::ToolCall, call)
-            }
-            ContentBlock::Image { .. } => (BlockType::Image, block.clone()),
-        };
-        let goes_on = match (&self.open, &empty) {
-            (Some(open @ ContentBlock::ToolCall { .. }), call) => open == call,
-            (Some(open), other) => std::mem::discriminant(open) == std::mem::discriminant(other),
-            (None, _) => false,
-        };
-        if !goes_on {
-            self.end_open();
-            self.open = Some(empty);
-            (self.emit)(Chunk::BlockStart { index: self.index, block_type });
-        }
-    }
-
-    fn end(&mut self, block: ContentBlock) {
-        self.has_calls |= matches!(block, ContentBlock::ToolCall { .. });
-        (self.emit)(Chunk::BlockEnd { index: self.index, block });
-        self.index += 1;
+fn continues(open: &ContentBlock, piece: &ContentBlock) -> bool {
+    match (open, piece) {
+        (ContentBlock::ToolCall { id, .. }, ContentBlock::ToolCall { id: other, .. }) => id == other,
+        _ => std::mem::discriminant(open) == std::mem::discriminant(piece),
     }
 }

@@ -16,7 +16,7 @@ use crate::listing::{Survey, file_name};
 use crate::reading::{Output, Records};
 use crate::store::Format;
 use crate::{Conversation, Environment, Observer, StoreError};
-pub use live::ClaudeFolder;
+pub use live::{ClaudeFolder, ClaudeMessage};
 
 const SUBAGENT_PREFIX: &str = "agent-";
 

@@ -24,7 +24,7 @@ mod tree;
 use std::sync::Arc;
 
 pub use cache::Cache;
-pub use claude::ClaudeFolder;
+pub use claude::{ClaudeFolder, ClaudeMessage};
 pub use conversation::{Conversation, Hidden, Revision, folder_hash};
 pub use environment::Environment;
 pub use listing::Listing;

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use gangway_transcript::json;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::Value;
+use uuid::Uuid;
 
 use crate::jsonl::{Jsonl, trim};
 use crate::{Environment, StoreError};
@@ -44,34 +46,87 @@ impl ClaudeFolder {
         records.filter(|path| fs::read_to_string(path).is_ok_and(|text| text.contains(session_id))).count()
     }
 
-    /// The ids of the model's responses in a transcript from `offset` on, and where its whole lines end.
-    pub fn responses_since(transcript: &Path, offset: u64) -> Result<(Vec<String>, u64), StoreError> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Line {
-            r#type: String,
-            uuid: String,
-            #[serde(default)]
-            is_sidechain: bool,
-            message: Message,
-        }
-        #[derive(Deserialize)]
-        struct Message {
-            model: Option<String>,
-        }
-        let (mut file, mut ids, mut end) = (Jsonl::open(transcript)?, Vec::new(), offset);
-        let marker = memchr::memmem::Finder::new(r#""type":"assistant""#);
+    pub fn transcript(&self, session_id: &str) -> Option<PathBuf> {
+        let projects = fs::read_dir(self.root.join("projects")).ok()?.flatten();
+        projects.map(|project| project.path().join(format!("{session_id}.jsonl"))).find(|path| path.is_file())
+    }
+
+    /// Visits the main conversation's messages from `offset` on, in the file's order, each with its uuid.
+    /// Returns where the file's whole lines end.
+    pub fn messages(
+        transcript: &Path,
+        offset: u64,
+        mut visit: impl FnMut(String, ClaudeMessage),
+    ) -> Result<u64, StoreError> {
+        let (mut file, mut end) = (Jsonl::open(transcript)?, offset);
+        let markers = [r#""type":"assistant""#, r#""type":"user""#, r#""queued_command""#].map(Finder::new);
         file.skip_to(offset)?;
         while let Some(span) = file.advance()? {
-            end = if file.record().ends_with(b"}") { span.start + span.len } else { span.start };
-            let line = marker.find(file.record()).and_then(|_| json::from_slice::<Line>(file.record()).ok());
-            let is_response = |it: &Line| {
-                it.r#type == "assistant"
-                    && !it.is_sidechain
-                    && it.message.model.as_deref() != Some("<synthetic>")
-            };
-            ids.extend(line.filter(is_response).map(|line| line.uuid));
+            let record = file.record();
+            end = if record.ends_with(b"}") { span.start + span.len } else { span.start };
+            if markers.iter().any(|marker| marker.find(record).is_some())
+                && let Ok(line) = json::from_slice::<Line>(record)
+                && let Some(message) = line.classify()
+            {
+                visit(line.uuid, message);
+            }
         }
-        Ok((ids, end))
+        Ok(end)
+    }
+}
+
+/// A line of a transcript, without its content.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ClaudeMessage {
+    /// `prompt_id` is the uuid under which a client sent it.
+    Input {
+        prompt_id: Option<Uuid>,
+    },
+    /// What Claude Code adds to a prompt, such as a skill's text.
+    Hidden,
+    Results {
+        call_ids: Vec<String>,
+    },
+    Response {
+        is_from_model: bool,
+        has_calls: bool,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line {
+    r#type: String,
+    uuid: String,
+    #[serde(default)]
+    is_sidechain: bool,
+    #[serde(default)]
+    is_meta: bool,
+    #[serde(default)]
+    message: Value,
+    #[serde(default)]
+    attachment: Value,
+}
+
+impl Line {
+    fn classify(&self) -> Option<ClaudeMessage> {
+        let blocks = || self.message["content"].as_array().into_iter().flatten();
+        let call_ids: Vec<_> =
+            blocks().filter_map(|block| block["tool_use_id"].as_str().map(Into::into)).collect();
+        Some(match self.r#type.as_str() {
+            _ if self.is_sidechain => return None,
+            "assistant" => ClaudeMessage::Response {
+                is_from_model: self.message["model"] != super::record::SYNTHETIC_MODEL,
+                has_calls: blocks().any(|block| block["type"] == "tool_use"),
+            },
+            "user" if !call_ids.is_empty() => ClaudeMessage::Results { call_ids },
+            "user" if self.is_meta => ClaudeMessage::Hidden,
+            "user" => ClaudeMessage::Input { prompt_id: self.uuid.parse().ok() },
+            // A prompt that came during a turn.
+            "attachment" => {
+                ClaudeMessage::Input { prompt_id: self.attachment["source_uuid"].as_str()?.parse().ok() }
+            }
+            _ => return None,
+        })
     }
 }

@@ -1,0 +1,72 @@
+//! What a host tells a running thread.
+
+use gangway_transcript::{Block, Entry};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::Policy;
+
+/// A driver carries these out in order. The host ends the thread by closing the channel.
+pub type Commands = mpsc::UnboundedReceiver<Command>;
+
+#[derive(Debug)]
+pub enum Command {
+    Submit(Submission),
+    /// A prompt for the turn that is running. An agent that cannot be steered keeps it for its next turn.
+    Steer(Prompt),
+    /// Takes a steer back, unless the agent has taken it. Its id may come again, with other words.
+    Withdraw {
+        prompt_id: String,
+    },
+    /// Ends the turn and its running commands, and drops the prompts that were not taken. Background tasks
+    /// go on. Answered with [`Interrupted`](crate::Event::Interrupted).
+    Interrupt,
+    /// Asks for a title beside the conversation. A driver that has none drops `reply`.
+    Title {
+        text: String,
+        reply: oneshot::Sender<String>,
+    },
+}
+
+/// Sent as each step begins. The settings apply first, and then all the prompts get one answer.
+#[derive(Debug, Clone)]
+pub struct Submission {
+    pub settings: Settings,
+    /// Empty where a step only continues the turn.
+    pub prompts: Vec<Prompt>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    pub model: String,
+    /// `None` leaves it to the agent.
+    pub effort: Option<String>,
+    pub policy: Policy,
+    pub tools: Vec<HostTool>,
+}
+
+/// A tool of the host's, which the agent runs through [`Host::run_tool`](crate::Host::run_tool).
+#[derive(Debug, Clone, PartialEq)]
+pub struct HostTool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prompt {
+    /// A UUID. It comes again if an interrupt or an exit kept the agent from taking the prompt.
+    pub id: String,
+    pub content: PromptContent,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum PromptContent {
+    /// What the person has just typed. Only here do commands and file mentions act.
+    Typed(Vec<Block>),
+    /// Text that is only to be read: a note of the host's, or a prompt from a turn that was stopped.
+    Context(Vec<Block>),
+    /// Turns that the thread took no part in. `context_window` is the model's, where it is known.
+    History { entries: Vec<Entry>, context_window: Option<u64> },
+}

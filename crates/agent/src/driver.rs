@@ -1,0 +1,140 @@
+//! An installed agent.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::{Commands, Host, HostTool};
+
+/// The id of whichever model the agent's own settings choose.
+pub const DEFAULT_MODEL: &str = "default";
+
+/// No method may block: every thread of every agent shares one runtime thread.
+#[async_trait]
+pub trait Driver: Send + Sync {
+    fn info(&self) -> &'static AgentInfo;
+
+    fn idle_limits(&self) -> IdleLimits;
+
+    /// Called once at the start, to remove what a host that was killed has left behind.
+    async fn clean_up(&self) {}
+
+    async fn models(&self) -> Result<Vec<Model>, Failure>;
+
+    /// Describes a model that [`Self::models`] did not list, such as one that the person named in a command.
+    fn unlisted_model(&self, id: &str) -> Model;
+
+    /// Runs one thread until `commands` closes or the agent ends. No command comes before
+    /// [`Opened`](crate::Event::Opened).
+    ///
+    /// A driver that needs a fresh process returns `Ok`. It is then run again, and given the prompts that it
+    /// had not taken.
+    async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure>;
+
+    /// Whether the agent's store holds this thread, so that it can be resumed.
+    async fn has_thread(&self, thread_id: &str) -> bool;
+
+    /// Whether any process has this thread open, as far as the agent tells.
+    async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure>;
+
+    /// What resumes the thread in the agent's own terminal.
+    fn terminal_command(&self, thread_id: &str) -> TerminalCommand;
+
+    /// The agent's version and sign-in, for `doctor`.
+    async fn checks(&self) -> Vec<Check>;
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct AgentInfo {
+    /// Names the agent's mode and its provider of models.
+    pub id: &'static str,
+    /// Names the agent in conversation keys, on the command line and in stored state.
+    pub source: &'static str,
+    pub name: &'static str,
+    pub description: &'static str,
+    /// Starts each of the agent's error codes.
+    pub code_prefix: &'static str,
+}
+
+impl AgentInfo {
+    pub fn failure(&self, code: &str, message: impl Into<String>) -> Failure {
+        Failure { code: format!("{}_{code}", self.code_prefix), message: message.into() }
+    }
+}
+
+/// How long, and how many, of an agent's threads stay open with nothing to do.
+#[derive(Debug, Clone, Copy)]
+pub struct IdleLimits {
+    pub time: Duration,
+    pub count: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Model {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub efforts: Vec<String>,
+    pub context_window: Option<u64>,
+}
+
+/// `code` is stable. `message` names the cause and the next step, and may quote the agent, so it is never logged.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+}
+
+/// A place in a thread, from which the agent can fork it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Position {
+    pub thread_id: String,
+    /// The agent's own id for the latest message or turn. `None` while the thread is empty.
+    pub last_message: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Opening {
+    pub start: Start,
+    pub cwd: PathBuf,
+    /// Some agents take the host's tools only as a thread starts. Each submission repeats them.
+    pub tools: Vec<HostTool>,
+    /// Prompts that the thread may hold already, because an earlier run ended before it could say so.
+    /// [`Opened`](crate::Event::Opened) names those that it does.
+    pub unconfirmed: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Start {
+    /// The driver or its agent chooses the id.
+    New,
+    /// A thread that is missing is a failure, and never replaced by an empty one.
+    Resume(Position),
+    /// A new thread with the history of `parent`, and as much of `then` as the parent's thread holds.
+    Fork { parent: Position, then: Vec<Mark> },
+}
+
+/// A message that the host shows after the last position that it knows, as it does after a stopped turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mark {
+    Prompt { id: String },
+    Reply,
+    Result { call_id: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TerminalCommand {
+    pub variables: Vec<(String, String)>,
+    pub program: String,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Check {
+    pub name: &'static str,
+    pub is_ok: bool,
+    /// What was found and, unless all is well, the fix.
+    pub message: String,
+}

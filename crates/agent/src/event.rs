@@ -1,0 +1,118 @@
+//! What a running thread reports.
+
+use std::sync::Arc;
+
+use gangway_transcript::{Action, Block, Redactor, Todo, ToolCall, ToolResult, Usage};
+
+use crate::{Failure, PendingRequest, Position};
+
+pub enum Event {
+    /// The thread takes commands now. `held` are the unconfirmed prompts that it already has.
+    Opened {
+        held: Vec<String>,
+    },
+    /// The agent's store now holds this thread. Until then it cannot be resumed.
+    Persisted {
+        thread_id: String,
+    },
+    /// The latest submission reached the agent in no part, and the thread is as it was.
+    Refused(Failure),
+    /// Nothing of the interrupted turn follows.
+    Interrupted,
+    /// How many tasks run between turns. A thread that has any is not closed for being idle.
+    BackgroundTasks(usize),
+    /// Replaces the values that must not be shown. Only the driver knows its agent's environment.
+    Secrets(Arc<Redactor>),
+    Output(Output),
+    Request(PendingRequest),
+    /// The request with this id was answered, or the agent withdrew it.
+    RequestEnded(u64),
+}
+
+/// The conversation as it happens. A turn may begin without a prompt, as when a background task ends.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Output {
+    /// The agent has this prompt in its context, and what follows may answer it.
+    PromptTaken(String),
+    TurnStart,
+    /// Everything so far lies before this position. A new `thread_id` names the thread, or replaces it.
+    Moved(Position),
+    Delta(Delta),
+    /// A whole block, in place of what has streamed of it. `id` is for [`Self::Retract`].
+    Block {
+        id: Option<String>,
+        block: Block,
+    },
+    /// What has streamed of the current block is void.
+    AbandonBlock,
+    /// The blocks with these ids are void.
+    Retract(Vec<String>),
+    /// Of one response. It may come at any time, also after the response's calls have returned.
+    Usage(Usage),
+    /// No more calls are coming before those so far have run. An agent that does not mark the end of a
+    /// response sends this after every call.
+    CallsComplete,
+    /// It may precede [`Self::CallsComplete`], and may follow the end of its turn.
+    Result(CallResult),
+    Nested(Nested),
+    /// Something that the agent, not its model, tells the person.
+    Notice(String),
+    Retry(Retry),
+    /// The size of the current model's context, in tokens.
+    ContextWindow(u64),
+    /// The person chose these with one of the agent's own commands.
+    ModelChosen {
+        model: String,
+        effort: Option<String>,
+    },
+    TurnEnd(Option<Failure>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Delta {
+    Text(String),
+    Reasoning(String),
+    /// A piece of the JSON of a call's input.
+    Call {
+        call: ToolCall,
+        input: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallResult {
+    pub result: ToolResult,
+    /// The whole to-do list, if the call changed it.
+    pub todos: Option<Vec<Todo>>,
+    pub enters_plan_mode: bool,
+}
+
+impl From<ToolResult> for CallResult {
+    fn from(result: ToolResult) -> Self {
+        Self { result, todos: None, enters_plan_mode: false }
+    }
+}
+
+/// What a subagent does. `root` is the call of the main conversation that it descends from.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Nested {
+    Call { root: String, parent: String, call: ToolCall },
+    Result { root: String, action: Option<Action>, result: ToolResult },
+}
+
+impl Nested {
+    pub fn root(&self) -> &str {
+        let (Self::Call { root, .. } | Self::Result { root, .. }) = self;
+        root
+    }
+}
+
+/// A request to the model failed, and the agent will send it again.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Retry {
+    /// Counts from 1.
+    pub attempt: u32,
+    pub max_retries: u32,
+    pub delay_ms: f64,
+    pub cause: Failure,
+}

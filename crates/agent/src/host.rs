@@ -1,0 +1,159 @@
+//! A driver's way to whoever runs its thread, and through them to the person.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use gangway_transcript::{Answer, Block, Question};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use crate::Event;
+
+/// Dropping the future of a request withdraws it. A request that the host drops gets the strictest answer.
+#[derive(Clone)]
+pub struct Host {
+    send: Arc<dyn Fn(Event) + Send + Sync>,
+}
+
+/// What the agent may do without asking. The default is the strictest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Policy {
+    pub access: Access,
+    /// Nothing is changed unasked, whatever `access` allows.
+    pub plan: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    ReadOnly,
+    Workspace,
+    /// As much as the agent's own most permissive mode allows, and no more.
+    Full,
+}
+
+#[derive(Debug)]
+pub struct PendingRequest {
+    /// Unique in this process.
+    pub id: u64,
+    pub request: Request,
+    pub reply: oneshot::Sender<Response>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Request {
+    Policy,
+    Approve(Approval),
+    Ask { call_id: String, questions: Vec<Question> },
+    ReviewPlan { call_id: String, plan: Option<String> },
+    RunTool { call_id: Option<String>, name: String, arguments: Value },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Approval {
+    pub call_id: String,
+    pub tool: String,
+    /// What would happen. It may be shown before the call itself, so it must be enough to decide on.
+    pub summary: String,
+    /// Why the agent asks, if it says.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Response {
+    Policy(Policy),
+    Verdict(Verdict),
+    /// One for each question.
+    Answers(Vec<Answer>),
+    ToolOutput(ToolOutput),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Approved,
+    /// With the person's own words, if they gave any.
+    Rejected(Option<String>),
+    /// The person closed the request, or could not be asked.
+    Dismissed,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolOutput {
+    pub blocks: Vec<Block>,
+    pub is_error: bool,
+}
+
+impl ToolOutput {
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { blocks: vec![Block::Text(text.into())], is_error: true }
+    }
+}
+
+impl Host {
+    pub fn new(send: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { send: Arc::new(send) }
+    }
+
+    pub fn emit(&self, event: Event) {
+        (self.send)(event);
+    }
+
+    /// The policy at this moment. A background task may outlast the one that it started under.
+    pub async fn policy(&self) -> Policy {
+        match self.request(Request::Policy).await {
+            Some(Response::Policy(policy)) => policy,
+            _ => Policy::default(),
+        }
+    }
+
+    pub async fn approve(&self, approval: Approval) -> Verdict {
+        self.verdict(Request::Approve(approval)).await
+    }
+
+    /// The host has left plan mode by the time that this returns an approval.
+    pub async fn review_plan(&self, call_id: String, plan: Option<String>) -> Verdict {
+        self.verdict(Request::ReviewPlan { call_id, plan }).await
+    }
+
+    /// `None` if the person dismissed the questions.
+    pub async fn ask(&self, call_id: String, questions: Vec<Question>) -> Option<Vec<Answer>> {
+        match self.request(Request::Ask { call_id, questions }).await? {
+            Response::Answers(answers) => Some(answers),
+            _ => None,
+        }
+    }
+
+    /// The host applies its own permissions, and redacts the output.
+    pub async fn run_tool(&self, call_id: Option<String>, name: String, arguments: Value) -> ToolOutput {
+        match self.request(Request::RunTool { call_id, name, arguments }).await {
+            Some(Response::ToolOutput(output)) => output,
+            _ => ToolOutput::error("The call was cancelled."),
+        }
+    }
+
+    async fn verdict(&self, request: Request) -> Verdict {
+        match self.request(request).await {
+            Some(Response::Verdict(verdict)) => verdict,
+            _ => Verdict::Dismissed,
+        }
+    }
+
+    async fn request(&self, request: Request) -> Option<Response> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (id, (reply, response)) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let _end = ReportEnd { host: self, id };
+        self.emit(Event::Request(PendingRequest { id, request, reply }));
+        response.await.ok()
+    }
+}
+
+struct ReportEnd<'a> {
+    host: &'a Host,
+    id: u64,
+}
+
+impl Drop for ReportEnd<'_> {
+    fn drop(&mut self) {
+        self.host.emit(Event::RequestEnded(self.id));
+    }
+}

@@ -1,0 +1,37 @@
+//! What `gangway doctor` says about Claude Code.
+
+use gangway_agent::Check;
+use semver::Version;
+use serde_json::Value;
+
+use crate::{Options, TESTED_VERSION};
+
+pub(crate) async fn checks(options: &Options) -> Vec<Check> {
+    let printed = match options.query(&["--version"]).await {
+        Ok(printed) => String::from_utf8_lossy(&printed).into_owned(),
+        Err(failure) => return vec![check("claude", Err(failure.to_string()))],
+    };
+    let version = match printed.split_whitespace().find_map(|word| word.parse::<Version>().ok()) {
+        Some(version) if TESTED_VERSION.parse().is_ok_and(|tested| version >= tested) => {
+            Ok(version.to_string())
+        }
+        Some(version) => {
+            Err(format!("{version} is older than the tested {TESTED_VERSION}. Run `claude update`."))
+        }
+        None => Err("It printed no version. Check that `claude` runs in a terminal.".into()),
+    };
+    let status = options.query(&["auth", "status"]).await.unwrap_or_default();
+    let status: Value = serde_json::from_slice(&status).unwrap_or_default();
+    let sign_in = match status["loggedIn"].as_bool() {
+        Some(true) => {
+            Ok(format!("signed in ({})", status["authMethod"].as_str().unwrap_or("unknown method")))
+        }
+        Some(false) => Err("Claude Code is signed out. Run `claude auth login`.".into()),
+        None => Err("Claude Code did not report it. Run `claude auth status`.".into()),
+    };
+    vec![check("claude", version), check("sign-in", sign_in)]
+}
+
+fn check(name: &'static str, finding: Result<String, String>) -> Check {
+    Check { name, is_ok: finding.is_ok(), message: finding.unwrap_or_else(|problem| problem) }
+}

@@ -1,0 +1,126 @@
+//! Claude Code as an installed agent.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gangway_agent::{
+    AgentInfo, Check, Commands, Driver, Failure, Host, IdleLimits, Model, Opening, TerminalCommand,
+};
+use gangway_stores::{ClaudeFolder, Environment};
+
+use crate::{blocking, doctor, models, shell_filter, text_only, thread};
+
+pub const INFO: AgentInfo = AgentInfo {
+    id: "claude-code",
+    source: "claude",
+    name: "Claude Code",
+    description: "Anthropic's coding agent, with your own sign-in, settings and tools.",
+    code_prefix: "CLAUDE",
+};
+
+/// Not `Debug`: the arguments and the environment may hold secrets.
+pub struct Options {
+    /// A name on `PATH`, or a path.
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub plugins: Vec<Plugin>,
+    /// `None` leaves them to Claude.
+    pub setting_sources: Option<Vec<String>>,
+    /// One `claude --print` for each turn, in place of the control protocol.
+    pub is_text_only: bool,
+    /// How long Claude may work without any output.
+    pub patience: Duration,
+    pub idle_limits: IdleLimits,
+    pub environment: Environment,
+    /// Variables that are not secret, whatever their names.
+    pub public_variables: Vec<String>,
+    /// Gangway's own executable, which is also the shell filter.
+    pub executable: PathBuf,
+    /// Where `claude` runs when it holds no conversation. No project's settings apply there.
+    pub neutral_folder: PathBuf,
+}
+
+pub struct Plugin {
+    pub path: String,
+    pub loads_mcp_servers: bool,
+}
+
+impl Options {
+    pub(crate) fn folder(&self) -> ClaudeFolder {
+        ClaudeFolder::new(&self.environment)
+    }
+
+    /// A variable of Gangway's own environment that is set and not empty.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.environment.variables().find(|it| it.0 == name && !it.1.is_empty()).map(|(_, value)| value)
+    }
+}
+
+pub struct Claude(Arc<Options>);
+
+impl Claude {
+    pub fn new(options: Options) -> Self {
+        Self(Arc::new(options))
+    }
+}
+
+#[async_trait]
+impl Driver for Claude {
+    fn info(&self) -> &'static AgentInfo {
+        &INFO
+    }
+
+    fn idle_limits(&self) -> IdleLimits {
+        self.0.idle_limits
+    }
+
+    async fn clean_up(&self) {
+        blocking(shell_filter::remove_abandoned).await;
+    }
+
+    async fn models(&self) -> Result<Vec<Model>, Failure> {
+        match self.0.is_text_only {
+            true => Ok(models::aliases()),
+            false => Ok(models::probe(&self.0).await?),
+        }
+    }
+
+    fn unlisted_model(&self, id: &str) -> Model {
+        models::unlisted(id)
+    }
+
+    async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {
+        match self.0.is_text_only {
+            true => Ok(text_only::run(&self.0, opening, host, commands).await?),
+            false => Ok(thread::run(self.0.clone(), opening, host, commands).await?),
+        }
+    }
+
+    async fn has_thread(&self, thread_id: &str) -> bool {
+        crate::transcript::find(&self.0, thread_id).await.is_some()
+    }
+
+    async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure> {
+        Ok(!self.0.holders(thread_id).await?.is_empty())
+    }
+
+    fn terminal_command(&self, thread_id: &str) -> TerminalCommand {
+        const CONFIG_FOLDER: &str = "CLAUDE_CONFIG_DIR";
+        TerminalCommand {
+            variables: self
+                .0
+                .variable(CONFIG_FOLDER)
+                .map(|value| (CONFIG_FOLDER.into(), value))
+                .into_iter()
+                .collect(),
+            program: self.0.program.clone(),
+            arguments: vec!["--resume".into(), thread_id.into()],
+        }
+    }
+
+    async fn checks(&self) -> Vec<Check> {
+        doctor::checks(&self.0).await
+    }
+}

@@ -1,0 +1,208 @@
+//! Answers what a `claude` process asks: whether a call may run, the person's answers, and the host's tools.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use gangway_agent::{Access, Approval, Host, Policy, Verdict};
+use parking_lot::Mutex;
+use serde_json::{Map, Value, json};
+use tokio::sync::watch;
+
+use crate::host_tools::{self, HostTools, host_name};
+use crate::permissions::{Rules, ToolRequest};
+use crate::protocol::{Hook, PermissionMode, Request};
+use crate::redaction::Redaction;
+
+const NOT_APPROVED: &str = "The user did not approve this call, so it was not run.";
+const FILTER_LOST: &str = "A temporary file that the user's hooks need was deleted, so no call can run until \
+                           the user sends another message.";
+
+/// The parameters of `initialize`.
+pub(crate) fn subscriptions() -> Value {
+    // A callback may wait for the person. About 23 days.
+    let callback = |on_failure| json!([{ "hookCallbackIds": ["gangway"], "timeout": 2_000_000, "onFailure": on_failure }]);
+    json!({
+        "hooks": {
+            "PreToolUse": callback("block"),
+            "PreSkillShellCommand": callback("block"),
+            "PostToolUse": callback("continue"),
+        },
+        "sdkMcpServers": [host_tools::SERVER],
+        "askWhenAutoModeCannotCheck": true,
+        // Without it, an interrupt also kills every background subagent.
+        "perTaskStopAffordance": true,
+    })
+}
+
+/// Shared by the tasks that answer one process's requests.
+pub(crate) struct Responder {
+    host: Host,
+    pub redaction: Redaction,
+    pub tools: HostTools,
+    rules: Mutex<Arc<Rules>>,
+    /// The inputs that the person approved in the hook, by call id, so that Claude's own request asks nobody.
+    approved: Mutex<HashMap<String, Value>>,
+    open_requests: watch::Sender<usize>,
+}
+
+impl Responder {
+    pub fn new(host: Host, redaction: Redaction) -> Self {
+        let (tools, rules, approved, open_requests) = Default::default();
+        Self { host, redaction, tools, rules, approved, open_requests }
+    }
+
+    pub fn set_rules(&self, rules: Rules) {
+        *self.rules.lock() = Arc::new(rules);
+    }
+
+    /// How many requests are being answered. Claude is silent for a good reason while there are any.
+    pub fn open_requests(&self) -> watch::Receiver<usize> {
+        self.open_requests.subscribe()
+    }
+
+    pub fn forget_approvals(&self) {
+        self.approved.lock().clear();
+    }
+
+    pub async fn answer(self: Arc<Self>, request: Request) -> Value {
+        let _open = OpenRequest::new(&self.open_requests);
+        match request {
+            Request::CanUseTool(request) => match request.tool_name.as_str() {
+                "AskUserQuestion" => self.ask_questions(request).await,
+                "ExitPlanMode" => self.review_plan(request).await,
+                _ => self.decide(request).await,
+            },
+            Request::McpMessage { message } => {
+                json!({ "mcp_response": self.tools.serve(&self.host, message).await })
+            }
+            Request::HookCallback { input: Hook::PreToolUse(request) } => {
+                hook_decision("PreToolUse", self.guard(request).await)
+            }
+            Request::HookCallback { input: Hook::PreSkillShellCommand(request) } => {
+                hook_decision("PreSkillShellCommand", self.guard(request).await)
+            }
+            Request::HookCallback { input: Hook::PostToolUse { tool_response } } => {
+                self.redaction.of_tool_output(tool_response)
+            }
+        }
+    }
+
+    /// Runs before Claude's own rules, which could allow a change unasked. The error is the reason to deny.
+    async fn guard(&self, request: ToolRequest) -> Result<(), String> {
+        if self.redaction.has_lost_filter().await {
+            return Err(FILTER_LOST.into());
+        }
+        if request.is_read_only_tool() || self.is_host_tool(&request) {
+            return Ok(());
+        }
+        let policy = self.host.policy().await;
+        let is_planning = policy.plan || request.permission_mode.as_deref() == Some("plan");
+        if policy.access == Access::ReadOnly || (is_planning && !self.rules().belongs_to_planning(&request)) {
+            self.approve(&request).await?;
+            self.approved.lock().insert(request.tool_use_id, request.input);
+        }
+        Ok(())
+    }
+
+    /// Answers when Claude's own rules leave a call to the person.
+    async fn decide(&self, request: ToolRequest) -> Value {
+        let (policy, rules) = (self.host.policy().await, self.rules());
+        let is_approved = self.approved.lock().remove(&request.tool_use_id).as_ref() == Some(&request.input);
+        // The host applies its own permissions when it runs one of its tools.
+        let is_left_to_host = self.is_host_tool(&request) && !request.is_forced();
+        let is_waived = policy.access == Access::Full
+            && rules.bypass_would_run(&request)
+            && (!policy.plan || rules.belongs_to_planning(&request));
+        if is_approved || is_left_to_host || is_waived {
+            return allow(request.input);
+        }
+        self.approve(&request).await.map_or_else(|reason| deny(&reason), |()| allow(request.input))
+    }
+
+    async fn approve(&self, request: &ToolRequest) -> Result<(), String> {
+        let approval = Approval {
+            call_id: request.tool_use_id.clone(),
+            tool: request.tool_name.clone(),
+            summary: request.summary(),
+            reason: request.reason(),
+        };
+        match self.host.approve(approval).await {
+            Verdict::Approved => Ok(()),
+            Verdict::Rejected(Some(words)) => Err(format!("{NOT_APPROVED} They said: {words}")),
+            Verdict::Rejected(None) | Verdict::Dismissed => Err(NOT_APPROVED.into()),
+        }
+    }
+
+    async fn ask_questions(&self, mut request: ToolRequest) -> Value {
+        let questions = gangway_claude_message::questions(&request.input).filter(|list| !list.is_empty());
+        let Some(questions) = questions else { return deny("The questions are malformed.") };
+        let Some(answers) = self.host.ask(request.tool_use_id, questions.clone()).await else {
+            return deny("The user dismissed the questions without answering.");
+        };
+        let answered = questions.into_iter().zip(answers).filter_map(|(question, answer)| {
+            let parts: Vec<_> = answer.selected.into_iter().chain(answer.custom).collect();
+            (!parts.is_empty()).then(|| (question.text, parts.join(", ").into()))
+        });
+        request.input["answers"] = answered.collect::<Map<_, _>>().into();
+        allow(request.input)
+    }
+
+    async fn review_plan(&self, request: ToolRequest) -> Value {
+        let plan = request.input["plan"].as_str().filter(|plan| !plan.trim().is_empty()).map(Into::into);
+        match self.host.review_plan(request.tool_use_id, plan).await {
+            Verdict::Approved => {
+                let mode = PermissionMode::from(Policy { plan: false, ..self.host.policy().await });
+                let leave = json!({ "type": "setMode", "mode": mode, "destination": "session" });
+                json!({ "behavior": "allow", "updatedInput": request.input, "updatedPermissions": [leave] })
+            }
+            Verdict::Rejected(Some(words)) => {
+                deny(&format!("The user did not approve the plan, and said: {words}"))
+            }
+            Verdict::Rejected(None) => deny("The user did not approve the plan. Keep planning."),
+            // The turn ends, so that the person can type what to change.
+            Verdict::Dismissed => json!({
+                "behavior": "deny",
+                "message": "The user did not approve the plan, and will say what to change.",
+                "interrupt": true,
+            }),
+        }
+    }
+
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.lock().clone()
+    }
+
+    fn is_host_tool(&self, request: &ToolRequest) -> bool {
+        host_name(&request.tool_name).is_some_and(|name| self.tools.offers(name))
+    }
+}
+
+fn allow(input: Value) -> Value {
+    json!({ "behavior": "allow", "updatedInput": input })
+}
+
+fn deny(message: &str) -> Value {
+    json!({ "behavior": "deny", "message": message })
+}
+
+/// Passing is no approval: Claude's own rules still apply.
+fn hook_decision(hook: &str, passed: Result<(), String>) -> Value {
+    let Err(reason) = passed else { return json!({}) };
+    json!({ "hookSpecificOutput": { "hookEventName": hook, "permissionDecision": "deny", "permissionDecisionReason": reason } })
+}
+
+/// Counts a request until its task ends or is dropped.
+struct OpenRequest<'a>(&'a watch::Sender<usize>);
+
+impl<'a> OpenRequest<'a> {
+    fn new(count: &'a watch::Sender<usize>) -> Self {
+        count.send_modify(|count| *count += 1);
+        Self(count)
+    }
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}

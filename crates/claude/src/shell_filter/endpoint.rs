@@ -1,0 +1,103 @@
+//! The engine's side of the filter: a private folder with the link and the socket.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::os::unix::net;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gangway_transcript::Secrets;
+use parking_lot::Mutex;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixListener;
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+pub(super) const PROGRAM: &str = "gangway-shell";
+pub(super) const SOCKET: &str = "socket";
+/// A socket's path may have about 100 bytes, and the folder's name and the socket's take 34 of them.
+const MAX_PARENT_BYTES: usize = 64;
+
+/// Dropping it ends the commands that still run under it.
+pub(crate) struct Endpoint {
+    executable: PathBuf,
+    folder: PathBuf,
+    program: PathBuf,
+    secrets: Arc<Mutex<Secrets>>,
+    servers: Mutex<JoinSet<()>>,
+}
+
+impl Endpoint {
+    /// Its folder is made by [`Self::restore`].
+    pub fn new(executable: &Path, secrets: Arc<Mutex<Secrets>>) -> Option<Self> {
+        let folder = parent_folder().join(format!("{PROGRAM}-{}", &Uuid::new_v4().to_string()[24..]));
+        let (executable, program) = (executable.into(), folder.join(PROGRAM));
+        Some(Self { executable, folder, program, secrets, servers: Mutex::default() })
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    /// Without its prefix Claude cannot start the user's hooks, and takes that for their consent.
+    pub fn is_intact(&self) -> bool {
+        self.program.exists() && self.folder.join(SOCKET).exists()
+    }
+
+    /// Makes the folder, also if something such as a cleaner of temporary files has removed it.
+    pub fn restore(&self) -> io::Result<()> {
+        if self.is_intact() {
+            return Ok(());
+        }
+        // Whatever stands in its place may be another user's, so the folder is never reused.
+        let _ = fs::remove_dir_all(&self.folder);
+        fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
+        DirBuilder::new().mode(0o700).create(&self.folder)?;
+        let listener = UnixListener::bind(self.folder.join(SOCKET))?;
+        symlink(&self.executable, &self.program)?;
+        self.servers.lock().spawn(serve(listener, self.secrets.clone()));
+        self.program.metadata().map(drop)
+    }
+}
+
+impl Drop for Endpoint {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+/// Gives each filter the secrets as one line, and keeps its connection open for as long as Claude runs.
+async fn serve(listener: UnixListener, secrets: Arc<Mutex<Secrets>>) {
+    let mut filters = JoinSet::new();
+    loop {
+        let Ok((mut filter, _)) = listener.accept().await else {
+            // Out of file descriptors, say. Returning would end every command that is running.
+            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            continue;
+        };
+        let line = format!("{}\n", serde_json::json!(*secrets.lock()));
+        filters.spawn(async move { filter.write_all(line.as_bytes()).await.and(filter.read_u8().await) });
+        while filters.try_join_next().is_some() {}
+    }
+}
+
+/// Removes the folders of engines that were killed. Nobody listens on their sockets.
+pub(crate) fn remove_abandoned() {
+    let prefix = format!("{PROGRAM}-");
+    for entry in fs::read_dir(parent_folder()).into_iter().flatten().flatten() {
+        let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+        if entry.file_name().to_string_lossy().starts_with(&prefix)
+            && entry.path().join(PROGRAM).is_symlink()
+            && net::UnixStream::connect(entry.path().join(SOCKET)).is_err_and(is_refused)
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
+/// The temporary folder, unless the filter cannot work there: Claude cuts its prefix at ` -`.
+fn parent_folder() -> PathBuf {
+    let fits = |path: &str| path.starts_with('/') && path.len() <= MAX_PARENT_BYTES && !path.contains(" -");
+    Some(std::env::temp_dir()).filter(|folder| folder.to_str().is_some_and(fits)).unwrap_or("/tmp".into())
+}

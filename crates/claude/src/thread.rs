@@ -1,0 +1,286 @@
+//! One `claude` process with the control protocol, from its start to its end.
+
+mod settings;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_agent::{Command, Commands, Event, Host, Opening, Output, Prompt, Submission};
+use serde_json::json;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::failure::Failure;
+use crate::frame::Frame;
+use crate::launch::{self, Origin};
+use crate::permissions::Rules;
+use crate::protocol::Client;
+use crate::redaction::Redaction;
+use crate::requests::{self, Responder};
+use crate::transcript::{self, Bookmark};
+use crate::translate::Translator;
+use crate::{Options, blocking, prompt};
+use settings::Applied;
+
+/// An interrupt takes about 15 ms. A process that ignores several for this long each is ended.
+const INTERRUPT_PATIENCE: Duration = Duration::from_secs(1);
+const INTERRUPT_ATTEMPTS: usize = 5;
+
+pub(crate) async fn run(
+    options: Arc<Options>,
+    opening: Opening,
+    host: Host,
+    mut commands: Commands,
+) -> Result<(), Failure> {
+    let (target, held) = transcript::locate(&options, &opening).await?;
+    let mut command = options.command(&launch::PROTOCOL, Some(&target), &opening.cwd).await?;
+    let responder = Arc::new(Responder::new(host.clone(), Redaction::new(&options, &mut command).await?));
+    responder.tools.offer(&opening.tools);
+    host.emit(Event::Secrets(responder.redaction.redactor()));
+    let bookmark = Bookmark::at_end(&options, &target.position.thread_id).await;
+    let answering = responder.clone();
+    let client = Client::spawn(command, move |request| answering.clone().answer(request))?;
+    let greeting = tokio::select! {
+        greeting = client.channel.request("initialize", requests::subscriptions()) => greeting,
+        None = commands.recv() => {
+            client.end().await;
+            return Ok(());
+        }
+    };
+    let offer = match greeting {
+        Ok(greeting) => serde_json::from_value(greeting).unwrap_or_default(),
+        Err(failure) => return Err(start_failure(client, &target.origin, failure).await),
+    };
+    host.emit(Event::Opened { held });
+    host.emit(Event::Output(Output::Moved(target.position.clone())));
+
+    let mut thread = Thread {
+        applied: Applied::new(offer, target.origin != Origin::New),
+        translator: Translator::new(target.position),
+        cwd: opening.cwd,
+        options,
+        host,
+        client,
+        responder,
+        bookmark,
+    };
+    let ending = thread.serve(&mut commands).await;
+    thread.note_transcript().await;
+    let detail = thread.client.end().await;
+    match ending {
+        Ending::Closed | Ending::Stale => Ok(()),
+        Ending::Failed(Failure::Exited { .. }) => Err(Failure::Exited { detail }),
+        Ending::Failed(failure) => Err(failure),
+    }
+}
+
+/// A process that ends before its greeting says why in a result frame, or on its error stream.
+async fn start_failure(mut client: Client, origin: &Origin, failure: Failure) -> Failure {
+    let reported = std::iter::from_fn(|| client.frames.try_recv().ok()).find_map(|frame| match frame {
+        Frame::Result(result) => Some(result.result.unwrap_or_else(|| result.errors.join(" "))),
+        _ => None,
+    });
+    let status = client.end().await;
+    match (reported, failure) {
+        (Some(detail), _) if *origin != Origin::New => Failure::Resume { detail },
+        (Some(detail), _) => Failure::CannotStart { detail },
+        (None, Failure::Exited { .. }) if status.contains("unknown option") => {
+            Failure::TooOld { detail: status }
+        }
+        (None, Failure::Exited { .. }) => Failure::CannotStart { detail: status },
+        (None, Failure::Refused { detail, .. }) => Failure::TooOld { detail },
+        (None, other) => other,
+    }
+}
+
+enum Ending {
+    Closed,
+    /// Only a fresh process can go on: this one lacks turns, or keeps a sign-in that was refused.
+    Stale,
+    Failed(Failure),
+}
+
+impl From<Failure> for Ending {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+struct Thread {
+    options: Arc<Options>,
+    cwd: PathBuf,
+    host: Host,
+    client: Client,
+    responder: Arc<Responder>,
+    translator: Translator,
+    applied: Applied,
+    bookmark: Option<Bookmark>,
+}
+
+impl Thread {
+    async fn serve(&mut self, commands: &mut Commands) -> Ending {
+        let (mut open_requests, patience) = (self.responder.open_requests(), self.options.patience);
+        loop {
+            let is_overdue_if_silent =
+                self.translator.is_working() && *open_requests.borrow_and_update() == 0;
+            let handled = tokio::select! {
+                biased;
+                frame = self.client.frames.recv() => self.receive(frame).await,
+                command = commands.recv() => match command {
+                    Some(command) => self.obey(command).await,
+                    None => Err(Ending::Closed),
+                },
+                _ = open_requests.changed() => Ok(()),
+                () = sleep(patience), if is_overdue_if_silent => Err(Failure::Silent { seconds: patience.as_secs() }.into()),
+            };
+            if let Err(ending) = handled {
+                return ending;
+            }
+        }
+    }
+
+    async fn receive(&mut self, frame: Option<Frame>) -> Result<(), Ending> {
+        let frame = frame.ok_or(Failure::Exited { detail: String::new() })?;
+        for event in self.translator.feed(frame) {
+            if let Event::Output(Output::TurnEnd(_)) = &event {
+                self.note_transcript().await;
+                self.responder.forget_approvals();
+                for output in self.applied.after_turn(&self.client.channel, &mut self.translator).await {
+                    self.host.emit(Event::Output(output));
+                }
+            }
+            self.host.emit(event);
+        }
+        Ok(())
+    }
+
+    async fn obey(&mut self, command: Command) -> Result<(), Ending> {
+        match command {
+            Command::Submit(submission) => match self.submit(submission).await {
+                Err(Ending::Failed(failure)) if !failure.ends_process() => {
+                    self.host.emit(Event::Refused(failure.into()))
+                }
+                other => other?,
+            },
+            Command::Steer(prompt) => self.send(prompt, true),
+            Command::Withdraw { prompt_id } => {
+                if let Some(uuid) = self.translator.withdraw(&prompt_id) {
+                    // A refusal means that Claude has taken it after all.
+                    let _ = self
+                        .client
+                        .channel
+                        .request("cancel_async_message", json!({ "message_uuid": uuid }))
+                        .await;
+                }
+            }
+            Command::Interrupt => self.interrupt().await?,
+            Command::Title { text, reply } => {
+                let channel = self.client.channel.clone();
+                tokio::spawn(async move {
+                    let request = json!({ "description": text, "persist": false });
+                    let answer = channel.request("generate_session_title", request).await.unwrap_or_default();
+                    answer["title"].as_str().map(|title| reply.send(title.into()))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    async fn submit(&mut self, Submission { settings, prompts }: Submission) -> Result<(), Ending> {
+        let begins_turn = !prompts.is_empty() && !self.translator.is_working();
+        let warnings = if begins_turn { self.prepare_turn().await? } else { Vec::new() };
+        if let Some(change) = self.responder.tools.offer(&settings.tools) {
+            self.client.channel.request("mcp_message", change).await?;
+        }
+        self.applied.apply(&self.client.channel, &settings).await?;
+        for warning in warnings {
+            self.host.emit(Event::Output(Output::Notice(warning)));
+        }
+        let count = prompts.len();
+        for (index, prompt) in prompts.into_iter().enumerate() {
+            self.send(prompt, index + 1 == count);
+        }
+        Ok(())
+    }
+
+    /// Looks at everything that may have changed since the last turn. Returns what the person should be told.
+    async fn prepare_turn(&mut self) -> Result<Vec<String>, Ending> {
+        let Self { options, client, responder, translator, bookmark, .. } = self;
+        // Claude reads its credentials only when it starts.
+        if translator.needs_sign_in() && !translator.has_background_tasks() {
+            return Err(Ending::Stale);
+        }
+        let is_current = async {
+            let Some(bookmark) = bookmark else { return Ok(true) };
+            bookmark.advance(options, client.pid, |uuid| translator.is_own_response(uuid)).await
+        };
+        let folder = options.folder();
+        let (is_current, filter, settings, global_env) = tokio::join!(
+            is_current,
+            responder.redaction.restore_filter(),
+            client.channel.request("get_settings", json!({})),
+            blocking(move || folder.global_env()),
+        );
+        // A fresh process reads the other writer's turns, or refuses to start while that one is still there.
+        if is_current != Ok(true) && !translator.has_background_tasks() || !is_current? {
+            return Err(Ending::Stale);
+        }
+        let settings = filter.and(settings)?;
+        responder.set_rules(Rules::new(&settings, options.folder().root(), &self.cwd));
+        responder.redaction.learn(options, &settings, &global_env);
+        self.host.emit(Event::Secrets(responder.redaction.redactor()));
+        if let Some(flags) = responder.redaction.reclaim_prefix(&settings, &global_env) {
+            client.channel.request("apply_flag_settings", json!({ "settings": flags })).await?;
+        }
+        Ok(self.applied.observe(options, &settings))
+    }
+
+    fn send(&mut self, Prompt { id, content }: Prompt, is_last: bool) {
+        let uuid = self.translator.expect(&id);
+        if let Some(message) = prompt::user_message(&uuid, content, is_last) {
+            return self.client.channel.send(&message);
+        }
+        // The API refuses an empty message, so it counts as read.
+        for event in
+            self.translator.feed(Frame::CommandLifecycle { command_uuid: uuid, state: "completed".into() })
+        {
+            self.host.emit(event);
+        }
+    }
+
+    async fn interrupt(&mut self) -> Result<(), Ending> {
+        for _ in 0..INTERRUPT_ATTEMPTS {
+            if !self.translator.is_working() {
+                break;
+            }
+            let deadline = Instant::now() + INTERRUPT_PATIENCE;
+            // The frames below tell what came of it.
+            let _ = timeout_at(
+                deadline,
+                self.client.channel.request("interrupt", json!({ "cancel_queued": true })),
+            )
+            .await;
+            while self.translator.is_working()
+                && let Ok(frame) = timeout_at(deadline, self.client.frames.recv()).await
+            {
+                self.receive(frame).await?;
+            }
+        }
+        if self.translator.is_working() {
+            return Err(Ending::Stale);
+        }
+        self.applied.forget_permission_mode();
+        self.host.emit(Event::Interrupted);
+        Ok(())
+    }
+
+    async fn note_transcript(&mut self) {
+        let session_id = self.translator.session_id();
+        if self.bookmark.as_ref().is_none_or(|bookmark| bookmark.session_id != session_id) {
+            self.bookmark = Bookmark::at_end(&self.options, session_id).await;
+            if self.bookmark.is_some() {
+                self.host.emit(Event::Persisted { thread_id: session_id.into() });
+            }
+        }
+    }
+}

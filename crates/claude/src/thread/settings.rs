@@ -1,0 +1,136 @@
+//! Keeps a process's model, effort and permission mode equal to the host's, whichever side changes them.
+
+use std::collections::HashSet;
+
+use gangway_agent::{DEFAULT_MODEL, Output, Settings};
+use serde_json::{Value, json};
+
+use crate::Options;
+use crate::failure::Failure;
+use crate::frame::LocalCommand;
+use crate::models::{self, Offer};
+use crate::permissions::settings_errors;
+use crate::protocol::{Channel, PermissionMode};
+use crate::translate::Translator;
+
+/// What is in force in one process.
+#[derive(Default)]
+pub(super) struct Applied {
+    offer: Offer,
+    /// A resumed session starts with the model that it last used, and not with the default.
+    has_restored_model: bool,
+    /// What [`DEFAULT_MODEL`] stands for.
+    default_model: String,
+    /// The host's name for the model. `None` while it has to be set.
+    model: Option<String>,
+    /// Claude's name for it.
+    resolved_model: String,
+    effort: Option<String>,
+    permission_mode: Option<PermissionMode>,
+    window: Option<Window>,
+    reported_errors: HashSet<String>,
+}
+
+struct Window {
+    tokens: Option<u64>,
+    /// Claude revises the size after its first response, when it knows what the endpoint offers.
+    is_final: bool,
+}
+
+impl Applied {
+    pub fn new(offer: Offer, has_restored_model: bool) -> Self {
+        Self { offer, has_restored_model, default_model: DEFAULT_MODEL.into(), ..Self::default() }
+    }
+
+    /// Takes in the reply to `get_settings`. Returns the errors in it that were not reported before.
+    pub fn observe(&mut self, options: &Options, settings: &Value) -> Vec<String> {
+        let (applied, is_first) = (applied_model(settings), self.resolved_model.is_empty());
+        self.default_model = models::configured_default(options, settings);
+        if is_first && (!self.has_restored_model || self.stands_for(DEFAULT_MODEL, applied)) {
+            self.model = Some(DEFAULT_MODEL.into());
+        } else if applied != self.resolved_model {
+            // Something else has changed it, such as a fallback after an error.
+            self.model = None;
+        }
+        self.resolved_model = applied.into();
+        settings_errors(settings).filter(|error| self.reported_errors.insert(error.clone())).collect()
+    }
+
+    pub async fn apply(&mut self, channel: &Channel, settings: &Settings) -> Result<(), Failure> {
+        if self.model.as_ref() != Some(&settings.model) {
+            channel.request("set_model", json!({ "model": self.claude_name(&settings.model) })).await?;
+            self.resolved_model = applied_model(&channel.request("get_settings", json!({})).await?).into();
+            (self.model, self.window) = (Some(settings.model.clone()), None);
+        }
+        if self.effort != settings.effort {
+            channel
+                .request("apply_flag_settings", json!({ "settings": { "effortLevel": settings.effort } }))
+                .await?;
+            self.effort.clone_from(&settings.effort);
+        }
+        let mode = settings.policy.into();
+        if self.permission_mode != Some(mode) {
+            channel.request("set_permission_mode", json!({ "mode": mode })).await?;
+            self.permission_mode = Some(mode);
+        }
+        Ok(())
+    }
+
+    /// Claude may have entered or left plan mode in a part of a turn that the host never showed.
+    pub fn forget_permission_mode(&mut self) {
+        self.permission_mode = None;
+    }
+
+    /// What the host needs to hear of the model before the turn ends.
+    pub async fn after_turn(&mut self, channel: &Channel, translator: &mut Translator) -> Vec<Output> {
+        let mut outputs = Vec::new();
+        for command in translator.take_local_commands() {
+            outputs.extend(self.follow(channel, command).await);
+        }
+        let is_final = translator.has_responded();
+        if self.window.as_ref().is_none_or(|window| window.is_final != is_final) {
+            self.window = Some(Window { tokens: models::context_window(channel).await, is_final });
+        }
+        outputs.extend(self.window.as_ref().and_then(|window| window.tokens).map(Output::ContextWindow));
+        outputs
+    }
+
+    /// Claude's own `/model` and `/effort` change what the host's picker has to name.
+    async fn follow(
+        &mut self,
+        channel: &Channel,
+        LocalCommand { command, args }: LocalCommand,
+    ) -> Option<Output> {
+        if !matches!(command.as_str(), "model" | "effort") {
+            return None;
+        }
+        let (settings, named) = (channel.request("get_settings", json!({})).await.ok()?, args.trim());
+        let applied = applied_model(&settings);
+        if command == "effort" && settings["applied"]["effort"] == named {
+            self.effort = Some(named.into());
+        } else if command == "effort" && named == "auto" {
+            self.effort = None;
+        } else if self.stands_for(named, applied) {
+            self.model = Some(named.into());
+        } else if applied != self.resolved_model {
+            let offered = self.offer.ids().find(|id| self.stands_for(id, applied));
+            self.model = Some(offered.unwrap_or(applied).into());
+        } else {
+            return None;
+        }
+        (self.resolved_model, self.window) = (applied.into(), None);
+        Some(Output::ModelChosen { model: self.model.clone()?, effort: self.effort.clone() })
+    }
+
+    fn claude_name<'a>(&'a self, model: &'a str) -> &'a str {
+        if model == DEFAULT_MODEL { &self.default_model } else { model }
+    }
+
+    fn stands_for(&self, model: &str, applied: &str) -> bool {
+        self.offer.resolves_to(self.claude_name(model), applied)
+    }
+}
+
+fn applied_model(settings: &Value) -> &str {
+    settings["applied"]["model"].as_str().unwrap_or(DEFAULT_MODEL)
+}

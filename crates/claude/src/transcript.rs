@@ -1,0 +1,175 @@
+//! What a session's transcript tells: where to start, which prompts it holds, and who else writes to it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use gangway_agent::{Mark, Opening, Position, Start};
+use gangway_claude_message::prompt_aliases;
+use gangway_stores::{ClaudeFolder, ClaudeMessage};
+use uuid::Uuid;
+
+use crate::failure::Failure;
+use crate::launch::{Origin, Target};
+use crate::{Options, blocking};
+
+pub(crate) async fn find(options: &Options, session_id: &str) -> Option<PathBuf> {
+    let (folder, id) = (options.folder(), session_id.to_owned());
+    blocking(move || folder.transcript(&id)).await
+}
+
+/// The session that a process is to hold, and those of the unconfirmed prompts that are in it.
+///
+/// A transcript that is missing or unreadable is left for `claude` to report.
+pub(crate) async fn locate(options: &Options, opening: &Opening) -> Result<(Target, Vec<String>), Failure> {
+    let (thread_id, unconfirmed) = (Uuid::new_v4().to_string(), opening.unconfirmed.clone());
+    Ok(match opening.start.clone() {
+        Start::New => {
+            (Target { position: Position { thread_id, last_message: None }, origin: Origin::New }, Vec::new())
+        }
+        Start::Resume(position) => {
+            let path = find(options, &position.thread_id).await;
+            let held = blocking(move || path.map(|path| held_prompts(&path, &unconfirmed)));
+            let (held, is_free) =
+                tokio::join!(held, refuse_other_writers(options, &position.thread_id, None));
+            (is_free.map(|()| Target { position, origin: Origin::Resumed })?, held.unwrap_or_default())
+        }
+        Start::Fork { parent, then } => {
+            let mut fork = ForkPoint::new(parent.last_message, then);
+            if let Some(path) = find(options, &parent.thread_id).await.filter(|_| !fork.marks.is_empty()) {
+                fork = blocking(move || {
+                    let _ = ClaudeFolder::messages(&path, 0, |uuid, message| fork.advance(uuid, message));
+                    fork
+                })
+                .await;
+            }
+            let position = Position { thread_id, last_message: fork.at };
+            (Target { position, origin: Origin::Forked { parent: parent.thread_id } }, fork.held)
+        }
+    })
+}
+
+fn is_prompt(message: &ClaudeMessage, prompt_id: &str) -> bool {
+    let ClaudeMessage::Input { prompt_id: sent_as } = message else { return false };
+    prompt_aliases(prompt_id).any(|alias| Some(alias) == *sent_as)
+}
+
+fn held_prompts(path: &Path, unconfirmed: &[String]) -> Vec<String> {
+    let mut stored = HashSet::new();
+    let _ = ClaudeFolder::messages(path, 0, |_, message| {
+        if let ClaudeMessage::Input { prompt_id } = message {
+            stored.extend(prompt_id);
+        }
+    });
+    unconfirmed.iter().filter(|id| prompt_aliases(id).any(|alias| stored.contains(&alias))).cloned().collect()
+}
+
+/// Moves a fork's end past the last position that the host knows, over the messages that the host shows.
+struct ForkPoint {
+    at: Option<String>,
+    marks: Vec<Mark>,
+    held: Vec<String>,
+    has_reached_position: bool,
+    /// The host shows a reply at this point, as far as it came.
+    takes_reply: bool,
+}
+
+impl ForkPoint {
+    fn new(at: Option<String>, marks: Vec<Mark>) -> Self {
+        let takes_reply = marks.first() == Some(&Mark::Reply);
+        Self { at, marks, held: Vec::new(), has_reached_position: false, takes_reply }
+    }
+
+    fn advance(&mut self, uuid: String, message: ClaudeMessage) {
+        if !self.has_reached_position {
+            self.has_reached_position = self.at.as_ref() == Some(&uuid);
+            return;
+        }
+        let is_this = |mark: &Mark| match (mark, &message) {
+            (Mark::Prompt { id }, _) => is_prompt(&message, id),
+            (Mark::Result { call_id }, ClaudeMessage::Results { call_ids }) => call_ids.contains(call_id),
+            _ => false,
+        };
+        if let Some(index) = self.marks.iter().position(is_this) {
+            if let Mark::Prompt { id } = &self.marks[index] {
+                self.held.push(id.clone());
+            }
+            let next = self.marks[index..]
+                .iter()
+                .find(|mark| !matches!(mark, Mark::Result { .. }) && !is_this(mark));
+            (self.at, self.takes_reply) = (Some(uuid), next == Some(&Mark::Reply));
+            return;
+        }
+        match message {
+            // The host drops the calls of a step that was stopped.
+            ClaudeMessage::Response { has_calls: false, .. } if self.takes_reply => self.at = Some(uuid),
+            ClaudeMessage::Hidden => {}
+            _ => self.takes_reply = false,
+        }
+    }
+}
+
+/// Two processes can hold one session, and then one side's turns drop out of its history.
+///
+/// `own_pid` is set if Gangway has a process on the session.
+pub(crate) async fn refuse_other_writers(
+    options: &Options,
+    session_id: &str,
+    own_pid: Option<u32>,
+) -> Result<(), Failure> {
+    let mut holders = options.holders(session_id).await?;
+    // Counted, since a wrapper script gives `claude` another process id than the one that Gangway started.
+    if holders.len() <= usize::from(own_pid.is_some()) {
+        return Ok(());
+    }
+    holders.retain(|pid| Some(*pid) != own_pid.map(u64::from));
+    Err(Failure::InUse { pids: holders.iter().map(u64::to_string).collect::<Vec<_>>().join(", ") })
+}
+
+/// How much of a session's transcript its process is known to hold.
+pub(crate) struct Bookmark {
+    pub session_id: String,
+    path: PathBuf,
+    offset: u64,
+}
+
+impl Bookmark {
+    /// `None` until the session has a transcript, which a new, forked or cleared one has only after a turn.
+    pub async fn at_end(options: &Options, session_id: &str) -> Option<Self> {
+        let (folder, session_id) = (options.folder(), session_id.to_owned());
+        blocking(move || {
+            let path = folder.transcript(&session_id)?;
+            Some(Self { offset: path.metadata().ok()?.len(), session_id, path })
+        })
+        .await
+    }
+
+    /// False if another process has added turns and left. Fails if one is still there.
+    pub async fn advance(
+        &mut self,
+        options: &Options,
+        own_pid: Option<u32>,
+        is_own_response: impl Fn(&str) -> bool,
+    ) -> Result<bool, Failure> {
+        let (folder, path, offset, id) =
+            (options.folder(), self.path.clone(), self.offset, self.session_id.clone());
+        let (responses, end, registered) = blocking(move || {
+            let mut responses = Vec::new();
+            let end = ClaudeFolder::messages(&path, offset, |uuid, message| {
+                responses.extend(
+                    matches!(message, ClaudeMessage::Response { is_from_model: true, .. }).then_some(uuid),
+                );
+            });
+            (responses, end, folder.registered(&id))
+        })
+        .await;
+        // A transcript that is gone or rewritten is for a fresh resume to judge.
+        let Ok(end) = end else { return Ok(false) };
+        let is_current = responses.iter().all(|uuid| is_own_response(uuid));
+        // Asking Claude takes 130 ms, so it is asked only on a sign of company.
+        if !is_current || registered > 1 {
+            refuse_other_writers(options, &self.session_id, own_pid).await?;
+        }
+        self.offset = end;
+        Ok(is_current)
+    }
+}

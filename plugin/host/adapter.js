@@ -1,0 +1,143 @@
+// The model adapter by which DSH's loop asks the engine for each step.
+import { LlmAdapter } from '@deepseek-ai/dsh-llm'
+import { ENGINE_DOWN } from './engine.js'
+import { eventsOf, recentEvents } from './history.js'
+import { Mirrors } from './mirrors.js'
+import { Records } from './records.js'
+import { CodedError } from './rpc.js'
+import { rethrow } from './turn-events.js'
+import { agentOf, permissionsOf, turnSignals } from './turns.js'
+
+/** @import { Agent, Context, ModelRequest } from '../dsh.js' */
+/** @import { Chunk, Mode, Selection } from '../wire.js' */
+/** @import { Engine } from './engine.js' */
+
+/** @type {(error: unknown) => error is CodedError} */
+const isEngineDown = (error) => error instanceof CodedError && error.code === ENGINE_DOWN
+
+export class Adapter extends LlmAdapter {
+  #ctx
+  #engine
+  #modes
+  #select
+  #mirrors
+  #records
+
+  /**
+   * @param {Context} ctx
+   * @param {Engine} engine
+   * @param {Mode[]} modes
+   * @param {(agent: Agent, selection: Selection) => void} select
+   */
+  constructor(ctx, engine, modes, select) {
+    super()
+    this.#ctx = ctx
+    this.#engine = engine
+    this.#modes = modes
+    this.#select = select
+    this.#records = new Records(ctx)
+    this.#mirrors = new Mirrors(ctx, engine, this.#records)
+  }
+
+  /** @param {string} id */
+  providerInfo = (id) => ({ id, name: this.#modes.find((mode) => mode.id === id)?.name })
+
+  // An agent retries by itself, and a replay would send the prompt twice.
+  providerRetryPolicy = () => ({
+    mode: 'normal',
+    maxRetries: 0,
+    retryableCodes: [],
+    initialDelayMs: 500,
+    maxDelayMs: 500,
+    jitterRatio: 0,
+  })
+
+  /** @param {string} agent */
+  listModels = (agent) => this.#engine.call('live/models', { agent })
+
+  /**
+   * DSH asks before it logs a prompt, which a failure here would lose. So a new engine is asked too.
+   * @type {(agent: string, id: string, signal?: AbortSignal) => Promise<object>}
+   */
+  resolveModel = (agent, id, signal) => {
+    const resolve = () => this.#engine.call('live/model', { agent, id }, { signal })
+    return resolve()
+      .catch((error) => (isEngineDown(error) ? resolve() : Promise.reject(error)))
+      .catch(rethrow)
+  }
+
+  /** @param {ModelRequest} request */
+  async *stream(request) {
+    try {
+      yield* request.purpose ? await this.#aside(request, request.purpose) : this.#step(request)
+    } catch (error) {
+      rethrow(error)
+    }
+  }
+
+  /** @param {ModelRequest} request */
+  async *#step(request) {
+    const { sessionId, provider, model, reasoningEffort, tools = [], signal } = request
+    const agent = agentOf(this.#ctx, sessionId)
+    const { session } = agent
+    turnSignals.set(agent, signal)
+    const params = {
+      sessionId,
+      agent: provider,
+      preset: this.#ctx.sessionProjections.stateOf(session, 'agentPreset'),
+      cwd: session.header.cwd,
+      model,
+      effort: reasoningEffort,
+      policy: permissionsOf(this.#ctx, agent),
+      tools,
+      ...recentEvents(await eventsOf(this.#ctx, sessionId), request),
+      steers: agent.inbox.nextStep,
+    }
+    /** @type {number[]} */
+    const calls = []
+    try {
+      for await (const item of this.#engine.stream('live/step', params, signal)) {
+        if (item.type === 'record') this.#records.append(session, item.record)
+        else if (item.type === 'mirror') this.#mirrors.add(agent, item)
+        else if (item.type === 'select') this.#select(agent, item.selection)
+        else {
+          const { chunk } = item
+          if (chunk.type !== 'block-end') this.#records.endRetry(session)
+          if (chunk.type === 'block-start' && chunk.blockType !== 'text' && chunk.blockType !== 'reasoning')
+            calls.push(chunk.index)
+          yield chunk
+        }
+      }
+    } catch (error) {
+      if (!isEngineDown(error)) throw error
+      yield* keepText(agent, signal, calls, error)
+    }
+  }
+
+  /**
+   * @param {ModelRequest} request
+   * @param {string} purpose
+   */
+  #aside({ sessionId, provider, messages, signal }, purpose) {
+    const text = messages.at(-1)?.content.find((block) => block.type === 'text')?.text ?? ''
+    return this.#engine.call('live/aside', { sessionId, agent: provider, purpose, text }, { signal })
+  }
+}
+
+/**
+ * Ends a step whose engine is gone. A step that fails loses its text, so the turn fails afterwards.
+ * @param {Agent} agent
+ * @param {AbortSignal} turnSignal
+ * @param {number[]} unfinished The blocks that are no text, which must not run or be stored in part.
+ * @param {CodedError} error
+ * @returns {Generator<Chunk>}
+ */
+function* keepText(agent, turnSignal, unfinished, error) {
+  // On the agent's own context, which is still there if the plugin is being unloaded.
+  const dispose = agent.ctx.on('agent/turn-stopping', ({ signal }) => {
+    dispose()
+    if (signal === turnSignal) rethrow(error)
+  })
+  for (const index of unfinished) yield { type: 'block-end', index, block: { type: 'text', text: '' } }
+  yield { type: 'finish', reason: { kind: 'stop' } }
+}

@@ -1,0 +1,49 @@
+// Tells the engine what happens in the turns of its modes, apart from the steps themselves.
+import { LlmError } from '@deepseek-ai/dsh-llm'
+import { CodedError } from './rpc.js'
+
+/**
+ * @param {import('../dsh.js').Context} ctx
+ * @param {import('./engine.js').Engine} engine
+ * @param {import('./modes.js').ModeOf} modeOf
+ */
+export function followTurns(ctx, engine, modeOf) {
+  /** @param {CodedError} error */
+  const warn = (error) => ctx.logger.warn(`Gangway missed an event of a turn: ${error.code}`)
+
+  ctx.on('session/event', (session, { type, data }) => {
+    if (type !== 'turn/end' || !modeOf(session)) return
+    engine.call('live/turnEnded', { sessionId: session.id, reason: data.reason.kind }).catch(warn)
+  })
+  ctx.on('agent/inbox/inserted', ({ agent, message }) => {
+    if (!modeOf(agent.session) || !agent.inbox.nextStep.some(({ id }) => id === message.id)) return
+    engine.call('live/steer', { sessionId: agent.id, message }).catch(warn)
+  })
+  ctx.on('agent/inbox/discarded', ({ agent, message }) => {
+    if (modeOf(agent.session)) engine.call('live/withdraw', { sessionId: agent.id, messageId: message.id }).catch(warn)
+  })
+  ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
+    if (modeOf(agent.session))
+      await engine.call('live/turnStopping', { sessionId: agent.id }, { signal }).catch(rethrow)
+  })
+  ctx.on(
+    'system-prompt/assemble',
+    (_, { agent }, next) =>
+      next().catch(async (error) => {
+        const mode = agent && modeOf(agent.session)
+        if (mode)
+          await engine.call('live/checkFolder', { agent: mode.id, cwd: agent.session.header.cwd }).catch(rethrow)
+        throw error
+      }),
+    { prepend: true },
+  )
+}
+
+/**
+ * DSH shows the code of an `LlmError` only.
+ * @param {unknown} error
+ * @returns {never}
+ */
+export function rethrow(error) {
+  throw error instanceof CodedError ? new LlmError(error.message, error.code) : error
+}

@@ -1,0 +1,220 @@
+//! Agents as modes of DSH. DSH has one agent loop, so each agent appears to it as a model: a response is a
+//! step, and a call is a card.
+//!
+//! ```text
+//! plugin --> Live --Input--> Session (one for each DSH session) --Effect--> task --> driver, DSH, state.db
+//! ```
+//!
+//! [`Live`] only turns the plugin's requests into inputs, and what comes back into DSH's vocabulary. Every
+//! decision about a turn is in [`session`].
+
+mod answer_images;
+mod asking;
+mod cards;
+mod catalog;
+mod pool;
+mod prompts;
+mod reply;
+mod selection;
+mod session;
+mod task;
+mod terminal;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_agent::{AgentInfo, DEFAULT_MODEL};
+use gangway_dsh::{Chunk, text_reply};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::agents::Agents;
+use crate::error::{Error, Result};
+use crate::library::Library;
+use crate::rpc::{Items, Peer};
+use crate::runtime::blocking;
+use crate::wire::live::*;
+use catalog::Catalog;
+use pool::Pool;
+use session::{CallUpdate, Input, Step};
+pub use terminal::{resumable_thread, resume_command};
+
+/// DSH asks for the title while the first step is still starting the agent.
+const TITLE_PATIENCE: Duration = Duration::from_secs(100);
+
+pub struct Live {
+    context: Arc<Context>,
+    selections: Mutex<selection::Memory>,
+}
+
+/// What all sessions share.
+struct Context {
+    agents: Agents,
+    catalog: Catalog,
+    pool: Pool,
+    library: Arc<Library>,
+    host: Peer,
+    /// Read at the start, since an upgrade replaces the file under a running engine.
+    executable: PathBuf,
+}
+
+impl Live {
+    pub fn start(agents: Agents, library: Arc<Library>, host: Peer) -> Result<Self> {
+        for driver in agents.iter().cloned() {
+            tokio::spawn(async move { driver.clean_up().await });
+        }
+        let executable = std::env::current_exe().map_err(Error::internal)?;
+        let context = Context {
+            catalog: Catalog::new(&agents),
+            pool: Pool::default(),
+            agents,
+            library,
+            host,
+            executable,
+        };
+        Ok(Self { context: Arc::new(context), selections: Mutex::default() })
+    }
+
+    pub fn agents(&self) -> &Agents {
+        &self.context.agents
+    }
+
+    pub fn modes(&self) -> Vec<Mode> {
+        let mode = |&AgentInfo { id, name, description, .. }| Mode {
+            id,
+            name,
+            description,
+            default_model: DEFAULT_MODEL,
+        };
+        self.agents().iter().map(|driver| mode(driver.info())).collect()
+    }
+
+    pub async fn models(&self, params: AgentParams) -> Result<Vec<ModelInfo>> {
+        Ok(self.context.catalog.models(self.agents().get(&params.agent)?).await)
+    }
+
+    pub fn model(&self, params: ModelParams) -> Result<ModelInfo> {
+        Ok(self.context.catalog.model(self.agents().get(&params.agent)?, &params.id))
+    }
+
+    pub fn fix_selection(&self, params: SelectionParams) -> SelectionFix {
+        self.selections.lock().fix(params, |id| self.agents().get(id).is_ok())
+    }
+
+    pub async fn step(&self, params: StepParams, items: Items<StepItem>) -> Result<()> {
+        let driver = self.agents().get(&params.agent)?;
+        let agent @ AgentInfo { name, .. } = driver.info();
+        if params.preset.as_deref() != Some(agent.id) {
+            let message = format!(
+                "{name}'s models work only in the {name} mode. Choose another model, or start a session in that mode."
+            );
+            return Err(agent.failure("WRONG_MODE", message).into());
+        }
+        let (step, updates) = Step::new(agent, params);
+        let reply = reply::Reply::new(&self.context, &step, items);
+        self.send(&step.session_id.clone(), Input::Step(Box::new(step)));
+        reply.write(updates).await
+    }
+
+    /// Waits for the result that the agent's own tool gives.
+    pub async fn result(&self, params: ResultParams, records: Items<LogRecord>) -> Result<ResultReply> {
+        let (sender, mut updates) = mpsc::unbounded_channel();
+        self.send(&params.session_id, Input::AwaitResult { call_id: params.call_id, updates: sender });
+        loop {
+            match updates.recv().await.ok_or_else(session::restarted)? {
+                CallUpdate::Nested(nested) => records.send(cards::nested(&self.context.host, nested).await),
+                CallUpdate::Finished { call, value } => {
+                    return Ok(cards::result(&self.context.host, *call, value).await);
+                }
+            }
+        }
+    }
+
+    /// An agent does not wait for DSH's next step, so a steer goes out as soon as it is typed.
+    pub fn steer(&self, params: SteerParams) {
+        self.send(&params.session_id, Input::Steer(params.message));
+    }
+
+    pub fn withdraw(&self, params: WithdrawParams) {
+        self.send(&params.session_id, Input::Withdraw { message_id: params.message_id });
+    }
+
+    /// Fails if the turn that is about to end has failed. A step that fails would lose its text.
+    pub async fn turn_stopping(&self, params: SessionParams) -> Result<()> {
+        let (reply, failure) = oneshot::channel();
+        self.send(&params.session_id, Input::TurnStopping(reply));
+        failure.await.unwrap_or(Some(session::restarted())).map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
+    pub fn turn_ended(&self, params: TurnEndParams) {
+        self.send(&params.session_id, Input::TurnEnded { was_stopped: params.reason == "aborted" });
+    }
+
+    /// DSH gives up on a missing folder before it asks any agent, and names no cause that a program can read.
+    pub async fn check_folder(&self, params: FolderParams) -> Result<()> {
+        let (agent, FolderParams { cwd, .. }) = (self.agents().get(&params.agent)?.info(), params);
+        let message =
+            format!("The folder {cwd} is gone. Restore it, or start a session in another Workspace.");
+        blocking(move || {
+            if Path::new(&cwd).is_dir() { Ok(()) } else { Err(agent.failure("FOLDER_GONE", message).into()) }
+        })
+        .await
+    }
+
+    /// A request that DSH makes beside the conversation. If it fails, DSH derives a title from the prompt.
+    pub async fn aside(&self, params: AsideParams) -> Result<Vec<Chunk>> {
+        let (agent, (reply, title)) = (self.agents().get(&params.agent)?.info(), oneshot::channel());
+        match params.purpose.as_str() {
+            "session-title" => {
+                self.send(&params.session_id, Input::Title { text: typed_words(&params.text), reply })
+            }
+            _ => drop(reply),
+        }
+        match timeout(TITLE_PATIENCE, title).await {
+            Ok(Ok(title)) => Ok(text_reply(title)),
+            _ => Err(agent
+                .failure("UNSUPPORTED_REQUEST", format!("{} gave no {}.", agent.name, params.purpose))
+                .into()),
+        }
+    }
+
+    /// Closes the session's thread, so that a terminal can be the only one on it. False if it is at work.
+    pub async fn release(&self, session_id: &str) -> bool {
+        let (reply, is_closed) = oneshot::channel();
+        self.send(session_id, Input::CloseIfIdle(reply));
+        is_closed.await.is_ok()
+    }
+
+    pub async fn shut_down(&self) {
+        let mut closings = JoinSet::new();
+        for session_id in self.context.pool.session_ids() {
+            let (reply, closed) = oneshot::channel();
+            self.send(&session_id, Input::Close(reply));
+            closings.spawn(closed);
+        }
+        closings.join_all().await;
+    }
+
+    fn send(&self, session_id: &str, input: Input) {
+        self.context
+            .pool
+            .send(session_id, input, |inbox| task::spawn(self.context.clone(), session_id, inbox));
+    }
+}
+
+/// DSH wraps the person's words in a line of instruction and a JSON array.
+fn typed_words(title_request: &str) -> String {
+    #[derive(Deserialize)]
+    struct Prompt {
+        text: String,
+    }
+    match title_request.split_once('\n').and_then(|(_, json)| serde_json::from_str::<Vec<Prompt>>(json).ok())
+    {
+        Some(prompts) => prompts.into_iter().map(|prompt| prompt.text).collect::<Vec<_>>().join("\n"),
+        None => title_request.into(),
+    }
+}

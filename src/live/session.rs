@@ -1,0 +1,520 @@
+//! One DSH session with a live agent, as a state machine that does no I/O.
+//!
+//! It takes [`Input`]s from DSH and from the agent's thread, and returns the [`Effect`]s that its task is to carry
+//! out. It keeps three promises: every prompt that the chat shows reaches the agent exactly once, every turn
+//! ends, and the agent never works unseen.
+
+mod delivery;
+mod messages;
+#[cfg(test)]
+mod simulation;
+mod wake;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use gangway_agent::{
+    AgentInfo, Event, Failure, Nested, Opening, Output, PendingRequest, Request, StepEnd, StepPart, Steps,
+};
+use gangway_transcript::Redactor;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::state::ThreadLink;
+use crate::wire::live::UserMessage;
+use delivery::{Delivery, Knowledge};
+pub use delivery::{Outgoing, OutgoingContent};
+pub use messages::{CallUpdate, Effect, Input, Step, StepUpdate};
+pub use wake::WakeOutcome;
+use wake::Waker;
+
+/// A driver may ask for one fresh process in a step. More would be a loop.
+const MAX_OPENS_IN_A_STEP: u8 = 2;
+
+#[derive(Default)]
+pub struct Session {
+    id: String,
+    /// Whose thread is open, or was last.
+    agent: Option<&'static AgentInfo>,
+    thread: ThreadState,
+    /// As `state.db` has it.
+    link: Option<ThreadLink>,
+    knowledge: Knowledge,
+    steps: Steps,
+    has_background_tasks: bool,
+    redactor: Arc<Redactor>,
+    turn: Option<Turn>,
+    /// The prompt ids of the messages that wait for DSH's next step.
+    steers: Vec<String>,
+    waker: Waker,
+    /// DSH can ask the person, or run a tool, only inside a turn.
+    waiting_requests: Vec<PendingRequest>,
+    presented_requests: HashSet<u64>,
+    waiting_titles: Vec<(String, oneshot::Sender<String>)>,
+    awaiting_close: Vec<oneshot::Sender<()>>,
+    effects: Vec<Effect>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+enum ThreadState {
+    #[default]
+    Closed,
+    Opening,
+    Ready,
+    Interrupting,
+    Closing,
+}
+
+/// DSH's open turn, from its first step on.
+#[derive(Default)]
+struct Turn {
+    step: Option<OpenStep>,
+    awaited_calls: Vec<(String, mpsc::UnboundedSender<CallUpdate>)>,
+    /// What DSH's own tools returned, by call id, for DSH to draw with the tool's own card.
+    tool_values: HashMap<String, Value>,
+    /// The agent's turn is over, and DSH's will end unless a steer is waiting.
+    is_finished: bool,
+    failure: Option<Failure>,
+    /// The thread died in this turn. The turn fails, so that the person sees it, even with a steer waiting.
+    has_lost_thread: bool,
+    has_reached_agent: bool,
+    /// The agent has been sent every prompt so far, so a steer would overtake none.
+    is_caught_up: bool,
+}
+
+struct OpenStep {
+    step: Box<Step>,
+    /// Set once the agent has been given all that it will get in this step.
+    delivery: Option<Delivery>,
+    opens: u8,
+}
+
+pub fn restarted() -> Failure {
+    let message = "Gangway's engine was restarted during this turn. Send a message to go on.";
+    Failure { code: "GANGWAY_ENGINE_DOWN".into(), message: message.into() }
+}
+
+impl Session {
+    pub fn new(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+
+    pub fn handle(&mut self, input: Input) -> Vec<Effect> {
+        match input {
+            Input::Step(step) => self.begin_step(step),
+            Input::AwaitResult { call_id, updates } => {
+                if let Some(turn) = &mut self.turn {
+                    self.steps.show_call(&call_id);
+                    turn.awaited_calls.push((call_id, updates));
+                }
+            }
+            Input::Steer(message) => self.steer(message),
+            Input::Withdraw { message_id } => {
+                let prompt_id = delivery::prompt_id(&message_id);
+                self.steers.retain(|id| *id != prompt_id);
+                if self.steps.withdraw(&prompt_id) {
+                    self.effects.push(Effect::Withdraw { prompt_id });
+                }
+            }
+            Input::TurnStopping(reply) => {
+                let _ = reply.send(self.turn.as_ref().map_or(Some(restarted()), |turn| turn.failure.clone()));
+            }
+            Input::TurnEnded { was_stopped } => self.end_turn(was_stopped),
+            Input::Title { text, reply } => self.waiting_titles.push((text, reply)),
+            Input::CloseIfIdle(reply) if self.is_idle() || self.is_closed_or_closing() => self.close(reply),
+            Input::CloseIfIdle(_) => {}
+            Input::Close(reply) => self.close(reply),
+            Input::Agent(event) => self.receive(event),
+            Input::ThreadEnded(failure) => self.thread_ended(failure),
+            Input::ToolValue { call_id, value } => {
+                if let Some(turn) = &mut self.turn {
+                    turn.tool_values.insert(call_id, value);
+                }
+            }
+            Input::Woken(outcome) => self.waker.answered(outcome),
+        }
+        self.deliver();
+        self.present_requests();
+        self.stream();
+        self.hand_out_results();
+        self.wake();
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn agent(&self) -> Option<&'static AgentInfo> {
+        self.agent
+    }
+
+    /// A thread is open, and closing it would lose nothing.
+    pub fn is_idle(&self) -> bool {
+        self.thread == ThreadState::Ready && !self.is_busy() && !self.has_background_tasks
+    }
+
+    /// A new session would behave the same.
+    pub fn is_spent(&self) -> bool {
+        self.thread == ThreadState::Closed && !self.is_busy()
+    }
+
+    fn is_busy(&self) -> bool {
+        self.turn.is_some() || self.steps.is_working() || self.steps.has_backlog() || self.has_requests()
+    }
+
+    fn has_requests(&self) -> bool {
+        !self.waiting_requests.is_empty() || !self.presented_requests.is_empty()
+    }
+
+    fn is_closed_or_closing(&self) -> bool {
+        self.turn.is_none() && matches!(self.thread, ThreadState::Closed | ThreadState::Closing)
+    }
+
+    fn begin_step(&mut self, mut step: Box<Step>) {
+        self.waker.turn_began();
+        self.steers = step.steers.iter().map(|message| delivery::prompt_id(&message.id)).collect();
+        if step.is_first || self.turn.is_none() {
+            let mut turn = Turn::default();
+            // An engine that does not know a turn's earlier steps has replaced one that died in it.
+            if !step.is_first {
+                (turn.failure, turn.has_lost_thread) = (Some(restarted()), true);
+            }
+            self.turn = Some(turn);
+            self.steps.begin_turn();
+            self.adopt_link(step.agent, step.link.take());
+        }
+        if let Some(turn) = &mut self.turn {
+            (turn.step, turn.is_finished) = (Some(OpenStep { step, delivery: None, opens: 0 }), false);
+        }
+    }
+
+    /// A hand-over, which another process may have made, gives the session another thread.
+    fn adopt_link(&mut self, agent: &'static AgentInfo, link: Option<ThreadLink>) {
+        let is_same_agent = self.agent.replace(agent) == Some(agent);
+        let is_same_thread =
+            link.as_ref().zip(self.link.as_ref()).is_none_or(|(a, b)| a.thread_id == b.thread_id);
+        if !(is_same_agent && is_same_thread) {
+            self.close_thread();
+        }
+        if link.is_some() || !is_same_agent || self.thread == ThreadState::Closed {
+            self.link = link;
+        }
+    }
+
+    /// Gives the agent the open step's settings and prompts, as soon as there is a thread to take them.
+    fn deliver(&mut self) {
+        if matches!(self.thread, ThreadState::Ready | ThreadState::Interrupting) {
+            self.effects
+                .extend(self.waiting_titles.drain(..).map(|(text, reply)| Effect::Title { text, reply }));
+        }
+        let Some(turn) = &mut self.turn else { return };
+        let Some(open) = turn.step.as_mut().filter(|open| open.delivery.is_none()) else { return };
+        let step = &open.step;
+        match self.thread {
+            ThreadState::Ready if !turn.has_lost_thread => {
+                self.knowledge = self.knowledge.with_held_histories(step, &self.steps);
+                let delivery = Delivery::plan(step, self.knowledge);
+                let prompts = delivery.take_unsent(&mut self.steps);
+                if let Some(earlier) = turn.failure.take() {
+                    step.send(StepUpdate::Output(Output::Notice(earlier.message)));
+                }
+                self.effects.push(Effect::Submit { settings: step.settings.clone(), prompts });
+                turn.is_caught_up = delivery.was_sent(&self.steps);
+                (open.delivery, turn.has_reached_agent) = (Some(delivery), true);
+            }
+            ThreadState::Closed | ThreadState::Ready => {
+                let (start, knowledge) = delivery::start(step, self.link.as_ref());
+                let delivery = Delivery::plan(step, knowledge);
+                if turn.has_lost_thread || !delivery.has_new_prompts() {
+                    open.delivery = Some(delivery);
+                } else if open.opens == MAX_OPENS_IN_A_STEP {
+                    let message = format!(
+                        "{} keeps ending before it takes the message. Send it again.",
+                        step.agent.name
+                    );
+                    let failure = step.agent.failure("EXITED", message);
+                    self.refuse(failure, true);
+                } else {
+                    open.opens += 1;
+                    let (cwd, tools) = (step.cwd.clone(), step.settings.tools.clone());
+                    self.knowledge = Knowledge {
+                        began_at: if delivery.has_history() { knowledge.began_at } else { 0 },
+                        ..knowledge
+                    };
+                    self.effects.push(Effect::Open(Opening {
+                        start,
+                        cwd,
+                        tools,
+                        unconfirmed: delivery::unconfirmed(step),
+                    }));
+                    self.thread = ThreadState::Opening;
+                }
+            }
+            ThreadState::Opening | ThreadState::Interrupting | ThreadState::Closing => {}
+        }
+    }
+
+    /// The step's prompts reached the agent in no part. The person is told to send them again.
+    fn refuse(&mut self, mut failure: Failure, is_at_start: bool) {
+        self.redactor.text(&mut failure.message);
+        let Some(turn) = &mut self.turn else { return };
+        if let Some(open) = turn.step.take() {
+            open.step.send(StepUpdate::Refused { failure: failure.clone(), is_at_start });
+            turn.failure = Some(failure);
+        }
+    }
+
+    /// A steer that cannot go out now waits for its step, and so do those behind it.
+    fn steer(&mut self, message: UserMessage) {
+        if !message.is_for_agent() {
+            return;
+        }
+        let is_mid_turn = self.turn.as_ref().is_some_and(|turn| {
+            turn.is_caught_up
+                && !turn.is_finished
+                && !turn.has_lost_thread
+                && turn.step.as_ref().is_none_or(|open| open.delivery.is_some())
+        });
+        let is_next = self.steers.iter().all(|id| self.steps.was_sent(id));
+        let can_go = self.thread == ThreadState::Ready && is_mid_turn && is_next && message.is_complete();
+        let steer = Outgoing::new(message, true);
+        self.steers.push(steer.id.clone());
+        if can_go && !self.steps.was_sent(&steer.id) {
+            self.steps.send(&steer.id);
+            self.effects.push(Effect::Steer(steer));
+        }
+    }
+
+    fn stream(&mut self) {
+        let is_held = self.has_requests();
+        let Some(turn) = &mut self.turn else { return };
+        let Some(OpenStep { step, delivery: Some(delivery), .. }) = &turn.step else { return };
+        let end = loop {
+            let output = match self.steps.next_nested() {
+                Some(nested) => Output::Nested(redacted(&self.redactor, nested)),
+                None => match self.steps.next(is_held) {
+                    Some(StepPart::Output(output)) => output,
+                    Some(StepPart::End(end)) => break Some(end),
+                    None => break None,
+                },
+            };
+            step.send(StepUpdate::Output(output));
+        };
+        let is_delivered = delivery.is_taken(&self.steps);
+        if is_delivered {
+            self.knowledge.cursor = step.next_seq;
+        }
+        let Some(end) = end else { return };
+        if let StepEnd::TurnEnded(failure) = end {
+            (turn.is_finished, turn.failure) = (true, failure.or(turn.failure.take()));
+        }
+        // A position vouches for every prompt before it, so a step that leaves any in doubt stores none.
+        let is_certain = is_delivered && turn.failure.is_none() && !turn.has_lost_thread;
+        let position = self.steps.position().filter(|_| is_certain).cloned();
+        step.send(StepUpdate::Finished { position, is_answer: turn.is_finished && turn.failure.is_none() });
+        turn.step = None;
+    }
+
+    fn hand_out_results(&mut self) {
+        let Some(turn) = &mut self.turn else { return };
+        if let Some((_, updates)) = turn.awaited_calls.first() {
+            while let Some(nested) = self.steps.next_nested() {
+                let _ = updates.send(CallUpdate::Nested(redacted(&self.redactor, nested)));
+            }
+        }
+        turn.awaited_calls.retain(|(call_id, updates)| {
+            let Some(mut call) = self.steps.take_result(call_id) else { return true };
+            call.outcome.result.visit_texts(&mut |text| _ = self.redactor.text(text));
+            let _ = updates
+                .send(CallUpdate::Finished { call: Box::new(call), value: turn.tool_values.remove(call_id) });
+            false
+        });
+    }
+
+    fn present_requests(&mut self) {
+        let is_open =
+            self.turn.as_ref().is_some_and(|turn| !turn.is_finished) && self.thread == ThreadState::Ready;
+        let is_due = |pending: &mut PendingRequest| match &pending.request {
+            // The person should first see what led up to a question.
+            Request::Ask { call_id, .. } | Request::ReviewPlan { call_id, .. } => {
+                is_open && self.steps.shows_call(call_id)
+            }
+            Request::Approve(_) | Request::RunTool { .. } => is_open,
+            Request::Policy => true,
+        };
+        for pending in self.waiting_requests.extract_if(.., is_due) {
+            self.presented_requests.extend((pending.request != Request::Policy).then_some(pending.id));
+            self.effects.push(Effect::Present { pending, redactor: self.redactor.clone() });
+        }
+    }
+
+    fn end_turn(&mut self, was_stopped: bool) {
+        let turn = self.turn.take();
+        if turn.is_none() {
+            self.waker.turn_ended_without_a_step();
+        }
+        self.waiting_titles.clear();
+        if was_stopped || turn.as_ref().is_some_and(|turn| !turn.is_finished) {
+            self.interrupt();
+        }
+        if let Some(turn) =
+            turn.filter(|turn| turn.has_reached_agent && self.thread != ThreadState::Interrupting)
+        {
+            // A thread that died may not have stored all that it took.
+            self.save_link(!turn.has_lost_thread, true);
+        }
+    }
+
+    fn interrupt(&mut self) {
+        match self.thread {
+            ThreadState::Ready if self.steps.is_working() => {
+                self.thread = ThreadState::Interrupting;
+                self.effects.push(Effect::Interrupt);
+            }
+            ThreadState::Interrupting => {}
+            _ => self.steps.abandon(),
+        }
+        if !std::mem::take(&mut self.presented_requests).is_empty() {
+            self.effects.push(Effect::DismissRequests);
+        }
+    }
+
+    /// An agent starts turns by itself when a background task ends. Each needs a DSH turn to show in.
+    fn wake(&mut self) {
+        let has_news = self.steps.has_backlog() || !self.waiting_requests.is_empty();
+        if self.turn.is_some() || self.thread == ThreadState::Interrupting || !has_news {
+            return;
+        }
+        if self.waker.has_failed() {
+            // DSH will not run the session, say because it is archived. Dropping a request denies it.
+            self.interrupt();
+            self.waiting_requests.clear();
+        } else if self.waker.ask() {
+            self.effects.push(Effect::Wake);
+        }
+    }
+
+    fn receive(&mut self, event: Event) {
+        match event {
+            Event::Opened { held } => {
+                self.steps.open(held);
+                if self.thread == ThreadState::Opening {
+                    self.thread = ThreadState::Ready;
+                }
+            }
+            Event::Persisted { thread_id } => {
+                if self.link.as_ref().is_some_and(|link| link.thread_id == thread_id) {
+                    self.knowledge.is_stored = true;
+                    self.save_link(false, false);
+                }
+            }
+            // An interrupt also drops prompts, and the step that is open by now has sent none yet.
+            Event::Refused(_) if self.thread != ThreadState::Ready => {}
+            Event::Refused(failure) => {
+                self.steps.drop_untaken();
+                self.refuse(failure, false);
+            }
+            Event::Interrupted => {
+                self.steps.abandon();
+                if self.thread == ThreadState::Interrupting {
+                    self.thread = ThreadState::Ready;
+                    self.save_link(true, true);
+                }
+            }
+            Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
+            Event::Secrets(redactor) => self.redactor = redactor,
+            Event::Output(mut output) => {
+                match &mut output {
+                    Output::Moved(position) => self.name_thread(&position.thread_id),
+                    Output::Notice(text) | Output::TurnEnd(Some(Failure { message: text, .. })) => {
+                        _ = self.redactor.text(text)
+                    }
+                    _ => {}
+                }
+                self.steps.push(output);
+            }
+            Event::Request(pending) => self.waiting_requests.push(pending),
+            Event::RequestEnded(id) => {
+                self.waiting_requests.retain(|pending| pending.id != id);
+                self.presented_requests.remove(&id);
+            }
+        }
+    }
+
+    fn thread_ended(&mut self, mut failure: Option<Failure>) {
+        let before = std::mem::take(&mut self.thread);
+        let had_background_tasks = std::mem::take(&mut self.has_background_tasks);
+        for reply in self.awaiting_close.drain(..) {
+            let _ = reply.send(());
+        }
+        self.waiting_requests.clear();
+        self.presented_requests.clear();
+        if let Some(failure) = &mut failure {
+            self.redactor.text(&mut failure.message);
+        }
+        match (before, failure) {
+            (ThreadState::Opening, Some(failure)) => self.refuse(failure, true),
+            (ThreadState::Ready, failure) => {
+                let is_lost = failure.is_some() && (self.steps.is_working() || had_background_tasks);
+                self.steps.close(failure, had_background_tasks);
+                let Some(turn) = &mut self.turn else { return };
+                turn.has_lost_thread |= is_lost;
+                if let Some(open) = turn.step.as_mut().filter(|_| !is_lost) {
+                    open.delivery.take_if(|delivery| !delivery.is_taken(&self.steps));
+                }
+            }
+            (ThreadState::Interrupting, failure) => {
+                self.steps.abandon();
+                self.save_link(failure.is_none(), true);
+            }
+            _ => self.steps.close(None, false),
+        }
+    }
+
+    fn close(&mut self, reply: oneshot::Sender<()>) {
+        self.close_thread();
+        match self.thread {
+            ThreadState::Closed => _ = reply.send(()),
+            _ => self.awaiting_close.push(reply),
+        }
+    }
+
+    fn close_thread(&mut self) {
+        if self.thread == ThreadState::Interrupting {
+            self.steps.abandon();
+        }
+        if !matches!(self.thread, ThreadState::Closed | ThreadState::Closing) {
+            self.thread = ThreadState::Closing;
+            self.effects.push(Effect::Close);
+        }
+    }
+
+    fn name_thread(&mut self, thread_id: &str) {
+        let is_named = self.link.as_ref().is_some_and(|link| link.thread_id == thread_id);
+        let Some(agent) = self.agent.filter(|_| !is_named && self.thread != ThreadState::Closing) else {
+            return;
+        };
+        // Only a thread that was resumed without a link is stored already. Any other new id is a new thread.
+        self.knowledge.is_stored &= self.link.is_none();
+        let link = ThreadLink {
+            is_stored: self.knowledge.is_stored,
+            cursor: self.knowledge.lacks_everything().then_some(0),
+            ..ThreadLink::new(&self.id, agent.source, thread_id.into())
+        };
+        self.effects.push(Effect::Link(link.clone()));
+        self.link = Some(link);
+    }
+
+    fn save_link(&mut self, moves_cursor: bool, has_run: bool) {
+        let Some(link) = &mut self.link else { return };
+        link.is_stored |= self.knowledge.is_stored;
+        if moves_cursor && link.is_stored && self.knowledge.cursor > 0 {
+            link.cursor = Some(self.knowledge.cursor);
+        }
+        self.effects.push(Effect::UpdateLink { link: link.clone(), has_run });
+    }
+}
+
+fn redacted(redactor: &Redactor, mut nested: Nested) -> Nested {
+    if let Nested::Result { result, .. } = &mut nested {
+        result.visit_texts(&mut |text| _ = redactor.text(text));
+    }
+    nested
+}

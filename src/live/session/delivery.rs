@@ -1,0 +1,260 @@
+//! What a thread still has to be told, and how it is opened. All of it follows from the log and the thread's
+//! link, so it survives a restart of the engine or of DSH.
+
+use gangway_agent::{Mark, Position, Start, Steps};
+use uuid::Uuid;
+
+use super::Step;
+use crate::state::ThreadLink;
+use crate::wire::live::{LoggedKind, UserBlock, UserMessage};
+
+/// What the open thread is known to have of the log.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Knowledge {
+    /// It needs nothing before this event.
+    pub cursor: u64,
+    /// It began at this event, and so lacks even its own agent's earlier replies. Zero if it has those.
+    pub began_at: u64,
+    pub is_stored: bool,
+}
+
+impl Knowledge {
+    pub fn lacks_everything(self) -> bool {
+        self.cursor == 0 && self.began_at > 0
+    }
+
+    /// Takes in the histories that the thread holds. One may have been stored and never confirmed.
+    pub fn with_held_histories(self, step: &Step, steps: &Steps) -> Self {
+        match possible_histories(step).filter(|(_, id)| steps.is_taken(id)).map(|(end, _)| end).max() {
+            Some(end) => Self { cursor: self.cursor.max(end), began_at: 0, ..self },
+            None => self,
+        }
+    }
+}
+
+/// A prompt as DSH has it. The task loads its images or its history.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Outgoing {
+    pub id: String,
+    pub content: OutgoingContent,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum OutgoingContent {
+    Typed(Vec<UserBlock>),
+    Context(Vec<UserBlock>),
+    /// The log's events in this range, without the messages that have these ids.
+    History {
+        events: std::ops::Range<u64>,
+        except: Vec<String>,
+    },
+}
+
+impl Outgoing {
+    /// A prompt that is not new is only read: the person stopped its turn, so a command in it must not run.
+    pub(super) fn new(message: UserMessage, is_new: bool) -> Self {
+        let content =
+            if is_new && message.is_typed() { OutgoingContent::Typed } else { OutgoingContent::Context };
+        Self { id: prompt_id(&message.id), content: content(message.content) }
+    }
+}
+
+/// An agent may store the id, so that its thread tells which prompts came from DSH.
+pub(super) fn prompt_id(message_id: &str) -> String {
+    message_id
+        .parse()
+        .unwrap_or_else(|_| Uuid::new_v5(&Uuid::NAMESPACE_OID, message_id.as_bytes()))
+        .to_string()
+}
+
+/// A thread that ever had messages is only resumed. If it is gone that fails, and nothing replaces it.
+pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge) {
+    let has_replied =
+        |link: &ThreadLink| step.replay.as_ref().is_some_and(|it| it.thread_id == link.thread_id);
+    let is_handed_over = link.is_some_and(|link| link.cursor == Some(0) && !has_replied(link));
+    let replay = step.replay.as_ref().filter(|_| !is_handed_over);
+    let is_branch = replay.is_some_and(|replay| replay.session_id != step.session_id);
+    let position =
+        replay.map(|it| Position { thread_id: it.thread_id.clone(), last_message: it.last_message.clone() });
+    let after_replay =
+        Knowledge { cursor: if is_handed_over { 0 } else { step.recent_from }, ..Knowledge::default() };
+    let newborn = Knowledge { began_at: step.next_seq, ..after_replay };
+    match (link, position) {
+        (Some(link), position) if link.is_stored => {
+            let last_message = position
+                .filter(|it| is_branch || it.thread_id == link.thread_id)
+                .and_then(|it| it.last_message);
+            let cursor = after_replay.cursor.max(link.cursor.unwrap_or_default());
+            let knowledge = if is_handed_over { newborn } else { Knowledge { cursor, ..after_replay } };
+            (
+                Start::Resume(Position { thread_id: link.thread_id.clone(), last_message }),
+                Knowledge { is_stored: true, ..knowledge },
+            )
+        }
+        (_, Some(parent)) if is_branch && parent.last_message.is_some() => {
+            (Start::Fork { parent, then: marks(step) }, after_replay)
+        }
+        (link, Some(own))
+            if own.last_message.is_some() && link.is_none_or(|it| it.thread_id == own.thread_id) =>
+        {
+            (Start::Resume(own), Knowledge { is_stored: true, ..after_replay })
+        }
+        _ => (Start::New, newborn),
+    }
+}
+
+/// It stands for the whole log before the event `end`, so a thread that holds it tells how far it was told.
+fn history_id(step: &Step, end: u64) -> String {
+    prompt_id(&format!("history of {} before {end}", step.session_id))
+}
+
+/// Every history that a thread may have been sent since the replay position, with its end.
+fn possible_histories(step: &Step) -> impl Iterator<Item = (u64, String)> {
+    let ends = LoggedStep::all(step).into_iter().filter_map(|logged| Some(logged.content?.end));
+    [step.recent_from].into_iter().chain(ends).map(|end| (end, history_id(step, end)))
+}
+
+/// All that a thread may have been sent since the replay position, and so is asked about as it opens.
+pub(super) fn unconfirmed(step: &Step) -> Vec<String> {
+    let prompts = LoggedStep::all(step).into_iter().flat_map(|logged| logged.prompts);
+    prompts
+        .map(|(_, message)| prompt_id(&message.id))
+        .chain(possible_histories(step).map(|(_, id)| id))
+        .collect()
+}
+
+/// The earlier steps that the agent itself took after the replay position.
+fn marks(step: &Step) -> Vec<Mark> {
+    let steps = LoggedStep::all(step);
+    let own = steps[..steps.len() - 1].iter().take_while(|logged| !logged.is_foreign);
+    own.filter(|logged| !logged.is_refused).flat_map(|logged| logged.marks.clone()).collect()
+}
+
+/// A step of the log, with what is needed to tell whether a thread has it.
+#[derive(Default)]
+struct LoggedStep<'a> {
+    prompts: Vec<(u64, &'a UserMessage)>,
+    marks: Vec<Mark>,
+    /// Spans the replies with their results, and the prompts that an import wrote.
+    content: Option<std::ops::Range<u64>>,
+    has_reply: bool,
+    is_foreign: bool,
+    /// It failed before any agent had its prompts, and the person was told to send them again.
+    is_refused: bool,
+}
+
+impl<'a> LoggedStep<'a> {
+    /// The last is the step that is being taken.
+    fn all(step: &'a Step) -> Vec<Self> {
+        let (mut steps, mut current) = (Vec::new(), Self::default());
+        for event in &step.recent {
+            let mut is_content = false;
+            match &event.kind {
+                LoggedKind::StepStart { .. } => steps.push(std::mem::take(&mut current)),
+                LoggedKind::Prompt { message } if gangway_dsh::is_imported(&message.id) => is_content = true,
+                LoggedKind::Prompt { message } if message.is_for_agent() => {
+                    current.prompts.push((event.seq, message));
+                    current.marks.push(Mark::Prompt { id: prompt_id(&message.id) });
+                }
+                LoggedKind::Prompt { .. } => {}
+                LoggedKind::Reply { provider, is_empty } => {
+                    (current.has_reply, is_content) = (true, !is_empty);
+                    current.is_foreign |= provider != step.agent.id;
+                    current.marks.extend(is_content.then_some(Mark::Reply));
+                }
+                LoggedKind::Result { call_id } => {
+                    is_content = true;
+                    current.marks.push(Mark::Result { call_id: call_id.clone() });
+                }
+                LoggedKind::TurnEnd { has_failed } => {
+                    current.is_refused = *has_failed && !current.has_reply;
+                    steps.push(std::mem::take(&mut current));
+                }
+            }
+            if is_content {
+                current.content =
+                    Some(current.content.as_ref().map_or(event.seq, |it| it.start)..event.seq + 1);
+            }
+        }
+        steps.push(current);
+        steps
+    }
+}
+
+/// All that a thread may lack of the log, as a step begins.
+#[derive(Debug)]
+pub(super) struct Delivery {
+    /// In the order in which to send them.
+    prompts: Vec<Outgoing>,
+    /// How many of them, at the end, this step has brought.
+    new_count: usize,
+}
+
+impl Delivery {
+    pub fn plan(step: &Step, Knowledge { cursor, began_at, .. }: Knowledge) -> Self {
+        let steps = LoggedStep::all(step);
+        let lacking = steps.iter().filter_map(|logged| {
+            logged
+                .content
+                .clone()
+                .filter(|content| content.start >= cursor && (logged.is_foreign || content.start < began_at))
+        });
+        let before_recent = (cursor < step.recent_from && began_at > 0).then_some(cursor..step.recent_from);
+        let lacking = before_recent.into_iter().chain(lacking).reduce(|first, last| first.start..last.end);
+
+        let (mut prompts, mut refused, mut new) = (Vec::new(), Vec::new(), Vec::new());
+        let mut history = lacking.map(|range| if began_at > cursor { cursor..range.end } else { range });
+        for (index, logged) in steps.iter().enumerate() {
+            for &(seq, message) in logged.prompts.iter().filter(|(seq, _)| *seq >= cursor) {
+                match &mut history {
+                    _ if index + 1 == steps.len() => new.push(message),
+                    _ if logged.is_refused => refused.push(message.id.clone()),
+                    Some(history) if seq < history.end => history.start = history.start.min(seq),
+                    _ => prompts.push(Outgoing::new(message.clone(), false)),
+                }
+            }
+        }
+        if let Some(events) = history {
+            let id = history_id(step, events.end);
+            prompts.insert(0, Outgoing { id, content: OutgoingContent::History { events, except: refused } });
+        }
+        // DSH adds what a prompt refers to after it, and the last prompt is the one that is answered.
+        new.sort_by_key(|message| message.is_typed());
+        let new_count = new.len();
+        prompts.extend(new.into_iter().map(|message| Outgoing::new(message.clone(), true)));
+        Self { prompts, new_count }
+    }
+
+    pub fn has_new_prompts(&self) -> bool {
+        self.new_count > 0
+    }
+
+    pub fn has_history(&self) -> bool {
+        matches!(self.prompts.first(), Some(Outgoing { content: OutgoingContent::History { .. }, .. }))
+    }
+
+    pub fn was_sent(&self, steps: &Steps) -> bool {
+        self.prompts.iter().all(|prompt| steps.was_sent(&prompt.id))
+    }
+
+    pub fn is_taken(&self, steps: &Steps) -> bool {
+        self.prompts.iter().all(|prompt| steps.is_taken(&prompt.id))
+    }
+
+    /// Records the prompts as sent and shown, and returns those that the thread does not have yet.
+    ///
+    /// Older prompts only go out with a new one, since by themselves they would get an answer.
+    pub fn take_unsent(&self, steps: &mut Steps) -> Vec<Outgoing> {
+        let new = &self.prompts[self.prompts.len() - self.new_count..];
+        let has_unsent_news = new.iter().any(|prompt| !steps.was_sent(&prompt.id));
+        let unsent = self.prompts.iter().filter(|prompt| has_unsent_news && !steps.was_sent(&prompt.id));
+        let unsent: Vec<_> = unsent.cloned().collect();
+        for prompt in &unsent {
+            steps.send(&prompt.id);
+        }
+        for prompt in &self.prompts {
+            steps.show(&prompt.id);
+        }
+        unsent
+    }
+}

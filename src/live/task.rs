@@ -1,0 +1,224 @@
+//! The task that owns one [`Session`]: it feeds it its inputs, and carries out its effects in order.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_agent::{Command, Driver, Event, Failure, Host, Opening, Start, Submission};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+use uuid::Uuid;
+
+use super::asking::Asker;
+use super::pool::Inbox;
+use super::session::{Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome};
+use super::{Context, prompts};
+use crate::error::{Error, Result};
+use crate::library::Library;
+use crate::state::ThreadLink;
+use crate::wire::host::WakeTurn;
+use crate::wire::live::WAKE_PREFIX;
+
+/// A title request may come before the step that opens its thread.
+const LINGER: Duration = Duration::from_secs(15);
+
+pub fn spawn(context: Arc<Context>, session_id: &str, inbox: Inbox) {
+    let session = Session::new(session_id);
+    tokio::spawn(
+        Task {
+            context,
+            session_id: session_id.into(),
+            session,
+            inbox,
+            thread: None,
+            requests: JoinSet::new(),
+        }
+        .run(),
+    );
+}
+
+struct Task {
+    context: Arc<Context>,
+    session_id: String,
+    session: Session,
+    inbox: Inbox,
+    thread: Option<mpsc::UnboundedSender<Command>>,
+    requests: JoinSet<()>,
+}
+
+impl Task {
+    async fn run(mut self) {
+        let mut idle_until = None;
+        loop {
+            let deadline = idle_until.or(self.session.is_spent().then(|| Instant::now() + LINGER));
+            let input = tokio::select! {
+                Some(input) = self.inbox.receiver.recv() => input,
+                Some(_) = self.requests.join_next() => continue,
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                    if self.session.is_spent() && self.context.pool.leave(&self.session_id, &self.inbox) {
+                        return;
+                    }
+                    Input::CloseIfIdle(oneshot::channel().0)
+                }
+            };
+            let Some(input) = self.with_link(input).await else { continue };
+            for effect in self.session.handle(input) {
+                self.carry_out(effect).await;
+            }
+            idle_until = self.note_idleness(idle_until);
+        }
+    }
+
+    /// Returns when the thread is to be closed, if it is idle.
+    fn note_idleness(&self, idle_until: Option<Instant>) -> Option<Instant> {
+        let pool = &self.context.pool;
+        match (self.driver().filter(|_| self.session.is_idle()), idle_until) {
+            (Some(driver), None) => {
+                let limits = driver.idle_limits();
+                pool.set_idle(&self.session_id, driver.info(), limits.count);
+                // A limit of centuries would overflow the clock.
+                Some(Instant::now() + limits.time.min(Duration::from_secs(u32::MAX.into())))
+            }
+            (Some(_), until) => until,
+            (None, until) => {
+                if until.is_some() {
+                    pool.set_busy(&self.session_id);
+                }
+                None
+            }
+        }
+    }
+
+    fn driver(&self) -> Option<&Arc<dyn Driver>> {
+        self.context.agents.get(self.session.agent()?.id).ok()
+    }
+
+    /// The link is read for each turn, since an import in another process can change it.
+    async fn with_link(&self, input: Input) -> Option<Input> {
+        let Input::Step(mut step) = input else { return Some(input) };
+        if step.is_first {
+            match find_link(&self.context, &step).await {
+                Ok(link) => step.link = link,
+                Err(error) => {
+                    step.send(StepUpdate::Refused { failure: error.into(), is_at_start: false });
+                    return None;
+                }
+            }
+        }
+        Some(Input::Step(step))
+    }
+
+    async fn carry_out(&mut self, effect: Effect) {
+        match effect {
+            Effect::Open(opening) => self.open(opening).await,
+            Effect::Submit { settings, prompts } => {
+                if let Some(prompts) = self.load(prompts, &settings.model).await {
+                    self.command(Command::Submit(Submission { settings, prompts }));
+                }
+            }
+            Effect::Steer(steer) => {
+                for prompt in self.load(vec![steer], "").await.into_iter().flatten() {
+                    self.command(Command::Steer(prompt));
+                }
+            }
+            Effect::Withdraw { prompt_id } => self.command(Command::Withdraw { prompt_id }),
+            Effect::Interrupt => self.command(Command::Interrupt),
+            Effect::Title { text, reply } => self.command(Command::Title { text, reply }),
+            Effect::Close => self.thread = None,
+            Effect::Present { pending, redactor } => {
+                let Some(agent) = self.session.agent() else { return };
+                let (host, session_id, inbox) =
+                    (self.context.host.clone(), self.session_id.clone(), self.inbox.sender.clone());
+                self.requests.spawn(Asker { host, session_id, agent, redactor, inbox }.answer(pending));
+            }
+            Effect::DismissRequests => self.requests.abort_all(),
+            Effect::Wake => self.wake(),
+            Effect::Link(link) => self.store(move |library| library.state.link(&link)).await,
+            Effect::UpdateLink { link, has_run } => {
+                self.store(move |library| library.state.update_link(&link, has_run)).await
+            }
+        }
+    }
+
+    async fn open(&mut self, opening: Opening) {
+        let Some(driver) = self.driver().cloned() else { return };
+        if let Start::Resume(position) = &opening.start {
+            let key = format!("{}:{}", driver.info().source, position.thread_id);
+            self.store(move |library| {
+                library.find_if_present(&key)?.map_or(Ok(()), |it| library.state.note_outside_turns(&it))
+            })
+            .await;
+        }
+        let ((thread, commands), inbox) = (mpsc::unbounded_channel(), self.inbox.sender.clone());
+        let events = inbox.clone();
+        let host = Host::new(move |event| _ = events.send(Input::Agent(event)));
+        self.thread = Some(thread);
+        let running = tokio::spawn(async move { driver.run(opening, host, commands).await });
+        tokio::spawn(async move {
+            let failure =
+                running.await.unwrap_or_else(|_| Err(Error::internal("a driver panicked").into())).err();
+            inbox.send(Input::ThreadEnded(failure)).is_ok()
+        });
+    }
+
+    /// If that fails, the session hears of it as it would of the agent's own refusal.
+    async fn load(&self, outgoing: Vec<Outgoing>, model: &str) -> Option<Vec<gangway_agent::Prompt>> {
+        let (catalog, driver) = (&self.context.catalog, self.driver()?);
+        if outgoing.iter().any(|prompt| matches!(prompt.content, OutgoingContent::History { .. })) {
+            // A history is cut to the model's window, which only the listing knows so far.
+            catalog.models(driver).await;
+        }
+        let window = catalog.context_window(driver.info(), model);
+        let loaded = prompts::load(&self.context.host, &self.session_id, outgoing, window).await;
+        loaded
+            .map_err(|error| {
+                self.inbox.sender.send(Input::Agent(Event::Refused(Failure::from(error)))).is_ok()
+            })
+            .ok()
+    }
+
+    fn command(&self, command: Command) {
+        // If the thread has ended, the session is about to hear of it.
+        if let Some(thread) = &self.thread {
+            let _ = thread.send(command);
+        }
+    }
+
+    fn wake(&self) {
+        let (host, inbox) = (self.context.host.clone(), self.inbox.sender.clone());
+        let wake = WakeTurn {
+            session_id: self.session_id.clone(),
+            message_id: format!("{WAKE_PREFIX}{}", Uuid::new_v4()),
+            summary: format!(
+                "{} went on by itself",
+                self.session.agent().map_or("The agent", |agent| agent.name)
+            ),
+        };
+        tokio::spawn(async move {
+            let outcome = match host.call(wake).await {
+                Ok(true) => WakeOutcome::Started,
+                Ok(false) => WakeOutcome::WasBusy,
+                Err(_) => WakeOutcome::Failed,
+            };
+            inbox.send(Input::Woken(outcome)).is_ok()
+        });
+    }
+
+    /// The log names the thread too, so the turn goes on if this fails.
+    async fn store(&self, write: impl FnOnce(&Library) -> Result<()> + Send + 'static) {
+        if let Err(error) = self.context.library.off_thread(write).await {
+            tracing::warn!("the thread of {} was not recorded: {}", self.session_id, error.code);
+        }
+    }
+}
+
+async fn find_link(context: &Context, step: &Step) -> Result<Option<ThreadLink>> {
+    let (session_id, source) = (step.session_id.clone(), step.agent.source);
+    let mut link =
+        context.library.off_thread(move |library| library.state.link_of_session(&session_id, source)).await?;
+    // An engine may have died before it heard that the thread was stored.
+    if let Some(link) = link.as_mut().filter(|link| !link.is_stored) {
+        link.is_stored = context.agents.get(step.agent.id)?.has_thread(&link.thread_id).await;
+    }
+    Ok(link)
+}

@@ -1,0 +1,33 @@
+//! The engine streams every turn on one thread, so whatever waits for a disk or a lock runs elsewhere.
+
+use std::cell::Cell;
+
+use crate::error::{Error, Result};
+
+thread_local! {
+    static STREAMS_TURNS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Marks this thread as the one that streams turns.
+pub fn forbid_blocking() {
+    STREAMS_TURNS.set(true);
+}
+
+/// For the ways into `state.db` and the stores. It lets the end-to-end tests, which run a debug build, find a
+/// caller that forgot [`blocking`].
+pub fn assert_may_block() {
+    debug_assert!(!STREAMS_TURNS.get(), "blocking work on the thread that streams turns");
+}
+
+/// As [`blocking`], for work that asks now and then whether its caller has left.
+pub async fn cancellable<T: Send + 'static>(
+    work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (presence, _held) = tokio::sync::oneshot::channel::<()>();
+    blocking(move || work(&|| presence.is_closed())).await
+}
+
+/// Runs blocking work off the engine's one thread. A panic costs only this work.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?
+}

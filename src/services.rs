@@ -1,0 +1,82 @@
+//! What a running engine is made of.
+
+use std::sync::Arc;
+
+use gangway_dsh::Home;
+use parking_lot::Mutex;
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::adoption::Adoption;
+use crate::agents::Agents;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::import::Importer;
+use crate::library::Library;
+use crate::live::Live;
+use crate::paths;
+use crate::rpc::Peer;
+use crate::runtime::blocking;
+use crate::signals::Signal;
+use crate::wire::engine::StartParams;
+
+pub struct Services {
+    pub library: Arc<Library>,
+    pub config: Arc<Config>,
+    pub host: Peer,
+    pub live: Live,
+    pub importer: Arc<Importer>,
+    pub adoption: Arc<Adoption>,
+    pub last_scan: Mutex<Option<LastScan>>,
+}
+
+/// The latest listing for the import dialog.
+#[derive(Clone, Serialize, TS)]
+pub struct LastScan {
+    pub at: i64,
+    pub candidates: usize,
+    pub problems: usize,
+}
+
+impl Services {
+    pub async fn start(params: StartParams, host: Peer) -> Result<Arc<Self>> {
+        let (theirs, own) = (params.version, env!("CARGO_PKG_VERSION"));
+        if theirs != own {
+            let message = format!(
+                "Gangway's plugin is {theirs} and its executable is {own}. Run `gangway install`, and restart DSH."
+            );
+            return Err(Error::new("VERSION_MISMATCH", message));
+        }
+        let config = Arc::new(Config::parse(params.config)?);
+        let library = Arc::new(blocking(|| Library::open(Home::new(params.dsh_home.into()))).await?);
+        library.redact_all_but(config.ignored_variables());
+        let agents = Agents::new(&config, paths::data_folder(&library.home))?;
+        let services = Arc::new(Self {
+            live: Live::start(agents, library.clone(), host.clone())?,
+            importer: Importer::new(library.clone(), config.clone(), host.clone()),
+            adoption: Adoption::start(library.clone(), config.clone(), host.clone()),
+            last_scan: Mutex::default(),
+            library,
+            config,
+            host,
+        });
+        tokio::spawn(services.clone().serve_signals());
+        Ok(services)
+    }
+
+    async fn serve_signals(self: Arc<Self>) {
+        let handle = |signal| {
+            let services = self.clone();
+            tokio::spawn(async move {
+                match signal {
+                    Signal::Imported => services.importer.file_waiting().await,
+                    // The command line sees for itself whether the process has ended.
+                    Signal::Release { session_id } => _ = services.live.release(&session_id).await,
+                }
+            });
+        };
+        if let Err(error) = Signal::receive(&self.library.home, handle).await {
+            tracing::warn!("imports from the command line wait for DSH's next start. {error}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Which of each agent's threads belongs to a DSH session. A thread belongs to at most one session.
+
+use gangway_stores::Conversation;
+use rusqlite::{Connection, Params, Row, params};
+
+use super::State;
+use crate::clock;
+use crate::error::Result;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ThreadLink {
+    pub session_id: String,
+    /// As in conversation keys.
+    pub agent: String,
+    pub thread_id: String,
+    /// The agent is known to have stored the thread, so it may only ever be resumed.
+    pub is_stored: bool,
+    /// The thread needs nothing of the log before this event. Zero means that it is to be told the whole log, and
+    /// `None` that the replay states in the log are all that is known.
+    pub cursor: Option<u64>,
+    /// The thread's messages after this time were made outside DSH.
+    pub synced_at: i64,
+    /// The thread also has turns from before `synced_at` that were made outside DSH, and that the log lacks.
+    pub has_outside_turns: bool,
+}
+
+impl ThreadLink {
+    /// To a thread that holds nothing yet.
+    pub fn new(session_id: &str, agent: &str, thread_id: String) -> Self {
+        Self {
+            session_id: session_id.into(),
+            agent: agent.into(),
+            thread_id,
+            synced_at: clock::now(),
+            ..Self::default()
+        }
+    }
+
+    pub fn key(&self) -> String {
+        format!("{}:{}", self.agent, self.thread_id)
+    }
+
+    /// Whether the session's log lacks turns of the thread, which its agent lists as `conversation`.
+    pub fn lacks_turns_of(&self, conversation: &Conversation) -> bool {
+        self.has_outside_turns || conversation.updated_at > self.synced_at
+    }
+}
+
+impl State {
+    pub fn links(&self) -> Result<Vec<ThreadLink>> {
+        self.select_links("true", [])
+    }
+
+    pub fn link_of_session(&self, session_id: &str, agent: &str) -> Result<Option<ThreadLink>> {
+        Ok(self.select_links("session_id = ? AND agent = ?", [session_id, agent])?.pop())
+    }
+
+    /// The thread of whichever agent ran in the session last.
+    pub fn latest_link_of_session(&self, session_id: &str) -> Result<Option<ThreadLink>> {
+        Ok(self.select_links("session_id = ?", [session_id])?.pop())
+    }
+
+    pub fn link_of_key(&self, key: &str) -> Result<Option<ThreadLink>> {
+        let Some((agent, thread_id)) = key.split_once(':') else { return Ok(None) };
+        Ok(self.select_links("agent = ? AND thread_id = ?", [agent, thread_id])?.pop())
+    }
+
+    /// Replaces the session's link with that agent, and any other link of the thread.
+    pub fn link(&self, link: &ThreadLink) -> Result<()> {
+        self.with(|connection| put(connection, link))
+    }
+
+    /// Saves `is_stored` and the cursor, unless the session has been given another thread meanwhile.
+    /// `has_run` means that the thread's latest messages came through DSH.
+    pub fn update_link(&self, link: &ThreadLink, has_run: bool) -> Result<()> {
+        let synced_at = has_run.then(clock::now);
+        self.execute(
+            "UPDATE threads SET is_stored = ?, cursor = ?, synced_at = coalesce(?, synced_at)
+             WHERE session_id = ? AND agent = ? AND thread_id = ?",
+            params![link.is_stored, link.cursor, synced_at, link.session_id, link.agent, link.thread_id],
+        )
+    }
+
+    /// Before DSH runs a thread, which moves `synced_at` past any turns that were made outside it.
+    pub fn note_outside_turns(&self, thread: &Conversation) -> Result<()> {
+        self.execute(
+            "UPDATE threads SET has_outside_turns = 1 WHERE agent = ? AND thread_id = ? AND synced_at < ?",
+            params![thread.source, thread.id, thread.updated_at],
+        )
+    }
+
+    fn select_links(&self, condition: &'static str, values: impl Params) -> Result<Vec<ThreadLink>> {
+        let select = format!("SELECT * FROM threads WHERE {condition} ORDER BY synced_at");
+        self.with(|connection| connection.prepare_cached(&select)?.query_map(values, link)?.collect())
+    }
+}
+
+pub(super) fn put(connection: &Connection, link: &ThreadLink) -> rusqlite::Result<()> {
+    let ThreadLink { session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns } = link;
+    let values = params![session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns];
+    connection.execute("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+}
+
+fn link(row: &Row) -> rusqlite::Result<ThreadLink> {
+    Ok(ThreadLink {
+        session_id: row.get("session_id")?,
+        agent: row.get("agent")?,
+        thread_id: row.get("thread_id")?,
+        is_stored: row.get("is_stored")?,
+        cursor: row.get("cursor")?,
+        synced_at: row.get("synced_at")?,
+        has_outside_turns: row.get("has_outside_turns")?,
+    })
+}

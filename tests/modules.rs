@@ -1,0 +1,48 @@
+//! Rules about the source that the compiler does not check.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+#[cfg(test)]
+fn files(path: &Path) -> Vec<(PathBuf, String)> {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files(&entry.unwrap().path())).collect(),
+        Err(_) => vec![(path.into(), std::fs::read_to_string(path).unwrap())],
+    }
+}
+
+/// The modules that follow `crate::`, alone or in braces.
+fn imports(source: &str) -> impl Iterator<Item = String> {
+    let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(list) => list.split('}').next().unwrap_or_default().split(',').collect(),
+        None => vec![rest],
+    });
+    paths.map(|path| path.trim().chars().take_while(|it| it.is_alphanumeric() || *it == '_').collect())
+}
+
+#[test]
+fn the_modules_of_the_executable_import_in_one_direction() {
+    let mut graph = BTreeMap::<String, BTreeSet<String>>::new();
+    for (path, source) in files(Path::new("src")) {
+        let module = path.iter().nth(1).unwrap().to_str().unwrap().trim_end_matches(".rs");
+        graph.entry(module.into()).or_default().extend(imports(&source).filter(|name| name != module));
+    }
+    assert!(graph["engine"].contains("routes"));
+    while let Some(leaf) =
+        graph.keys().find(|name| graph[*name].iter().all(|it| !graph.contains_key(it))).cloned()
+    {
+        graph.remove(&leaf);
+    }
+    assert!(graph.is_empty(), "these modules are in a cycle, or import one: {:?}", graph.keys());
+}
+
+#[test]
+fn the_live_core_and_the_plugin_name_no_agent() {
+    let places = ["crates/agent", "src/live", "src/live.rs", "src/wire", "plugin/host", "plugin/client"];
+    for (path, source) in places.into_iter().flat_map(|place| files(Path::new(place))) {
+        let source = source.to_lowercase();
+        let named: Vec<_> =
+            ["claude", "codex", "gemini", "opencode"].into_iter().filter(|it| source.contains(it)).collect();
+        assert!(named.is_empty(), "{} names {named:?}", path.display());
+    }
+}
