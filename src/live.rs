@@ -64,7 +64,8 @@ struct Context {
 
 impl Live {
     pub fn start(agents: Agents, library: Arc<Library>, host: Peer) -> Result<Self> {
-        for driver in agents.iter().cloned() {
+        for driver in agents.iter() {
+            let driver = driver.clone();
             tokio::spawn(async move { driver.clean_up().await });
         }
         let executable = std::env::current_exe().map_err(Error::internal)?;

@@ -128,7 +128,7 @@ impl<'a> Reply<'a> {
         self.items.send(StepItem::Mirror {
             call_id: call.id.clone(),
             stand_in,
-            if_stopped: cards::stopped(),
+            if_stopped: cards::stopped().into(),
         });
         gangway_dsh::cards::call(&call)
     }

@@ -5,6 +5,7 @@
 //! ends, and the agent never works unseen.
 
 mod delivery;
+mod link;
 mod messages;
 #[cfg(test)]
 mod simulation;
@@ -24,6 +25,7 @@ use crate::state::ThreadLink;
 use crate::wire::live::UserMessage;
 use delivery::{Delivery, Knowledge};
 pub use delivery::{Outgoing, OutgoingContent};
+use link::Linkage;
 pub use messages::{CallUpdate, Effect, Input, Step, StepUpdate};
 pub use wake::WakeOutcome;
 use wake::Waker;
@@ -37,9 +39,7 @@ pub struct Session {
     /// Whose thread is open, or was last.
     agent: Option<&'static AgentInfo>,
     thread: ThreadState,
-    /// As `state.db` has it.
-    link: Option<ThreadLink>,
-    knowledge: Knowledge,
+    linkage: Linkage,
     steps: Steps,
     has_background_tasks: bool,
     redactor: Arc<Redactor>,
@@ -78,7 +78,7 @@ struct Turn {
     /// The thread died in this turn. The turn fails, so that the person sees it, even with a steer waiting.
     has_lost_thread: bool,
     has_reached_agent: bool,
-    /// The agent has been sent every prompt so far, so a steer would overtake none.
+    /// The agent has taken every prompt so far, so a steer would overtake none.
     is_caught_up: bool,
 }
 
@@ -109,13 +109,7 @@ impl Session {
                 }
             }
             Input::Steer(message) => self.steer(message),
-            Input::Withdraw { message_id } => {
-                let prompt_id = delivery::prompt_id(&message_id);
-                self.steers.retain(|id| *id != prompt_id);
-                if self.steps.withdraw(&prompt_id) {
-                    self.effects.push(Effect::Withdraw { prompt_id });
-                }
-            }
+            Input::Withdraw { message_id } => self.withdraw(delivery::prompt_id(&message_id)),
             Input::TurnStopping(reply) => {
                 let _ = reply.send(self.turn.as_ref().map_or(Some(restarted()), |turn| turn.failure.clone()));
             }
@@ -188,13 +182,13 @@ impl Session {
     /// A hand-over, which another process may have made, gives the session another thread.
     fn adopt_link(&mut self, agent: &'static AgentInfo, link: Option<ThreadLink>) {
         let is_same_agent = self.agent.replace(agent) == Some(agent);
-        let is_same_thread =
-            link.as_ref().zip(self.link.as_ref()).is_none_or(|(a, b)| a.thread_id == b.thread_id);
+        let is_same_thread = self.linkage.link.is_none()
+            || link.as_ref().is_none_or(|it| self.linkage.is_linked_to(&it.thread_id));
         if !(is_same_agent && is_same_thread) {
             self.close_thread();
         }
         if link.is_some() || !is_same_agent || self.thread == ThreadState::Closed {
-            self.link = link;
+            self.linkage.link = link;
         }
     }
 
@@ -209,18 +203,18 @@ impl Session {
         let step = &open.step;
         match self.thread {
             ThreadState::Ready if !turn.has_lost_thread => {
-                self.knowledge = self.knowledge.with_held_histories(step, &self.steps);
-                let delivery = Delivery::plan(step, self.knowledge);
+                self.linkage.knowledge = self.linkage.knowledge.with_held_histories(step, &self.steps);
+                let delivery = Delivery::plan(step, self.linkage.knowledge);
                 let prompts = delivery.take_unsent(&mut self.steps);
                 if let Some(earlier) = turn.failure.take() {
                     step.send(StepUpdate::Output(Output::Notice(earlier.message)));
                 }
                 self.effects.push(Effect::Submit { settings: step.settings.clone(), prompts });
-                turn.is_caught_up = delivery.was_sent(&self.steps);
+
                 (open.delivery, turn.has_reached_agent) = (Some(delivery), true);
             }
             ThreadState::Closed | ThreadState::Ready => {
-                let (start, knowledge) = delivery::start(step, self.link.as_ref());
+                let (start, knowledge) = delivery::start(step, self.linkage.link.as_ref());
                 let delivery = Delivery::plan(step, knowledge);
                 if turn.has_lost_thread || !delivery.has_new_prompts() {
                     open.delivery = Some(delivery);
@@ -234,8 +228,8 @@ impl Session {
                 } else {
                     open.opens += 1;
                     let (cwd, tools) = (step.cwd.clone(), step.settings.tools.clone());
-                    self.knowledge = Knowledge {
-                        began_at: if delivery.has_history() { knowledge.began_at } else { 0 },
+                    self.linkage.knowledge = Knowledge {
+                        lacks_own_before: if delivery.has_history() { knowledge.lacks_own_before } else { 0 },
                         ..knowledge
                     };
                     self.effects.push(Effect::Open(Opening {
@@ -282,6 +276,14 @@ impl Session {
         }
     }
 
+    fn withdraw(&mut self, prompt_id: String) {
+        self.steers.retain(|id| *id != prompt_id);
+        if self.steps.is_steer(&prompt_id) {
+            self.steps.forget(&prompt_id);
+            self.effects.push(Effect::Withdraw { prompt_id });
+        }
+    }
+
     fn stream(&mut self) {
         let is_held = self.has_requests();
         let Some(turn) = &mut self.turn else { return };
@@ -298,8 +300,9 @@ impl Session {
             step.send(StepUpdate::Output(output));
         };
         let is_delivered = delivery.is_taken(&self.steps);
+        turn.is_caught_up = is_delivered;
         if is_delivered {
-            self.knowledge.cursor = step.next_seq;
+            self.linkage.knowledge.cursor = step.next_seq;
         }
         let Some(end) = end else { return };
         if let StepEnd::TurnEnded(failure) = end {
@@ -357,8 +360,7 @@ impl Session {
         if let Some(turn) =
             turn.filter(|turn| turn.has_reached_agent && self.thread != ThreadState::Interrupting)
         {
-            // A thread that died may not have stored all that it took.
-            self.save_link(!turn.has_lost_thread, true);
+            self.effects.extend(self.linkage.turn_ended(turn.has_lost_thread));
         }
     }
 
@@ -378,11 +380,12 @@ impl Session {
 
     /// An agent starts turns by itself when a background task ends. Each needs a DSH turn to show in.
     fn wake(&mut self) {
+        let has_failed = self.waker.take_failure();
         let has_news = self.steps.has_backlog() || !self.waiting_requests.is_empty();
         if self.turn.is_some() || self.thread == ThreadState::Interrupting || !has_news {
             return;
         }
-        if self.waker.has_failed() {
+        if has_failed {
             // DSH will not run the session, say because it is archived. Dropping a request denies it.
             self.interrupt();
             self.waiting_requests.clear();
@@ -393,29 +396,31 @@ impl Session {
 
     fn receive(&mut self, event: Event) {
         match event {
-            Event::Opened { held } => {
-                self.steps.open(held);
+            Event::Opened { position, held } => {
+                self.name_thread(&position.thread_id);
+                self.steps.open(position, held);
                 if self.thread == ThreadState::Opening {
                     self.thread = ThreadState::Ready;
                 }
             }
-            Event::Persisted { thread_id } => {
-                if self.link.as_ref().is_some_and(|link| link.thread_id == thread_id) {
-                    self.knowledge.is_stored = true;
-                    self.save_link(false, false);
-                }
-            }
+            Event::Persisted { thread_id } => self.effects.extend(self.linkage.persisted(&thread_id)),
             // An interrupt also drops prompts, and the step that is open by now has sent none yet.
-            Event::Refused(_) if self.thread != ThreadState::Ready => {}
-            Event::Refused(failure) => {
-                self.steps.drop_untaken();
-                self.refuse(failure, false);
+            Event::Refused { .. } if self.thread != ThreadState::Ready => {}
+            Event::Refused { prompt_ids, failure } => {
+                // A steer that DSH has yet to show gets another chance in its step.
+                let is_only_a_steer = matches!(&prompt_ids[..], [id] if self.steps.is_steer(id));
+                for id in &prompt_ids {
+                    self.steps.forget(id);
+                }
+                if !is_only_a_steer {
+                    self.refuse(failure, false);
+                }
             }
             Event::Interrupted => {
                 self.steps.abandon();
                 if self.thread == ThreadState::Interrupting {
                     self.thread = ThreadState::Ready;
-                    self.save_link(true, true);
+                    self.effects.extend(self.linkage.turn_ended(false));
                 }
             }
             Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
@@ -449,6 +454,20 @@ impl Session {
         if let Some(failure) = &mut failure {
             self.redactor.text(&mut failure.message);
         }
+        let loses_tasks = had_background_tasks && failure.is_none() && before != ThreadState::Closing;
+        self.settle_after_thread(before, failure, had_background_tasks);
+        if let Some(agent) = self.agent.filter(|_| loses_tasks) {
+            let notice = format!("{} had to be restarted, which ended its background tasks.", agent.name);
+            self.steps.push(Output::Notice(notice));
+        }
+    }
+
+    fn settle_after_thread(
+        &mut self,
+        before: ThreadState,
+        failure: Option<Failure>,
+        had_background_tasks: bool,
+    ) {
         match (before, failure) {
             (ThreadState::Opening, Some(failure)) => self.refuse(failure, true),
             (ThreadState::Ready, failure) => {
@@ -462,7 +481,7 @@ impl Session {
             }
             (ThreadState::Interrupting, failure) => {
                 self.steps.abandon();
-                self.save_link(failure.is_none(), true);
+                self.effects.extend(self.linkage.turn_ended(failure.is_some()));
             }
             _ => self.steps.close(None, false),
         }
@@ -487,28 +506,9 @@ impl Session {
     }
 
     fn name_thread(&mut self, thread_id: &str) {
-        let is_named = self.link.as_ref().is_some_and(|link| link.thread_id == thread_id);
-        let Some(agent) = self.agent.filter(|_| !is_named && self.thread != ThreadState::Closing) else {
-            return;
-        };
-        // Only a thread that was resumed without a link is stored already. Any other new id is a new thread.
-        self.knowledge.is_stored &= self.link.is_none();
-        let link = ThreadLink {
-            is_stored: self.knowledge.is_stored,
-            cursor: self.knowledge.lacks_everything().then_some(0),
-            ..ThreadLink::new(&self.id, agent.source, thread_id.into())
-        };
-        self.effects.push(Effect::Link(link.clone()));
-        self.link = Some(link);
-    }
-
-    fn save_link(&mut self, moves_cursor: bool, has_run: bool) {
-        let Some(link) = &mut self.link else { return };
-        link.is_stored |= self.knowledge.is_stored;
-        if moves_cursor && link.is_stored && self.knowledge.cursor > 0 {
-            link.cursor = Some(self.knowledge.cursor);
+        if let Some(agent) = self.agent.filter(|_| self.thread != ThreadState::Closing) {
+            self.effects.extend(self.linkage.name(&self.id, agent.source, thread_id));
         }
-        self.effects.push(Effect::UpdateLink { link: link.clone(), has_run });
     }
 }
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_agent::{Command, Driver, Event, Failure, Host, Opening, Start, Submission};
+use gangway_agent::{Command, Driver, Event, Host, Opening, Start, Submission};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
 use super::asking::Asker;
@@ -21,6 +21,9 @@ use crate::wire::live::WAKE_PREFIX;
 
 /// A title request may come before the step that opens its thread.
 const LINGER: Duration = Duration::from_secs(15);
+
+/// The session takes no input meanwhile, not even a Stop.
+const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 
 pub fn spawn(context: Arc<Context>, session_id: &str, inbox: Inbox) {
     let session = Session::new(session_id);
@@ -166,15 +169,20 @@ impl Task {
         let (catalog, driver) = (&self.context.catalog, self.driver()?);
         if outgoing.iter().any(|prompt| matches!(prompt.content, OutgoingContent::History { .. })) {
             // A history is cut to the model's window, which only the listing knows so far.
-            catalog.models(driver).await;
+            let _ = timeout(LISTING_PATIENCE, catalog.models(driver)).await;
         }
         let window = catalog.context_window(driver.info(), model);
-        let loaded = prompts::load(&self.context.host, &self.session_id, outgoing, window).await;
-        loaded
-            .map_err(|error| {
-                self.inbox.sender.send(Input::Agent(Event::Refused(Failure::from(error)))).is_ok()
-            })
-            .ok()
+        let prompt_ids = outgoing.iter().map(|prompt| prompt.id.clone()).collect();
+        match prompts::load(&self.context.host, &self.session_id, outgoing, window).await {
+            Ok(prompts) => Some(prompts),
+            Err(error) => {
+                let _ = self
+                    .inbox
+                    .sender
+                    .send(Input::Agent(Event::Refused { prompt_ids, failure: error.into() }));
+                None
+            }
+        }
     }
 
     fn command(&self, command: Command) {

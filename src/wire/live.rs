@@ -230,7 +230,7 @@ pub enum StepItem {
         /// The name of the tool to register for it, unless DSH has that tool itself.
         stand_in: Option<String>,
         /// Its result if the wait is cut short, when the engine may be gone.
-        if_stopped: ResultReply,
+        if_stopped: Box<ResultReply>,
     },
     Record {
         record: LogRecord,

@@ -1,6 +1,6 @@
 // Nothing runs that should have been asked about or blocked, and what plain `claude` runs still runs.
 import assert from 'node:assert/strict'
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { chooseClaudeMode, see, send } from '../support/browser.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
@@ -12,7 +12,10 @@ const bash = (command, more) => ['Bash', { command, ...more }]
 /** A running DSH in which a plugin answers for the person. */
 async function guardedWorld(t, options) {
   const world = await worldFor(t, { fallback: 'Fine.', ...options })
-  world.configure(undefined, [{ insert: [{ id: 'asking', name: `${ROOT}tests/support/asking-plugin.mjs` }] }])
+  // Copied, since DSH takes two plugins under this repository for the same package.
+  const copy = (id) => ({ id, name: world.write(`${id}.mjs`, readFileSync(`${ROOT}tests/support/${id}-plugin.mjs`)) })
+  world.plugins = [{ insert: ['asking', 'ledger'].map(copy) }]
+  world.configure(undefined, world.plugins)
   await world.startDsh()
   let prompts = 0
   world.script = (...calls) => {
@@ -74,11 +77,12 @@ test("Full access asks whatever Claude's own bypass mode asks", async (t) => {
 
   await t.test('a dangerous removal, an ask rule and a hook ask in both', async () => {
     world.claudeSettings(ruled)
-    await world.reconfigure({}, [{ insert: [{ id: 'asking', name: `${ROOT}tests/support/asking-plugin.mjs` }] }])
+    await world.reconfigure({}, world.plugins)
     await compare(true, [
       bash(`rm -rf ${shop}`),
       bash(`true && rm -rf ${shop}`),
       bash('git push'),
+      bash('touch ../one && mkdir ../two && git push'),
       bash('echo $(git push)'),
       bash('echo "# note" >> ~/.zshrc; git push'),
       bash('echo hooked'),
@@ -127,6 +131,7 @@ test('plan mode changes nothing unasked', async (t) => {
       for (const change of [
         bash('rm keep.txt'),
         ['Write', { file_path: `${world.shop}/new.txt`, content: '' }],
+        ['mcp__dsh__ledger', { amount: 5 }],
         ['CronCreate', { cron: '0 0 1 1 *', prompt: 'Later', durable: true }],
       ])
         assert.equal((await world.call(sessionId, change)).length, 1, change[0])

@@ -81,6 +81,7 @@ test('no prompt is lost or doubled', async (t) => {
     held.open()
     assert.deepEqual(await world.turnEnd(sessionId, 1), COMPLETED)
     assert.deepEqual(heard('Removed', 'Drafted', 'Edited'), ['Edited'])
+    assert.doesNotMatch(world.said(sessionId).join(), /already read/)
   })
 
   for (const [name, between] of [
@@ -192,6 +193,7 @@ test('a call that Stop or a restart cut short is drawn as stopped', async (t) =>
     assert.equal(world.calls(sessionId)[0].text, 'The call was stopped before it finished.')
   page = await openPage()
   await openSession(page, /Wait a while/)
+  await page.getByRole('button', { name: 'Ran commands' }).click()
   await appears(page.getByRole('button', { name: /Bash.*Stopped/ }))
 
   const { sessionId: branch } = await world.dsh.rpc('session/fork', { request: { sessionId: stopped } })

@@ -14,7 +14,8 @@ pub enum Command {
     Submit(Submission),
     /// A prompt for the turn that is running. An agent that cannot be steered keeps it for its next turn.
     Steer(Prompt),
-    /// Takes a steer back, unless the agent has taken it. Its id may come again, with other words.
+    /// Takes a steer back. If that is too late, the driver says so in a notice. The id may come again, with other
+    /// words.
     Withdraw {
         prompt_id: String,
     },
@@ -34,6 +35,12 @@ pub struct Submission {
     pub settings: Settings,
     /// Empty where a step only continues the turn.
     pub prompts: Vec<Prompt>,
+}
+
+impl Submission {
+    pub fn prompt_ids(&self) -> Vec<String> {
+        self.prompts.iter().map(|prompt| prompt.id.clone()).collect()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -9,14 +9,18 @@ use crate::{Failure, PendingRequest, Position};
 pub enum Event {
     /// The thread takes commands now. `held` are the unconfirmed prompts that it already has.
     Opened {
+        position: Position,
         held: Vec<String>,
     },
     /// The agent's store now holds this thread. Until then it cannot be resumed.
     Persisted {
         thread_id: String,
     },
-    /// The latest submission reached the agent in no part, and the thread is as it was.
-    Refused(Failure),
+    /// A submission or a steer, with these prompts, did not reach the agent. The thread is as it was.
+    Refused {
+        prompt_ids: Vec<String>,
+        failure: Failure,
+    },
     /// Nothing of the interrupted turn follows.
     Interrupted,
     /// How many tasks run between turns. A thread that has any is not closed for being idle.
@@ -35,7 +39,7 @@ pub enum Output {
     /// The agent has this prompt in its context, and what follows may answer it.
     PromptTaken(String),
     TurnStart,
-    /// Everything so far lies before this position. A new `thread_id` names the thread, or replaces it.
+    /// Everything so far lies before this position. Another `thread_id` means that the agent has started afresh.
     Moved(Position),
     Delta(Delta),
     /// A whole block, in place of what has streamed of it. `id` is for [`Self::Retract`].

@@ -54,9 +54,12 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// A thread was opened, and holds these prompts.
-    pub fn open(&mut self, held: Vec<String>) {
-        self.taken = held.into_iter().collect();
+    /// A thread was opened. It holds these prompts, which may lie after `position`.
+    pub fn open(&mut self, position: Position, held: Vec<String>) {
+        self.taken = held.iter().cloned().collect();
+        self.unshown.retain(|id| !self.taken.contains(id));
+        self.queue.push_back(Output::Moved(position));
+        self.queue.extend(held.into_iter().map(Output::PromptTaken));
     }
 
     /// Whether the prompt is with the agent, or on its way.
@@ -84,18 +87,18 @@ impl Steps {
         }
     }
 
-    /// Forgets a steer. Returns false if there is none of that id.
-    pub fn withdraw(&mut self, prompt_id: &str) -> bool {
-        let is_steer = self.unshown.remove(prompt_id);
-        if is_steer {
-            self.untaken.remove(prompt_id);
-            self.taken.remove(prompt_id);
-        }
-        is_steer
+    pub fn is_steer(&self, prompt_id: &str) -> bool {
+        self.unshown.contains(prompt_id)
     }
 
-    /// The agent will not take the prompts that it has not taken, so they can be sent again.
-    pub fn drop_untaken(&mut self) {
+    /// The prompt can then be sent again.
+    pub fn forget(&mut self, prompt_id: &str) {
+        for prompts in [&mut self.untaken, &mut self.taken, &mut self.unshown, &mut self.unanswered] {
+            prompts.remove(prompt_id);
+        }
+    }
+
+    fn drop_untaken(&mut self) {
         for id in self.untaken.drain() {
             self.unshown.remove(&id);
             self.unanswered.remove(&id);
@@ -110,7 +113,10 @@ impl Steps {
             }
             Output::PromptTaken(_) => return,
             Output::TurnStart => self.is_running = true,
-            Output::Block { block: Block::ToolCall(call), .. } if !self.calls.add(call) => return,
+            Output::Block { id, block: Block::ToolCall(call) } if !self.calls.add(id.as_deref(), call) => {
+                return;
+            }
+            Output::Retract(block_ids) => self.calls.retract(block_ids),
             Output::TurnEnd(_) => {
                 self.is_running = false;
                 self.calls.settle();
@@ -186,8 +192,14 @@ impl Steps {
                         .map(|it| StepPart::Output(Output::Notice(it.message)));
                 }
                 drawn => {
-                    if let Output::Block { block: Block::ToolCall(call), .. } = &drawn {
-                        self.step_calls.insert(call.id.clone());
+                    match &drawn {
+                        Output::Block { block: Block::ToolCall(call), .. } => {
+                            _ = self.step_calls.insert(call.id.clone())
+                        }
+                        Output::Retract(block_ids) => {
+                            self.step_calls.retain(|id| !self.calls.remove_if_in(id, block_ids))
+                        }
+                        _ => {}
                     }
                     return Some(StepPart::Output(drawn));
                 }
@@ -233,8 +245,10 @@ impl Steps {
     /// After an interrupt: drops what no step has taken.
     pub fn abandon(&mut self) {
         for output in self.queue.drain(..) {
-            if let Output::Moved(position) = output {
-                self.position = position;
+            match output {
+                Output::Moved(position) => (self.position, self.is_position_behind) = (position, false),
+                Output::PromptTaken(_) => self.is_position_behind = true,
+                _ => {}
             }
         }
         self.drop_untaken();

@@ -5,8 +5,8 @@ use gangway_transcript::{Block, briefing};
 use serde_json::{Value, json};
 
 const SMALLEST_WINDOW_TOKENS: u64 = 200_000;
-/// No text takes more than a token for two bytes, so a history fills at most half the window.
-const BYTES_FOR_EACH_TOKEN: u64 = 1;
+/// No text takes more than a token for two bytes, so with this budget a history fills at most half the window.
+const HISTORY_BYTES_PER_WINDOW_TOKEN: u64 = 1;
 
 /// The line to send, or `None` if the prompt has nothing in it.
 ///
@@ -16,7 +16,7 @@ pub(crate) fn user_message(uuid: &str, content: PromptContent, is_last: bool) ->
         PromptContent::Typed(blocks) => (blocks, true),
         PromptContent::Context(blocks) => (blocks, false),
         PromptContent::History { entries, context_window } => {
-            let max_bytes = context_window.unwrap_or(SMALLEST_WINDOW_TOKENS) * BYTES_FOR_EACH_TOKEN;
+            let max_bytes = context_window.unwrap_or(SMALLEST_WINDOW_TOKENS) * HISTORY_BYTES_PER_WINDOW_TOKEN;
             (vec![Block::Text(briefing(&entries, max_bytes as usize)?)], false)
         }
     };

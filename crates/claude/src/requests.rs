@@ -92,12 +92,14 @@ impl Responder {
         if self.redaction.has_lost_filter().await {
             return Err(FILTER_LOST.into());
         }
-        if request.is_read_only_tool() || self.is_host_tool(&request) {
+        if request.is_read_only_tool() {
             return Ok(());
         }
         let policy = self.host.policy().await;
         let is_planning = policy.plan || request.permission_mode.as_deref() == Some("plan");
-        if policy.access == Access::ReadOnly || (is_planning && !self.rules().belongs_to_planning(&request)) {
+        // The host holds its own tools to its access level, but its plan mode stops none of them.
+        let is_read_only = policy.access == Access::ReadOnly && !self.is_host_tool(&request);
+        if is_read_only || (is_planning && !self.rules().belongs_to_planning(&request)) {
             self.approve(&request).await?;
             self.approved.lock().insert(request.tool_use_id, request.input);
         }

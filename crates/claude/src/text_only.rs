@@ -31,7 +31,7 @@ pub(crate) async fn run(
     }
     let (target, held) = transcript::locate(options, &opening).await?;
     let mut command = options.command(&launch::PRINT, Some(&target), &opening.cwd).await?;
-    host.emit(Event::Opened { held });
+    host.emit(Event::Opened { position: target.position.clone(), held });
     let submission = loop {
         match commands.recv().await {
             Some(Command::Submit(submission)) => break submission,
@@ -49,15 +49,14 @@ pub(crate) async fn run(
     let (text, (process, mut stdin, stdout)) = match started {
         Ok(started) => started,
         Err(failure) => {
-            host.emit(Event::Refused(failure.into()));
+            host.emit(Event::Refused { prompt_ids: submission.prompt_ids(), failure: failure.into() });
             return Ok(());
         }
     };
     tokio::spawn(async move { stdin.write_all(text.as_bytes()).await });
 
-    let mut translator = Translator::new(target.position.clone());
-    let mut opening_outputs = vec![Output::Moved(target.position)];
-    opening_outputs.extend(submission.prompts.into_iter().map(|prompt| Output::PromptTaken(prompt.id)));
+    let mut translator = Translator::new(target.position);
+    let mut opening_outputs: Vec<_> = submission.prompt_ids().into_iter().map(Output::PromptTaken).collect();
     opening_outputs.push(Output::Notice(LIMITS.into()));
     let is_stopped = async { while !matches!(commands.recv().await, Some(Command::Interrupt) | None) {} };
     let ending = tokio::select! {

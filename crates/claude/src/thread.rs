@@ -51,8 +51,7 @@ pub(crate) async fn run(
         Ok(greeting) => serde_json::from_value(greeting).unwrap_or_default(),
         Err(failure) => return Err(start_failure(client, &target.origin, failure).await),
     };
-    host.emit(Event::Opened { held });
-    host.emit(Event::Output(Output::Moved(target.position.clone())));
+    host.emit(Event::Opened { position: target.position.clone(), held });
 
     let mut thread = Thread {
         applied: Applied::new(offer, target.origin != Origin::New),
@@ -156,23 +155,17 @@ impl Thread {
 
     async fn obey(&mut self, command: Command) -> Result<(), Ending> {
         match command {
-            Command::Submit(submission) => match self.submit(submission).await {
-                Err(Ending::Failed(failure)) if !failure.ends_process() => {
-                    self.host.emit(Event::Refused(failure.into()))
-                }
-                other => other?,
-            },
-            Command::Steer(prompt) => self.send(prompt, true),
-            Command::Withdraw { prompt_id } => {
-                if let Some(uuid) = self.translator.withdraw(&prompt_id) {
-                    // A refusal means that Claude has taken it after all.
-                    let _ = self
-                        .client
-                        .channel
-                        .request("cancel_async_message", json!({ "message_uuid": uuid }))
-                        .await;
+            Command::Submit(submission) => {
+                let prompt_ids = submission.prompt_ids();
+                match self.submit(submission).await {
+                    Err(Ending::Failed(failure)) if !failure.ends_process() => {
+                        self.host.emit(Event::Refused { prompt_ids, failure: failure.into() })
+                    }
+                    other => other?,
                 }
             }
+            Command::Steer(prompt) => self.send(prompt, true),
+            Command::Withdraw { prompt_id } => self.withdraw(&prompt_id).await,
             Command::Interrupt => self.interrupt().await?,
             Command::Title { text, reply } => {
                 let channel = self.client.channel.clone();
@@ -221,9 +214,12 @@ impl Thread {
             client.channel.request("get_settings", json!({})),
             blocking(move || folder.global_env()),
         );
-        // A fresh process reads the other writer's turns, or refuses to start while that one is still there.
-        if is_current != Ok(true) && !translator.has_background_tasks() || !is_current? {
-            return Err(Ending::Stale);
+        match is_current {
+            Ok(true) => {}
+            // Ending this process would end its tasks for nothing, since a fresh one would be refused too.
+            Err(in_use) if translator.has_background_tasks() => return Err(in_use.into()),
+            // A fresh process reads the other writer's turns, or refuses to start while that one is still there.
+            Ok(false) | Err(_) => return Err(Ending::Stale),
         }
         let settings = filter.and(settings)?;
         responder.set_rules(Rules::new(&settings, options.folder().root(), &self.cwd));
@@ -246,6 +242,18 @@ impl Thread {
         {
             self.host.emit(event);
         }
+    }
+
+    async fn withdraw(&mut self, prompt_id: &str) {
+        if let Some(uuid) = self.translator.withdraw(prompt_id) {
+            let reply =
+                self.client.channel.request("cancel_async_message", json!({ "message_uuid": uuid })).await;
+            if reply.is_ok_and(|reply| reply["cancelled"] == true) {
+                return;
+            }
+        }
+        let notice = "Claude had already read the message that you removed or edited.";
+        self.host.emit(Event::Output(Output::Notice(notice.into())));
     }
 
     async fn interrupt(&mut self) -> Result<(), Ending> {

@@ -295,7 +295,8 @@ impl Translator {
         let Some(prompt_id) = self.waiting.remove(uuid) else { return };
         if !matches!(state, "started" | "completed") {
             let detail = format!("it reports the message as {state}");
-            return self.events.push(Event::Refused(Failure::Turn { detail }.into()));
+            let failure = Failure::Turn { detail }.into();
+            return self.events.push(Event::Refused { prompt_ids: vec![prompt_id], failure });
         }
         self.emit(Output::PromptTaken(prompt_id));
         self.is_running |= state == "started";

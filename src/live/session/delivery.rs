@@ -13,20 +13,20 @@ use crate::wire::live::{LoggedKind, UserBlock, UserMessage};
 pub(super) struct Knowledge {
     /// It needs nothing before this event.
     pub cursor: u64,
-    /// It began at this event, and so lacks even its own agent's earlier replies. Zero if it has those.
-    pub began_at: u64,
+    /// It lacks even its own agent's replies before this event. That is zero unless the thread is new.
+    pub lacks_own_before: u64,
     pub is_stored: bool,
 }
 
 impl Knowledge {
     pub fn lacks_everything(self) -> bool {
-        self.cursor == 0 && self.began_at > 0
+        self.cursor == 0 && self.lacks_own_before > 0
     }
 
     /// Takes in the histories that the thread holds. One may have been stored and never confirmed.
     pub fn with_held_histories(self, step: &Step, steps: &Steps) -> Self {
         match possible_histories(step).filter(|(_, id)| steps.is_taken(id)).map(|(end, _)| end).max() {
-            Some(end) => Self { cursor: self.cursor.max(end), began_at: 0, ..self },
+            Some(end) => Self { cursor: self.cursor.max(end), lacks_own_before: 0, ..self },
             None => self,
         }
     }
@@ -78,7 +78,7 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
         replay.map(|it| Position { thread_id: it.thread_id.clone(), last_message: it.last_message.clone() });
     let after_replay =
         Knowledge { cursor: if is_handed_over { 0 } else { step.recent_from }, ..Knowledge::default() };
-    let newborn = Knowledge { began_at: step.next_seq, ..after_replay };
+    let newborn = Knowledge { lacks_own_before: step.next_seq, ..after_replay };
     match (link, position) {
         (Some(link), position) if link.is_stored => {
             let last_message = position
@@ -191,19 +191,20 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    pub fn plan(step: &Step, Knowledge { cursor, began_at, .. }: Knowledge) -> Self {
+    pub fn plan(step: &Step, Knowledge { cursor, lacks_own_before, .. }: Knowledge) -> Self {
         let steps = LoggedStep::all(step);
         let lacking = steps.iter().filter_map(|logged| {
-            logged
-                .content
-                .clone()
-                .filter(|content| content.start >= cursor && (logged.is_foreign || content.start < began_at))
+            logged.content.clone().filter(|content| {
+                content.start >= cursor && (logged.is_foreign || content.start < lacks_own_before)
+            })
         });
-        let before_recent = (cursor < step.recent_from && began_at > 0).then_some(cursor..step.recent_from);
+        let before_recent =
+            (cursor < step.recent_from && lacks_own_before > 0).then_some(cursor..step.recent_from);
         let lacking = before_recent.into_iter().chain(lacking).reduce(|first, last| first.start..last.end);
 
         let (mut prompts, mut refused, mut new) = (Vec::new(), Vec::new(), Vec::new());
-        let mut history = lacking.map(|range| if began_at > cursor { cursor..range.end } else { range });
+        let mut history =
+            lacking.map(|range| if lacks_own_before > cursor { cursor..range.end } else { range });
         for (index, logged) in steps.iter().enumerate() {
             for &(seq, message) in logged.prompts.iter().filter(|(seq, _)| *seq >= cursor) {
                 match &mut history {
@@ -231,10 +232,6 @@ impl Delivery {
 
     pub fn has_history(&self) -> bool {
         matches!(self.prompts.first(), Some(Outgoing { content: OutgoingContent::History { .. }, .. }))
-    }
-
-    pub fn was_sent(&self, steps: &Steps) -> bool {
-        self.prompts.iter().all(|prompt| steps.was_sent(&prompt.id))
     }
 
     pub fn is_taken(&self, steps: &Steps) -> bool {

@@ -183,7 +183,7 @@ fn any_action() -> impl Strategy<Value = Action> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: ProptestConfig::default().cases.max(1000), rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..Default::default() })]
 
     /// The model of DSH checks the log as it is written.
     #[test]

@@ -60,7 +60,7 @@ impl Waker {
     }
 
     /// True once for each failure. The next news gets a fresh attempt.
-    pub fn has_failed(&mut self) -> bool {
+    pub fn take_failure(&mut self) -> bool {
         let has_failed = self.state == State::Failed;
         if has_failed {
             *self = Self::default();

@@ -14,9 +14,17 @@ pub struct FinishedCall {
 
 #[derive(Debug)]
 struct OpenCall {
+    /// The agent's id for the block that announced it.
+    block_id: Option<String>,
     call: ToolCall,
     result: Option<CallResult>,
     is_shown: bool,
+}
+
+impl OpenCall {
+    fn is_in(&self, block_ids: &[String]) -> bool {
+        self.block_id.as_ref().is_some_and(|id| block_ids.contains(id))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -34,10 +42,18 @@ pub(super) struct Calls {
 
 impl Calls {
     /// False for a call that is open already.
-    pub fn add(&mut self, call: &ToolCall) -> bool {
+    pub fn add(&mut self, block_id: Option<&str>, call: &ToolCall) -> bool {
         let is_new = !self.open.contains_key(&call.id);
         if is_new {
-            self.open.insert(call.id.clone(), OpenCall { call: call.clone(), result: None, is_shown: false });
+            self.open.insert(
+                call.id.clone(),
+                OpenCall {
+                    block_id: block_id.map(Into::into),
+                    call: call.clone(),
+                    result: None,
+                    is_shown: false,
+                },
+            );
         }
         is_new
     }
@@ -60,6 +76,18 @@ impl Calls {
         }
     }
 
+    /// A retracted call gets no result, and the host may be waiting for one already.
+    pub fn retract(&mut self, block_ids: &[String]) {
+        for (id, open) in self.open.iter_mut().filter(|(_, open)| open.is_in(block_ids)) {
+            open.result.get_or_insert_with(|| unknown_outcome(id));
+        }
+    }
+
+    pub fn remove_if_in(&mut self, call_id: &str, block_ids: &[String]) -> bool {
+        self.open.get(call_id).is_some_and(|open| open.is_in(block_ids))
+            && self.open.remove(call_id).is_some()
+    }
+
     /// Opens each late call again under a new id, since its first card is closed.
     pub fn take_late(&mut self) -> Vec<ToolCall> {
         let reopen = |(mut call, mut result): (ToolCall, CallResult)| {
@@ -67,7 +95,7 @@ impl Calls {
             result.result.call_id.clone_from(&call.id);
             self.open.insert(
                 call.id.clone(),
-                OpenCall { call: call.clone(), result: Some(result), is_shown: false },
+                OpenCall { block_id: None, call: call.clone(), result: Some(result), is_shown: false },
             );
             call
         };

@@ -10,7 +10,7 @@ fn text(text: &str) -> Output {
 
 fn call(id: &str) -> Output {
     let call = ToolCall { id: id.into(), name: "shell".into(), arguments: ().into(), action: None };
-    Output::Block { id: None, block: Block::ToolCall(call) }
+    Output::Block { id: Some(format!("block {id}")), block: Block::ToolCall(call) }
 }
 
 fn result(id: &str) -> Output {
@@ -138,6 +138,26 @@ fn only_a_prompt_that_was_not_taken_can_be_sent_again_after_an_interrupt() {
     steps.push(taken("p"));
     steps.abandon();
     assert_eq!([steps.was_sent("p"), steps.was_sent("steer"), steps.is_working()], [true, false, false]);
+}
+
+#[test]
+fn a_retracted_call_neither_ends_its_step_nor_keeps_the_host_waiting() {
+    let steps = &mut prompted();
+    let retract = |id: &str| Output::Retract(vec![format!("block {id}")]);
+    let response =
+        [taken("p"), call("a"), retract("a"), Output::CallsComplete, call("b"), Output::CallsComplete];
+    assert_eq!(step(steps, response), ["a", r#"Retract(["block a"])"#, "b", "continues"]);
+    steps.push(retract("b"));
+    assert_eq!(outcome(steps, "b"), Some(Outcome::Unknown));
+}
+
+#[test]
+fn no_position_is_given_while_a_prompt_lies_after_it() {
+    let (steps, position) = (&mut Steps::default(), Position { thread_id: "t".into(), last_message: None });
+    steps.open(position.clone(), vec!["held".into()]);
+    assert_eq!((step(steps, []), steps.position()), (vec!["end".to_owned()], None));
+    step(steps, [Output::TurnStart, Output::Moved(position.clone()), DONE]);
+    assert_eq!(steps.position(), Some(&position));
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Keeps a process's model, effort and permission mode equal to the host's, whichever side changes them.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use gangway_agent::{DEFAULT_MODEL, Output, Settings};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::Options;
 use crate::failure::Failure;
@@ -12,6 +14,9 @@ use crate::models::{self, Offer};
 use crate::permissions::settings_errors;
 use crate::protocol::{Channel, PermissionMode};
 use crate::translate::Translator;
+
+/// The end of a turn waits for the answer. Without one, the next turn asks again.
+const WINDOW_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What is in force in one process.
 #[derive(Default)]
@@ -89,7 +94,8 @@ impl Applied {
         }
         let is_final = translator.has_responded();
         if self.window.as_ref().is_none_or(|window| window.is_final != is_final) {
-            self.window = Some(Window { tokens: models::context_window(channel).await, is_final });
+            let measured = timeout(WINDOW_PATIENCE, models::context_window(channel)).await;
+            self.window = measured.ok().map(|tokens| Window { tokens, is_final });
         }
         outputs.extend(self.window.as_ref().and_then(|window| window.tokens).map(Output::ContextWindow));
         outputs

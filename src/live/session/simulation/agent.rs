@@ -19,6 +19,8 @@ struct Record {
     messages: Vec<String>,
 }
 
+type OpenRequest = (u64, oneshot::Receiver<Response>);
+
 enum Order {
     Open(Opening),
     Prompts(Vec<Record>),
@@ -34,7 +36,8 @@ struct Thread {
     queued: Vec<Record>,
     /// What the running turn answers.
     answering: Option<String>,
-    call: Option<(String, Option<(u64, oneshot::Receiver<Response>)>)>,
+    /// The running call's id, and its request if it asks.
+    call: Option<(String, Option<OpenRequest>)>,
 }
 
 #[derive(Default)]
@@ -150,13 +153,14 @@ impl Agent {
         let held =
             unconfirmed.into_iter().filter(|id| records.iter().any(|record| record.id == *id)).collect();
         let thread = Thread { id: id.unwrap_or_else(|| self.new_id()), records, ..Thread::default() };
-        self.events.push(Input::Agent(Event::Opened { held }));
+
         let last_message = match start {
             Start::New => None,
             Start::Resume(position) => position.last_message,
             Start::Fork { .. } => thread.records.last().map(|record| record.id.clone()),
         };
-        self.output(Output::Moved(Position { thread_id: thread.id.clone(), last_message }));
+        let position = Position { thread_id: thread.id.clone(), last_message };
+        self.events.push(Input::Agent(Event::Opened { position, held }));
         (self.thread, self.is_stale) = (Some(thread), false);
     }
 
