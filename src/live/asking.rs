@@ -77,12 +77,12 @@ impl Asker {
             });
         }
         // DSH's approval service rejects without asking at this level, so the question panel asks.
-        let detail = [Some(summary), reason].into_iter().flatten().map(|text| code_block(&text));
+        let detail = [Some(summary), reason].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         let question = json!({
             "id": "approval",
             "header": "Approval",
             "question": format!("{} asks about this even with Full access. Allow it?", self.agent.name),
-            "detail": detail.collect::<Vec<_>>().join("\n\n"),
+            "detail": code_block(&detail),
             "options": [{ "label": ALLOW }, { "label": "Reject" }],
         });
         self.verdict(question, ALLOW).await

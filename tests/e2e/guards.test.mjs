@@ -85,6 +85,7 @@ test("Full access asks whatever Claude's own bypass mode asks", async (t) => {
       bash('touch ../one && mkdir ../two && git push'),
       bash('echo $(git push)'),
       bash('echo "# note" >> ~/.zshrc; git push'),
+      bash(`touch ../one && mkdir ../two && rm -rf ${shop}`),
       bash('echo hooked'),
       ['Read', { file_path: keep }],
     ])

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { existsSync, renameSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { appears, openSession, see } from '../support/browser.mjs'
+import { openSession, see } from '../support/browser.mjs'
 import { blocksIn, claudeSessionOf, dialogue } from '../support/model.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
@@ -194,7 +194,7 @@ test('a call that Stop or a restart cut short is drawn as stopped', async (t) =>
   page = await openPage()
   await openSession(page, /Wait a while/)
   await page.getByRole('button', { name: 'Ran commands' }).click()
-  await appears(page.getByRole('button', { name: /Bash.*Stopped/ }))
+  await eventually(async () => /Bash Stopped/.test(await page.locator('body').ariaSnapshot()))
 
   const { sessionId: branch } = await world.dsh.rpc('session/fork', { request: { sessionId: stopped } })
   await eventually(() => world.logs().has(branch))

@@ -51,7 +51,7 @@ struct WhyAsked {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Rules {
     may_bypass: bool,
-    has_ask_rules: bool,
+    ask_rules: Vec<String>,
     plans_folder: Option<PathBuf>,
 }
 
@@ -72,7 +72,7 @@ impl Rules {
             may_bypass: permissions["disableBypassPermissionsMode"] != "disable"
                 && !has_items(&settings["errors"])
                 && fences.iter().all(|fence| **fence != true),
-            has_ask_rules: has_items(&permissions["ask"]),
+            ask_rules: Vec::deserialize(&permissions["ask"]).unwrap_or_default(),
             plans_folder: Some(match effective["plansDirectory"].as_str() {
                 Some(folder) => cwd.join(folder),
                 None => config_folder.join("plans"),
@@ -93,10 +93,15 @@ impl Rules {
         let passes_safety_checks = why.classifier_approvable.is_none_or(|is_mild| {
             let is_background =
                 why.decision_reason.as_ref().is_some_and(|it| it.starts_with(BACKGROUND_OPERATOR));
-            // In a compound command, a safety check hides an ask rule that another part matches.
-            (is_mild || is_background) && !(is_shell && self.has_ask_rules)
+            is_mild || is_background
         });
-        self.may_bypass && !request.is_forced() && is_routine && passes_safety_checks
+        // Such a reason stands for several parts of a command, and does not tell that one matches an ask rule.
+        let is_summary = why.decision_reason_type.as_deref() == Some("subcommandResults")
+            || why.classifier_approvable.is_some();
+        let command = request.input["command"].as_str().unwrap_or_default();
+        let may_hide_rule =
+            is_shell && is_summary && self.ask_rules.iter().any(|rule| may_match(rule, command));
+        self.may_bypass && !request.is_forced() && is_routine && passes_safety_checks && !may_hide_rule
     }
 
     /// Whether the call belongs to planning: it only reads, or it writes the plan.
@@ -114,6 +119,19 @@ impl Rules {
             && path.extension().is_some_and(|extension| extension == "md")
             && !path.components().any(|part| part == Component::ParentDir)
     }
+}
+
+/// False only if no part of the command can match the rule: it is for another tool, or has a word that the
+/// command lacks.
+fn may_match(rule: &str, command: &str) -> bool {
+    let (tool, pattern) = rule.split_once('(').unwrap_or((rule, ""));
+    if SHELLS.contains(&tool) {
+        let unquoted = command.replace(['"', '\'', '\\', '\n'], "").to_lowercase();
+        let mut words = pattern.split(|character: char| !character.is_alphanumeric());
+        return words.all(|word| unquoted.contains(&word.to_lowercase()));
+    }
+    // A rule about files holds for the commands that use them too.
+    tool == "Read" || FILE_EDITORS.contains(&tool) || (tool.contains('*') && !tool.starts_with("mcp__"))
 }
 
 /// A sentence for each error in the reply to `get_settings`. Claude skips such a file without a word.
@@ -224,6 +242,23 @@ mod tests {
             json!({ "errors": [{ "message": "Invalid or malformed JSON" }] }),
         ] {
             assert!(!rules(settings).bypass_would_run(&request("Bash", json!({}))));
+        }
+    }
+
+    #[test]
+    fn a_compound_command_is_not_waived_if_a_part_may_match_an_ask_rule() {
+        for (rule, command, is_waived) in [
+            ("Bash(git push:*)", "make && git 'pu'sh", false),
+            ("Bash(git push:*)", "make && git commit", true),
+            ("Bash(* --force)", "make && tool --force", false),
+            ("Bash", "make && make test", false),
+            ("Edit(secrets/**)", "make && make test", false),
+            ("WebFetch", "make && make test", true),
+        ] {
+            let rules = rules(json!({ "effective": { "permissions": { "ask": [rule] } } }));
+            let asked =
+                json!({ "decision_reason_type": "subcommandResults", "input": { "command": command } });
+            assert_eq!(rules.bypass_would_run(&request("Bash", asked)), is_waived, "{rule} {command}");
         }
     }
 
