@@ -199,7 +199,7 @@ impl Delivery {
             })
         });
         let before_recent =
-            (cursor < step.recent_from && lacks_own_before > 0).then_some(cursor..step.recent_from);
+            (cursor < lacks_own_before.min(step.recent_from)).then_some(cursor..step.recent_from);
         let lacking = before_recent.into_iter().chain(lacking).reduce(|first, last| first.start..last.end);
 
         let (mut prompts, mut refused, mut new) = (Vec::new(), Vec::new(), Vec::new());
