@@ -19,7 +19,8 @@ export interface DshEvent {
   seq: number
   time: number
   data: any
-  surfaceOp?: unknown
+  surfaceOp?: 'append' | { op: 'replace'; startSeq: number; endSeq: number }
+  sourceEventSeqs?: number[]
 }
 
 export interface LogHeader {
@@ -28,6 +29,7 @@ export interface LogHeader {
   cwd: string
   parentSession?: string
   origin?: string
+  agentPreset?: string
 }
 
 export interface LogHandle {
@@ -49,16 +51,31 @@ export interface Message {
 export interface Session {
   id: string
   header: LogHeader
+  inheritedEventCount: number
   requestContext(): { contextWindow?: number } | undefined
-  append(type: string, data: unknown): void
+  requestHeader(): { config: Selection } | undefined
+  append(type: string, data: unknown, intent?: Pick<DshEvent, 'surfaceOp' | 'sourceEventSeqs'>): DshEvent
 }
+
+type Queue = 'next-turn' | 'next-step'
+type StepDecision = { kind: 'enter'; messages: Message[] } | { kind: 'reject' }
 
 export interface Agent {
   id: string
   ctx: Context
   session: Session
   status: 'idle' | 'running'
-  inbox: { nextStep: Message[] }
+  inbox: {
+    nextStep: Message[]
+    nextTurn: Message[]
+    hasPending: boolean
+    append(queue: Queue, message: Message): void
+    prepend(queue: Queue, message: Message): void
+    splice(queue: Queue, start: number, deleteCount: number, messages: Message[]): void
+    remove(messageId: string): boolean
+  }
+  cancel(cause: { kind: 'user' }, options: { keepInbox: boolean }): void
+  runMaintenance(job: (signal: AbortSignal) => Promise<unknown>): Promise<void>
   whenIdle(): Promise<void>
   followup(message: Message): void
 }
@@ -103,6 +120,12 @@ interface Events {
   'session/event'(session: Session, event: DshEvent): void
   'agent/created'(event: { agent: Agent }): void
   'agent-preset/selected'(sessionId: string): void
+  'agent/status'(event: { agent: Agent; status: Agent['status'] }): unknown
+  'agent/pre-step'(
+    event: { messages: Message[]; turn: number },
+    next: () => Promise<StepDecision>,
+  ): Promise<StepDecision>
+  'llm/stream'(request: ModelRequest, next: () => unknown): unknown
   'agent/inbox/inserted'(event: { agent: Agent; message: Message }): void
   'agent/inbox/discarded'(event: { agent: Agent; message: Message }): void
   'agent/turn-stopping'(event: { agent: Agent; signal: AbortSignal }): unknown
@@ -139,7 +162,9 @@ export interface Context {
 
   agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> }
   agentPresets: {
+    defaultId?: string
     register(preset: object): Promise<Disposer>
+    recompose?(ctx: Context, preset: string | undefined): Promise<unknown>
     serviceFor(agent: Agent, name: 'planMode'): PlanMode | undefined
   }
   agents: { get(id: string): Agent | undefined; list(): Agent[] }
@@ -153,9 +178,16 @@ export interface Context {
     readImage(attachment: Attachment): Promise<{ ref: { mediaType: string }; data: Uint8Array }>
   }
   connection: { requestRejection(request: IncomingMessage): 401 | 403 | undefined }
-  llm: { registerAdapter(providers: string[], adapter: object): Disposer }
+  llm: {
+    registerAdapter(providers: string[], adapter: object): Disposer
+    listProviders(): { id: string; name?: string }[]
+    stream(request: ModelRequest): unknown
+  }
   sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
-  sessionController: { agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void } }
+  sessionController: {
+    agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void }
+    resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
+  }
   sessionPersistence: {
     create(header: LogHeader): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
@@ -174,7 +206,7 @@ export interface Context {
   sessionQuery: {
     observeSession(id: string, options: { projectionMode: 'none' }): Promise<{ events: DshEvent[] } & Disposable>
   }
-  sessions: { get(id: string): Session | undefined }
+  sessions: { get(id: string): Session | undefined; flush(session: Session): Promise<void> }
   tokenMeter: { estimateMessage(message: Message): number }
   tools: { execute(execution: ToolExecution): Promise<ToolOutcome> }
   userQuestions: {

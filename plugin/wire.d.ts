@@ -38,6 +38,36 @@ export type Candidate = { workspace: Landing, key: string, source: string, id: s
  * The DSH session that holds it, and who goes on there.
  */
 sessionId?: string, with?: Agent, hidden?: string, };
+export type ChangeBody = { sessionId: string, agent: string,
+/**
+ * The agent goes on with the failed turn at once.
+ */
+retry?: boolean, };
+export type ChangeReply = { message: string, };
+/**
+ * The modes and models that a session's log records, with DSH's defaults.
+ */
+export type Choices = { sessionId: string,
+/**
+ * Every mode that the session has been in, the present one last.
+ */
+presets: Array<string>,
+/**
+ * What the picker names, unless that is just DSH's default.
+ */
+picked?: Selection | null,
+/**
+ * The model was picked after the mode was.
+ */
+isPickLater: boolean,
+/**
+ * The latest request to each provider, the most recent last.
+ */
+used: Array<Selection>,
+/**
+ * The providers that were asked or that answered, the most recent last. An import names its source.
+ */
+heard: Array<string>, turns: number, default: Selection, defaultPreset?: string | null, };
 export type Chosen = { "kind": "existing", workspaceId: string, } | { "kind": "new", cwd: string, };
 export type Chunk = { "type": "block-start", index: number, blockType: BlockType, } | { "type": "text-delta", index: number, text: string, } | { "type": "reasoning-delta", index: number, text: string, } | { "type": "tool-call-delta", index: number, id: string, name: string, argumentsDelta: string, } | { "type": "block-end", index: number, block: ContentBlock, } | { "type": "usage", usage: TokenUsage, } | { "type": "finish", reason: FinishReason, replayState?: Replay, };
 export type CloseLog = { sessionId: string, };
@@ -45,7 +75,11 @@ export type CloseLog = { sessionId: string, };
  * `code` is stable. `message` names the cause and the next step.
  */
 export type CodedError = { code: string, message: string, };
-export type CommandInfo = { name: string, description: string, hint: string | null, };
+export type CommandInfo = { name: string, description: string, hint: string | null,
+/**
+ * It is also offered while DSH's own agent answers.
+ */
+isForDshToo: boolean, };
 export type CommandParams = { sessionId: string, name: string, input: string, };
 export type ContentBlock = { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "tool-call", id: string, name: string, arguments: string, };
 export type CountsBody = { keys: Array<string>, };
@@ -59,6 +93,10 @@ export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "n
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
 export type FolderParams = { agent: string, cwd: string, };
+/**
+ * A notice that the model reads as `text`, and the chat shows as `summary`.
+ */
+export type FollowUp = { messageId: string, summary: string, text: string, };
 export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
 export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
@@ -104,7 +142,7 @@ export type LogContent = { cwd: string, createdAt: number, title?: string, messa
  * Something for the session's log that no chunk can carry.
  */
 export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "contextWindow", tokens: number, } | { "type": "retry", provider: string, isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
-export type LoggedEvent = { seq: number, } & ({ "type": "stepStart", step: number, } | { "type": "prompt", message: UserMessage, } | { "type": "reply", provider: string, isEmpty: boolean, } | { "type": "result", callId: string, } | { "type": "turnEnd", hasFailed: boolean, });
+export type LoggedEvent = { seq: number, } & ({ "type": "stepStart", step: number, } | { "type": "prompt", message: UserMessage, } | { "type": "route", provider: string, } | { "type": "reply", id: string, provider: string, isEmpty: boolean, } | { "type": "result", callId: string, } | { "type": "turnEnd", hasFailed: boolean, });
 export type Match = { snippet: string,
 /**
  * The snippet in three: before the match, the match, and after it.
@@ -121,6 +159,32 @@ export type ModelContext = { contextWindow: number, };
  */
 export type ModelInfo = { provider: string, id: string, name: string, description: string, inputModalities: Array<string>, context?: ModelContext, reasoning?: Reasoning, };
 export type ModelParams = { agent: string, id: string, };
+/**
+ * A row in the chat that no model sees. The page words it in the person's language.
+ */
+export type Notice = { "kind": "agentChanged", agent: string,
+/**
+ * Set if this provider has never had the session's history.
+ */
+newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason: string, } | { "kind": "backgroundTaskEnded", agent: string, };
+/**
+ * An agent that can take over a failed turn.
+ */
+export type Offer = {
+/**
+ * As `/handover` names it.
+ */
+agent: string, title: string,
+/**
+ * It has deleted its thread, and would start another from DSH's history.
+ */
+startsOver: boolean, };
+export type OffersBody = { sessionId: string,
+/**
+ * Of the error with which the session's last turn ended.
+ */
+code: string, };
+export type OffersReply = { offers: Array<Offer>, };
 /**
  * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
  */
@@ -139,6 +203,22 @@ sandbox: string,
  * `ask` or `never`.
  */
 approval: string, plan: boolean, };
+/**
+ * Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
+ */
+export type PickModel = { sessionId: string, selection: Selection, followUp: FollowUp | null, };
+/**
+ * Does nothing if the log has a notice with this id.
+ */
+export type PostNotice = { sessionId: string, id: string, notice: Notice, text: string, };
+/**
+ * A session whose next turn is held back until the engine has answered.
+ */
+export type PrepareParams = { choices: Choices,
+/**
+ * The name of the provider that is about to be asked.
+ */
+providerName?: string | null, };
 export type Preview = { first: Array<PreviewLine>,
 /**
  * How many entries lie between the two.
@@ -159,6 +239,10 @@ outcome?: Outcome, };
  * Gives a cold session its title and time in DSH's list, on open pages too.
  */
 export type PublishSession = { sessionId: string, };
+/**
+ * These three open the session if it is cold.
+ */
+export type ReadChoices = { sessionId: string, };
 /**
  * The `config` of the plugin's row, for the one-shot writer.
  */
@@ -223,19 +307,20 @@ export type SearchBody = { text: string, adapterIds?: Array<string>, };
 export type SearchLine = { "type": "hit", session: Hit, } | { "type": "complete", problems: Array<Problem>, } | { "type": "error", error: string, message: string, };
 export type SearchReply = { sessions: Array<Hit>, problems: Array<Problem>, };
 export type Selection = { provider: string, model: string, reasoningEffort?: string, };
-export type SelectionFix = { select: Selection | null, saveDefault: Selection | null, };
+export type SelectionFix = {
 /**
- * A session's mode and model, after either changed.
+ * The mode to change to, once no turn runs.
  */
-export type SelectionParams = { preset?: string | null, pending?: Selection | null, lastUsed?: Selection | null,
+preset: string | null, select: Selection | null, saveDefault: Selection | null, };
+export type SelectionParams = { choices: Choices,
 /**
- * DSH's default before the change.
+ * The person has just picked a model, which DSH also saves as its default.
  */
-default: Selection,
+isPick: boolean,
 /**
- * The person picked `pending`, which DSH also saves as its default.
+ * Why DSH could not change the session's mode.
  */
-picked: boolean, };
+obstacle?: string | null, };
 export type SessionParams = { sessionId: string, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
@@ -273,7 +358,11 @@ standIn: string | null,
  * Its result if the wait is cut short, when the engine may be gone.
  */
 ifStopped: ResultReply, } | { "type": "record", record: LogRecord, } | { "type": "select", selection: Selection, };
-export type StepParams = { sessionId: string, agent: string, preset?: string | null, cwd: string, model: string, effort?: string | null, policy: Permissions, tools: Array<ToolSchema>,
+export type StepParams = { sessionId: string, agent: string, preset?: string | null,
+/**
+ * The provider that the picker named as the turn began.
+ */
+picked?: string | null, cwd: string, model: string, effort?: string | null, policy: Permissions, tools: Array<ToolSchema>,
 /**
  * The latest that this agent stored in the log.
  */
@@ -282,6 +371,10 @@ replay?: ReplayState | null,
  * The log after that, which starts at the event `recent_from`.
  */
 recent: Array<LoggedEvent>, recentFrom: number,
+/**
+ * How many events a branch has from its parent.
+ */
+inherited: number,
 /**
  * The messages that already wait for the next step.
  */
@@ -336,10 +429,11 @@ export type UserMessage = { id: string, source: MessageSource, content: Array<Us
  * Checks the log as a whole.
  */
 export type VerifyLog = { sessionId: string, };
+export type Wake = "started" | "wasBusy" | "replaced";
 /**
- * Opens a turn with a notice. If one is running, waits for it and returns false.
+ * Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
  */
-export type WakeTurn = { sessionId: string, messageId: string, summary: string, };
+export type WakeTurn = { sessionId: string, agent: string, messageId: string, summary: string, };
 export type WithdrawParams = { sessionId: string, messageId: string, };
 export type Workspace = { id: string, path: string, title: string, sessionIds: Array<string>, };
 /**
@@ -354,6 +448,7 @@ export interface EngineMethods {
   'live/models': { params: AgentParams; reply: Array<ModelInfo>; item: null }
   'live/model': { params: ModelParams; reply: ModelInfo; item: null }
   'live/selection': { params: SelectionParams; reply: SelectionFix; item: null }
+  'turn/prepare': { params: PrepareParams; reply: null; item: null }
   'live/checkFolder': { params: FolderParams; reply: null; item: null }
   'live/step': { params: StepParams; reply: null; item: StepItem }
   'live/steer': { params: SteerParams; reply: null; item: null }
@@ -383,7 +478,10 @@ export interface HostMethods {
   'plan/set': { params: SetPlanMode; reply: null; item: null }
   'questions/ask': { params: AskQuestions; reply: Array<GivenAnswer>; item: null }
   'tool/run': { params: RunTool; reply: ToolOutcome; item: null }
-  'turn/wake': { params: WakeTurn; reply: boolean; item: null }
+  'turn/wake': { params: WakeTurn; reply: Wake; item: null }
+  'session/choices': { params: ReadChoices; reply: Choices; item: null }
+  'session/pick': { params: PickModel; reply: null; item: null }
+  'session/notice': { params: PostNotice; reply: null; item: null }
 }
 
 export interface Routes {
@@ -395,6 +493,8 @@ export interface Routes {
   '/session-import/preview': { params: KeyBody; reply: Preview; item: null }
   '/session-import/search': { params: SearchBody; reply: SearchReply; item: SearchLine }
   '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }
+  '/session-agent/offers': { params: OffersBody; reply: OffersReply; item: null }
+  '/session-agent/change': { params: ChangeBody; reply: ChangeReply; item: null }
   '/session-adopt/scan': { params: AdoptBody; reply: Summary; item: null }
   '/session-adopt/status': { params: null; reply: AdoptStatus; item: null }
   '/api/relay/claude/import': { params: null; reply: null; item: null }

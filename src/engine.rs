@@ -9,9 +9,10 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::rpc::{Peer, Request};
 use crate::services::Services;
+use crate::wire::choice::*;
 use crate::wire::engine::*;
 use crate::wire::live::*;
-use crate::{routes, runtime, slash_commands};
+use crate::{routes, runtime};
 
 /// How long DSH's start waits for unfinished imports, so that no page opens their sessions first.
 const RESUME_PATIENCE: Duration = Duration::from_secs(10);
@@ -43,7 +44,7 @@ async fn handle(slot: Arc<OnceLock<Arc<Services>>>, host: Peer, request: Request
     let engine = Services::start(parse(&request.method, request.params)?, host).await?;
     let engine = slot.get_or_init(|| engine);
     let _ = tokio::time::timeout(RESUME_PATIENCE, tokio::spawn(engine.importer.clone().resume())).await;
-    let (routes, commands) = (routes::list(&engine.config), slash_commands::list(engine.live.agents()));
+    let (routes, commands) = (routes::list(&engine.config), engine.commands());
     Ok(serde_json::json!(StartReply { routes, modes: engine.live.modes(), commands }))
 }
 
@@ -82,7 +83,8 @@ engine_methods! { |engine, params, items|
     "command/run" (CommandParams) -> String = engine.run_command(params).await?;
     "live/models" (AgentParams) -> Vec<ModelInfo> = engine.live.models(params).await?;
     "live/model" (ModelParams) -> ModelInfo = engine.live.model(params)?;
-    "live/selection" (SelectionParams) -> SelectionFix = engine.live.fix_selection(params);
+    "live/selection" (SelectionParams) -> SelectionFix = engine.live.fix_selection(params).await?;
+    "turn/prepare" (PrepareParams) -> () = engine.prepare_turn(params).await?;
     "live/checkFolder" (FolderParams) -> () = engine.live.check_folder(params).await?;
     "live/step" (StepParams) -> (), streams StepItem = engine.live.step(params, items).await?;
     "live/steer" (SteerParams) -> () = engine.live.steer(params);

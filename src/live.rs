@@ -12,6 +12,7 @@ mod answer_images;
 mod asking;
 mod cards;
 mod catalog;
+mod choosing;
 mod pool;
 mod prompts;
 mod reply;
@@ -39,7 +40,9 @@ use crate::rpc::{Items, Peer};
 use crate::runtime::blocking;
 use crate::wire::live::*;
 use catalog::Catalog;
+pub use choosing::{Answerer, DSH_NAME};
 use pool::Pool;
+use selection::Selector;
 use session::{CallUpdate, Input, Step};
 pub use terminal::{resumable_thread, resume_command};
 
@@ -48,7 +51,7 @@ const TITLE_PATIENCE: Duration = Duration::from_secs(100);
 
 pub struct Live {
     context: Arc<Context>,
-    selections: Mutex<selection::Memory>,
+    selector: Mutex<Selector>,
 }
 
 /// What all sessions share.
@@ -69,6 +72,7 @@ impl Live {
             tokio::spawn(async move { driver.clean_up().await });
         }
         let executable = std::env::current_exe().map_err(Error::internal)?;
+        let selector = Mutex::new(Selector::new(agents.iter().map(|driver| driver.info().id).collect()));
         let context = Context {
             catalog: Catalog::new(&agents),
             pool: Pool::default(),
@@ -77,7 +81,7 @@ impl Live {
             host,
             executable,
         };
-        Ok(Self { context: Arc::new(context), selections: Mutex::default() })
+        Ok(Self { context: Arc::new(context), selector })
     }
 
     pub fn agents(&self) -> &Agents {
@@ -102,16 +106,15 @@ impl Live {
         Ok(self.context.catalog.model(self.agents().get(&params.agent)?, &params.id))
     }
 
-    pub fn fix_selection(&self, params: SelectionParams) -> SelectionFix {
-        self.selections.lock().fix(params, |id| self.agents().get(id).is_ok())
-    }
-
     pub async fn step(&self, params: StepParams, items: Items<StepItem>) -> Result<()> {
         let driver = self.agents().get(&params.agent)?;
         let agent @ AgentInfo { name, .. } = driver.info();
-        if params.preset.as_deref() != Some(agent.id) {
+        if params.preset.as_deref() != Some(agent.id)
+            || params.picked.as_ref().is_some_and(|it| it != agent.id)
+        {
             let message = format!(
-                "{name}'s models work only in the {name} mode. Choose another model, or start a session in that mode."
+                "The session could not change between {name} and the agent that you picked, so the message went \
+                 to neither. Send it again."
             );
             return Err(agent.failure("WRONG_MODE", message).into());
         }

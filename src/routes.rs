@@ -1,6 +1,7 @@
 //! Gangway's routes on DSH's web server.
 
 mod adopt;
+mod agent;
 mod browse;
 mod http;
 mod import;
@@ -51,13 +52,16 @@ routes! { |services, request, response|
     "POST" "/session-import/search" (browse::SearchBody) -> browse::SearchReply, streams browse::SearchLine =
         services.search(request.json()?, request.accepts_ndjson(), response).await?;
     "POST" "/session-import/terminal" (browse::KeyBody) -> browse::TerminalReply = response.json(&services.terminal(request.json()?).await?);
+    "POST" "/session-agent/offers" (agent::OffersBody) -> agent::OffersReply = response.json(&services.list_offers(request.json()?).await?);
+    "POST" "/session-agent/change" (agent::ChangeBody) -> agent::ChangeReply = response.json(&services.change_agent(request.json()?).await?);
     "POST" "/session-adopt/scan" (adopt::AdoptBody) -> crate::adoption::Summary = response.json(&services.adopt(request.json()?).await?);
     "GET" "/session-adopt/status" (()) -> adopt::AdoptStatus = response.json(&services.adopt_status());
     "POST" "/api/relay/claude/import" (()) -> () = services.relay(request, response).await?;
 }
 
 pub fn list(config: &Config) -> Vec<Route> {
-    let offered = PATHS.iter().filter(|path| config.import_enabled || path.starts_with("/session-adopt/"));
+    let is_import = |path: &str| path == RELAY || path.starts_with("/session-import/");
+    let offered = PATHS.iter().filter(|path| config.import_enabled || !is_import(path));
     let route = |&path| Route {
         path,
         max_body_bytes: BODY_BYTES * if path == IMPORT { 4 } else { 1 },

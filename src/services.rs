@@ -18,6 +18,7 @@ use crate::paths;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
 use crate::signals::Signal;
+use crate::wire::choice::PrepareParams;
 use crate::wire::engine::StartParams;
 
 pub struct Services {
@@ -62,6 +63,14 @@ impl Services {
         });
         tokio::spawn(services.clone().serve_signals());
         Ok(services)
+    }
+
+    /// Brings a session's log up to date for the prompt that waits.
+    pub async fn prepare_turn(&self, params: PrepareParams) -> Result<()> {
+        if self.live.is_changing(&params.choices) {
+            self.live.show_change(params).await?;
+        }
+        Ok(())
     }
 
     async fn serve_signals(self: Arc<Self>) {

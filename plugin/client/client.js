@@ -1,10 +1,22 @@
-// The plugin's client half: one entry in the sidebar's footer.
+// The plugin's client half: one entry in the sidebar's footer, and a few rows in the chat.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   factory(use) {
     const { createElement: h } = use('react')
-    const FILES = ['strings', 'styles', 'routes', 'footer', 'dialog', 'catalog', 'importing', 'list', 'row', 'preview']
+    const FILES = [
+      'strings',
+      'styles',
+      'routes',
+      'footer',
+      'dialog',
+      'catalog',
+      'importing',
+      'list',
+      'row',
+      'preview',
+      'chat',
+    ]
 
     return {
       inject: ['slots', 'locale', 'sessions', 'workspaces', 'uiWorkspace'],
@@ -18,10 +30,14 @@ window.__ModuleLoader__.load({
           style.textContent = parts.styles
           return () => style.remove()
         })
-        const slot = { name: 'sidebar.footer.action', id: 'gangway', locale: 'gangway' }
-        ctx.slots.inject(slot.name, () =>
-          ctx.slots.register(slot, (props) => h(parts.Footer, { ...props, parts, ctx })),
-        )
+        /** @type {(slot: { name: string, id?: string, key?: string }, view: React.ComponentType<any>) => void} */
+        const fill = (slot, view) =>
+          ctx.slots.inject(slot.name, () =>
+            ctx.slots.register({ ...slot, locale: 'gangway' }, (props) => h(view, { ...props, parts, ctx })),
+          )
+        fill({ name: 'sidebar.footer.action', id: 'gangway' }, parts.Footer)
+        fill({ name: 'conversation.chat.commandview', key: 'gangway' }, parts.NoticeRow)
+        fill({ name: 'conversation.chat.turnTail', id: 'gangway' }, parts.TurnTail)
       },
     }
   },

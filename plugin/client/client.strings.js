@@ -80,6 +80,21 @@ window.__ModuleLoader__.load({
         'Its source no longer has turns that were imported, so nothing was changed.',
         '来源中已没有此前导入的部分内容，因此未做改动。',
       ],
+      'notice.agentChanged': ['{agent} answers from here on', '从这里起由 {agent} 回答'],
+      'notice.newProvider': [
+        'This session’s history now also goes to {provider}.',
+        '本会话的历史从现在起也会发送给 {provider}。',
+      ],
+      'notice.changeRefused': [
+        'This DSH cannot hand the session to {agent} ({reason}). Start a new session with it.',
+        '当前 DSH 无法把会话交给 {agent}（{reason}）。请用它新建一个会话。',
+      ],
+      'notice.backgroundTaskEnded': [
+        'A background task of {agent} has ended. Pick {agent} again to hear of it.',
+        '{agent} 的一个后台任务已结束。重新选择 {agent} 即可了解结果。',
+      ],
+      'offer.continue': ['Continue with {agent}', '改由 {agent} 继续'],
+      'offer.startOver': ['Continue in a new {agent} session', '在新的 {agent} 会话中继续'],
       'kind.user': ['You', '你'],
       'kind.assistant': ['Agent', '智能体'],
       'kind.tool-result': ['Result', '结果'],

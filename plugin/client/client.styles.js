@@ -61,6 +61,12 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-link:hover { color: var(--dsw-alias-state-business-primary) }
 .gw-error { color: var(--dsw-alias-state-error-primary); white-space: pre-line; overflow-wrap: anywhere }
 
+.gw-change, .gw-notice { margin: 0; color: var(--dsw-alias-label-tertiary); font-size: 13px; line-height: 20px }
+.gw-change p { margin: 0; text-align: center }
+.gw-divider { display: flex; align-items: center; gap: 12px; color: var(--dsw-alias-label-secondary) }
+.gw-divider::before, .gw-divider::after { content: ''; flex: 1; border-top: 0.5px solid var(--dsw-alias-border-l3) }
+.gw-offers { font-size: 13px }
+
 .gw-preview h3 { margin: 0 0 0 4px; font-size: 14px; font-weight: 500 }
 .gw-transcript { padding: 8px 12px }
 .gw-said { display: grid; grid-template-columns: 64px 1fr; padding: 4px 0; font-size: 13px; line-height: 20px }

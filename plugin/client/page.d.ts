@@ -122,6 +122,16 @@ export interface PreviewProps extends Shared {
   onBack(): void
 }
 
+export interface NoticeProps extends Shared {
+  node: { args?: string; outcome?: { text?: string } }
+}
+
+export interface TurnTailProps extends Shared {
+  sessionId: string
+  turn: { turn: number; end?: { data: { reason: { error?: { code: string } } } } }
+  useChat<T>(select: (chat: { timeline: { turnOrder: number[] } }) => T): T
+}
+
 /** What the `client.<name>.js` files export between them. */
 export interface Parts {
   strings: object
@@ -154,6 +164,8 @@ export interface Parts {
   List: React.ComponentType<ListProps>
   Row: React.ComponentType<RowProps>
   Preview: React.ComponentType<PreviewProps>
+  NoticeRow: React.ComponentType<NoticeProps>
+  TurnTail: React.ComponentType<TurnTailProps>
 }
 
 declare global {

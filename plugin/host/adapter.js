@@ -9,7 +9,7 @@ import { rethrow } from './turn-events.js'
 import { agentOf, permissionsOf, turnSignals } from './turns.js'
 
 /** @import { Agent, Context, ModelRequest } from '../dsh.js' */
-/** @import { Chunk, Mode, Selection } from '../wire.js' */
+/** @import { Chunk } from '../wire.js' */
 /** @import { Engine } from './engine.js' */
 
 /** @type {(error: unknown) => error is CodedError} */
@@ -19,28 +19,28 @@ export class Adapter extends LlmAdapter {
   #ctx
   #engine
   #modes
-  #select
+  #selections
   #mirrors
   #records
 
   /**
    * @param {Context} ctx
    * @param {Engine} engine
-   * @param {Mode[]} modes
-   * @param {(agent: Agent, selection: Selection) => void} select
+   * @param {import('./modes.js').Modes} modes
+   * @param {import('./selection.js').Selections} selections
    */
-  constructor(ctx, engine, modes, select) {
+  constructor(ctx, engine, modes, selections) {
     super()
     this.#ctx = ctx
     this.#engine = engine
     this.#modes = modes
-    this.#select = select
+    this.#selections = selections
     this.#records = new Records(ctx)
     this.#mirrors = new Mirrors(ctx, engine, this.#records)
   }
 
   /** @param {string} id */
-  providerInfo = (id) => ({ id, name: this.#modes.find((mode) => mode.id === id)?.name })
+  providerInfo = (id) => ({ id, name: this.#modes.get(id)?.name })
 
   // An agent retries by itself, and a replay would send the prompt twice.
   providerRetryPolicy = () => ({
@@ -85,12 +85,14 @@ export class Adapter extends LlmAdapter {
       sessionId,
       agent: provider,
       preset: this.#ctx.sessionProjections.stateOf(session, 'agentPreset'),
+      picked: this.#selections.atTurnStart(session)?.provider,
       cwd: session.header.cwd,
       model,
       effort: reasoningEffort,
       policy: permissionsOf(this.#ctx, agent),
       tools,
       ...recentEvents(await eventsOf(this.#ctx, sessionId), request),
+      inherited: session.inheritedEventCount,
       steers: agent.inbox.nextStep,
     }
     /** @type {number[]} */
@@ -99,8 +101,9 @@ export class Adapter extends LlmAdapter {
       for await (const item of this.#engine.stream('live/step', params, signal)) {
         if (item.type === 'record') this.#records.append(session, item.record)
         else if (item.type === 'mirror') this.#mirrors.add(agent, item)
-        else if (item.type === 'select') this.#select(agent, item.selection)
-        else {
+        else if (item.type === 'select') {
+          if (!this.#modes.isLeaving(session)) this.#selections.select(agent, item.selection)
+        } else {
           const { chunk } = item
           if (chunk.type !== 'block-end') this.#records.endRetry(session)
           if (chunk.type === 'block-start' && chunk.blockType !== 'text' && chunk.blockType !== 'reasoning')

@@ -1,4 +1,4 @@
-// Offers the engine's slash commands in each session for as long as that is in one of its modes.
+// Offers the engine's slash commands in each session, as far as they fit its mode.
 
 /** @import { Agent, Context, Disposer } from '../dsh.js' */
 
@@ -6,9 +6,9 @@
  * @param {Context} ctx
  * @param {import('./engine.js').Engine} engine
  * @param {import('../wire.js').CommandInfo[]} commands
- * @param {import('./modes.js').ModeOf} modeOf
+ * @param {import('./modes.js').Modes} modes
  */
-export function followCommands(ctx, engine, commands, modeOf) {
+export function followCommands(ctx, engine, commands, modes) {
   /** @type {WeakMap<Agent, Disposer[]>} */
   const offered = new WeakMap()
 
@@ -24,8 +24,8 @@ export function followCommands(ctx, engine, commands, modeOf) {
     await Promise.resolve()
     if (!agent) return
     withdraw(agent)
-    if (!modeOf(agent.session)) return
-    const disposers = commands.map(({ name, description, hint }) =>
+    const fitting = commands.filter(({ isForDshToo }) => isForDshToo || modes.of(agent.session))
+    const disposers = fitting.map(({ name, description, hint }) =>
       agent.ctx.get('commands').register({
         name,
         description,

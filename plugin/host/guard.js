@@ -1,4 +1,4 @@
-// A plugin of each mode's preset: no request of its sessions goes to another provider.
+// A plugin of each mode's preset: no request of its sessions goes to another provider until their mode has changed.
 // A preset's plugins live as long as its sessions do, so this holds even once Gangway itself is unloaded.
 
 /**

@@ -46,10 +46,12 @@ export function recentEvents(events, { provider, messages }) {
 function describe({ type, seq, data }, projected) {
   if (type === 'step/start') return { seq, type: 'stepStart', step: data.step }
   if (type === 'user/message') return { seq, type: 'prompt', message: projected.get(data.id) ?? data }
+  if (type === 'request/header') return { seq, type: 'route', provider: data.header.config.provider }
   if (type === 'tool/result') return { seq, type: 'result', callId: data.message.toolCallId }
   if (type === 'turn/end') return { seq, type: 'turnEnd', hasFailed: data.reason.kind === 'error' }
   if (type !== 'assistant/message') return
-  return { seq, type: 'reply', provider: data.message.source.provider, isEmpty: blockCount(data.message) === 0 }
+  const { id, source } = data.message
+  return { seq, type: 'reply', id, provider: source.provider, isEmpty: blockCount(data.message) === 0 }
 }
 
 /** @param {Message} message */

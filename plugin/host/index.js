@@ -1,10 +1,17 @@
 // The plugin's host half. It calls DSH's services for the engine, which makes every decision.
+import { Adapter } from './adapter.js'
+import { followCommands } from './commands.js'
 import { Engine } from './engine.js'
+import { Holds } from './holds.js'
 import { imageHandlers } from './images.js'
 import { Listing } from './listing.js'
 import { logHandlers } from './logs.js'
-import { mountModes } from './modes.js'
+import { Modes } from './modes.js'
+import { noticeHandlers } from './notices.js'
 import { mountRoutes } from './routes.js'
+import { Selections } from './selection.js'
+import { serveDshAgent } from './taken-over.js'
+import { followTurns } from './turn-events.js'
 import { turnHandlers } from './turns.js'
 import { workspaceHandlers } from './workspaces.js'
 
@@ -35,15 +42,27 @@ export const inject = [
  * @param {unknown} config
  */
 export async function apply(ctx, config) {
-  const listing = new Listing(ctx)
+  const [listing, holds, modes] = [new Listing(ctx), new Holds(ctx), new Modes(ctx)]
+  /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
     ...imageHandlers(ctx),
     ...logHandlers(ctx, ended, listing),
-    ...turnHandlers(ctx),
+    ...noticeHandlers(ctx),
+    ...selections.handlers(),
+    ...turnHandlers(ctx, holds, modes),
     ...workspaceHandlers(ctx, listing),
   }))
+  const selections = new Selections(ctx, engine, holds, modes)
   ctx.effect(() => () => engine.stop())
   const offer = await engine.start()
   mountRoutes(ctx, engine, offer.routes)
-  await mountModes(ctx, engine, offer)
+
+  modes.all = offer.modes
+  selections.follow()
+  const providers = modes.all.map(({ id }) => id)
+  ctx.effect(() => ctx.llm.registerAdapter(providers, new Adapter(ctx, engine, modes, selections)))
+  serveDshAgent(ctx, modes)
+  followTurns(ctx, engine, holds, modes)
+  followCommands(ctx, engine, offer.commands, modes)
+  await modes.registerPresets()
 }

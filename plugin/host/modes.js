@@ -1,13 +1,8 @@
-// Registers each agent that the engine lists as a mode: a preset, and the model adapter behind it.
-import { Adapter } from './adapter.js'
-import { followCommands } from './commands.js'
-import { followSelection } from './selection.js'
-import { followTurns } from './turn-events.js'
+// The agents that the engine lists, each as a mode of DSH.
+import { pickOf } from './choices.js'
 
 /** @import { Context, Session } from '../dsh.js' */
-/** @import { Mode } from '../wire.js' */
-
-/** @typedef {(session: Session) => Mode | undefined} ModeOf The session's mode, if that is one of Gangway's. */
+/** @import { Mode, Selection } from '../wire.js' */
 
 /** @param {Mode} mode */
 const presetOf = ({ id, name, description, defaultModel }) => ({
@@ -33,19 +28,42 @@ const presetOf = ({ id, name, description, defaultModel }) => ({
   ],
 })
 
-/**
- * The presets are registered from code and last, so each is offered only while its adapter is there.
- * @param {Context} ctx
- * @param {import('./engine.js').Engine} engine
- * @param {import('../wire.js').StartReply} offer
- */
-export async function mountModes(ctx, engine, { modes, commands }) {
-  /** @type {ModeOf} */
-  const modeOf = (session) => modes.find(({ id }) => id === ctx.sessionProjections.stateOf(session, 'agentPreset'))
-  const select = followSelection(ctx, engine)
-  const providers = modes.map(({ id }) => id)
-  ctx.effect(() => ctx.llm.registerAdapter(providers, new Adapter(ctx, engine, modes, select)))
-  followTurns(ctx, engine, modeOf)
-  followCommands(ctx, engine, commands, modeOf)
-  for (const mode of modes) await ctx.effect(() => ctx.agentPresets.register(presetOf(mode)))
+export class Modes {
+  /**
+   * Empty until the engine has started.
+   * @type {Mode[]}
+   */
+  all = []
+  #ctx
+
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    this.#ctx = ctx
+  }
+
+  /** @param {string | null | undefined} id Of a mode or a provider. */
+  get = (id) => this.all.find((mode) => mode.id === id)
+
+  /**
+   * The session's mode, if that is one of Gangway's.
+   * @param {Session} session
+   */
+  of = (session) => this.get(this.#ctx.sessionProjections.stateOf(session, 'agentPreset'))
+
+  /** @type {(session: Session, selection: Selection) => boolean} */
+  fits = (session, { provider }) => this.get(provider) === this.of(session)
+
+  /**
+   * The picker names another agent than the one whose mode the session is in.
+   * @param {Session} session
+   */
+  isLeaving(session) {
+    const pick = pickOf(this.#ctx, session)
+    return pick !== undefined && !this.fits(session, pick)
+  }
+
+  /** They are registered from code, so that each is offered only while its adapter is there. */
+  async registerPresets() {
+    for (const mode of this.all) await this.#ctx.effect(() => this.#ctx.agentPresets.register(presetOf(mode)))
+  }
 }

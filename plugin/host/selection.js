@@ -1,57 +1,186 @@
-// Tells the engine of each change to a session's mode or model, and applies its correction.
+// Tells the engine of each pick and each prompt, and changes the session's mode or model as it says.
+import { choicesOf, pickOf } from './choices.js'
+import { noticeMessage } from './holds.js'
+import { changePreset, finishTurnOn } from './presets.js'
+import { openAgent } from './turns.js'
 
-/** @import { Agent, Context } from '../dsh.js' */
+/** @import { Agent, Context, Message, Session } from '../dsh.js' */
+/** @import { FollowUp, Selection, SelectionParams } from '../wire.js' */
+/** @import { Engine } from './engine.js' */
+/** @import { Holds } from './holds.js' */
+/** @import { Modes } from './modes.js' */
 
-/**
- * Returns a function that changes a session's model, and is not taken for the person's pick.
- * @param {Context} ctx
- * @param {import('./engine.js').Engine} engine
- */
-export function followSelection(ctx, engine) {
-  let correcting = false
+export class Selections {
+  #ctx
+  #engine
+  #holds
+  #modes
+  #isCorrecting = false
+  /** @type {WeakMap<Session, Selection | undefined>} */
+  #atTurnStart = new WeakMap()
 
-  /** @param {Agent} agent */
-  const stateOf = ({ session }) => ({
-    preset: ctx.sessionProjections.stateOf(session, 'agentPreset'),
-    ...ctx.sessionProjections.stateOf(session, 'modelSelection'),
-  })
+  /**
+   * @param {Context} ctx
+   * @param {Engine} engine
+   * @param {Holds} holds
+   * @param {Modes} modes
+   */
+  constructor(ctx, engine, holds, modes) {
+    this.#ctx = ctx
+    this.#engine = engine
+    this.#holds = holds
+    this.#modes = modes
+  }
 
-  /** @type {(agent: Agent, selection: import('../wire.js').Selection) => void} */
-  function apply(agent, selection) {
-    correcting = true
+  follow() {
+    const ctx = this.#ctx
+    ctx.on('agent/created', ({ agent }) => this.#check(agent))
+    ctx.on('agent-preset/selected', (sessionId) => this.#check(ctx.agents.get(sessionId)))
+    ctx.on('agent/inbox/inserted', ({ agent, message }) => this.#messageCame(agent, message))
+    ctx.on('session/event', (session, { type, data }) => {
+      if (type === 'turn/start') this.#atTurnStart.set(session, pickOf(ctx, session))
+      const agent = type === 'model/selection' && !this.#isCorrecting && ctx.agents.get(session.id)
+      if (agent) this.#picked(agent, data)
+    })
+  }
+
+  /** @param {Session} session */
+  atTurnStart = (session) => this.#atTurnStart.get(session)
+
+  /**
+   * Changes a session's model, and is not taken for the person's pick.
+   * @param {Agent} agent
+   * @param {Selection} selection
+   */
+  select(agent, selection) {
+    this.#isCorrecting = true
     try {
       // Only this method, which is not public, also changes the route and what the composer accepts.
-      const { agents } = ctx.sessionController
+      const { agents } = this.#ctx.sessionController
       if (agents?.selectForNextRequest) agents.selectForNextRequest(agent, selection)
       else agent.session.append('model/selection', selection)
     } finally {
-      correcting = false
+      this.#isCorrecting = false
     }
+  }
+
+  /** @returns {import('./rpc.js').Handlers} */
+  handlers = () => ({
+    'session/choices': async ({ sessionId }) => choicesOf(this.#ctx, (await openAgent(this.#ctx, sessionId)).session),
+
+    'session/pick': async ({ sessionId, selection, followUp }) => {
+      const agent = await openAgent(this.#ctx, sessionId)
+      const isBusy = agent.status === 'running'
+      if (isBusy && followUp) return
+      this.select(agent, selection)
+      const change = this.#change(agent, followUp)
+      if (!isBusy) await change
+    },
+  })
+
+  /**
+   * @param {Agent} agent
+   * @param {Selection} selection
+   */
+  #picked(agent, selection) {
+    this.#check(agent, true)
+    if (!this.#modes.fits(agent.session, selection)) this.#change(agent)
   }
 
   /**
    * @param {Agent} agent
-   * @param {boolean} picked
+   * @param {Message} message
    */
-  async function correct(agent, picked) {
-    // Read at once: DSH is about to save a pick as its default.
-    const before = ctx.agentDefaultModel.currentSelection()
-    // The projections have not all seen the event yet.
-    await Promise.resolve()
-    const state = stateOf(agent)
-    const { select, saveDefault } = await engine.call('live/selection', { ...state, default: before, picked })
-    if (select && JSON.stringify(state) === JSON.stringify(stateOf(agent))) apply(agent, select)
-    if (saveDefault) await ctx.agentDefaultModel.saveSelection(saveDefault)
+  #messageCame(agent, message) {
+    if (message.source.kind !== 'user' || this.#holds.of(agent)?.isInOwnTurn) return
+    const isSteer = agent.inbox.nextStep.some(({ id }) => id === message.id)
+    const isIdle = agent.status === 'idle'
+    // A steer would overtake a prompt that is held, or reach the agent that is being left.
+    if (
+      isSteer &&
+      (isIdle ? this.#holds.of(agent) && agent.inbox.nextTurn.length : this.#modes.isLeaving(agent.session))
+    ) {
+      agent.inbox.remove(message.id)
+      agent.inbox.append('next-turn', message)
+    } else if (isIdle) this.#settle(agent)
   }
 
-  /** @type {(agent: Agent | undefined, picked: boolean) => void} */
-  const check = (agent, picked) =>
-    void (agent && correct(agent, picked).catch((error) => ctx.logger.warn(`The model was not corrected: ${error}`)))
+  /**
+   * @param {Agent} agent
+   * @param {FollowUp | null} [followUp]
+   */
+  #change(agent, followUp) {
+    if (agent.status === 'running') finishTurnOn(agent, this.#modes, this.atTurnStart(agent.session))
+    return this.#settle(agent, followUp)
+  }
 
-  ctx.on('agent/created', ({ agent }) => check(agent, false))
-  ctx.on('agent-preset/selected', (sessionId) => check(ctx.agents.get(sessionId), false))
-  ctx.on('session/event', (session, event) => {
-    if (event.type === 'model/selection' && !correcting) check(ctx.agents.get(session.id), true)
-  })
-  return apply
+  /**
+   * Holds the next turn back until the mode fits the picker, and the engine has prepared the log.
+   * @param {Agent} agent
+   * @param {FollowUp | null} [followUp]
+   */
+  async #settle(agent, followUp) {
+    const [ctx, hold] = [this.#ctx, this.#holds.take(agent)]
+    try {
+      const isAsPicked = await hold.exclusively(() => this.#align(agent))
+      if (followUp && isAsPicked && agent.inbox.nextTurn[0]?.id !== followUp.messageId)
+        hold.putFirst(noticeMessage(followUp.messageId, followUp.summary, followUp.text))
+      if (!agent.inbox.hasPending) return
+      const choices = await choicesOf(ctx, agent.session)
+      const provider = ctx.llm.listProviders().find(({ id }) => id === (choices.picked ?? choices.default).provider)
+      await this.#engine.call('turn/prepare', { choices, providerName: provider?.name })
+    } catch (error) {
+      // The step refuses a prompt that would now reach the wrong agent.
+      this.#warn(error)
+    } finally {
+      hold.release()
+    }
+  }
+
+  /**
+   * Returns false if DSH could not change the mode.
+   * @param {Agent} agent
+   */
+  async #align(agent) {
+    const preset = await this.#correct(agent, { isPick: false })
+    const obstacle = preset && (await changePreset(this.#ctx, agent, preset).catch((error) => error.message))
+    if (obstacle) await this.#correct(agent, { isPick: false, obstacle })
+    return !obstacle
+  }
+
+  /**
+   * @param {Agent | undefined} agent
+   * @param {boolean} isPick
+   */
+  #check(agent, isPick = false) {
+    if (!agent) return
+    this.#correct(agent, { isPick }).then(
+      (preset) => (preset && !this.#holds.of(agent) ? this.#change(agent) : undefined),
+      (error) => this.#warn(error),
+    )
+  }
+
+  /**
+   * Corrects the model, and returns the mode that the session should have instead of its own.
+   * @param {Agent} agent
+   * @param {Omit<SelectionParams, 'choices'>} occasion
+   */
+  async #correct(agent, occasion) {
+    const [ctx, { session }] = [this.#ctx, agent]
+    // Read at once: DSH is about to save a pick as its default.
+    const before = ctx.agentDefaultModel.currentSelection()
+    const choices = { ...(await choicesOf(ctx, session)), default: before }
+    const stateOf = () => JSON.stringify([pickOf(ctx, session), ctx.sessionProjections.stateOf(session, 'agentPreset')])
+    const state = stateOf()
+    const { preset, select, saveDefault } = await this.#engine.call('live/selection', { choices, ...occasion })
+    const isCurrent = state === stateOf()
+    if (select && isCurrent) this.select(agent, select)
+    if (saveDefault) await ctx.agentDefaultModel.saveSelection(saveDefault)
+    return isCurrent ? preset : null
+  }
+
+  /** @param {any} error */
+  #warn(error) {
+    this.#ctx.logger.warn(`Gangway could not prepare a session for its next turn: ${error.code ?? error.name}`)
+  }
 }

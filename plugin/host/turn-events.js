@@ -5,14 +5,16 @@ import { CodedError } from './rpc.js'
 /**
  * @param {import('../dsh.js').Context} ctx
  * @param {import('./engine.js').Engine} engine
- * @param {import('./modes.js').ModeOf} modeOf
+ * @param {import('./holds.js').Holds} holds
+ * @param {import('./modes.js').Modes} modes
  */
-export function followTurns(ctx, engine, modeOf) {
+export function followTurns(ctx, engine, holds, { of: modeOf }) {
   /** @param {CodedError} error */
   const warn = (error) => ctx.logger.warn(`Gangway missed an event of a turn: ${error.code}`)
 
   ctx.on('session/event', (session, { type, data }) => {
-    if (type !== 'turn/end' || !modeOf(session)) return
+    const agent = type === 'turn/end' && modeOf(session) && ctx.agents.get(session.id)
+    if (!agent || holds.of(agent)?.isInOwnTurn) return
     engine.call('live/turnEnded', { sessionId: session.id, reason: data.reason.kind }).catch(warn)
   })
   ctx.on('agent/inbox/inserted', ({ agent, message }) => {

@@ -1,6 +1,8 @@
 // What an agent needs from a DSH turn: the person's answers, DSH's tools, and a turn to begin with.
 import { randomUUID } from 'node:crypto'
 import { eventsOf, messagesOf } from './history.js'
+import { noticeMessage } from './holds.js'
+import { CodedError } from './rpc.js'
 
 /** @import { Agent, Context } from '../dsh.js' */
 
@@ -32,6 +34,17 @@ export function agentOf(ctx, sessionId) {
 }
 
 /**
+ * Opens the session if it is cold.
+ * @param {Context} ctx
+ * @param {string} sessionId
+ */
+export async function openAgent(ctx, sessionId) {
+  const agent = ctx.agents.get(sessionId) ?? (await ctx.sessionController.resolveAgent(sessionId)).agent
+  if (!agent) throw new CodedError({ code: 'NOT_FOUND', message: 'DSH cannot open this session. Check its id.' })
+  return agent
+}
+
+/**
  * @param {Context} ctx
  * @param {Agent} agent
  */
@@ -46,9 +59,11 @@ export function permissionsOf({ agentPresets, approval, sandboxPolicy }, agent) 
 
 /**
  * @param {Context} ctx
+ * @param {import('./holds.js').Holds} holds
+ * @param {import('./modes.js').Modes} modes
  * @returns {import('./rpc.js').Handlers}
  */
-export const turnHandlers = (ctx) => ({
+export const turnHandlers = (ctx, holds, modes) => ({
   'approval/request': async ({ sessionId, ...call }, signal) =>
     (await ctx.approval.request({ ...call, ...inTurn(ctx, sessionId, signal) })) === 'allowed-once',
 
@@ -70,12 +85,12 @@ export const turnHandlers = (ctx) => ({
 
   'history/read': async ({ sessionId, from, to }) => messagesOf((await eventsOf(ctx, sessionId)).slice(from, to)),
 
-  async 'turn/wake'({ sessionId, messageId, summary }) {
+  async 'turn/wake'({ sessionId, agent: mode, messageId, summary }) {
     const agent = agentOf(ctx, sessionId)
-    if (agent.status !== 'idle') return agent.whenIdle().then(() => false)
-    // A kind that DSH writes itself, so that every later DSH can read the log.
-    const source = { kind: 'tool-jobs', form: 'notice', summary }
-    agent.followup({ id: messageId, role: 'user', source, content: [{ type: 'text', text: summary }] })
-    return true
+    if (modes.of(agent.session)?.id !== mode) return 'replaced'
+    const busy = holds.of(agent)?.ended ?? (agent.status !== 'idle' && agent.whenIdle())
+    if (busy) return busy.then(() => 'wasBusy')
+    agent.followup(noticeMessage(messageId, summary))
+    return 'started'
   },
 })

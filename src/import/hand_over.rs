@@ -3,7 +3,6 @@
 use gangway_dsh::recall;
 use gangway_stores::Conversation;
 use gangway_transcript::{Body, Image};
-use uuid::Uuid;
 
 use super::convert::Advance;
 use super::plan::{Job, folder};
@@ -25,10 +24,7 @@ pub fn run(
     if agent == Agent::Claude {
         dsh.config.require_claude_imports()?;
         if !request.dry_run {
-            library.state.link(&ThreadLink {
-                cursor: Some(0),
-                ..ThreadLink::new(&link.session_id, agent.name(), Uuid::new_v4().into())
-            })?;
+            library.state.link(&ThreadLink::for_whole_log(&link.session_id, agent.name()))?;
         }
         let (session_id, left_out) = (link.session_id, Default::default());
         return Ok(Outcome::Updated(Imported {
@@ -42,7 +38,7 @@ pub fn run(
         }));
     }
 
-    // A session's mode cannot change, so DSH's agent gets one of its own. An earlier import may lack turns.
+    // An import gives DSH's agent a session of its own. An earlier import may lack turns.
     let id_of = |copy| gangway_dsh::session_id(&key, agent.name(), copy);
     let earlier = library.state.imports_of(&key)?;
     let recalled = earlier.into_iter().rfind(|it| it.agent == agent && it.created_at == log.created_at + 1);

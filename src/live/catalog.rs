@@ -25,14 +25,19 @@ impl Catalog {
 
     /// Never empty: a prompt has to reach the step, which says what is wrong with the agent.
     pub async fn models(&self, driver: &Arc<dyn Driver>) -> Vec<ModelInfo> {
+        let models = self.list(driver).await.unwrap_or_else(|| vec![driver.unlisted_model(DEFAULT_MODEL)]);
+        models.into_iter().map(|model| self.describe(driver.info(), model)).collect()
+    }
+
+    pub async fn is_installed(&self, driver: &Arc<dyn Driver>) -> bool {
+        self.list(driver).await.is_some()
+    }
+
+    async fn list(&self, driver: &Arc<dyn Driver>) -> Option<Vec<Model>> {
         let (cell, asked) = (self.listed[driver.info().id].clone(), driver.clone());
         // A task of its own, so that the work is kept if DSH stops waiting.
         let listing = tokio::spawn(async move { cell.get_or_try_init(|| asked.models()).await.cloned() });
-        let models = match listing.await {
-            Ok(Ok(models)) if !models.is_empty() => models,
-            _ => vec![driver.unlisted_model(DEFAULT_MODEL)],
-        };
-        models.into_iter().map(|model| self.describe(driver.info(), model)).collect()
+        listing.await.ok()?.ok().filter(|models| !models.is_empty())
     }
 
     /// It never waits for the agent: DSH asks before it logs a prompt, and loses one that is stopped meanwhile.

@@ -2,7 +2,7 @@
 
 use gangway_agent::{Prompt, PromptContent};
 use gangway_dsh::recall;
-use gangway_transcript::{Block, Image};
+use gangway_transcript::{Block, Body, Image};
 
 use super::session::{Outgoing, OutgoingContent};
 use crate::error::Result;
@@ -24,8 +24,11 @@ pub async fn load(
             OutgoingContent::History { events, except } => {
                 let read = ReadHistory { session_id: session_id.into(), from: events.start, to: events.end };
                 let mut messages = host.call(read).await?;
-                messages.retain(|message| except.iter().all(|id| id != message.id()));
-                PromptContent::History { entries: recall(&messages, |_| None), context_window }
+                messages.retain(|message| except.iter().all(|events| !events.contains(&message.seq)));
+                let mut entries = recall(&messages, |_| None);
+                // DSH's summary would repeat what a thread that only missed some turns has already.
+                entries.retain(|entry| events.start == 0 || !matches!(entry.body, Body::Compaction(_)));
+                PromptContent::History { entries, context_window }
             }
         };
         prompts.push(Prompt { id, content });

@@ -1,41 +1,81 @@
-//! Keeps a session's model in step with its mode. DSH itself offers every model in every mode.
+//! Keeps a session's mode and its model on the same agent. DSH itself offers every model in every mode.
+//!
+//! An agent is named by the id of its mode and provider here, and DSH's own agent by `None`.
 
 use std::collections::HashMap;
 
 use gangway_agent::DEFAULT_MODEL;
 use gangway_dsh::Selection;
 
-use crate::wire::live::{SelectionFix, SelectionParams};
+use crate::wire::choice::{Choices, SelectionFix, SelectionParams};
 
-/// The latest choice for each agent, and for DSH's own.
-#[derive(Debug, Default)]
-pub struct Memory {
-    picks: HashMap<String, Selection>,
-    default: Option<Selection>,
+/// The mode of DSH's own agent, where neither the session nor DSH's default names one.
+const STANDARD_PRESET: &str = "standard";
+
+pub struct Selector {
+    agents: Vec<&'static str>,
+    /// The latest pick for each agent, in any session.
+    picks: HashMap<Option<&'static str>, Selection>,
 }
 
-impl Memory {
-    /// `is_agent` tells the modes and providers that are Gangway's.
-    pub fn fix(&mut self, session: SelectionParams, is_agent: impl Fn(&str) -> bool) -> SelectionFix {
-        let agent_of = |selection: &Selection| Some(selection.provider.clone()).filter(|id| is_agent(id));
-        let mode = session.preset.filter(|id| is_agent(id));
-        if agent_of(&session.default).is_none() {
-            self.default = Some(session.default.clone());
+impl Selector {
+    pub fn new(agents: Vec<&'static str>) -> Self {
+        Self { agents, picks: HashMap::new() }
+    }
+
+    /// Whose mode or provider this is.
+    pub fn agent_of(&self, id: &str) -> Option<&'static str> {
+        self.agents.iter().copied().find(|agent| *agent == id)
+    }
+
+    /// The agent whose mode the session is in.
+    pub fn present(&self, choices: &Choices) -> Option<&'static str> {
+        self.agent_of(choices.presets.last()?)
+    }
+
+    /// The agent that had the session's latest turn. Imported turns count as its first mode's.
+    pub fn previous(&self, choices: &Choices) -> Option<&'static str> {
+        let is_asked = |provider: &&String| choices.used.iter().any(|used| used.provider == **provider);
+        let latest = choices.heard.last().filter(|it| is_asked(it) || self.agent_of(it).is_some());
+        self.agent_of(latest.or(choices.presets.first())?)
+    }
+
+    /// The model with which `agent` would go on. DSH's own may have none, if DSH's default is another agent's.
+    pub fn model_for(&self, agent: Option<&'static str>, choices: &Choices) -> Option<Selection> {
+        let is_its = |selection: &&Selection| self.agent_of(&selection.provider) == agent;
+        let used = choices.used.iter().rfind(is_its);
+        let default = Some(&choices.default).filter(|it| agent.is_none() && is_its(it));
+        let known = used.or(default).or(self.picks.get(&agent));
+        known.cloned().or(agent.map(|agent| Selection::new(agent, DEFAULT_MODEL)))
+    }
+
+    pub fn fix(&mut self, SelectionParams { choices, is_pick, obstacle }: &SelectionParams) -> SelectionFix {
+        if self.agent_of(&choices.default.provider).is_none() {
+            self.picks.insert(None, choices.default.clone());
         }
-        let current = session.pending.or(session.last_used.clone()).unwrap_or(session.default);
-        let fits = agent_of(&current) == mode;
-        if let Some(agent) = mode.clone().filter(|_| session.picked && fits) {
-            self.picks.insert(agent, current.clone());
-        }
-        let remembered = match &mode {
-            Some(agent) => self.picks.get(agent).cloned().or(Some(Selection::new(agent, DEFAULT_MODEL))),
-            None => self.default.clone(),
-        };
-        SelectionFix {
-            select: session.last_used.filter(|used| agent_of(used) == mode).or(remembered).filter(|_| !fits),
+        let named = choices.picked.as_ref().unwrap_or(&choices.default);
+        let (wanted, present) = (self.agent_of(&named.provider), self.present(choices));
+        let mut fix = SelectionFix::default();
+        if *is_pick && wanted.is_some() {
+            self.picks.insert(wanted, named.clone());
             // DSH saves every pick as the default of all modes.
-            save_default: self.default.clone().filter(|_| session.picked && (mode.is_some() || !fits)),
+            fix.save_default = self.picks.get(&None).cloned();
         }
+        // A branch is made in its parent's present mode, whichever agent had the turn at which it starts.
+        let is_picker_right = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
+        match wanted == present {
+            true => {}
+            false if is_picker_right && obstacle.is_none() => {
+                fix.preset = Some(self.preset_for(wanted, choices))
+            }
+            false => fix.select = self.model_for(present, choices),
+        }
+        fix
+    }
+
+    fn preset_for(&self, agent: Option<&'static str>, choices: &Choices) -> String {
+        let mut known = choices.default_preset.iter().chain(&choices.presets).map(String::as_str);
+        agent.or(known.rfind(|preset| self.agent_of(preset).is_none())).unwrap_or(STANDARD_PRESET).into()
     }
 }
 
@@ -48,29 +88,50 @@ mod tests {
         Selection::new(provider, model)
     }
 
-    fn fix(memory: &mut Memory, preset: &str, picked: Option<&str>) -> [Option<Selection>; 2] {
-        let fix = memory.fix(
-            SelectionParams {
-                preset: Some(preset.into()),
-                pending: picked.map(selection),
-                last_used: None,
-                default: selection("deepseek/flash"),
-                picked: picked.is_some(),
-            },
-            |id| id == "acme",
-        );
-        [fix.select, fix.save_default]
+    fn blank(presets: &[&str], picked: Option<&str>) -> Choices {
+        Choices {
+            session_id: "s".into(),
+            presets: presets.iter().map(|it| (*it).into()).collect(),
+            picked: picked.map(selection),
+            is_pick_later: false,
+            used: Vec::new(),
+            heard: Vec::new(),
+            turns: 0,
+            default: selection("deepseek/flash"),
+            default_preset: None,
+        }
+    }
+
+    fn fix(selector: &mut Selector, choices: Choices, obstacle: Option<&str>) -> SelectionFix {
+        let (is_pick, obstacle) = (choices.is_pick_later, obstacle.map(Into::into));
+        selector.fix(&SelectionParams { choices, is_pick, obstacle })
     }
 
     #[test]
-    fn the_mode_decides_the_model_and_the_default_stays() {
-        let memory = &mut Memory::default();
-        let flash = Some(selection("deepseek/flash"));
-        let opus = Some(selection("acme/opus"));
-        assert_eq!(fix(memory, "acme", None), [Some(selection("acme/default")), None]);
-        assert_eq!(fix(memory, "acme", Some("acme/opus")), [None, flash.clone()]);
-        assert_eq!(fix(memory, "acme", Some("deepseek/pro")), [opus, flash.clone()]);
-        assert_eq!(fix(memory, "standard", Some("acme/opus")), [flash.clone(), flash]);
-        assert_eq!(fix(memory, "standard", Some("deepseek/pro")), [None, None]);
+    fn in_a_blank_session_the_later_choice_decides_and_the_default_stays() {
+        let selector = &mut Selector::new(vec!["acme"]);
+        assert_eq!(fix(selector, blank(&["acme"], None), None).select, Some(selection("acme/default")));
+        let picked = Choices { is_pick_later: true, ..blank(&["standard"], Some("acme/opus")) };
+        let save_default = Some(selection("deepseek/flash"));
+        assert_eq!(
+            fix(selector, picked, None),
+            SelectionFix { preset: Some("acme".into()), select: None, save_default }
+        );
+        let chosen = blank(&["standard", "acme"], Some("deepseek/pro"));
+        assert_eq!(fix(selector, chosen, None).select, Some(selection("acme/opus")));
+    }
+
+    #[test]
+    fn in_a_started_session_the_picker_decides_unless_dsh_cannot_follow_it() {
+        let selector = &mut Selector::new(vec!["acme"]);
+        let started = |presets| Choices {
+            turns: 1,
+            used: vec![selection("acme/haiku")],
+            ..blank(presets, Some("deepseek/pro"))
+        };
+        assert_eq!(fix(selector, started(&["acme"]), None).preset.unwrap(), "standard");
+        assert_eq!(fix(selector, started(&["minimal", "acme"]), None).preset.unwrap(), "minimal");
+        let refused = fix(selector, started(&["acme"]), Some("no such method"));
+        assert_eq!((refused.preset, refused.select), (None, Some(selection("acme/haiku"))));
     }
 }

@@ -204,7 +204,7 @@ impl Session {
         match self.thread {
             ThreadState::Ready if !turn.has_lost_thread => {
                 self.linkage.knowledge = self.linkage.knowledge.with_held_histories(step, &self.steps);
-                let delivery = Delivery::plan(step, self.linkage.knowledge);
+                let delivery = Delivery::plan(step, self.linkage.knowledge, |id| self.steps.is_taken(id));
                 let prompts = delivery.take_unsent(&mut self.steps);
                 if let Some(earlier) = turn.failure.take() {
                     step.send(StepUpdate::Output(Output::Notice(earlier.message)));
@@ -215,7 +215,7 @@ impl Session {
             }
             ThreadState::Closed | ThreadState::Ready => {
                 let (start, knowledge) = delivery::start(step, self.linkage.link.as_ref());
-                let delivery = Delivery::plan(step, knowledge);
+                let delivery = Delivery::plan(step, knowledge, |_| false);
                 if turn.has_lost_thread || !delivery.has_new_prompts() {
                     open.delivery = Some(delivery);
                 } else if open.opens == MAX_OPENS_IN_A_STEP {

@@ -16,7 +16,8 @@ use super::{Context, prompts};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::state::ThreadLink;
-use crate::wire::host::WakeTurn;
+use crate::wire::choice::Notice;
+use crate::wire::host::{PostNotice, Wake, WakeTurn};
 use crate::wire::live::WAKE_PREFIX;
 
 /// A title request may come before the step that opens its thread.
@@ -193,22 +194,26 @@ impl Task {
     }
 
     fn wake(&self) {
+        let Some(agent) = self.session.agent() else { return };
         let (host, inbox) = (self.context.host.clone(), self.inbox.sender.clone());
+        let (session_id, id) = (self.session_id.clone(), Uuid::new_v4().to_string());
         let wake = WakeTurn {
-            session_id: self.session_id.clone(),
-            message_id: format!("{WAKE_PREFIX}{}", Uuid::new_v4()),
-            summary: format!(
-                "{} went on by itself",
-                self.session.agent().map_or("The agent", |agent| agent.name)
-            ),
+            session_id: session_id.clone(),
+            agent: agent.id,
+            message_id: format!("{WAKE_PREFIX}{id}"),
+            summary: format!("{} went on by itself", agent.name),
         };
         tokio::spawn(async move {
-            let outcome = match host.call(wake).await {
-                Ok(true) => WakeOutcome::Started,
-                Ok(false) => WakeOutcome::WasBusy,
-                Err(_) => WakeOutcome::Failed,
-            };
-            inbox.send(Input::Woken(outcome)).is_ok()
+            let answer = host.call(wake).await.ok();
+            let _ = inbox.send(Input::Woken(match answer {
+                Some(Wake::Started) => WakeOutcome::Started,
+                Some(Wake::WasBusy) => WakeOutcome::WasBusy,
+                Some(Wake::Replaced) | None => WakeOutcome::Failed,
+            }));
+            if answer == Some(Wake::Replaced) {
+                let notice = Notice::BackgroundTaskEnded { agent: agent.name.into() };
+                let _ = host.call(PostNotice::new(&session_id, &id, notice)).await;
+            }
         });
     }
 

@@ -39,11 +39,15 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         match error.code.as_str() {
-            "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" => Self::invalid(error.message),
-            "NOT_FOUND" => Self::new(404, "not_found", error.message),
-            "NOT_LINKED" | "CLAUDE_SESSION_GONE" | "CLAUDE_SESSION_BUSY" => {
-                Self::new(409, &error.code, error.message)
+            "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" | "INVALID_AGENT" => {
+                Self::invalid(error.message)
             }
+            "NOT_FOUND" => Self::new(404, "not_found", error.message),
+            "NOT_LINKED"
+            | "NO_MODEL"
+            | "CLAUDE_SESSION_PRESENT"
+            | "CLAUDE_SESSION_GONE"
+            | "CLAUDE_SESSION_BUSY" => Self::new(409, &error.code, error.message),
             "CLAUDE_SESSION_IMPORT_UNAVAILABLE" => Self::new(503, &error.code, error.message),
             _ => Self::new(500, "internal_error", error.message),
         }

@@ -2,6 +2,7 @@
 
 use gangway_stores::Conversation;
 use rusqlite::{Connection, Params, Row, params};
+use uuid::Uuid;
 
 use super::State;
 use crate::clock;
@@ -34,6 +35,11 @@ impl ThreadLink {
             synced_at: clock::now(),
             ..Self::default()
         }
+    }
+
+    /// In place of a thread that is gone. The next one is new, and is told the whole log.
+    pub fn for_whole_log(session_id: &str, agent: &str) -> Self {
+        Self { cursor: Some(0), ..Self::new(session_id, agent, Uuid::new_v4().into()) }
     }
 
     pub fn key(&self) -> String {

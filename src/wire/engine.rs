@@ -27,10 +27,13 @@ pub struct StartReply {
 }
 
 #[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
 pub struct CommandInfo {
     pub name: &'static str,
     pub description: &'static str,
     pub hint: Option<String>,
+    /// It is also offered while DSH's own agent answers.
+    pub is_for_dsh_too: bool,
 }
 
 #[derive(Debug, Deserialize, TS)]

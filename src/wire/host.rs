@@ -1,11 +1,12 @@
 //! What the engine asks of DSH. `plugin/host` serves these.
 
-use gangway_dsh::{Attachment, Header, StoredEvent, StoredMessage};
+use gangway_dsh::{Attachment, Header, Selection, StoredEvent, StoredMessage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
 
+use super::choice::{Choices, Notice};
 use super::live::{Permissions, UserBlock};
 use crate::rpc::Method;
 
@@ -65,8 +66,39 @@ host_methods! {
     "questions/ask" AskQuestions { session_id: String, questions: Value } -> Vec<GivenAnswer>;
     /// Runs one of DSH's tools under DSH's permissions, with no card.
     "tool/run" RunTool { session_id: String, name: String, arguments: Value } -> ToolOutcome;
-    /// Opens a turn with a notice. If one is running, waits for it and returns false.
-    "turn/wake" WakeTurn { session_id: String, message_id: String, summary: String } -> bool;
+    /// Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
+    "turn/wake" WakeTurn { session_id: String, agent: &'static str, message_id: String, summary: String } -> Wake;
+
+    /// These three open the session if it is cold.
+    "session/choices" ReadChoices { session_id: String } -> Choices;
+    /// Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
+    "session/pick" PickModel { session_id: String, selection: Selection, follow_up: Option<FollowUp> } -> ();
+    /// Does nothing if the log has a notice with this id.
+    "session/notice" PostNotice { session_id: String, id: String, notice: Notice, text: String } -> ();
+}
+
+impl PostNotice {
+    pub fn new(session_id: &str, id: &str, notice: Notice) -> Self {
+        Self { session_id: session_id.into(), id: format!("gangway-{id}"), text: notice.text(), notice }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Wake {
+    Started,
+    WasBusy,
+    /// Another agent answers the session now.
+    Replaced,
+}
+
+/// A notice that the model reads as `text`, and the chat shows as `summary`.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct FollowUp {
+    pub message_id: String,
+    pub summary: String,
+    pub text: String,
 }
 
 #[derive(Debug, Deserialize, TS)]

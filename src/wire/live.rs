@@ -10,9 +10,14 @@ use crate::error::Error;
 
 /// Starts the id of the notice that opens a DSH turn for one of the agent's own.
 pub const WAKE_PREFIX: &str = "gangway-wake-";
+/// Starts the id of the notice that asks an agent to go on with a turn that has failed.
+pub const RETRY_PREFIX: &str = "gangway-retry-";
 
 /// What DSH tells its own agent about its own machinery, none of which holds for another.
-const DSH_NOTES: [&str; 7] = [
+const DSH_NOTES: [&str; 10] = [
+    "agent-instructions",
+    "skill-catalog",
+    "compact-checkpoint",
     "runtime-context",
     "plan-mode",
     "model-selection",
@@ -82,27 +87,6 @@ pub struct Effort {
     pub name: String,
 }
 
-/// A session's mode and model, after either changed.
-#[derive(Debug, Deserialize, TS)]
-#[serde(rename_all = "camelCase")]
-#[ts(optional_fields = nullable)]
-pub struct SelectionParams {
-    pub preset: Option<String>,
-    pub pending: Option<Selection>,
-    pub last_used: Option<Selection>,
-    /// DSH's default before the change.
-    pub default: Selection,
-    /// The person picked `pending`, which DSH also saves as its default.
-    pub picked: bool,
-}
-
-#[derive(Debug, Default, PartialEq, Eq, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct SelectionFix {
-    pub select: Option<Selection>,
-    pub save_default: Option<Selection>,
-}
-
 #[derive(Debug, Default, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[ts(optional_fields = nullable)]
@@ -110,6 +94,8 @@ pub struct StepParams {
     pub session_id: String,
     pub agent: String,
     pub preset: Option<String>,
+    /// The provider that the picker named as the turn began.
+    pub picked: Option<String>,
     pub cwd: String,
     pub model: String,
     pub effort: Option<String>,
@@ -120,6 +106,8 @@ pub struct StepParams {
     /// The log after that, which starts at the event `recent_from`.
     pub recent: Vec<LoggedEvent>,
     pub recent_from: u64,
+    /// How many events a branch has from its parent.
+    pub inherited: u64,
     /// The messages that already wait for the next step.
     pub steers: Vec<UserMessage>,
 }
@@ -134,11 +122,27 @@ pub struct LoggedEvent {
 #[derive(Debug, Clone, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum LoggedKind {
-    StepStart { step: u64 },
-    Prompt { message: UserMessage },
-    Reply { provider: String, is_empty: bool },
-    Result { call_id: String },
-    TurnEnd { has_failed: bool },
+    StepStart {
+        step: u64,
+    },
+    Prompt {
+        message: UserMessage,
+    },
+    /// This step's request, and those after it, went to this provider.
+    Route {
+        provider: String,
+    },
+    Reply {
+        id: String,
+        provider: String,
+        is_empty: bool,
+    },
+    Result {
+        call_id: String,
+    },
+    TurnEnd {
+        has_failed: bool,
+    },
 }
 
 /// DSH's permission setting.

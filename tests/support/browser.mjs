@@ -34,6 +34,12 @@ export async function chooseClaudeMode(page) {
   await appears(page.getByRole('button', { name: /Select model, current Default/ }))
 }
 
+export async function pickModel(page, name) {
+  await page.getByRole('button', { name: /^Select model/ }).click()
+  await page.getByRole('menuitem', { name: /^Model/ }).click()
+  await page.getByRole('menuitemradio', { name }).first().click()
+}
+
 export async function send(page, text, key = 'Enter') {
   await page.getByRole('textbox', { name: /\/ commands|plan/ }).fill(text)
   await page.keyboard.press(key)

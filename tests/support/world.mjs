@@ -139,6 +139,25 @@ export class World {
     return this.turnEnd(sessionId, turns + 1)
   }
 
+  /** Picks a model of `claude` or `dsh`, as the picker does. */
+  async pick(sessionId, agent) {
+    this.catalog ??= await this.dsh.rpc('session/modelCatalog', {})
+    const { provider, model } = agent === 'dsh' ? this.catalog.default : { provider: 'claude-code', model: 'default' }
+    await this.dsh.rpc('session/selectModel', { request: { sessionId, provider, model } })
+  }
+
+  /** Gangway's own rows in a session's chat. */
+  notices(sessionId) {
+    const commands = this.events(sessionId, 'command/run').map(({ data }) => data)
+    return commands.filter(({ name }) => name === 'gangway').map(({ args }) => JSON.parse(args))
+  }
+
+  /** As Claude Code does with old ones. */
+  deleteTranscript(claudeId) {
+    const root = `${this.home}/.claude/projects`
+    for (const project of readdirSync(root)) rmSync(`${root}/${project}/${claudeId}.jsonl`, { force: true })
+  }
+
   /** Presses Stop, and waits for the turn to end. */
   async stop(sessionId) {
     const turn = this.events(sessionId, 'turn/start').length

@@ -34,7 +34,7 @@ pub(crate) enum Failure {
         "Claude's endpoint refused the request. Check the account's access, then send the message again. ({detail})"
     )]
     Forbidden { detail: String },
-    #[error("Claude's plan limit is reached{}. Wait, or choose another model.", reset(*resets_at))]
+    #[error("Claude's plan limit is reached{}. Wait, or pick another model or agent.", reset(*resets_at))]
     PlanLimit { resets_at: Option<i64> },
     #[error("Claude is rate limited{}. Wait, then send the message again. ({detail})", reset(*resets_at))]
     RateLimited { resets_at: Option<i64>, detail: String },

@@ -14,7 +14,7 @@ use crate::{Attachment, ContentBlock};
 #[derive(Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredMessage {
-    seq: u64,
+    pub seq: u64,
     time: i64,
     #[ts(type = "unknown")]
     surface_op: Option<SurfaceOp>,
@@ -23,16 +23,12 @@ pub struct StoredMessage {
 }
 
 impl StoredMessage {
-    pub fn id(&self) -> &str {
-        self.message["id"].as_str().unwrap_or_default()
-    }
-
+    /// Only DSH can read an attached file, so it is just named.
     fn content(&self) -> impl Iterator<Item = ContentBlock> {
-        self.message["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|block| ContentBlock::deserialize(block).ok())
+        self.message["content"].as_array().into_iter().flatten().filter_map(|block| {
+            let file = || Some(format!("[The attached file {}]", block["attachment"]["name"].as_str()?));
+            ContentBlock::deserialize(block).ok().or_else(|| Some(ContentBlock::Text { text: file()? }))
+        })
     }
 }
 

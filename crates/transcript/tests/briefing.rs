@@ -45,3 +45,8 @@ fn no_text_can_leave_the_transcript() {
     let text = briefing(&[Entry { id: "u".into(), time: None, body }], 9000).unwrap_or_default();
     assert_eq!(["</past-transcript>", "</user>", "<user>"].map(|tag| text.matches(tag).count()), [1, 1, 1]);
 }
+
+#[test]
+fn missed_turns_may_start_with_a_reply() {
+    assert_eq!(gist(&turns(2, 0)[1..], 9000), ["a1", "u2", "a2"]);
+}

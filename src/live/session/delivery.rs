@@ -1,12 +1,14 @@
 //! What a thread still has to be told, and how it is opened. All of it follows from the log and the thread's
 //! link, so it survives a restart of the engine or of DSH.
 
+use std::ops::Range;
+
 use gangway_agent::{Mark, Position, Start, Steps};
 use uuid::Uuid;
 
 use super::Step;
 use crate::state::ThreadLink;
-use crate::wire::live::{LoggedKind, UserBlock, UserMessage};
+use crate::wire::live::{LoggedKind, RETRY_PREFIX, UserBlock, UserMessage};
 
 /// What the open thread is known to have of the log.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -43,10 +45,10 @@ pub struct Outgoing {
 pub enum OutgoingContent {
     Typed(Vec<UserBlock>),
     Context(Vec<UserBlock>),
-    /// The log's events in this range, without the messages that have these ids.
+    /// The log's events in this range, without those that the thread has or must not get.
     History {
-        events: std::ops::Range<u64>,
-        except: Vec<String>,
+        events: Range<u64>,
+        except: Vec<Range<u64>>,
     },
 }
 
@@ -126,8 +128,17 @@ pub(super) fn unconfirmed(step: &Step) -> Vec<String> {
 /// The earlier steps that the agent itself took after the replay position.
 fn marks(step: &Step) -> Vec<Mark> {
     let steps = LoggedStep::all(step);
-    let own = steps[..steps.len() - 1].iter().take_while(|logged| !logged.is_foreign);
+    let can_extend = can_extend_fork(step, &steps);
+    let own = steps[..steps.len() - 1].iter().take_while(|logged| can_extend && !logged.is_foreign);
     own.filter(|logged| !logged.is_refused).flat_map(|logged| logged.marks.clone()).collect()
+}
+
+/// A parent's thread and its log may order a terminal's turn and a stopped one differently. The fork then ends at
+/// the replay position, and is told the rest.
+fn can_extend_fork(step: &Step, steps: &[LoggedStep]) -> bool {
+    let is_inherited =
+        |logged: &LoggedStep| logged.content.as_ref().is_some_and(|it| it.start < step.inherited);
+    !steps.iter().any(|logged| logged.is_imported && is_inherited(logged))
 }
 
 /// A step of the log, with what is needed to tell whether a thread has it.
@@ -136,30 +147,40 @@ struct LoggedStep<'a> {
     prompts: Vec<(u64, &'a UserMessage)>,
     marks: Vec<Mark>,
     /// Spans the replies with their results, and the prompts that an import wrote.
-    content: Option<std::ops::Range<u64>>,
+    content: Option<Range<u64>>,
     has_reply: bool,
+    /// It went to another agent.
     is_foreign: bool,
-    /// It failed before any agent had its prompts, and the person was told to send them again.
+    is_imported: bool,
+    /// It failed before the agent had its prompts, and the person was told to send them again.
     is_refused: bool,
 }
 
 impl<'a> LoggedStep<'a> {
     /// The last is the step that is being taken.
     fn all(step: &'a Step) -> Vec<Self> {
-        let (mut steps, mut current) = (Vec::new(), Self::default());
+        let (mut steps, mut current) = (Vec::<Self>::new(), Self::default());
+        let mut is_routed_elsewhere = false;
         for event in &step.recent {
             let mut is_content = false;
             match &event.kind {
-                LoggedKind::StepStart { .. } => steps.push(std::mem::take(&mut current)),
-                LoggedKind::Prompt { message } if gangway_dsh::is_imported(&message.id) => is_content = true,
+                LoggedKind::StepStart { .. } => current.end(is_routed_elsewhere, &mut steps),
+                LoggedKind::Route { provider } => is_routed_elsewhere = provider != step.agent.id,
+                LoggedKind::Prompt { message } if gangway_dsh::is_imported(&message.id) => {
+                    (current.is_imported, is_content) = (true, true);
+                }
                 LoggedKind::Prompt { message } if message.is_for_agent() => {
+                    if message.id.starts_with(RETRY_PREFIX) {
+                        Self::retry_last(&mut steps);
+                    }
                     current.prompts.push((event.seq, message));
                     current.marks.push(Mark::Prompt { id: prompt_id(&message.id) });
                 }
                 LoggedKind::Prompt { .. } => {}
-                LoggedKind::Reply { provider, is_empty } => {
+                LoggedKind::Reply { id, provider, is_empty } => {
                     (current.has_reply, is_content) = (true, !is_empty);
                     current.is_foreign |= provider != step.agent.id;
+                    current.is_imported |= gangway_dsh::is_imported(id);
                     current.marks.extend(is_content.then_some(Mark::Reply));
                 }
                 LoggedKind::Result { call_id } => {
@@ -167,8 +188,8 @@ impl<'a> LoggedStep<'a> {
                     current.marks.push(Mark::Result { call_id: call_id.clone() });
                 }
                 LoggedKind::TurnEnd { has_failed } => {
-                    current.is_refused = *has_failed && !current.has_reply;
-                    steps.push(std::mem::take(&mut current));
+                    current.is_refused = *has_failed && !current.has_reply && !is_routed_elsewhere;
+                    current.end(is_routed_elsewhere, &mut steps);
                 }
             }
             if is_content {
@@ -178,6 +199,21 @@ impl<'a> LoggedStep<'a> {
         }
         steps.push(current);
         steps
+    }
+
+    fn end(&mut self, is_routed_elsewhere: bool, steps: &mut Vec<Self>) {
+        self.is_foreign |= is_routed_elsewhere && !self.is_imported && !self.prompts.is_empty();
+        if self.is_foreign {
+            // What DSH told another agent about its own work is not for this one.
+            self.prompts.retain(|(_, message)| message.is_typed());
+        }
+        steps.push(std::mem::take(self));
+    }
+
+    /// The person has asked for the failed turn to go on, instead of sending its prompts again.
+    fn retry_last(steps: &mut [Self]) {
+        let failed = steps.iter_mut().rev().skip_while(|it| it.prompts.iter().all(|(_, it)| !it.is_typed()));
+        failed.take(1).for_each(|logged| logged.is_refused = false);
     }
 }
 
@@ -191,25 +227,29 @@ pub(super) struct Delivery {
 }
 
 impl Delivery {
-    pub fn plan(step: &Step, Knowledge { cursor, lacks_own_before, .. }: Knowledge) -> Self {
+    /// `is_held` tells the prompts that the thread is known to have.
+    pub fn plan(step: &Step, knowledge: Knowledge, is_held: impl Fn(&str) -> bool) -> Self {
+        let Knowledge { cursor, lacks_own_before, .. } = knowledge;
         let steps = LoggedStep::all(step);
-        let lacking = steps.iter().filter_map(|logged| {
-            logged.content.clone().filter(|content| {
-                content.start >= cursor && (logged.is_foreign || content.start < lacks_own_before)
-            })
-        });
-        let before_recent =
-            (cursor < lacks_own_before.min(step.recent_from)).then_some(cursor..step.recent_from);
-        let lacking = before_recent.into_iter().chain(lacking).reduce(|first, last| first.start..last.end);
+        let unforked_before = if can_extend_fork(step, &steps) { 0 } else { step.inherited };
+        let (mut lacking, mut except) = (Vec::new(), Vec::new());
+        lacking.extend((cursor < lacks_own_before.min(step.recent_from)).then_some(cursor..step.recent_from));
+        for logged in &steps {
+            let Some(content) = logged.content.clone().filter(|it| it.start >= cursor) else { continue };
+            let is_lacking = logged.is_foreign || content.start < lacks_own_before.max(unforked_before);
+            if is_lacking { &mut lacking } else { &mut except }.push(content);
+        }
+        let lacking = lacking.into_iter().reduce(|first, last| first.start..last.end);
 
-        let (mut prompts, mut refused, mut new) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut prompts, mut new) = (Vec::new(), Vec::new());
         let mut history =
             lacking.map(|range| if lacks_own_before > cursor { cursor..range.end } else { range });
         for (index, logged) in steps.iter().enumerate() {
             for &(seq, message) in logged.prompts.iter().filter(|(seq, _)| *seq >= cursor) {
                 match &mut history {
                     _ if index + 1 == steps.len() => new.push(message),
-                    _ if logged.is_refused => refused.push(message.id.clone()),
+                    _ if logged.is_refused => except.push(seq..seq + 1),
+                    Some(_) if is_held(&prompt_id(&message.id)) => except.push(seq..seq + 1),
                     Some(history) if seq < history.end => history.start = history.start.min(seq),
                     _ => prompts.push(Outgoing::new(message.clone(), false)),
                 }
@@ -217,7 +257,7 @@ impl Delivery {
         }
         if let Some(events) = history {
             let id = history_id(step, events.end);
-            prompts.insert(0, Outgoing { id, content: OutgoingContent::History { events, except: refused } });
+            prompts.insert(0, Outgoing { id, content: OutgoingContent::History { events, except } });
         }
         // DSH adds what a prompt refers to after it, and the last prompt is the one that is answered.
         new.sort_by_key(|message| message.is_typed());

@@ -107,6 +107,8 @@ pub struct Step {
     /// What the log has after that position, which ends before the event `recent_from`.
     pub recent: Vec<LoggedEvent>,
     pub recent_from: u64,
+    /// How many events a branch has from its parent.
+    pub inherited: u64,
     /// The sequence number of the log's next event.
     pub next_seq: u64,
     /// The messages that already wait for the step after this one.
@@ -154,6 +156,7 @@ impl Step {
             cwd: cwd.into(),
             is_first: number.is_none_or(|number| number == 1),
             link: None,
+            inherited: params.inherited,
             steers: params.steers.into_iter().filter(UserMessage::is_for_agent).collect(),
             next_seq: recent.last().map_or(recent_from, |event| event.seq + 1),
             session_id,

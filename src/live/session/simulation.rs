@@ -3,7 +3,7 @@
 mod agent;
 mod dsh;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use gangway_agent::{AgentInfo, PendingRequest, Response, Verdict};
 use proptest::prelude::*;
@@ -17,6 +17,8 @@ use dsh::Dsh;
 const ACME: AgentInfo =
     AgentInfo { id: "acme-cli", source: "acme", name: "Acme", description: "", code_prefix: "ACME" };
 
+const OTHER_PROVIDER: &str = "other";
+
 #[derive(Debug, Clone, Copy)]
 enum Action {
     /// It is queued if a turn is running.
@@ -27,6 +29,10 @@ enum Action {
     Approve,
     /// At the end of this many turns before the latest.
     Branch(usize),
+    /// To the other agent, or back.
+    ChangeAgent,
+    FailOthersNextTurn,
+    TerminalTurn,
     CloseIdleThread,
     RestartEngine,
     /// The agent's next response makes a call, which may need an approval.
@@ -85,6 +91,15 @@ impl World {
             }
             Action::Branch(turns_back) if self.dsh.branch(turns_back) => self.restart_engine(),
             Action::Branch(_) => {}
+            Action::ChangeAgent => self.dsh.has_picked_other ^= true,
+            Action::FailOthersNextTurn => self.dsh.other_fails_next = true,
+            Action::TerminalTurn => {
+                self.settle();
+                let link = self.links.get(&self.dsh.session_id());
+                if let Some(thread_id) = link.filter(|it| it.is_stored).map(|it| &it.thread_id) {
+                    self.agent.add_outside_turn(thread_id, self.dsh.take_in(thread_id));
+                }
+            }
             Action::RestartEngine => self.restart_engine(),
             other => self.events.extend(self.agent.act(other)),
         }
@@ -137,7 +152,7 @@ impl World {
                 self.act(action);
             }
         }
-        panic!("a turn never ended: {:#?}", self.dsh);
+        panic!("a turn never ended: {:?}", self.dsh);
     }
 
     fn run(&mut self, actions: &[Action]) {
@@ -154,7 +169,7 @@ impl World {
 }
 
 /// Each action with its weight.
-const ACTIONS: [(Action, usize); 19] = [
+const ACTIONS: [(Action, usize); 22] = [
     (Action::AdvanceDsh, 25),
     (Action::AdvanceAgent, 25),
     (Action::Deliver, 50),
@@ -166,6 +181,9 @@ const ACTIONS: [(Action, usize); 19] = [
     (Action::Branch(0), 1),
     (Action::Branch(1), 1),
     (Action::Branch(2), 1),
+    (Action::ChangeAgent, 3),
+    (Action::FailOthersNextTurn, 1),
+    (Action::TerminalTurn, 1),
     (Action::CloseIdleThread, 1),
     (Action::RestartEngine, 1),
     (Action::Call { asks: false }, 1),
@@ -187,19 +205,24 @@ proptest! {
 
     /// The model of DSH checks the log as it is written.
     #[test]
-    fn every_prompt_that_is_shown_reaches_the_agent_once_and_every_turn_ends(
+    fn every_turn_that_is_shown_reaches_the_agent_once_and_every_turn_ends(
         actions in prop::collection::vec(any_action(), 0..400),
     ) {
         let mut world = World::new();
         world.run(&actions);
         world.agent.mend();
+        world.dsh.has_picked_other = false;
         world.run(&[Action::Prompt]);
         world.run(&[Action::Prompt]);
-        prop_assert!(world.dsh.has_answered_last_prompt(), "{:#?}", world.dsh);
+        prop_assert!(world.dsh.has_answered_last_prompt(), "{:?}", world.dsh);
+        let (mut owed, mut heard) = (world.dsh.owed_messages(), world.heard());
+        prop_assert_eq!(heard.iter().collect::<HashSet<_>>().len(), heard.len(), "{:?} {:?}", heard, world.dsh);
+        prop_assert!(owed.iter().all(|id| heard.contains(id)), "{:?} {:?}", heard, world.dsh);
+        // A terminal's turn is made before the thread is told what it has missed.
+        owed.retain(|id| !gangway_dsh::is_imported(id));
         // A steer that the person removed too late, or whose step was refused, may have arrived or not.
-        let (shown, mut heard) = (world.dsh.accepted_prompts(), world.heard());
-        heard.retain(|id| shown.contains(id));
-        prop_assert_eq!(heard, shown, "{:#?}", world.dsh);
+        heard.retain(|id| owed.contains(id));
+        prop_assert_eq!(heard, owed, "{:?}", world.dsh);
     }
 }
 
@@ -219,7 +242,9 @@ fn a_branch_whose_first_process_stored_nothing_forks_again() {
     ]);
     assert!(!world.dsh.has_answered_last_prompt());
     world.run(&[Action::Prompt]);
-    assert_eq!((world.heard().len(), world.heard()), (3, world.dsh.accepted_prompts()));
+    let (owed, mut heard) = (world.dsh.owed_messages(), world.heard());
+    heard.retain(|id| owed.contains(id));
+    assert_eq!((heard.len(), heard), (3, owed));
 }
 
 #[test]

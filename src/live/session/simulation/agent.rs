@@ -15,7 +15,7 @@ use crate::live::session::{Effect, Input, Outgoing, OutgoingContent};
 #[derive(Clone)]
 struct Record {
     id: String,
-    /// The DSH messages that it holds: one for a prompt, any number for a history.
+    /// The DSH messages that it holds: one for a prompt or a response, any number for a history.
     messages: Vec<String>,
 }
 
@@ -67,20 +67,25 @@ impl Agent {
             && self.thread.as_ref().is_none_or(|it| it.answering.is_none() && it.queued.is_empty())
     }
 
+    /// A turn that a terminal has made.
+    pub fn add_outside_turn(&mut self, thread_id: &str, ids: [String; 2]) {
+        let records = ids.map(|id| Record { messages: vec![id.clone()], id });
+        self.store.entry(thread_id.into()).or_default().extend(records.clone());
+        if let Some(thread) = self.thread.as_mut().filter(|it| it.id == thread_id) {
+            thread.records.extend(records);
+        }
+    }
+
     pub fn mend(&mut self) {
         self.fails_next_open = false;
     }
 
     pub fn command(&mut self, effect: Effect, dsh: &Dsh) {
         let record = |Outgoing { id, content }| match content {
-            OutgoingContent::History { events, except } => Record {
-                id,
-                messages: dsh
-                    .prompts_in(events)
-                    .map(|it| it.0.clone())
-                    .filter(|it| !except.contains(it))
-                    .collect(),
-            },
+            OutgoingContent::History { events, except } => {
+                let told = events.filter(|seq| except.iter().all(|it| !it.contains(seq)));
+                Record { id, messages: told.flat_map(|seq| dsh.messages_at(seq)).collect() }
+            }
             _ => Record { messages: vec![id.clone()], id },
         };
         let order = match effect {
@@ -224,10 +229,10 @@ impl Agent {
 
     fn respond(&mut self, thread: &mut Thread, prompt: String) {
         let id = self.new_id();
-        thread.records.push(Record { id: id.clone(), messages: Vec::new() });
+        thread.records.push(Record { id: id.clone(), messages: vec![id.clone()] });
         self.store.insert(thread.id.clone(), thread.records.clone());
         self.output(Output::Moved(Position { thread_id: thread.id.clone(), last_message: Some(id.clone()) }));
-        self.output(Output::Block { id: None, block: Block::Text(prompt) });
+        self.output(Output::Block { id: Some(id.clone()), block: Block::Text(prompt) });
         let Some(asks) = self.next_call_asks.take() else { return self.end_turn(thread) };
         let call = ToolCall { id: id.clone(), name: "shell".into(), arguments: ().into(), action: None };
         self.output(Output::Block { id: None, block: Block::ToolCall(call) });

@@ -1,7 +1,6 @@
 //! DSH's agent loop, as far as a session can tell: its two queues, its steps, and what it keeps after a Stop.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use gangway_agent::Output;
 use gangway_dsh::ReplayState;
@@ -9,27 +8,25 @@ use gangway_transcript::Block;
 use tokio::sync::mpsc::{self, UnboundedReceiver, error::TryRecvError};
 use tokio::sync::oneshot;
 
-use super::ACME;
+use super::{ACME, OTHER_PROVIDER};
 use crate::live::session::{CallUpdate, Input, Step, StepUpdate, WakeOutcome};
 use crate::wire::live::{LoggedEvent, LoggedKind, MessageSource, StepParams, UserMessage, WAKE_PREFIX};
 
 #[derive(Debug, Clone)]
 enum Logged {
     StepStart(u64),
-    Prompt {
-        id: String,
-        is_refused: bool,
-    },
-    /// Each text is the id of the prompt that it answers, or says that it answers none.
-    Reply {
-        texts: Vec<String>,
-        calls: Vec<String>,
-        replay: Option<ReplayState>,
-    },
+    Prompt { id: String, is_refused: bool },
+    Route(&'static str),
+    Reply { provider: &'static str, texts: Vec<Text>, calls: Vec<String>, replay: Option<ReplayState> },
     Result(String),
-    TurnEnd {
-        has_failed: bool,
-    },
+    TurnEnd { has_failed: bool },
+}
+
+#[derive(Debug, Clone)]
+struct Text {
+    id: String,
+    /// The id of a prompt, or words that say that it answers none.
+    answers: String,
 }
 
 #[derive(Debug, Default)]
@@ -40,7 +37,7 @@ enum Phase {
     Requesting,
     Streaming {
         updates: UnboundedReceiver<StepUpdate>,
-        texts: Vec<String>,
+        texts: Vec<Text>,
         calls: Vec<String>,
     },
     Running(VecDeque<(String, UnboundedReceiver<CallUpdate>)>),
@@ -51,7 +48,12 @@ enum Phase {
 pub struct Dsh {
     /// What it answers to a wake, in place of running a turn.
     pub refuses_to_wake: Option<WakeOutcome>,
+    /// The picker names the other agent, which answers from the next turn on.
+    pub has_picked_other: bool,
+    pub other_fails_next: bool,
+    is_with_other: bool,
     branches: usize,
+    inherited: u64,
     log: Vec<Logged>,
     phase: Phase,
     step: u64,
@@ -77,15 +79,40 @@ impl Dsh {
     }
 
     pub fn prompt(&mut self, steers: bool) -> Vec<Input> {
-        self.messages += 1;
-        let id = uuid::Uuid::from_u128(self.messages << 8).to_string();
+        let id = self.new_id();
         self.is_awake = true;
-        if !steers {
+        if !steers || self.has_picked_other || self.is_with_other {
             self.next_turn.push_back(id);
             return Vec::new();
         }
         self.next_step.push(id.clone());
         vec![Input::Steer(message(&id))]
+    }
+
+    fn new_id(&mut self) -> String {
+        self.messages += 1;
+        uuid::Uuid::from_u128(self.messages << 8).to_string()
+    }
+
+    /// Logs a turn that was made in the terminal of `thread_id`, and returns the ids of its prompt and its reply.
+    pub fn take_in(&mut self, thread_id: &str) -> [String; 2] {
+        let [prompt, reply] = [(); 2].map(|()| gangway_dsh::message_id("", &self.new_id()).to_string());
+        let mut since_replay = self.log.iter().rev().take_while(|event| replay_of(event).is_none());
+        let is_behind =
+            since_replay.any(|event| matches!(event, Logged::Prompt { .. } | Logged::Reply { .. }));
+        let replay = (!is_behind).then(|| self.replay_state(thread_id.into(), Some(reply.clone())));
+        let texts = vec![Text { id: reply.clone(), answers: prompt.clone() }];
+        self.log.extend([
+            Logged::StepStart(1),
+            Logged::Prompt { id: prompt.clone(), is_refused: false },
+            Logged::Reply { provider: ACME.id, texts, calls: Vec::new(), replay },
+            Logged::TurnEnd { has_failed: false },
+        ]);
+        [prompt, reply]
+    }
+
+    fn replay_state(&self, thread_id: String, last_message: Option<String>) -> ReplayState {
+        ReplayState { agent: ACME.source.into(), thread_id, last_message, session_id: self.session_id() }
     }
 
     pub fn remove_steer(&mut self) -> Vec<Input> {
@@ -96,6 +123,9 @@ impl Dsh {
         if let Some(outcome) = self.refuses_to_wake {
             self.has_blocked_turn = outcome == WakeOutcome::Started;
             return Some(outcome);
+        }
+        if self.is_with_other {
+            return Some(WakeOutcome::Failed);
         }
         if self.is_in_turn() || self.is_awake {
             self.owes_busy_answer = true;
@@ -122,7 +152,8 @@ impl Dsh {
         let ends = self.log.iter().enumerate().filter(|(_, event)| matches!(event, Logged::TurnEnd { .. }));
         let Some((end, _)) = ends.rev().nth(turns_back).filter(|_| !self.is_in_turn()) else { return false };
         let log = self.log[..=end].to_vec();
-        *self = Self { log, branches: self.branches + 1, messages: self.messages, ..Self::default() };
+        let (inherited, branches) = (log.len() as u64, self.branches + 1);
+        *self = Self { log, inherited, branches, messages: self.messages, ..Self::default() };
         true
     }
 
@@ -132,9 +163,14 @@ impl Dsh {
                 return vec![Input::TurnEnded { was_stopped: false }];
             }
             Phase::Idle if self.is_awake && !(self.next_turn.is_empty() && self.next_step.is_empty()) => {
-                self.step = 0;
+                // A wake opens its turn at once, before any pick.
+                let is_wake = self.next_turn.front().is_some_and(|id| id.starts_with(WAKE_PREFIX));
+                (self.step, self.is_with_other) = (0, self.has_picked_other && !is_wake);
                 self.next_step.extend(self.next_turn.pop_front());
                 self.begin_step();
+                if self.is_with_other {
+                    self.let_other_answer();
+                }
             }
             Phase::Idle => {
                 self.is_awake = false;
@@ -168,19 +204,31 @@ impl Dsh {
         self.step += 1;
         self.log.push(Logged::StepStart(self.step));
         self.log.extend(self.next_step.drain(..).map(|id| Logged::Prompt { id, is_refused: false }));
+        self.log.push(Logged::Route(if self.is_with_other { OTHER_PROVIDER } else { ACME.id }));
         self.phase = Phase::Requesting;
     }
 
+    fn let_other_answer(&mut self) {
+        let has_failed = std::mem::take(&mut self.other_fails_next);
+        if !has_failed {
+            let texts = vec![Text { id: self.new_id(), answers: "the other's prompt".into() }];
+            self.log.push(Logged::Reply { provider: OTHER_PROVIDER, texts, calls: Vec::new(), replay: None });
+        }
+        self.phase = Phase::Idle;
+        self.end_turn(has_failed, false);
+    }
+
     fn request(&mut self) -> Input {
-        let state =
-            |event: &Logged| if let Logged::Reply { replay, .. } = event { replay.clone() } else { None };
-        let recent_from = self.log.iter().rposition(|event| state(event).is_some()).map_or(0, |at| at + 1);
+        let recent_from =
+            self.log.iter().rposition(|event| replay_of(event).is_some()).map_or(0, |at| at + 1);
         let describe = |(seq, event): (u64, &Logged)| {
             let kind = match event.clone() {
                 Logged::StepStart(step) => LoggedKind::StepStart { step },
                 Logged::Prompt { id, .. } => LoggedKind::Prompt { message: message(&id) },
-                Logged::Reply { texts, calls, .. } => LoggedKind::Reply {
-                    provider: ACME.id.into(),
+                Logged::Route(provider) => LoggedKind::Route { provider: provider.into() },
+                Logged::Reply { provider, texts, calls, .. } => LoggedKind::Reply {
+                    id: texts.first().map(|text| text.id.clone()).unwrap_or_default(),
+                    provider: provider.into(),
                     is_empty: texts.is_empty() && calls.is_empty(),
                 },
                 Logged::Result(call_id) => LoggedKind::Result { call_id },
@@ -190,9 +238,10 @@ impl Dsh {
         };
         let params = StepParams {
             session_id: self.session_id(),
-            replay: self.log.iter().rev().find_map(state),
+            replay: self.log.iter().rev().find_map(replay_of),
             recent: (0..).zip(&self.log).skip(recent_from).map(describe).collect(),
             recent_from: recent_from as u64,
+            inherited: self.inherited,
             steers: self.next_step.iter().map(|id| message(id)).collect(),
             ..StepParams::default()
         };
@@ -204,12 +253,14 @@ impl Dsh {
     fn stream(
         &mut self,
         mut updates: UnboundedReceiver<StepUpdate>,
-        mut texts: Vec<String>,
+        mut texts: Vec<Text>,
         mut calls: Vec<String>,
     ) -> Vec<Input> {
         let position = loop {
             match updates.try_recv() {
-                Ok(StepUpdate::Output(Output::Block { block: Block::Text(text), .. })) => texts.push(text),
+                Ok(StepUpdate::Output(Output::Block { block: Block::Text(answers), id })) => {
+                    texts.push(Text { id: id.unwrap_or_default(), answers })
+                }
                 Ok(StepUpdate::Output(Output::Block { block: Block::ToolCall(call), .. })) => {
                     assert!(
                         !calls.contains(&call.id),
@@ -233,13 +284,7 @@ impl Dsh {
                 }
             }
         };
-        let (agent, session_id) = (ACME.source.into(), self.session_id());
-        let replay = position.map(|it| ReplayState {
-            agent,
-            thread_id: it.thread_id,
-            last_message: it.last_message,
-            session_id,
-        });
+        let replay = position.map(|it| self.replay_state(it.thread_id, it.last_message));
         self.reply(texts, calls.clone(), replay);
         if !calls.is_empty() {
             let waits = calls.into_iter().map(|call_id| {
@@ -259,18 +304,18 @@ impl Dsh {
         vec![Input::TurnStopping(reply)]
     }
 
-    fn reply(&mut self, texts: Vec<String>, calls: Vec<String>, replay: Option<ReplayState>) {
-        for text in &texts {
+    fn reply(&mut self, texts: Vec<Text>, calls: Vec<String>, replay: Option<ReplayState>) {
+        for Text { answers: text, .. } in &texts {
             assert!(
                 !self.next_step.contains(text) && !self.next_turn.contains(text),
                 "an answer precedes its prompt"
             );
         }
-        self.log.push(Logged::Reply { texts, calls, replay });
+        self.log.push(Logged::Reply { provider: ACME.id, texts, calls, replay });
     }
 
     fn refuse(&mut self) -> Vec<Input> {
-        for event in self.log.iter_mut().rev() {
+        for event in self.log.iter_mut().rev().skip(1) {
             let Logged::Prompt { is_refused, .. } = event else { break };
             *is_refused = true;
         }
@@ -283,25 +328,40 @@ impl Dsh {
         vec![Input::TurnEnded { was_stopped }]
     }
 
-    pub fn prompts_in(&self, events: Range<u64>) -> impl Iterator<Item = (&String, bool)> {
-        self.log[events.start as usize..events.end as usize].iter().filter_map(|event| match event {
-            Logged::Prompt { id, is_refused } if !id.starts_with(WAKE_PREFIX) => Some((id, *is_refused)),
-            _ => None,
-        })
+    /// The ids of the prompts and the texts of one event.
+    pub fn messages_at(&self, seq: u64) -> Vec<String> {
+        match &self.log[seq as usize] {
+            Logged::Prompt { id, .. } if !id.starts_with(WAKE_PREFIX) => vec![id.clone()],
+            Logged::Reply { texts, .. } => texts.iter().map(|text| text.id.clone()).collect(),
+            _ => Vec::new(),
+        }
     }
 
-    /// The prompts that the chat shows, without those that the person was told to send again.
-    pub fn accepted_prompts(&self) -> Vec<String> {
-        self.prompts_in(0..self.log.len() as u64)
-            .filter(|(_, is_refused)| !is_refused)
-            .map(|(id, _)| id.clone())
+    /// What the thread must have been told: the other agent's replies, and every prompt but those that the person
+    /// was told to send again.
+    pub fn owed_messages(&self) -> Vec<String> {
+        let is_owed = |event: &Logged| {
+            matches!(
+                event,
+                Logged::Prompt { is_refused: false, .. } | Logged::Reply { provider: OTHER_PROVIDER, .. }
+            )
+        };
+        (0..)
+            .zip(&self.log)
+            .filter(|(_, event)| is_owed(event))
+            .flat_map(|(seq, _)| self.messages_at(seq))
             .collect()
     }
 
     pub fn has_answered_last_prompt(&self) -> bool {
-        let last = self.accepted_prompts().pop().unwrap_or_default();
-        self.log.iter().any(|event| matches!(event, Logged::Reply { texts, .. } if texts.contains(&last)))
+        let last = self.owed_messages().pop().unwrap_or_default();
+        let answers = |texts: &[Text]| texts.iter().any(|text| text.answers == last);
+        self.log.iter().any(|event| matches!(event, Logged::Reply { texts, .. } if answers(texts)))
     }
+}
+
+fn replay_of(event: &Logged) -> Option<ReplayState> {
+    if let Logged::Reply { replay, .. } = event { replay.clone() } else { None }
 }
 
 fn message(id: &str) -> UserMessage {

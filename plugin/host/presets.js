@@ -1,0 +1,61 @@
+// Changes the mode of a session that has started, which DSH's own `select` refuses.
+
+/** @import { Agent, Context } from '../dsh.js' */
+/** @import { Selection } from '../wire.js' */
+
+/**
+ * The session must be held. If this throws, it stays in the mode that it had.
+ * @param {Context} ctx
+ * @param {Agent} agent
+ * @param {string} preset
+ */
+export async function changePreset({ agentPresets, sessionProjections }, agent, preset) {
+  if (!agentPresets.recompose) throw new Error('it has no `agentPresets.recompose`')
+  const planMode = () => agentPresets.serviceFor(agent, 'planMode')
+  const plan = planMode()?.get(agent)
+  await agentPresets.recompose(agent.ctx, preset)
+  if ((plan?.pending ?? plan?.active) && !planMode()) {
+    await agentPresets.recompose(agent.ctx, sessionProjections.stateOf(agent.session, 'agentPreset') ?? undefined)
+    throw new Error(`its mode ${preset} has no plan mode`)
+  }
+  agent.session.append('agent-preset/selected', { agentPreset: preset })
+  // A change of plan mode that no step has logged yet is known only to the old mode.
+  if (plan?.pending !== undefined) planMode()?.set(agent, plan.pending)
+}
+
+/**
+ * DSH applies a pick at the next step. This keeps the rest of the running turn with the agent that began it.
+ * @param {Agent} agent
+ * @param {import('./modes.js').Modes} modes
+ * @param {Selection | undefined} atTurnStart
+ */
+export function finishTurnOn(agent, modes, atTurnStart) {
+  const { ctx, session } = agent
+  const first = { prepend: true }
+  /** @param {Selection | undefined} route */
+  const fits = (route) => route && modes.fits(session, route)
+  const disposers = [
+    ctx.on(
+      'agent/request',
+      async (_, next) => {
+        const route = await next()
+        const own = [session.requestHeader()?.config, atTurnStart].find(fits)
+        // A mode's guard has replaced a foreign route with the mode's default model.
+        return own && (modes.isLeaving(session) || !fits(route)) ? { ...own } : route
+      },
+      first,
+    ),
+    ctx.on(
+      'agent/pre-step',
+      async (_, next) => {
+        const decision = await next()
+        if (decision.kind !== 'enter' || !modes.isLeaving(session)) return decision
+        return { ...decision, messages: decision.messages.filter(({ source }) => source.kind !== 'model-selection') }
+      },
+      first,
+    ),
+    ctx.on('agent/status', () => {
+      for (const dispose of disposers) dispose()
+    }),
+  ]
+}

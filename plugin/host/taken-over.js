@@ -1,0 +1,52 @@
+// What DSH's own agent needs in a session that another agent has answered before.
+import { isAgentLoopRequest, markAgentLoopRequest } from '@deepseek-ai/dsh-llm'
+import { pickOf } from './choices.js'
+
+/** @import { Context, Message, ModelRequest } from '../dsh.js' */
+
+/**
+ * @param {Context} ctx
+ * @param {import('./modes.js').Modes} modes
+ */
+export function serveDshAgent(ctx, modes) {
+  /** @type {WeakSet<ModelRequest>} */
+  const mended = new WeakSet()
+  /** @param {Message} message */
+  const isForeign = ({ role, source }) => role === 'assistant' && modes.get(source.provider)
+
+  /** @param {ModelRequest} request */
+  function routeOf({ provider, purpose, sessionId }) {
+    if (!modes.get(provider)) return {}
+    // DSH asks the provider of the latest request for a summary.
+    const session = purpose === 'compaction' ? ctx.sessions.get(sessionId) : undefined
+    const pick = session && !modes.of(session) ? pickOf(ctx, session) : undefined
+    return pick && !modes.get(pick.provider) ? { reasoningEffort: undefined, ...pick } : undefined
+  }
+
+  ctx.on(
+    'llm/stream',
+    (request, next) => {
+      const route = !mended.has(request) && routeOf(request)
+      if (!route || !request.messages.some(isForeign)) return next()
+      const messages = request.messages.flatMap((message) => (isForeign(message) ? acceptable(message) : message))
+      const again = { ...request, ...route, messages }
+      mended.add(again)
+      return ctx.llm.stream(isAgentLoopRequest(request) ? markAgentLoopRequest(again) : again)
+    },
+    { prepend: true },
+  )
+}
+
+/**
+ * DSH's providers refuse an image in a reply, an empty text or message, and a call without reasoning.
+ * @param {Message} message
+ * @returns {Message[]}
+ */
+function acceptable(message) {
+  /** @type {any[]} */
+  const content = message.content.filter((block) => block.type !== 'image' && (block.type !== 'text' || block.text))
+  /** @param {string} type */
+  const has = (type) => content.some((block) => block.type === type)
+  if (has('tool-call') && !has('reasoning')) content.unshift({ type: 'reasoning', text: '' })
+  return has('text') || has('tool-call') ? [{ ...message, content }] : []
+}

@@ -1,0 +1,131 @@
+//! Hands a session to another agent on request: by `/handover`, or by one click after a turn has failed.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::error::{Error, Result};
+use crate::live::{Answerer, DSH_NAME};
+use crate::services::Services;
+use crate::state::{Agent, ThreadLink};
+use crate::wire::choice::Choices;
+use crate::wire::host::ReadChoices;
+
+/// The endings of the codes of failures that another agent does not share. DSH's own codes have no prefix.
+const FAILURES_OF_ONE_AGENT: [&str; 19] = [
+    "PLAN_LIMIT",
+    "RATE_LIMITED",
+    "OVERLOADED",
+    "SIGNED_OUT",
+    "FORBIDDEN",
+    "BILLING",
+    "NOT_FOUND",
+    "RESUME_FAILED",
+    "IMPORTED_FAILURE",
+    "AUTH",
+    "QUOTA",
+    "RATE_LIMIT",
+    "SERVER",
+    "TIMEOUT",
+    "TRANSPORT",
+    "MISSING_CREDENTIAL",
+    "INVALID_CREDENTIAL",
+    "ACCOUNT_SIGN_IN_REQUIRED",
+    "ACCOUNT_TOKEN_INVALID",
+];
+
+/// An agent that can take over a failed turn.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Offer {
+    /// As `/handover` names it.
+    agent: &'static str,
+    title: &'static str,
+    /// It has deleted its thread, and would start another from DSH's history.
+    starts_over: bool,
+}
+
+impl Services {
+    /// Who could go on after a turn that failed with `code`.
+    pub async fn offers(&self, session_id: String, code: &str) -> Result<Vec<Offer>> {
+        if !FAILURES_OF_ONE_AGENT.iter().any(|ending| code.ends_with(ending)) {
+            return Ok(Vec::new());
+        }
+        let choices = self.host.call(ReadChoices { session_id }).await?;
+        let (present, mut offers) = (self.live.present_agent(&choices), Vec::new());
+        for agent in [present].into_iter().chain(self.live.other_agents(&choices).await) {
+            let starts_over = self.thread_of(&choices, agent).await? == Thread::Gone;
+            if agent != present || starts_over {
+                let (agent, title) = agent.map_or((Agent::Dsh.name(), DSH_NAME), |it| (it.source, it.name));
+                offers.push(Offer { agent, title, starts_over });
+            }
+        }
+        Ok(offers)
+    }
+
+    /// `to` is an agent's name in keys. With `retries` it goes on with the failed turn at once.
+    pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<String> {
+        let agent = self.answerer(to)?;
+        let choices = self.host.call(ReadChoices { session_id }).await?;
+        let is_present = self.live.present_agent(&choices) == agent && !retries;
+        let reply = match (agent, self.thread_of(&choices, agent).await?) {
+            (Some(agent), Thread::Gone) => {
+                self.config.require_claude_imports()?;
+                let link = ThreadLink::for_whole_log(&choices.session_id, agent.source);
+                self.library.off_thread(move |library| library.state.link(&link)).await?;
+                format!("Your next message starts a new {} session.\nIt is given this history.", agent.name)
+            }
+            (Some(agent), Thread::Stored) if is_present => {
+                let message = format!("{} still has this conversation. Send a message to go on.", agent.name);
+                return Err(agent.failure("SESSION_PRESENT", message).into());
+            }
+            (Some(agent), Thread::None) if is_present => {
+                let message = format!("{} already answers here. Send a message to start.", agent.name);
+                return Err(Error::new("NOT_LINKED", message));
+            }
+            _ => format!("{} answers your next message.", agent.map_or(DSH_NAME, |it| it.name)),
+        };
+        self.live.change_agent(&choices, agent, retries).await.map(|()| reply)
+    }
+
+    /// The names that [`Self::hand_over`] takes.
+    pub fn agent_names(&self) -> Vec<&'static str> {
+        self.live.agents().iter().map(|driver| driver.info().source).chain([Agent::Dsh.name()]).collect()
+    }
+
+    fn answerer(&self, name: &str) -> Result<Answerer> {
+        let name = name.to_lowercase();
+        match self.live.agents().of_source(&name) {
+            Ok(driver) => Ok(Some(driver.info())),
+            Err(_) if name == Agent::Dsh.name() => Ok(None),
+            Err(_) => {
+                let message =
+                    format!("Name the agent that is to go on: {}.", self.agent_names().join(" or "));
+                Err(Error::new("INVALID_AGENT", message))
+            }
+        }
+    }
+
+    async fn thread_of(&self, choices: &Choices, agent: Answerer) -> Result<Thread> {
+        let (Some(agent), session_id) = (agent, choices.session_id.clone()) else { return Ok(Thread::None) };
+        self.library
+            .off_thread(move |library| {
+                Ok(
+                    match library.state.link_of_session(&session_id, agent.source)?.filter(|it| it.is_stored)
+                    {
+                        Some(link) if library.find_if_present(&link.key())?.is_some() => Thread::Stored,
+                        Some(_) => Thread::Gone,
+                        None => Thread::None,
+                    },
+                )
+            })
+            .await
+    }
+}
+
+/// What an agent has of a session.
+#[derive(PartialEq, Eq)]
+enum Thread {
+    None,
+    Stored,
+    Gone,
+}

@@ -1,0 +1,89 @@
+//! Which agent answers a session: following the picker, showing a change, and making one on request.
+
+use gangway_agent::AgentInfo;
+use uuid::Uuid;
+
+use super::Live;
+use crate::error::{Error, Result};
+use crate::wire::choice::{Choices, Notice, PrepareParams, SelectionFix, SelectionParams};
+use crate::wire::host::{FollowUp, PickModel, PostNotice};
+use crate::wire::live::RETRY_PREFIX;
+
+/// What the chat calls DSH's own agent.
+pub const DSH_NAME: &str = "DSH";
+
+/// One of Gangway's agents, or `None` for DSH's own.
+pub type Answerer = Option<&'static AgentInfo>;
+
+impl Live {
+    pub async fn fix_selection(&self, params: SelectionParams) -> Result<SelectionFix> {
+        let fix = self.selector.lock().fix(&params);
+        if let (Some(reason), Some(picked)) = (params.obstacle, params.choices.picked) {
+            let notice = Notice::ChangeRefused { agent: name(self.answerer(Some(&picked.provider))), reason };
+            let id = Uuid::new_v4().to_string();
+            self.context.host.call(PostNotice::new(&params.choices.session_id, &id, notice)).await?;
+        }
+        Ok(fix)
+    }
+
+    pub fn present_agent(&self, choices: &Choices) -> Answerer {
+        self.answerer(self.selector.lock().present(choices))
+    }
+
+    /// Whether the next turn goes to another agent than the last one did.
+    pub fn is_changing(&self, choices: &Choices) -> bool {
+        let selector = self.selector.lock();
+        choices.turns > 0 && selector.previous(choices) != selector.present(choices)
+    }
+
+    /// It is shown with the prompt, so a pick that is taken back leaves no trace.
+    pub async fn show_change(&self, PrepareParams { choices, provider_name }: PrepareParams) -> Result<()> {
+        let agent = self.present_agent(&choices);
+        let provider = &choices.picked.as_ref().unwrap_or(&choices.default).provider;
+        let new_provider =
+            (!choices.heard.contains(provider)).then(|| provider_name.unwrap_or_else(|| provider.clone()));
+        let id = format!("agent-{}-{provider}", choices.turns);
+        let notice = Notice::AgentChanged { agent: name(agent), new_provider };
+        self.context.host.call(PostNotice::new(&choices.session_id, &id, notice)).await
+    }
+
+    /// The agents that could take the session over: DSH's own if it has a model, and those that are installed.
+    pub async fn other_agents(&self, choices: &Choices) -> Vec<Answerer> {
+        let has_own_model = self.selector.lock().model_for(None, choices).is_some();
+        let mut agents = Vec::from_iter(has_own_model.then_some(None));
+        for driver in self.agents().iter().filter(|it| Some(it.info()) != self.present_agent(choices)) {
+            if self.context.catalog.is_installed(driver).await {
+                agents.push(Some(driver.info()));
+            }
+        }
+        agents.retain(|agent| *agent != self.present_agent(choices));
+        agents
+    }
+
+    /// Picks the agent's model, as the person could. With `retries` that agent goes on with the failed turn.
+    pub async fn change_agent(&self, choices: &Choices, agent: Answerer, retries: bool) -> Result<()> {
+        let unknown = "Gangway knows no model of DSH's own yet. Pick one in the model menu.";
+        let selection = self.selector.lock().model_for(agent.map(|it| it.id), choices);
+        let follow_up = retries.then(|| FollowUp {
+            message_id: format!("{RETRY_PREFIX}{}-{}", choices.session_id, choices.turns),
+            summary: format!("{} takes over the failed turn", name(agent)),
+            text: "The previous turn failed before it was done, and the user has asked you to take it over. \
+                   Answer their last message, going on from whatever was already done."
+                .into(),
+        });
+        let pick = PickModel {
+            session_id: choices.session_id.clone(),
+            selection: selection.ok_or_else(|| Error::new("NO_MODEL", unknown))?,
+            follow_up,
+        };
+        self.context.host.call(pick).await
+    }
+
+    fn answerer(&self, id: Option<&str>) -> Answerer {
+        self.agents().get(id?).ok().map(|driver| driver.info())
+    }
+}
+
+fn name(agent: Answerer) -> String {
+    agent.map_or(DSH_NAME, |agent| agent.name).into()
+}

@@ -1,0 +1,95 @@
+//! What crosses to the plugin when a session's agent or model is chosen.
+
+use gangway_dsh::Selection;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// The modes and models that a session's log records, with DSH's defaults.
+#[derive(Debug, Clone, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields = nullable)]
+pub struct Choices {
+    pub session_id: String,
+    /// Every mode that the session has been in, the present one last.
+    pub presets: Vec<String>,
+    /// What the picker names, unless that is just DSH's default.
+    pub picked: Option<Selection>,
+    /// The model was picked after the mode was.
+    pub is_pick_later: bool,
+    /// The latest request to each provider, the most recent last.
+    pub used: Vec<Selection>,
+    /// The providers that were asked or that answered, the most recent last. An import names its source.
+    pub heard: Vec<String>,
+    pub turns: u64,
+    pub default: Selection,
+    pub default_preset: Option<String>,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields = nullable)]
+pub struct SelectionParams {
+    pub choices: Choices,
+    /// The person has just picked a model, which DSH also saves as its default.
+    pub is_pick: bool,
+    /// Why DSH could not change the session's mode.
+    pub obstacle: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct SelectionFix {
+    /// The mode to change to, once no turn runs.
+    pub preset: Option<String>,
+    pub select: Option<Selection>,
+    pub save_default: Option<Selection>,
+}
+
+/// A session whose next turn is held back until the engine has answered.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields = nullable)]
+pub struct PrepareParams {
+    pub choices: Choices,
+    /// The name of the provider that is about to be asked.
+    pub provider_name: Option<String>,
+}
+
+/// A row in the chat that no model sees. The page words it in the person's language.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Notice {
+    AgentChanged {
+        agent: String,
+        /// Set if this provider has never had the session's history.
+        new_provider: Option<String>,
+    },
+    ChangeRefused {
+        agent: String,
+        reason: String,
+    },
+    /// An agent that no longer answers the session wanted to go on by itself.
+    BackgroundTaskEnded {
+        agent: String,
+    },
+}
+
+impl Notice {
+    /// What DSH shows without the plugin.
+    pub fn text(&self) -> String {
+        match self {
+            Self::AgentChanged { agent, new_provider: None } => format!("{agent} answers from here on."),
+            Self::AgentChanged { agent, new_provider: Some(provider) } => {
+                format!("{agent} answers from here on. This session's history now also goes to {provider}.")
+            }
+            Self::ChangeRefused { agent, reason } => {
+                format!(
+                    "This DSH cannot hand the session to {agent} ({reason}). Start a new session with it."
+                )
+            }
+            Self::BackgroundTaskEnded { agent } => {
+                format!("A background task of {agent} has ended. Pick {agent} again to hear of it.")
+            }
+        }
+    }
+}
