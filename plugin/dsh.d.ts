@@ -186,6 +186,7 @@ export interface Context {
   sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
   sessionController: {
     agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void }
+    rename(request: { sessionId: string; title: string }): Promise<unknown>
     resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
   }
   sessionPersistence: {
@@ -207,7 +208,7 @@ export interface Context {
     observeSession(id: string, options: { projectionMode: 'none' }): Promise<{ events: DshEvent[] } & Disposable>
   }
   sessions: { get(id: string): Session | undefined; flush(session: Session): Promise<void> }
-  tokenMeter: { estimateMessage(message: Message): number }
+  tokenMeter: { estimateMessage(message: Message): number; measure(session: Session): { surfaceTokens: number } }
   tools: { execute(execution: ToolExecution): Promise<ToolOutcome> }
   userQuestions: {
     ask(request: { agent: Agent; questions: unknown; signal: AbortSignal }): Promise<{ answers: GivenAnswer[] }>
@@ -220,6 +221,7 @@ export interface Context {
     }): Disposer
   }
   workspaceRegistry: {
+    archivedSessionIds: readonly string[]
     indexHeader?(header: LogHeader): Promise<void>
     list(): Workspace[]
     create(path: string): Promise<Workspace>

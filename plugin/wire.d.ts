@@ -49,9 +49,9 @@ export type ChangeReply = { message: string, };
  */
 export type Choices = { sessionId: string,
 /**
- * Every mode that the session has been in, the present one last.
+ * Every mode that the session has been in, the present one last. A log may begin without naming one.
  */
-presets: Array<string>,
+presets: Array<string | null>,
 /**
  * What the picker names, unless that is just DSH's default.
  */
@@ -82,6 +82,10 @@ export type CommandInfo = { name: string, description: string, hint: string | nu
 isForDshToo: boolean, };
 export type CommandParams = { sessionId: string, name: string, input: string, };
 export type ContentBlock = { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "tool-call", id: string, name: string, arguments: string, };
+/**
+ * DSH's estimate of the history that its agent would send.
+ */
+export type CountTokens = { sessionId: string, };
 export type CountsBody = { keys: Array<string>, };
 export type CountsReply = {
 /**
@@ -99,11 +103,19 @@ export type FolderParams = { agent: string, cwd: string, };
 export type FollowUp = { messageId: string, summary: string, text: string, };
 export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
+/**
+ * Only an open session has to be released.
+ */
+export type Held = "open" | "cold" | "archived";
 export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
  * The DSH session that holds it, and who goes on there.
  */
 sessionId?: string, with?: Agent, hidden?: string, };
+/**
+ * Returns once an open session is between turns. It then starts none until it is released.
+ */
+export type HoldSession = { sessionId: string, opens: boolean, };
 /**
  * One head, then any number of pieces.
  */
@@ -123,7 +135,11 @@ export type Imported = { key: string, sessionId: string, cwd: string, workspaceI
 /**
  * How many were written.
  */
-messages: number, leftOut: Record<string, number>, };
+messages: number, leftOut: Record<string, number>,
+/**
+ * The session is in a turn, and gets the messages when that ends.
+ */
+pending?: boolean, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
 /**
@@ -166,7 +182,7 @@ export type Notice = { "kind": "agentChanged", agent: string,
 /**
  * Set if this provider has never had the session's history.
  */
-newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason: string, } | { "kind": "backgroundTaskEnded", agent: string, };
+newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason: string, } | { "kind": "backgroundTaskEnded", agent: string, } | { "kind": "diverged", agent: string, key: string, isRewound: boolean, };
 /**
  * An agent that can take over a failed turn.
  */
@@ -187,8 +203,14 @@ code: string, };
 export type OffersReply = { offers: Array<Offer>, };
 /**
  * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
+ * An open session is held instead, unless it is in a turn.
  */
-export type OpenLog = { header: Header, isStored: boolean, };
+export type OpenLog = { header: Header, isStored: boolean,
+/**
+ * Outlines only from this provider's last replay state on, and checks the new events as a log of their own.
+ * That gives no events unless the session is open and has such a state.
+ */
+fromPositionOf: string | null, };
 export type OpenedLog = { events: Array<StoredEvent>, isWritable: boolean, };
 export type Outcome = { "status": "imported" } & Imported | { "status": "updated" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
 /**
@@ -239,9 +261,6 @@ outcome?: Outcome, };
  * Gives a cold session its title and time in DSH's list, on open pages too.
  */
 export type PublishSession = { sessionId: string, };
-/**
- * These three open the session if it is cold.
- */
 export type ReadChoices = { sessionId: string, };
 /**
  * The `config` of the plugin's row, for the one-shot writer.
@@ -255,6 +274,11 @@ export type ReadImage = { attachment: Attachment, };
 export type ReadLog = { sessionId: string, };
 export type ReadPolicy = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
+export type ReleaseSession = { sessionId: string, };
+/**
+ * These four open the session if it is cold.
+ */
+export type RenameSession = { sessionId: string, title: string, };
 /**
  * DSH keeps an adapter's state under `response`.
  */
@@ -324,7 +348,7 @@ obstacle?: string | null, };
 export type SessionParams = { sessionId: string, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
-export type SkipReason = "already-imported" | "cancelled" | "session-open" | "both-continued" | "source-rewound";
+export type SkipReason = "already-imported" | "cancelled" | "both-continued" | "source-rewound";
 export type Skipped = { key: string, reason: SkipReason,
 /**
  * What to do about it, where there is something.
@@ -479,6 +503,10 @@ export interface HostMethods {
   'questions/ask': { params: AskQuestions; reply: Array<GivenAnswer>; item: null }
   'tool/run': { params: RunTool; reply: ToolOutcome; item: null }
   'turn/wake': { params: WakeTurn; reply: Wake; item: null }
+  'session/hold': { params: HoldSession; reply: Held; item: null }
+  'session/release': { params: ReleaseSession; reply: null; item: null }
+  'session/tokens': { params: CountTokens; reply: number; item: null }
+  'session/rename': { params: RenameSession; reply: null; item: null }
   'session/choices': { params: ReadChoices; reply: Choices; item: null }
   'session/pick': { params: PickModel; reply: null; item: null }
   'session/notice': { params: PostNotice; reply: null; item: null }

@@ -22,6 +22,8 @@ pub struct Config {
     pub claude_idle_ms: u64,
     pub claude_max_idle: usize,
     pub redact_ignore: Vec<Text>,
+    pub follow: Follow,
+    pub auto_import: AutoImport,
     pub import_enabled: bool,
     #[serde(skip_serializing)]
     pub claude_import_token: Option<Text>,
@@ -50,6 +52,8 @@ impl Default for Config {
             claude_idle_ms: 10 * 60_000,
             claude_max_idle: 8,
             redact_ignore: Vec::new(),
+            follow: Follow::Linked,
+            auto_import: AutoImport::Off,
             import_enabled: true,
             claude_import_token: None,
             max_messages: const { NonZero::new(100_000).unwrap() },
@@ -103,6 +107,27 @@ pub enum Backend {
     Auto,
     Sdk,
     Cli,
+}
+
+/// Which sessions take their source's new turns by themselves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Follow {
+    Off,
+    /// From the threads that they run themselves.
+    Linked,
+    /// Also from what they were imported from.
+    All,
+}
+
+/// Which new conversations are imported by themselves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AutoImport {
+    Off,
+    /// Those whose folder is a Workspace.
+    Workspaces,
+    All,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -203,6 +228,8 @@ mod tests {
             (json!({ "claudeArgs": "--key=hunter2" }), "`claudeArgs` is invalid: expected a sequence."),
             (json!({ "claudeRequestTimeoutMs": 0 }), "`claudeRequestTimeoutMs`"),
             (json!({ "claudeSettingSources": ["policy"] }), "`claudeSettingSources[0]`"),
+            (json!({ "follow": true }), "`follow`"),
+            (json!({ "autoImport": "some" }), "`autoImport`"),
             (json!({ "claudeMaxIdle": -1 }), "`claudeMaxIdle`"),
             (json!({ "pollIntervalMs": 59_999 }), "`pollIntervalMs` is invalid: it must be at least 60000"),
             (json!({ "maxCandidates": 0 }), "`maxCandidates`"),

@@ -3,12 +3,13 @@
 //! It blocks, so it runs off the engine's thread. It leaves each session whole on disk; [`Importer`] then puts
 //! it into its Workspace, which only DSH Web may do.
 
-mod compare;
 mod convert;
 mod filing;
+mod fit;
 mod hand_over;
 mod importer;
 mod measure;
+mod parts;
 mod plan;
 mod report;
 mod write;
@@ -23,13 +24,14 @@ use tokio::runtime::Handle;
 
 use crate::config::Config;
 use crate::error::Result;
-use crate::library::Library;
+use crate::library::{Library, Scope};
 use crate::paths;
 use crate::rpc::{Method, Peer};
 use crate::state::Agent;
 use convert::Advance;
 pub use importer::{Activity, Importer};
 use plan::Decision;
+use report::Skipped;
 pub use report::{Imported, Outcome, Progress, Report, SkipReason};
 
 #[derive(Debug, Clone, Default)]
@@ -43,6 +45,7 @@ pub struct Request {
     pub last: Option<u32>,
     pub copy: bool,
     pub dry_run: bool,
+    pub scope: Scope,
 }
 
 /// A DSH that writes logs, with the profile's configuration.
@@ -109,7 +112,8 @@ pub fn run(
                 }
             }
         };
-        let outcome = match (!cancelled).then(attempt) {
+        let outcome = (!cancelled).then(attempt);
+        let outcome = match outcome.map(|it| with_other_threads(library, request, key, it?, connect)) {
             Some(Ok(outcome)) => outcome,
             Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
             _ => Outcome::skipped(key, SkipReason::Cancelled, None),
@@ -125,6 +129,40 @@ pub fn run(
         report.add(outcome);
     }
     report
+}
+
+/// One key stands for a whole conversation, so importing it also takes in what its session's other threads have gained.
+fn with_other_threads(
+    library: &Library,
+    request: &Request,
+    key: &str,
+    mut outcome: Outcome,
+    connect: &mut dyn FnMut() -> Result<Dsh>,
+) -> Result<Outcome> {
+    let Outcome::Skipped(Skipped { reason: SkipReason::AlreadyImported, session_id: Some(id), .. }) =
+        &outcome
+    else {
+        return Ok(outcome);
+    };
+    for link in library.state.links_of_session(id)?.iter().filter(|link| link.key() != key) {
+        if library.find_if_present(&link.key())?.is_some_and(|thread| link.lacks_turns_of(&thread)) {
+            let request = Request { dry_run: request.dry_run, ..Request::default() };
+            if let Some(Outcome::Updated(updated)) = update(library, &connect()?, &link.key(), &request)? {
+                outcome = Outcome::Updated(Imported { key: key.into(), ..updated });
+            }
+        }
+    }
+    Ok(outcome)
+}
+
+/// Adds what a conversation has gained to the session that holds it, and never makes a session. So it needs no [`Lock`].
+fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
+    match plan::decide(library, request, key, &library.home.stored_sessions())? {
+        Decision::Write(job) if job.is_update() => {
+            write::write(library, dsh, *job, None, request, &mut |_| ControlFlow::Continue(())).map(Some)
+        }
+        _ => Ok(None),
+    }
 }
 
 /// The engine would idle while DSH writes. `extra` uses that time, and is cancelled when `work` is done.

@@ -1,9 +1,12 @@
 //! Every agent's conversations, with what Gangway has made of them.
 
 mod cache_file;
+mod compare;
+mod made;
 mod rebuild;
 mod rows;
 mod search;
+mod sessions;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -17,12 +20,20 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result};
 use crate::runtime;
 use crate::state::{Contents, State};
-pub use rows::{Filter, Problem, Row, Status};
+pub use compare::{Additions, Difference, Pair, Place, Scope, compare_ends, in_pieces};
+pub use made::Status;
+pub use rows::{Filter, Problem, Row};
 pub use search::Hit;
+pub use sessions::DSH;
+
+/// A call's id of this length is taken for random.
+const UNIQUE_ID_CHARS: usize = 16;
 
 pub struct Library {
     pub environment: Environment,
+    /// The agents' own.
     pub stores: Stores,
+    pub sessions: Store,
     pub state: State,
     pub home: Home,
     redactor: Mutex<Arc<Redactor>>,
@@ -46,6 +57,7 @@ impl Library {
         let environment = Environment::current();
         let stores = Stores::new(&environment);
         let library = Self {
+            sessions: stores.beside(DSH, "DSH", Box::new(sessions::Sessions(home.clone()))),
             stores,
             environment,
             state,
@@ -79,10 +91,19 @@ impl Library {
         text
     }
 
+    pub fn sources(&self) -> impl Iterator<Item = &Store> {
+        self.stores.iter().chain([&self.sessions])
+    }
+
+    /// The sources that have something to import.
+    pub fn agents_sources(&self) -> Vec<String> {
+        self.stores.iter().map(|store| store.id.into()).collect()
+    }
+
     pub fn store(&self, source: &str) -> Result<&Store> {
         runtime::assert_may_block();
-        self.stores.get(source).ok_or_else(|| {
-            let known = self.stores.iter().map(|store| store.id).collect::<Vec<_>>().join(", ");
+        self.sources().find(|store| store.id == source).ok_or_else(|| {
+            let known = self.sources().map(|store| store.id).collect::<Vec<_>>().join(", ");
             Error::new("UNKNOWN_SOURCE", format!("There is no source `{source}`. Use one of: {known}."))
         })
     }
@@ -128,6 +149,28 @@ impl Library {
             self.stores.cache.set_message_count(conversation, count);
         }
         Ok(left_out)
+    }
+
+    /// The entries after a response's last record, redacted and repaired, if they can be read by themselves.
+    pub fn read_after(
+        &self,
+        conversation: &Conversation,
+        record: &str,
+    ) -> Result<Option<(Vec<Entry>, LeftOut)>> {
+        let (store, mut entries, mut is_possible) = (self.store(conversation.source)?, Vec::new(), false);
+        let produce = |sink: &mut Sink| {
+            let left_out = store.read_after(conversation, record, sink)?;
+            is_possible = left_out.is_some();
+            Ok(left_out.unwrap_or_default())
+        };
+        let left_out = self.clean(produce, &mut |entry| {
+            entries.push(entry);
+            ControlFlow::Continue(())
+        })?;
+        // Some gateways number their calls, and repairing a repeated id takes all that came before.
+        let may_repeat =
+            |entry: &Entry| matches!(&entry.body, Body::ToolResult(it) if it.call_id.len() < UNIQUE_ID_CHARS);
+        Ok((is_possible && !entries.iter().any(may_repeat)).then_some((entries, left_out)))
     }
 
     /// Redacts what `produce` gives before repairing it, which may cut a text in the middle of a secret.

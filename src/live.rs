@@ -193,6 +193,15 @@ impl Live {
         is_closed.await.is_ok()
     }
 
+    /// Returns once whatever the session's thread stores next comes from elsewhere, or from a later turn.
+    pub async fn until_at_rest(&self, session_id: &str) {
+        if self.context.pool.has(session_id) {
+            let (reply, rest) = oneshot::channel();
+            self.send(session_id, Input::AwaitRest(reply));
+            let _ = rest.await;
+        }
+    }
+
     pub async fn shut_down(&self) {
         let mut closings = JoinSet::new();
         for session_id in self.context.pool.session_ids() {

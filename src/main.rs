@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod engine;
 mod error;
+mod follow;
 mod handover;
 mod import;
 mod install;

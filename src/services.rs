@@ -11,6 +11,7 @@ use crate::adoption::Adoption;
 use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::follow::Follower;
 use crate::import::Importer;
 use crate::library::Library;
 use crate::live::Live;
@@ -20,13 +21,15 @@ use crate::runtime::blocking;
 use crate::signals::Signal;
 use crate::wire::choice::PrepareParams;
 use crate::wire::engine::StartParams;
+use crate::wire::host::ReadChoices;
 
 pub struct Services {
     pub library: Arc<Library>,
     pub config: Arc<Config>,
     pub host: Peer,
-    pub live: Live,
+    pub live: Arc<Live>,
     pub importer: Arc<Importer>,
+    pub follower: Arc<Follower>,
     pub adoption: Arc<Adoption>,
     pub last_scan: Mutex<Option<LastScan>>,
 }
@@ -52,9 +55,18 @@ impl Services {
         let library = Arc::new(blocking(|| Library::open(Home::new(params.dsh_home.into()))).await?);
         library.redact_all_but(config.ignored_variables());
         let agents = Agents::new(&config, paths::data_folder(&library.home))?;
+        let live = Arc::new(Live::start(agents, library.clone(), host.clone())?);
+        let importer = Importer::new(library.clone(), config.clone(), host.clone());
         let services = Arc::new(Self {
-            live: Live::start(agents, library.clone(), host.clone())?,
-            importer: Importer::new(library.clone(), config.clone(), host.clone()),
+            follower: Follower::new(
+                library.clone(),
+                config.clone(),
+                host.clone(),
+                live.clone(),
+                importer.clone(),
+            ),
+            live,
+            importer,
             adoption: Adoption::start(library.clone(), config.clone(), host.clone()),
             last_scan: Mutex::default(),
             library,
@@ -66,11 +78,21 @@ impl Services {
     }
 
     /// Brings a session's log up to date for the prompt that waits.
-    pub async fn prepare_turn(&self, params: PrepareParams) -> Result<()> {
-        if self.live.is_changing(&params.choices) {
-            self.live.show_change(params).await?;
+    pub async fn prepare_turn(&self, mut params: PrepareParams) -> Result<()> {
+        let session_id = params.choices.session_id.clone();
+        match self.follower.take_in_waiting(&session_id).await {
+            Ok(true) => {
+                params.choices = self.host.call(ReadChoices { session_id: session_id.clone() }).await?
+            }
+            Ok(false) => {}
+            Err(error) => tracing::warn!("{session_id} goes on without its outside turns: {}", error.code),
         }
-        Ok(())
+        if !self.live.is_changing(&params.choices) {
+            return Ok(());
+        }
+        let is_dsh_taking_over = self.live.present_agent(&params.choices).is_none();
+        self.live.show_change(params).await?;
+        if is_dsh_taking_over { self.importer.fit_budget(&session_id).await } else { Ok(()) }
     }
 
     async fn serve_signals(self: Arc<Self>) {
@@ -78,7 +100,10 @@ impl Services {
             let services = self.clone();
             tokio::spawn(async move {
                 match signal {
-                    Signal::Imported => services.importer.file_waiting().await,
+                    Signal::Imported => {
+                        services.library.state.changed.notify_one();
+                        services.importer.file_waiting().await
+                    }
                     // The command line sees for itself whether the process has ended.
                     Signal::Release { session_id } => _ = services.live.release(&session_id).await,
                 }

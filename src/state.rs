@@ -9,6 +9,7 @@ use std::time::Duration;
 use gangway_dsh::Home;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
+use tokio::sync::Notify;
 
 use crate::error::{Error, Result};
 use crate::{clock, paths, runtime};
@@ -23,6 +24,8 @@ const SET_ASIDE: &str = "damaged-";
 pub struct State {
     path: PathBuf,
     connection: Mutex<Connection>,
+    /// This process may have stored a link or an update.
+    pub changed: Notify,
 }
 
 /// What a new database starts with.
@@ -72,7 +75,7 @@ impl State {
 
     fn connect(path: &Path, contents: &dyn Fn() -> Contents) -> Result<Self> {
         let connection = Connection::open(path).map_err(|cause| failed(path, cause))?;
-        let state = Self { path: path.into(), connection: Mutex::new(connection) };
+        let state = Self { path: path.into(), connection: Mutex::new(connection), changed: Notify::new() };
         if state.with(|connection| migrate(connection, contents))? > MIGRATIONS.len() {
             let message = format!("{} is from a newer Gangway. Update Gangway to use it.", path.display());
             return Err(Error::new("STATE_TOO_NEW", message));

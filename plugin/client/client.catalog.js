@@ -35,9 +35,10 @@ window.__ModuleLoader__.load({
         /** @param {AbortSignal} signal */
         async function load(signal) {
           const offer = await parts.call('/session-import/sources', null, signal)
-          const first = await parts.call('/session-import/scan', {}, signal)
+          const adapterIds = offer.sources.map(({ id }) => id)
+          const first = await parts.call('/session-import/scan', { adapterIds }, signal)
           for (let page = first; page.nextCursor; first.candidates.push(...page.candidates))
-            page = await parts.call('/session-import/scan', { cursor: page.nextCursor }, signal)
+            page = await parts.call('/session-import/scan', { adapterIds, cursor: page.nextCursor }, signal)
           setCatalog({ ...first, ...offer })
         }
         return soon(0, load, onError)

@@ -23,8 +23,10 @@ window.__ModuleLoader__.load({
     }
 
     /** @param {NoticeProps} props */
-    function NoticeRow({ t, node }) {
+    function NoticeRow(props) {
+      const { t, node } = props
       const notice = parsed(node.args)
+      if (notice?.kind === 'diverged') return h(Diverged, { ...props, notice })
       if (notice?.kind === 'agentChanged')
         return h(
           'div',
@@ -35,6 +37,42 @@ window.__ModuleLoader__.load({
       const isKnown = notice?.kind === 'changeRefused' || notice?.kind === 'backgroundTaskEnded'
       const text = isKnown ? t(`notice.${notice.kind}`, notice) : node.outcome?.text
       return h('p', { className: 'gw-notice', role: 'note' }, text)
+    }
+
+    /** @param {NoticeProps & { notice: Notice & { kind: 'diverged' } }} props */
+    function Diverged({ t, parts, ctx, notice: { agent, key, isRewound } }) {
+      const [isBusy, setBusy] = useState(false)
+      const [error, setError] = useState('')
+
+      /** @param {boolean} copy */
+      const importIt = (copy) => parts.call('/session-import/import', { selections: [key], copy })
+
+      async function openCopy() {
+        // A copy that was made earlier is the session that an import now finds.
+        const first = await importIt(false)
+        const isDiverged = first.skipped.some(({ reason }) => reason !== 'already-imported')
+        const { imported, updated, skipped, errors } = isDiverged ? await importIt(true) : first
+        const sessionId = [...imported, ...updated, ...skipped][0]?.sessionId
+        if (!sessionId) throw new Error(errors[0]?.message)
+        await ctx.sessions.refresh()
+        ctx.uiWorkspace.openSession(sessionId)
+      }
+
+      function onClick() {
+        setBusy(true)
+        setError('')
+        openCopy()
+          .catch((it) => setError(it.message))
+          .finally(() => setBusy(false))
+      }
+
+      return h(
+        'div',
+        { className: 'gw-bar gw-notice', role: 'note' },
+        t(isRewound ? 'notice.rewound' : 'notice.bothContinued', { agent }),
+        h(ui.Button, { variant: 'outline', size: 'sm', disabled: isBusy, onClick }, t('notice.openCopy')),
+        error && h('span', { className: 'gw-error', role: 'alert' }, error),
+      )
     }
 
     /** @param {TurnTailProps} props */

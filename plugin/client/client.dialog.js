@@ -47,7 +47,7 @@ window.__ModuleLoader__.load({
           ) ?? [],
         [catalog, workspaceId],
       )
-      const scope = pickedScope || (here.length ? 'here' : 'everywhere')
+      const scope = pickedScope || (here.some((row) => row.source !== 'dsh') ? 'here' : 'everywhere')
       if (catalog && !pickedScope) setScope(scope)
       const groups = useMemo(() => {
         const lower = text.toLowerCase()
@@ -58,13 +58,14 @@ window.__ModuleLoader__.load({
         return (catalog?.sources ?? []).map((it) => ({ ...it, rows: rows.filter((row) => row.source === it.id) }))
       }, [catalog, here, scope, text, hits])
       const shown = useMemo(
-        () => groups.filter((group) => group.rows.length && (!source || group.id === source)),
-        [groups, source],
+        // DSH's own sessions are in the sidebar, and are here only to be found.
+        () => groups.filter(({ id, rows }) => rows.length && (source ? id === source : text || id !== 'dsh')),
+        [groups, source, text],
       )
 
       /** @param {Candidate} row */
       const isEligible = (row) =>
-        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with)) &&
+        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with && row.source !== 'dsh')) &&
         (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
       /** @param {Candidate} row */
       const isSelected = (row) =>
@@ -183,38 +184,6 @@ window.__ModuleLoader__.load({
         ),
       )
 
-      const stranded = catalog?.stranded.map(({ key, sessionId }) =>
-        h(
-          'div',
-          { key, className: 'gw-bar' },
-          h(
-            'span',
-            { className: 'gw-fill' },
-            t('stranded', {
-              agent: agents.find(({ value }) => key.startsWith(`${value}:`))?.label ?? key,
-              title: ctx.sessions.list.getSnapshot().byId[sessionId]?.title ?? sessionId,
-            }),
-          ),
-          [...agents, dsh].map(({ value: to, label }) =>
-            h(
-              ui.Button,
-              { key: to, size: 'sm', variant: 'outline', disabled: isBusy, onClick: () => handOver(key, to) },
-              t('handOver', { agent: label }),
-            ),
-          ),
-        ),
-      )
-      /** @type {(key: string, to: Agent) => Promise<void>} */
-      const handOver = (key, to) =>
-        parts
-          .call('/session-import/import', { selections: [key], with: to })
-          .then(({ imported, updated, skipped, errors }) =>
-            errors.length
-              ? setError(errors[0].message)
-              : actions.open([...imported, ...updated, ...skipped][0].sessionId ?? ''),
-          )
-          .catch((error) => setError(error.message))
-
       /** @type {(row: Candidate, count: number | undefined) => React.ReactElement} */
       const drawRow = (row, count) =>
         h(parts.Row, {
@@ -272,7 +241,6 @@ window.__ModuleLoader__.load({
             { className: previewed ? 'gw-browse gw-covered' : 'gw-browse' },
             filters,
             problems.length > 0 && h('div', { className: 'gw-notices gw-error', role: 'alert' }, problems.join('\n')),
-            Boolean(stranded?.length) && h('div', { className: 'gw-notices' }, stranded),
             shown.length
               ? h(parts.List, { ...shared, groups: shown, drawRow })
               : h('div', { className: 'gw-list gw-empty' }, emptiness()),

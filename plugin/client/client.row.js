@@ -15,6 +15,7 @@ window.__ModuleLoader__.load({
       updated: 'success',
       failed: 'danger',
       'already-imported': 'neutral',
+      'in-dsh': 'neutral',
       ready: 'quiet',
       'new-turns': 'info',
     }
@@ -25,7 +26,9 @@ window.__ModuleLoader__.load({
      */
     function statusOf(row, outcome) {
       if (outcome?.status === 'skipped' && outcome.reason !== 'cancelled') return outcome.reason
+      if (outcome?.status === 'updated' && outcome.pending) return 'pending'
       if (outcome && outcome.status !== 'skipped') return outcome.status
+      if (row.status === 'imported' && row.source === 'dsh') return 'in-dsh'
       if (row.status === 'ready' && row.workspace.kind === 'missing') return 'folder-gone'
       return row.status === 'imported' ? 'already-imported' : row.status
     }
@@ -126,8 +129,7 @@ window.__ModuleLoader__.load({
             onChange: (event) => actions.chooseFolder(key, event.target.value),
           }),
         outcome?.status === 'failed' && h('div', { className: 'gw-facts gw-error', role: 'alert' }, outcome.message),
-        (needsCopy || status === 'session-open') &&
-          h('div', { className: 'gw-facts gw-advice' }, t(`advice.${status}`)),
+        (needsCopy || status === 'pending') && h('div', { className: 'gw-facts gw-advice' }, t(`advice.${status}`)),
       )
       return h(
         'div',

@@ -20,7 +20,7 @@ export function pickOf(ctx, session) {
  * @returns {Promise<Choices>}
  */
 export async function choicesOf(ctx, session) {
-  const presets = session.header.agentPreset ? [session.header.agentPreset] : []
+  const presets = [session.header.agentPreset ?? null]
   /** @type {Map<string, Selection>} */
   const used = new Map()
   /** @type {Set<string>} */

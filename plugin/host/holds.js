@@ -53,6 +53,8 @@ export class Holds {
 
 export class Hold {
   takers = 0
+  /** The hold itself is changing the queue. */
+  isRearranging = false
   #agent
   #onEnd
   #ended = Promise.withResolvers()
@@ -154,6 +156,7 @@ export class Hold {
 
   /** @param {Message} message */
   messageCame({ id, source }) {
+    if (this.isRearranging) return
     this.#hasNews ||= source.kind === 'user' || this.#agent.inbox.nextTurn.some((it) => it.id === id)
   }
 
@@ -204,8 +207,11 @@ export class Hold {
 
   /** @param {() => void} changeQueue */
   #quietly(changeQueue) {
-    const hadNews = this.#hasNews
-    changeQueue()
-    this.#hasNews = hadNews
+    this.isRearranging = true
+    try {
+      changeQueue()
+    } finally {
+      this.isRearranging = false
+    }
   }
 }

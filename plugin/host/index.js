@@ -10,6 +10,7 @@ import { Modes } from './modes.js'
 import { noticeHandlers } from './notices.js'
 import { mountRoutes } from './routes.js'
 import { Selections } from './selection.js'
+import { sessionHandlers } from './sessions.js'
 import { serveDshAgent } from './taken-over.js'
 import { followTurns } from './turn-events.js'
 import { turnHandlers } from './turns.js'
@@ -46,9 +47,10 @@ export async function apply(ctx, config) {
   /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
     ...imageHandlers(ctx),
-    ...logHandlers(ctx, ended, listing),
+    ...logHandlers(ctx, { ended, listing, holds }),
     ...noticeHandlers(ctx),
     ...selections.handlers(),
+    ...sessionHandlers(ctx, holds, ended),
     ...turnHandlers(ctx, holds, modes),
     ...workspaceHandlers(ctx, listing),
   }))

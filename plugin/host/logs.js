@@ -1,113 +1,115 @@
 // Writes session logs through DSH, each only after DSH's strict reader has accepted all of it.
 import { deriveEventMessage, interruptedTurnClosers } from '@deepseek-ai/dsh-session'
-import { sessionFormatCatalog as format } from '@deepseek-ai/dsh-session-format-catalog'
-import { blockCount, messagesOf } from './history.js'
-import { CodedError } from './rpc.js'
+import { Checker } from './checker.js'
+import { blockCount, eventsOf, messagesOf } from './history.js'
+import { OpenLog } from './open-log.js'
 
-/** @import { Context, DshEvent, LogHandle, LogHeader } from '../dsh.js' */
+/** @import { Agent, Context, DshEvent, LogHeader } from '../dsh.js' */
+/** @import { Holds } from './holds.js' */
+/** @import { Listing } from './listing.js' */
 
-/** `append` accepts logs that DSH later refuses to open. These are the checks that opening makes. */
-class Checker {
-  #ctx
-  #header
-  #inherited
-  #reader
-  #checkpoint = {}
-  #seq = 0
-
-  /**
-   * @param {Context} ctx
-   * @param {LogHeader} header
-   * @param {number} inherited How many events a branch has from its parent.
-   */
-  constructor(ctx, header, inherited) {
-    this.#inherited = inherited
-    this.#ctx = ctx
-    this.#header = header
-    const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, inherited)
-    this.#reader = format.createRestore(encoded, { recovery: 'strict', validation: 'current' })
-  }
-
-  /** @param {DshEvent[]} events */
-  add(events) {
-    rejecting(() => {
-      for (const event of events) this.#reader.decodeRow(format.encodeCurrentEvent(event))
-      this.#fold(events)
-    })
-  }
-
-  finish() {
-    rejecting(() => {
-      this.#reader.finish()
-      // A fold validates the state that it starts from, so the last state needs one more.
-      this.#fold([])
-    })
-  }
-
-  /** @param {DshEvent[]} events */
-  #fold(events) {
-    const { sessionProjections } = this.#ctx
-    this.#checkpoint = sessionProjections.restore(
-      this.#checkpoint,
-      events,
-      this.#seq,
-      this.#header,
-      this.#inherited,
-    ).checkpoint
-    this.#seq += events.length
-  }
-}
-
-/** @param {() => void} check */
-function rejecting(check) {
-  try {
-    check()
-  } catch (error) {
-    const message = `DSH would not be able to open this session (${error}). Nothing was written. Please report this.`
-    throw new CodedError({ code: 'LOG_REJECTED', message })
-  }
-}
+/**
+ * A log that the engine has opened, cold or not.
+ * @typedef {object} Target
+ * @property {DshEvent[]} events
+ * @property {Checker} [checker] Missing if the log cannot be written now.
+ * @property {(part: DshEvent[], isLast: boolean) => Promise<void>} write
+ * @property {() => unknown} close
+ */
 
 /**
  * @param {Context} ctx
- * @param {AbortSignal} [ended] The engine has died, and will close nothing.
- * @param {import('./listing.js').Listing} [listing]
+ * @param {{ ended: AbortSignal, listing: Listing, holds: Holds }} [web] What only DSH Web has. `ended` means that the
+ *   engine has died, and will close nothing.
  * @returns {import('./rpc.js').Handlers}
  */
-export function logHandlers(ctx, ended, listing) {
+export function logHandlers(ctx, web) {
   const store = ctx.sessionPersistence
-  /**
-   * `closers` end a turn that a crash left open, and go out with the next part.
-   * @type {Map<string, { header: LogHeader, handle?: LogHandle, checker: Checker, stored: DshEvent[], closers: DshEvent[], parts: DshEvent[][] }>}
-   */
+  /** @type {Map<string, { target?: Target, parts: DshEvent[][], closed: PromiseWithResolvers<void> }>} */
   const logs = new Map()
 
   /** @param {string} id */
   function opened(id) {
-    const log = logs.get(id)
-    if (!log) throw new Error('the log is not open')
-    return log
+    const { target, parts = [] } = logs.get(id) ?? {}
+    if (!target?.checker) throw new Error('the log is not open for writing')
+    return { ...target, checker: target.checker, parts }
   }
 
   /** @param {string} id */
   async function close(id) {
-    const handle = logs.get(id)?.handle
-    logs.delete(id)
-    await handle?.close()
+    const log = logs.get(id)
+    try {
+      await log?.target?.close()
+    } finally {
+      logs.delete(id)
+      log?.closed.resolve()
+    }
   }
-  ended?.addEventListener('abort', () => Promise.allSettled([...logs.keys()].map(close)))
+  web?.ended.addEventListener('abort', () => Promise.allSettled([...logs.keys()].map(close)))
 
-  /** @param {Promise<LogHandle>} opening */
+  /**
+   * @template {{ close(): unknown }} Opened
+   * @param {Promise<Opened>} opening
+   */
   async function own(opening) {
-    const handle = await opening
-    if (!ended?.aborted) return handle
-    await handle.close()
-    throw ended.reason
+    const it = await opening
+    if (!web?.ended.aborted) return it
+    await it.close()
+    throw web.ended.reason
   }
 
-  /** @param {Error} error */
-  function unlessOwned(error) {
-    if (error.name !== 'SessionAlreadyOwnedError') throw error
+  /**
+   * @param {LogHeader} header
+   * @param {boolean} isStored
+   * @returns {Promise<Target>}
+   */
+  async function openCold(header, isStored) {
+    let handle = isStored ? await store.open(header.id, 'write').catch(unlessOwned) : undefined
+    const isWritable = Boolean(handle) || !isStored
+    if (!isWritable) handle = await store.open(header.id, 'read')
+    const close = () => handle?.close()
+    return closingOnFailure(close, async () => {
+      const stored = [...((await handle?.read())?.events ?? [])]
+      // They end a turn that a crash left open, and go out with the first part.
+      const closers = interruptedTurnClosers(stored)
+      const events = [...stored, ...closers]
+      const checker = isWritable
+        ? new Checker(ctx, handle?.header ?? header, handle?.inheritedEventCount ?? 0)
+        : undefined
+      checker?.add(events)
+      /** @type {Target['write']} */
+      async function write(next, isLast) {
+        handle ??= await own(store.create(header))
+        const part = [...closers.splice(0), ...next]
+        await handle.append(part)
+        await handle.flush()
+        for (const event of part) stored.push(event)
+        if (isLast) web?.listing.prepare(handle, stored)
+      }
+      return { events, checker, write, close }
+    })
+  }
+
+  /**
+   * @param {Holds} holds
+   * @param {Agent} agent
+   * @param {import('../wire.js').OpenLog} request
+   * @returns {Promise<Target>}
+   */
+  async function openLive(holds, agent, { header, fromPositionOf }) {
+    const { session } = agent
+    const hold = agent.status === 'idle' ? holds.take(agent) : undefined
+    const close = () => hold?.release()
+    return closingOnFailure(close, async () => {
+      await hold?.exclusively(() => {})
+      const all = await eventsOf(ctx, agent.id)
+      const events = fromPositionOf ? fromPosition(all, fromPositionOf) : all
+      const [whose, inherited] = fromPositionOf ? [header, 0] : [session.header, session.inheritedEventCount]
+      const checker = hold && new Checker(ctx, whose, inherited)
+      if (!fromPositionOf) checker?.add(all)
+      const log = hold && new OpenLog(ctx, agent, hold, Boolean(fromPositionOf))
+      return { events, checker, write: async (part) => log?.append(part), close }
+    })
   }
 
   /** @param {DshEvent} event */
@@ -122,44 +124,67 @@ export function logHandlers(ctx, ended, listing) {
   }
 
   return {
-    async 'log/open'({ header: fresh, isStored }) {
-      const { id } = fresh
-      const handle = isStored ? await own(store.open(id, 'write')).catch(unlessOwned) : undefined
-      const isWritable = Boolean(handle) || !isStored
-      const source = isStored && (handle ?? (await store.open(id, 'read')))
-      const header = source ? source.header : fresh
-      const checker = new Checker(ctx, header, source ? source.inheritedEventCount : 0)
-      logs.set(id, { header, handle: source || undefined, checker, stored: [], closers: [], parts: [] })
-      const stored = source ? (await source.read()).events : []
-      Object.assign(opened(id), { stored: [...stored], closers: interruptedTurnClosers(stored) })
-      const events = [...stored, ...opened(id).closers]
-      if (isWritable) checker.add(events)
-      return { events: events.map(outlined), isWritable }
+    async 'log/open'(request) {
+      const { header, isStored, fromPositionOf } = request
+      while (logs.has(header.id)) await logs.get(header.id)?.closed.promise
+      /** @type {NonNullable<ReturnType<typeof logs.get>>} */
+      const log = { parts: [], closed: Promise.withResolvers() }
+      logs.set(header.id, log)
+      const agent = web && ctx.agents.get(header.id)
+      if (fromPositionOf && !agent) return { events: [], isWritable: false }
+      log.target = await own(web && agent ? openLive(web.holds, agent, request) : openCold(header, isStored))
+      return { events: log.target.events.map(outlined), isWritable: Boolean(log.target.checker) }
     },
+
     async 'log/read'({ sessionId }) {
       const handle = await store.open(sessionId, 'read')
       const { events } = await handle.read().finally(() => handle.close())
       const title = events.findLast(({ type }) => type === 'session/title')?.data.title
       return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages: messagesOf(events) }
     },
+
     'log/stage'({ sessionId, events }) {
-      const log = opened(sessionId)
-      log.checker.add(events)
-      log.parts.push([...log.closers.splice(0), ...events])
+      const { checker, parts } = opened(sessionId)
+      checker.add(events)
+      parts.push(events)
     },
 
     'log/verify': ({ sessionId }) => opened(sessionId).checker.finish(),
 
-    async 'log/write'({ sessionId }) {
-      const log = opened(sessionId)
-      log.handle ??= await own(store.create(log.header))
-      const part = log.parts.shift() ?? []
-      await log.handle.append(part)
-      await log.handle.flush()
-      for (const event of part) log.stored.push(event)
-      if (!log.parts.length) listing?.prepare(log.handle, log.stored)
+    'log/write'({ sessionId }) {
+      const { parts, write } = opened(sessionId)
+      return write(parts.shift() ?? [], !parts.length)
     },
 
     'log/close': ({ sessionId }) => close(sessionId),
   }
+}
+
+/**
+ * @param {DshEvent[]} events
+ * @param {string} provider
+ */
+function fromPosition(events, provider) {
+  const at = events.findLastIndex(({ type, data }) => {
+    const source = type === 'assistant/message' ? data.message.source : undefined
+    return source?.provider === provider && source.replayState
+  })
+  return at < 0 ? [] : events.slice(at)
+}
+
+/**
+ * @template T
+ * @param {() => unknown} close
+ * @param {() => Promise<T>} open
+ */
+const closingOnFailure = (close, open) =>
+  open().catch(async (error) => {
+    await close()
+    throw error
+  })
+
+/** @param {Error} error */
+function unlessOwned(error) {
+  if (error.name !== 'SessionAlreadyOwnedError') throw error
+  return undefined
 }

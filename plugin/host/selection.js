@@ -92,17 +92,18 @@ export class Selections {
    * @param {Message} message
    */
   #messageCame(agent, message) {
-    if (message.source.kind !== 'user' || this.#holds.of(agent)?.isInOwnTurn) return
+    const hold = this.#holds.of(agent)
+    if (message.source.kind !== 'user' || hold?.isRearranging) return
     const isSteer = agent.inbox.nextStep.some(({ id }) => id === message.id)
-    const isIdle = agent.status === 'idle'
+    const isIdle = agent.status === 'idle' || hold?.isInOwnTurn
     // A steer would overtake a prompt that is held, or reach the agent that is being left.
-    if (
-      isSteer &&
-      (isIdle ? this.#holds.of(agent) && agent.inbox.nextTurn.length : this.#modes.isLeaving(agent.session))
-    ) {
+    if (isSteer && (isIdle ? hold && agent.inbox.nextTurn.length : this.#modes.isLeaving(agent.session))) {
       agent.inbox.remove(message.id)
       agent.inbox.append('next-turn', message)
-    } else if (isIdle) this.#settle(agent)
+    } else if (isIdle) {
+      this.#settle(agent)
+      this.#holds.of(agent)?.messageCame(message)
+    }
   }
 
   /**

@@ -182,15 +182,16 @@ impl Checks {
             self.add(
                 "import",
                 Level::Warning,
-                format!("{} has new turns that wait. Restart DSH Web.", update.key),
+                format!("{} has new turns that wait for DSH Web to add them.", update.key),
             );
         }
         for link in library.stranded_links()? {
             let (key, session) = (link.key(), link.session_id);
             let message = format!(
-                "The Claude session of {session} is gone. Run `gangway import {key} --with claude`, or `--with dsh`."
+                "The Claude session of {session} is gone. Its next prompt offers to go on from DSH's history, as does \
+                 `gangway import {key} --with claude`, or `--with dsh`."
             );
-            self.add("link", Level::Warning, message);
+            self.add("link", Level::Ok, message);
         }
         Ok(())
     }

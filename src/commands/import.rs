@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
@@ -12,11 +13,13 @@ use super::terminal::{self, Bar, cell};
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
-use crate::library::{Filter, Library};
+use crate::library::{Filter, Library, Status};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::signals::Signal;
 use crate::state::Agent;
+
+const DSH_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +76,7 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
         let dsh = writer.as_ref().map(OneShot::dsh).map_err(Clone::clone);
         dsh.inspect(|dsh| library.redact_all_but(dsh.config.ignored_variables()))
     };
-    let report = import::run(&library, &lock, &request, &mut connect, &mut |at| {
+    let mut report = import::run(&library, &lock, &request, &mut connect, &mut |at| {
         bar.show((at.completed as f64 + at.fraction) / at.total as f64, &at.key);
         ControlFlow::Continue(())
     });
@@ -88,20 +91,41 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
     }
     if !request.dry_run {
         library.save_cache();
-        if let Err(error) = Signal::Imported.send(&library.home) {
-            terminal::note(&format!("warning: {error}"));
+        drop(lock);
+        match Signal::Imported.send(&library.home) {
+            Ok(_) => wait_for_dsh(&library, &mut report.updated)?,
+            Err(error) => terminal::note(&format!("warning: {error}")),
         }
     }
     Ok(report)
 }
 
+/// Only the DSH that has a session open can add to it.
+fn wait_for_dsh(library: &Library, updated: &mut [Imported]) -> Result<()> {
+    let deadline = Instant::now() + DSH_PATIENCE;
+    while updated.iter().any(|it| it.pending) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(50));
+        let waiting = library.state.updates()?;
+        for it in updated.iter_mut() {
+            it.pending &=
+                waiting.iter().any(|update| update.session_id == it.session_id && !update.is_written);
+        }
+    }
+    Ok(())
+}
+
 fn request(args: Args, library: &Library) -> Result<Request> {
     let mut keys = args.keys;
     if args.all {
-        let listing =
-            library.list(&Filter { sources: args.source.into_iter().collect(), ..Filter::default() })?;
+        let sources = args.source.map_or_else(|| library.agents_sources(), |source| vec![source]);
+        let listing = library.list(&Filter { sources, ..Filter::default() })?;
         warn_of(&listing.problems);
-        keys = listing.sessions.into_iter().rev().map(|row| row.key).collect();
+        // A session that began in DSH is listed under its thread's key, and `--with` would make a second one.
+        let rows = listing
+            .sessions
+            .into_iter()
+            .filter(|it| it.conversation.hidden.is_none() || it.status != Status::Imported);
+        keys = rows.rev().map(|row| row.key).collect();
     } else if let Some(source) = args.source {
         let prefix = format!("{}:", library.store(&source)?.id);
         if let Some(other) = keys.iter().find(|key| !key.starts_with(&prefix)) {
@@ -112,7 +136,8 @@ fn request(args: Args, library: &Library) -> Result<Request> {
         }
     }
     let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
-    Ok(Request { keys, agent: args.with, cwd, last: args.last, copy: args.copy, dry_run: args.dry_run })
+    let Args { with: agent, last, copy, dry_run, .. } = args;
+    Ok(Request { keys, agent, cwd, last, copy, dry_run, ..Request::default() })
 }
 
 fn print(report: &Report, dry_run: bool) -> Result<()> {
@@ -120,7 +145,12 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         let left_out = Some(terminal::left_out(&it.left_out)).filter(|counts| !counts.is_empty());
         let left_out = left_out.map(|counts| format!("; left out: {counts}")).unwrap_or_default();
         let detail = format!("{} messages in {}, with {}{left_out}", it.messages, it.cwd, it.with.name());
-        (it.key.clone(), if dry_run { format!("would be {verb}") } else { verb.into() }, detail)
+        let result = match it.pending {
+            _ if dry_run => format!("would be {verb}"),
+            true => "to be updated after its turn".into(),
+            false => verb.into(),
+        };
+        (it.key.clone(), result, detail)
     };
     let rows =
         (report.imported.iter().map(|it| written("imported", it)))

@@ -24,13 +24,13 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct Which {
-    /// Only this agent's conversations: claude, codex, gemini, opencode or pi
+    /// Only this agent's conversations: claude, codex, gemini, opencode, pi or dsh
     #[arg(long)]
     source: Option<String>,
     /// Only conversations in this folder
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// Also subagent, archived, empty, headless and copied conversations
+    /// Also subagent, archived, empty, headless and copied conversations, and the other keys of a listed one
     #[arg(long)]
     hidden: bool,
 }
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     warn_of(&listing.problems);
     if listing.sessions.is_empty() {
-        let roots = library.stores.iter().flat_map(|store| store.roots());
+        let roots = library.sources().flat_map(|store| store.roots());
         let roots: String = roots.map(|root| format!("\n  {}", root.display())).collect();
         terminal::note(&format!("No conversations found. Gangway looks in:{roots}"));
         return Ok(());
@@ -77,7 +77,7 @@ fn count(library: &Library, rows: &mut [Row]) -> Vec<Problem> {
     let (bar, total, done) = (Bar::new(), rows.len() as f64, std::sync::atomic::AtomicU32::new(0));
     let count = |row: &mut Row| {
         bar.show(f64::from(done.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) / total, &row.key);
-        let count = library.count_messages(&row.conversation, &mut |_| ControlFlow::Continue(()));
+        let count = library.count_messages(row.fullest(), &mut |_| ControlFlow::Continue(()));
         count
             .map(|count| row.message_count = Some(count))
             .err()

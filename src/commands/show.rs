@@ -24,8 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    let mut conversation = library.find(&args.key)?;
-    conversation.title = library.redacted(&conversation.title);
+    let row = library.row(&args.key)?;
+    let conversation = Conversation { title: library.redacted(&row.title), ..row.conversation.clone() };
     let format: &dyn Format = if args.json { &Json } else { &Text };
     let mut out = BufWriter::new(io::stdout().lock());
     format.head(&mut out, &conversation).map_err(output_failed)?;
@@ -34,7 +34,7 @@ pub fn run(args: &Args) -> Result<()> {
     let bar = std::cell::RefCell::new(Some(Bar::new()));
     let mut written = Ok(());
     let left_out = library.read(
-        &conversation,
+        row.fullest(),
         &mut |at| {
             bar.borrow().iter().for_each(|bar| bar.show(at.fraction(), &args.key));
             ControlFlow::Continue(())

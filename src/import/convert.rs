@@ -3,15 +3,14 @@
 use std::ops::ControlFlow;
 
 use gangway_agent::DEFAULT_MODEL;
-use gangway_dsh::{Event, Outline, Plan, Projector, Remainders, SaveImage, Selection};
+use gangway_dsh::{Event, Outline, Plan, Projector, SaveImage, Selection};
 use gangway_transcript::{Body, LeftOut, Reason, Sink};
 
-use super::compare::{Additions, Place};
 use super::plan::Job;
 use crate::clock;
 use crate::config::Config;
 use crate::error::Result;
-use crate::library::Library;
+use crate::library::{Additions, Library, Place, in_pieces};
 use crate::state::Agent;
 
 /// Takes the fraction of the pass that is done.
@@ -29,6 +28,8 @@ pub struct Conversion<'a> {
     pub job: &'a Job,
     pub log: Outline,
     pub wanted: Wanted,
+    /// A replay state vouches for the whole log before it, so a thread that is behind gets none.
+    pub is_thread_behind: bool,
 }
 
 pub struct Converted {
@@ -46,14 +47,7 @@ impl Job {
         advance: &mut Advance,
         sink: &mut Sink,
     ) -> Result<LeftOut> {
-        let (mut remainders, mut flow) =
-            (Remainders::new(log, &self.import.session_id), ControlFlow::Continue(()));
-        let left_out = self.read_whole(library, advance, &mut |entry| {
-            flow = remainders.split(entry).into_iter().try_for_each(&mut *sink);
-            flow
-        })?;
-        let _ = remainders.finish().filter(|_| flow.is_continue()).map(sink);
-        Ok(left_out)
+        in_pieces(log, &self.import.session_id, sink, |sink| self.read_whole(library, advance, sink))
     }
 
     fn read_whole(&self, library: &Library, advance: &mut Advance, sink: &mut Sink) -> Result<LeftOut> {
@@ -128,7 +122,10 @@ impl Conversion<'_> {
             now: clock::now(),
             selection: (with_claude && !self.job.is_update())
                 .then(|| Selection::new(provider, DEFAULT_MODEL)),
-            thread: link.as_ref().map(|link| (link.agent.clone(), link.thread_id.clone())),
+            thread: link
+                .as_ref()
+                .filter(|_| !self.is_thread_behind)
+                .map(|link| (link.agent.clone(), link.thread_id.clone())),
             budget: (!with_claude).then_some(self.config.context_budget_tokens.0),
         }
     }

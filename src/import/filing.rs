@@ -13,15 +13,7 @@ impl Importer {
     /// Returns each session's Workspace, or why it has none.
     pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {
         let library = &self.library;
-        for update in
-            library.off_thread(|it| it.state.updates()).await?.into_iter().filter(|it| it.is_written)
-        {
-            if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
-            {
-                tracing::warn!("{} is listed with its old time: {}", update.session_id, error.code);
-            }
-            library.off_thread(move |it| it.state.remove_update(&update)).await?;
-        }
+        self.publish_updates().await?;
         let whole = library.off_thread(|library| {
             let is_whole =
                 |it: &Import| it.stage >= Stage::Hydrated && library.home.log(&it.session_id).is_some();
@@ -36,6 +28,18 @@ impl Importer {
             self.advance(members.filter(|id| filed.contains_key(id)).collect(), Stage::Committed).await?;
         }
         Ok(filed)
+    }
+
+    pub(super) async fn publish_updates(&self) -> Result<()> {
+        let updates = self.library.off_thread(|it| it.state.updates()).await?;
+        for update in updates.into_iter().filter(|it| it.is_written) {
+            if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
+            {
+                tracing::warn!("{} is listed with its old time: {}", update.session_id, error.code);
+            }
+            self.library.off_thread(move |it| it.state.remove_update(&update)).await?;
+        }
+        Ok(())
     }
 
     async fn advance(&self, session_ids: Vec<String>, stage: Stage) -> Result<()> {

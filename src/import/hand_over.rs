@@ -35,6 +35,7 @@ pub fn run(
             with: agent,
             messages: 0,
             left_out,
+            pending: false,
         }));
     }
 

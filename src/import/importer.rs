@@ -9,12 +9,13 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use ts_rs::TS;
 
-use super::{Dsh, Lock, Progress, Report, Request};
+use super::{Dsh, Lock, Outcome, Progress, Report, Request};
 use crate::clock;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::library::Library;
+use crate::library::{Library, Scope};
 use crate::rpc::Peer;
+use crate::runtime::blocking;
 use crate::state::{Agent, Stage};
 
 pub struct Importer {
@@ -59,7 +60,7 @@ impl Importer {
     ) -> Result<Report> {
         let turn = self.turn.clone().lock_owned().await;
         let ((caller, result), importer) = (oneshot::channel(), self.clone());
-        let dsh = Dsh { host: self.host.clone(), config: self.config.clone(), runtime: Handle::current() };
+        let dsh = self.dsh();
         tokio::task::spawn_blocking(move || {
             let (library, activity) = (&importer.library, &importer.activity);
             let report = Lock::acquire(library).map(|lock| {
@@ -79,6 +80,28 @@ impl Importer {
         result.await.map_err(|_| Error::internal("an import panicked"))?
     }
 
+    /// Does not wait for a batch that is running. `None` if no session holds the conversation, or it is unchanged.
+    pub async fn update(&self, key: &str, scope: Scope) -> Result<Option<Outcome>> {
+        let (dsh, key) = (self.dsh(), key.to_owned());
+        let outcome = self
+            .library
+            .off_thread(move |library| {
+                super::update(library, &dsh, &key, &Request { scope, ..Request::default() })
+            })
+            .await?;
+        self.publish_updates().await.map(|()| outcome)
+    }
+
+    /// Before DSH's agent takes over an open session, which must be held.
+    pub async fn fit_budget(&self, session_id: &str) -> Result<()> {
+        let (dsh, session_id) = (self.dsh(), session_id.to_owned());
+        blocking(move || super::fit::run(&dsh, &session_id)).await
+    }
+
+    fn dsh(&self) -> Dsh {
+        Dsh { host: self.host.clone(), config: self.config.clone(), runtime: Handle::current() }
+    }
+
     /// Files what the command line has imported.
     pub async fn file_waiting(&self) {
         let _turn = self.turn.lock().await;
@@ -87,7 +110,7 @@ impl Importer {
         }
     }
 
-    /// At the start, while every session is still cold: completes half-written logs, and updates that waited.
+    /// At the start: completes the logs that a crash left half-written.
     pub async fn resume(self: Arc<Self>) {
         for (key, agent) in self.library.off_thread(unfinished).await.unwrap_or_default() {
             let report = self
@@ -108,15 +131,6 @@ fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
     let imports = library.state.uncommitted_imports()?.into_iter();
     let begun = imports.filter(|it| it.stage < Stage::Hydrated && library.home.log(&it.session_id).is_some());
     let mut work: Vec<_> = begun.map(|import| (import.key, import.agent)).collect();
-    for update in library.state.updates()?.into_iter().filter(|update| !update.is_written) {
-        match library.home.log(&update.session_id) {
-            Some(_) => {
-                let import = library.state.import_of_session(&update.session_id)?;
-                work.push((update.key, import.map_or(Agent::Claude, |import| import.agent)));
-            }
-            None => library.state.remove_update(&update)?,
-        }
-    }
     // With its source gone, naming an agent would hand the session over.
     work.retain(|(key, _)| library.find(key).is_ok());
     Ok(work)

@@ -9,7 +9,7 @@ use super::convert::{Advance, Conversion, Converted, Wanted};
 use super::plan::{Decision, Job, decide};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::library::Library;
+use crate::library::{Library, Scope};
 
 const MAX_LOG_BYTES: usize = 256 << 20;
 const HELD_BYTES: usize = 4 << 20;
@@ -68,10 +68,12 @@ pub fn ahead(
     advance: &mut Advance,
 ) -> Option<(Box<Job>, Measured)> {
     let Decision::Write(job) = decide(library, request, key, stored).ok()? else { return None };
-    if job.has_log || request.last.is_some() {
+    if job.has_log || request.last.is_some() || request.scope != Scope::Everything {
         return None;
     }
     let (log, wanted) = (Outline::default(), Wanted::AfterTurns(0));
-    let measured = measure(&Conversion { library, config, job: &job, log, wanted }, advance).ok()?;
+    let measured =
+        measure(&Conversion { library, config, job: &job, log, wanted, is_thread_behind: false }, advance)
+            .ok()?;
     Some((job, measured))
 }

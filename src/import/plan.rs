@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use gangway_dsh::Outline;
 use gangway_stores::{Conversation, Hidden};
 use gangway_transcript::Entry;
 
 use super::Request;
 use crate::error::{Error, Result};
-use crate::library::Library;
+use crate::library::{DSH, Library, Pair, Scope};
 use crate::state::{Agent, Import, Stage, ThreadLink};
 use crate::{clock, paths};
 
@@ -20,9 +21,10 @@ pub enum Decision {
     HandOver(ThreadLink, Agent),
 }
 
+#[derive(Clone)]
 pub struct Job {
     pub conversation: Conversation,
-    /// In place of the conversation's store, where that is gone.
+    /// In place of the conversation's store, where that is gone or only its end is wanted.
     pub recalled: Option<Vec<Entry>>,
     pub import: Import,
     /// Set if the session is, or is to be, this very Claude session.
@@ -34,6 +36,13 @@ impl Job {
     /// The session is whole, and can only gain turns.
     pub fn is_update(&self) -> bool {
         self.import.stage >= Stage::Hydrated
+    }
+
+    pub fn beside<'a>(&'a self, log: &'a Outline, scope: Scope) -> Pair<'a> {
+        let Import { session_id, key, agent, copy, .. } = &self.import;
+        // After `/clear` or a hand-over, the imported turns are those of another Claude session.
+        let is_origin = *session_id == gangway_dsh::session_id(key, agent.name(), *copy);
+        Pair { source: &self.conversation, session_id, log, link: self.link.as_ref(), is_origin, scope }
     }
 }
 
@@ -47,6 +56,27 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
         }
         (found, _) => found?,
     };
+    if conversation.source == DSH {
+        return Ok(Decision::Skip { session_id: conversation.id });
+    }
+    // A copy of a thread that was rewound takes the thread over, since its old session can no longer follow it.
+    if let Some(link) = held_link.as_ref().filter(|_| request.copy)
+        && library.compare_thread(link, &conversation)?.is_rewound
+    {
+        let request = Request { agent: request.agent.or(Some(Agent::Claude)), ..request.clone() };
+        return plan(library, &request, conversation, None, stored);
+    }
+    plan(library, request, conversation, held_link, stored)
+}
+
+fn plan(
+    library: &Library,
+    request: &Request,
+    conversation: Conversation,
+    held_link: Option<ThreadLink>,
+    stored: &HashSet<String>,
+) -> Result<Decision> {
+    let key = &conversation.key();
     let earlier = library.state.imports_of(key)?;
     let target = Target::choose(request, &conversation, &earlier, held_link.as_ref(), stored)?;
     let recorded = earlier.iter().find(|import| import.session_id == target.session_id);

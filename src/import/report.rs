@@ -29,6 +29,10 @@ pub struct Imported {
     pub messages: u64,
     #[ts(type = "Record<string, number>")]
     pub left_out: LeftOut,
+    /// The session is in a turn, and gets the messages when that ends.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub pending: bool,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -50,7 +54,6 @@ pub struct Skipped {
 pub enum SkipReason {
     AlreadyImported,
     Cancelled,
-    SessionOpen,
     BothContinued,
     SourceRewound,
 }
@@ -59,9 +62,6 @@ impl SkipReason {
     fn advice(self) -> Option<&'static str> {
         match self {
             Self::AlreadyImported | Self::Cancelled => None,
-            Self::SessionOpen => {
-                Some("Its session is open in DSH. The new turns are added when DSH next starts.")
-            }
             Self::BothContinued => Some(
                 "It went on both at its source and in DSH, so nothing was changed. `--copy` imports it as a separate session.",
             ),

@@ -1,22 +1,18 @@
 //! Takes one import from its source to a whole log, or adds to a log what its source has gained.
 
-use gangway_dsh::{Event, Header, Outline};
-use gangway_transcript::Image;
-use serde_json::value::RawValue;
+use gangway_dsh::{Header, Outline};
+use gangway_transcript::{Body, Image, LeftOut, Sink};
 
-use super::compare::compare;
 use super::convert::{Advance, Conversion, Converted, Wanted};
 use super::measure::{Measured, measure};
+use super::parts::Parts;
 use super::plan::Job;
 use super::{Dsh, Imported, Outcome, Request, SkipReason};
 use crate::error::{Error, Result};
-use crate::library::Library;
+use crate::library::{Difference, Library, Scope, compare_ends};
 use crate::paths;
 use crate::state::{Agent, Import, Stage, Update};
-use crate::wire::host::{CloseLog, OpenLog, SaveImage, StagePart, VerifyLog, WritePart};
-
-/// A part ends with the turn that takes it past this. DSH handles a part without yielding.
-const PART_BYTES: usize = 256 << 10;
+use crate::wire::host::{OpenLog, OpenedLog, SaveImage, WritePart};
 
 pub fn write(
     library: &Library,
@@ -32,19 +28,27 @@ pub fn write(
     }
     let preset = (import.agent == Agent::Claude).then(|| gangway_claude::INFO.id.into());
     let header = Header::new(import.session_id.clone(), import.created_at, import.cwd.clone(), preset);
+    let open =
+        |from_position_of| OpenLog { header: header.clone(), is_stored: job.has_log, from_position_of };
     let writer = Writer { library, dsh, job: &job, request };
-    let outcome = dsh.call(OpenLog { header, is_stored: job.has_log }).and_then(|opened| {
-        writer.run(opened.events.into_iter().collect(), opened.is_writable, measured, advance)
-    });
-    let closed = dsh.call(CloseLog { session_id: import.session_id.clone() });
-    let outcome = outcome?;
-    closed?;
+    // Only a person's import looks for turns that lie before the log's position.
+    let is_following =
+        request.scope != Scope::Everything && job.link.as_ref().is_some_and(|link| !link.has_outside_turns);
+    let from_end = match is_following && job.is_update() {
+        true => dsh.with_log(open(Some(gangway_claude::INFO.id)), |end| writer.add_to_end(end, advance))?,
+        false => None,
+    };
+    let written = match from_end {
+        Some(written) => written,
+        None => dsh.with_log(open(None), |log| writer.add_to_whole(log, measured, advance))?,
+    };
     if !request.dry_run {
-        writer.record(&outcome)?;
+        writer.record(&written)?;
     }
-    Ok(outcome)
+    Ok(written.outcome)
 }
 
+#[derive(Clone, Copy)]
 struct Writer<'a> {
     library: &'a Library,
     dsh: &'a Dsh,
@@ -52,50 +56,124 @@ struct Writer<'a> {
     request: &'a Request,
 }
 
+struct Written {
+    outcome: Outcome,
+    has_half_turn: bool,
+}
+
 impl Writer<'_> {
-    fn run(
+    /// Reads neither the log nor the thread from its start. `None` where the thread's end does not tell enough.
+    fn add_to_end(&self, end: OpenedLog, advance: &mut Advance) -> Result<Option<Written>> {
+        let Some(position_ran_in_dsh) = end.events.first().map(|it| !it.is_imported()) else {
+            return Ok(None);
+        };
+        let (source, log) = (&self.job.conversation, end.events.into_iter().collect::<Outline>());
+        let Some(record) = log.position_in(source.source, &source.id) else { return Ok(None) };
+        let Some((entries, left_out)) = self.library.read_after(source, record)? else { return Ok(None) };
+        if !position_ran_in_dsh && entries.first().is_some_and(|it| !matches!(it.body, Body::User(_))) {
+            return Ok(None);
+        }
+        let difference =
+            compare_ends(self.job.beside(&log, self.request.scope), &entries, position_ran_in_dsh);
+        // The events are numbered and checked as a log of their own. DSH's loop numbers them again.
+        let conversation = gangway_stores::Conversation { title: String::new(), ..source.clone() };
+        let job = &Job { conversation, recalled: Some(entries), ..self.job.clone() };
+        let conversion =
+            |wanted| Conversion { log: Outline::default(), ..self.conversion(job, &log, wanted) };
+        let outcome = match self.verdict(&log, &difference, end.is_writable) {
+            Some(skipped) => skipped,
+            None => {
+                let conversion = conversion(Wanted::Only(difference.new));
+                self.add(&conversion, None, end.is_writable, left_out, advance)?
+            }
+        };
+        Ok(Some(Written { outcome, has_half_turn: difference.has_half_turn }))
+    }
+
+    fn add_to_whole(
         &self,
-        log: Outline,
-        is_writable: bool,
+        opened: OpenedLog,
         measured: Option<Measured>,
         advance: &mut Advance,
+    ) -> Result<Written> {
+        let Self { library, job, request, .. } = *self;
+        let (log, first_pass) = (opened.events.into_iter().collect(), &mut |done| advance(done * 0.1));
+        let (wanted, has_half_turn) = match request.last {
+            _ if job.has_log || request.scope != Scope::Everything => {
+                let read = |sink: &mut Sink| job.read(library, &log, first_pass, sink);
+                let difference = library.compare(job.beside(&log, request.scope), read)?;
+                if let Some(outcome) = self.verdict(&log, &difference, opened.is_writable) {
+                    return Ok(Written { outcome, has_half_turn: difference.has_half_turn });
+                }
+                (Wanted::Only(difference.new), difference.has_half_turn)
+            }
+            Some(last) => {
+                (Wanted::AfterTurns(job.count_turns(library, first_pass)?.saturating_sub(last)), false)
+            }
+            None => (Wanted::AfterTurns(0), false),
+        };
+        let conversion = self.conversion(job, &log, wanted);
+        let outcome = self.add(&conversion, measured, opened.is_writable, LeftOut::default(), advance)?;
+        Ok(Written { outcome, has_half_turn })
+    }
+
+    /// Why nothing is to be written, if that is so.
+    fn verdict(&self, log: &Outline, difference: &Difference, is_writable: bool) -> Option<Outcome> {
+        let Job { import, link, has_log, .. } = self.job;
+        // The crash came after the last turn, and at most a final compaction is missing.
+        let lacks_its_end = *has_log && !self.job.is_update() && is_writable && !log.went_on;
+        let reason = match difference.new.is_empty() {
+            _ if difference.is_rewound => SkipReason::SourceRewound,
+            true if !lacks_its_end => SkipReason::AlreadyImported,
+            false if log.went_on && link.is_none() => SkipReason::BothContinued,
+            _ => return None,
+        };
+        Some(Outcome::skipped(&import.key, reason, Some(import.session_id.clone())))
+    }
+
+    fn conversion<'a>(&'a self, job: &'a Job, log: &Outline, wanted: Wanted) -> Conversion<'a> {
+        let is_thread_behind = !log.is_known_to(job.conversation.source);
+        Conversion {
+            library: self.library,
+            config: &self.dsh.config,
+            job,
+            log: log.clone(),
+            wanted,
+            is_thread_behind,
+        }
+    }
+
+    /// A log that cannot be written now is left to the DSH that has it open.
+    fn add(
+        &self,
+        conversion: &Conversion,
+        measured: Option<Measured>,
+        is_writable: bool,
+        mut left_out: LeftOut,
+        advance: &mut Advance,
     ) -> Result<Outcome> {
-        let Self { library, job, .. } = *self;
-        let Import { key, session_id, cwd, agent, .. } = job.import.clone();
-        let first_pass = &mut |done| advance(done * 0.1);
-        let verdict = match self.request.last {
-            _ if job.has_log => compare(library, job, &log, first_pass)?.map(Wanted::Only),
-            Some(last) => Ok(Wanted::AfterTurns(job.count_turns(library, first_pass)?.saturating_sub(last))),
-            None => Ok(Wanted::AfterTurns(0)),
-        };
-        let wanted = match verdict {
-            // The crash came after the last turn, and at most a final compaction is missing.
-            Err(SkipReason::AlreadyImported) if !job.is_update() && is_writable && !log.went_on => {
-                Wanted::Only(Default::default())
-            }
-            Err(reason) => return Ok(Outcome::skipped(&key, reason, Some(session_id))),
-            Ok(_) if !is_writable => {
-                return Ok(Outcome::skipped(&key, SkipReason::SessionOpen, Some(session_id)));
-            }
-            Ok(wanted) => wanted,
-        };
-        let conversion = Conversion { library, config: &self.dsh.config, job, log, wanted };
+        let Import { key, session_id, cwd, agent, .. } = self.job.import.clone();
         let Measured { mut converted, events } =
-            measured.map_or_else(|| measure(&conversion, &mut |done| advance(0.1 + done * 0.1)), Ok)?;
-        if !self.request.dry_run {
-            let mut parts = Parts { dsh: self.dsh, session_id: &session_id, json: Vec::new(), staged: 0 };
+            measured.map_or_else(|| measure(conversion, &mut |done| advance(0.1 + done * 0.1)), Ok)?;
+        if is_writable && !self.request.dry_run {
+            let mut parts = Parts::new(self.dsh, &session_id);
             match events {
                 Some(events) => events.iter().try_for_each(|event| parts.push(event))?,
                 None => {
-                    converted =
-                        self.convert(&conversion, &mut parts, &mut |done| advance(0.2 + done * 0.4))?
+                    converted = self.convert(conversion, &mut parts, &mut |done| advance(0.2 + done * 0.4))?
                 }
             }
             self.append(parts, &mut |done| advance(0.6 + done * 0.4))?;
         }
-        let Converted { messages, left_out } = converted;
-        let written = Imported { key, session_id, cwd, workspace_id: None, with: agent, messages, left_out };
-        Ok(if job.is_update() { Outcome::Updated(written) } else { Outcome::Imported(written) })
+        left_out.merge(&converted.left_out);
+        let (messages, pending) = (converted.messages, !is_writable);
+        let written =
+            Imported { key, session_id, cwd, workspace_id: None, with: agent, messages, left_out, pending };
+        Ok(if self.job.is_update() || pending {
+            Outcome::Updated(written)
+        } else {
+            Outcome::Imported(written)
+        })
     }
 
     fn convert(
@@ -114,11 +192,10 @@ impl Writer<'_> {
     }
 
     /// DSH checks every part, and then the whole, before it writes the first.
-    fn append(&self, mut parts: Parts, advance: &mut Advance) -> Result<()> {
+    fn append(&self, parts: Parts, advance: &mut Advance) -> Result<()> {
         let (dsh, state, import) = (self.dsh, &self.library.state, &self.job.import);
         let id = || import.session_id.clone();
-        parts.stage()?;
-        dsh.call(VerifyLog { session_id: id() })?;
+        let staged = parts.verify()?;
         self.confirm_source()?;
         match self.job.is_update() {
             // So that DSH's next start finishes it after a crash.
@@ -127,13 +204,13 @@ impl Writer<'_> {
             }
             false => state.reserve(import, self.job.link.as_ref())?,
         }
-        for written in 1..=parts.staged {
+        for written in 1..=staged {
             dsh.call(WritePart { session_id: id() })?;
             if written == 1 && !self.job.is_update() {
                 state.advance(&[&import.session_id], Stage::SessionCreated)?;
             }
             // Too late to cancel: a log that is begun is finished.
-            let _ = advance(f64::from(written) / f64::from(parts.staged));
+            let _ = advance(f64::from(written) / f64::from(staged));
         }
         Ok(())
     }
@@ -157,23 +234,24 @@ impl Writer<'_> {
         ))
     }
 
-    fn record(&self, outcome: &Outcome) -> Result<()> {
-        let (state, Job { import, conversation, .. }) = (&self.library.state, self.job);
+    fn record(&self, Written { outcome, has_half_turn }: &Written) -> Result<()> {
+        let (state, Job { import, conversation, has_log, .. }) = (&self.library.state, self.job);
         let update = |is_written| Update {
             session_id: import.session_id.clone(),
             key: import.key.clone(),
             is_written,
         };
         let reason = match outcome {
+            Outcome::Updated(Imported { pending: true, .. }) => return state.put_update(&update(false)),
+            Outcome::Skipped(_) if !has_log => return Ok(()),
             Outcome::Skipped(skipped) => Some(skipped.reason),
             _ => None,
         };
-        match (outcome, reason) {
-            (_, Some(SkipReason::SessionOpen)) => return state.put_update(&update(false)),
-            (Outcome::Updated(_), _) => state.put_update(&update(true))?,
+        match outcome {
+            Outcome::Updated(_) => state.put_update(&update(true))?,
             _ => state.remove_update(&update(false))?,
         }
-        if matches!(reason, None | Some(SkipReason::AlreadyImported)) {
+        if matches!(reason, None | Some(SkipReason::AlreadyImported)) && !has_half_turn {
             state.note_current(&import.session_id, conversation)?;
         }
         // Also a log that can no longer be completed: it is all that this session will have.
@@ -181,34 +259,5 @@ impl Writer<'_> {
             true => Ok(()),
             false => state.advance(&[&import.session_id], Stage::Hydrated),
         }
-    }
-}
-
-struct Parts<'a> {
-    dsh: &'a Dsh,
-    session_id: &'a str,
-    /// An array that is still open.
-    json: Vec<u8>,
-    staged: u32,
-}
-
-impl Parts<'_> {
-    fn push(&mut self, event: &Event) -> Result<()> {
-        if event.starts_turn() && self.json.len() >= PART_BYTES {
-            self.stage()?;
-        }
-        self.json.push(if self.json.is_empty() { b'[' } else { b',' });
-        serde_json::to_writer(&mut self.json, event).map_err(Error::internal)
-    }
-
-    fn stage(&mut self) -> Result<()> {
-        if self.json.is_empty() {
-            return Ok(());
-        }
-        self.json.push(b']');
-        let events: Box<RawValue> = serde_json::from_slice(&self.json).map_err(Error::internal)?;
-        self.json.clear();
-        self.staged += 1;
-        self.dsh.call(StagePart { session_id: self.session_id.into(), events })
     }
 }

@@ -19,12 +19,11 @@ const MAX_MISSING_COPIES: u32 = 4;
 
 impl Library {
     pub(super) fn rebuild_state(&self) -> Contents {
-        let mut logs: Vec<_> =
-            self.home.session_folders().iter().filter_map(|it| Log::in_folder(it)).collect();
-        // Of two sessions that name one thread, the later keeps it.
-        logs.sort_by_cached_key(Log::modified);
+        let logs: Vec<_> = self.home.session_folders().iter().filter_map(|it| Log::in_folder(it)).collect();
         let (links, imported): (Vec<_>, Vec<_>) = logs.into_par_iter().map(inspect).unzip();
         let mut links: Vec<_> = links.into_iter().flatten().collect();
+        // Of two sessions that name one thread, the one with the later turn keeps it.
+        links.sort_by_key(|link| link.synced_at);
         let imported: HashMap<_, _> = imported.into_iter().flatten().collect();
         if imported.is_empty() {
             return Contents { links, imports: Vec::new() };

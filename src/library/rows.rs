@@ -1,4 +1,4 @@
-//! Conversations as rows, each with its status.
+//! Conversations as rows: one for each, whichever stores hold parts of it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -7,10 +7,11 @@ use gangway_stores::{Conversation, Hidden, Revision};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::Library;
+use super::made::{Holder, Made, hosted};
+use super::{DSH, Library, Status};
 use crate::error::Result;
 use crate::paths;
-use crate::state::{Agent, Import, Stage, ThreadLink};
+use crate::state::{Agent, Import, ThreadLink};
 
 #[derive(Debug, Default)]
 pub struct Filter {
@@ -55,17 +56,12 @@ pub struct Row {
     pub session_cwd: Option<String>,
     #[serde(skip)]
     pub conversation: Conversation,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    Ready,
-    /// An import began and did not finish. Importing again completes it.
-    Recoverable,
-    Imported,
-    /// The source has turns that its session lacks.
-    NewTurns,
+    /// The DSH session, where that has turns which `conversation` never had.
+    #[serde(skip)]
+    pub fuller: Option<Box<Conversation>>,
+    /// Its other parts that have turns which the session lacks.
+    #[serde(skip)]
+    pub grown: Vec<Conversation>,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -74,75 +70,106 @@ pub struct Problem {
     pub message: String,
 }
 
-/// What Gangway has made, by key. A session whose log was deleted is none.
-struct Made {
-    imports: HashMap<String, Vec<Import>>,
-    links: HashMap<String, ThreadLink>,
-    stored: HashSet<String>,
-}
-
-struct Holder {
-    status: Status,
-    session_id: String,
-    agent: Agent,
-    cwd: Option<String>,
-}
-
 impl Library {
     /// Newest first, ties by key.
     pub fn list(&self, filter: &Filter) -> Result<Listing> {
         filter.sources.iter().try_for_each(|source| self.store(source).map(drop))?;
-        let (cache, made) = (self.cache(), self.made()?);
-        let (mut listing, mut in_folder) = (Listing::default(), HashMap::new());
+        let is_wanted =
+            |id: &str| filter.sources.is_empty() || filter.sources.iter().any(|source| source == id);
+        let (cache, made, mut listing) = (self.cache(), Made::read(self)?, Listing::default());
+        let mut list = |source| -> Result<Vec<Conversation>> {
+            let mut found = self.store(source)?.list();
+            self.resolve_folders(&mut found.conversations);
+            let problems = found.problems.into_iter().filter(|_| is_wanted(source));
+            listing.problems.extend(problems.map(|message| Problem { source, message }));
+            Ok(found.conversations)
+        };
+        let sessions = list(DSH)?;
+        // Which key a session is listed under depends on which of its parts are still stored.
+        let keys = sessions.iter().flat_map(|session| made.keys_of(session));
+        let involved: HashSet<_> = keys.filter_map(|key| Some(key.split_once(':')?.0.to_owned())).collect();
+        let mut parts = Vec::new();
+        for store in self.stores.iter().filter(|store| is_wanted(store.id) || involved.contains(store.id)) {
+            parts.extend(list(store.id)?);
+        }
+
+        let mut in_folder = HashMap::new();
         let mut is_here = |cwd: Option<&String>| {
             let Some(wanted) = &filter.cwd else { return true };
             cwd.is_some_and(|cwd| {
                 *in_folder.entry(cwd.clone()).or_insert_with(|| paths::same_folder(cwd, wanted))
             })
         };
-        let is_wanted =
-            |id: &str| filter.sources.is_empty() || filter.sources.iter().any(|source| source == id);
-        for store in self.stores.iter().filter(|store| is_wanted(store.id)) {
-            let mut found = store.list();
-            self.resolve_folders(&mut found.conversations);
-            listing
-                .problems
-                .extend(found.problems.into_iter().map(|message| Problem { source: store.id, message }));
-            for conversation in found.conversations.into_iter().filter(|it| is_here(it.cwd.as_ref())) {
-                let holder = made.holder(&conversation);
-                let status = holder.as_ref().map_or(Status::Ready, |holder| holder.status);
-                // Claude hides the sessions that DSH starts, and they may have gone on in a terminal.
-                if filter.with_hidden
-                    || conversation.hidden.is_none()
-                    || matches!(status, Status::NewTurns | Status::Recoverable)
-                {
-                    listing.sessions.push(Row {
-                        key: conversation.key(),
-                        source: conversation.source,
-                        id: conversation.id.clone(),
-                        title: self.redacted(&conversation.title),
-                        cwd: conversation.cwd.clone(),
-                        updated_at: conversation.updated_at,
-                        model: conversation.model.clone(),
-                        message_count: cache.message_count(&conversation),
-                        status,
-                        with: holder.as_ref().map(|holder| holder.agent),
-                        session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
-                        session_id: holder.map(|holder| holder.session_id),
-                        hidden: conversation.hidden,
-                        conversation,
-                    });
-                }
-            }
+        listing.sessions = self.rows(&made, parts, sessions);
+        listing.sessions.retain(|row| {
+            // What waits for an import is shown even where its agent hides it.
+            let is_due = matches!(row.status, Status::NewTurns | Status::Recoverable)
+                && row.hidden != Some(Hidden::Alias);
+            is_wanted(row.source)
+                && (filter.with_hidden || row.hidden.is_none() || is_due)
+                && is_here(row.cwd.as_ref())
+        });
+        for row in &mut listing.sessions {
+            (row.title, row.message_count) = (self.redacted(&row.title), cache.message_count(row.fullest()));
         }
         listing.sessions.sort_unstable_by(|a, b| (b.updated_at, &a.key).cmp(&(a.updated_at, &b.key)));
         self.save_cache();
         Ok(listing)
     }
 
+    /// The row of one key, without listing any store.
+    pub fn row(&self, key: &str) -> Result<Row> {
+        let (conversation, made) = (self.find(key)?, Made::read(self)?);
+        let holder = made.holder(self, &conversation).filter(|_| conversation.source != DSH);
+        let session = holder.map(|holder| self.sessions.find(&holder.session_id)).transpose()?.flatten();
+        let others = session.iter().flat_map(|session| made.keys_of(session)).filter(|other| other != key);
+        let others = others.filter_map(|other| self.find(&other).ok()).filter(|other| other.source != DSH);
+        let parts = [conversation].into_iter().chain(others).collect();
+        Ok(self.rows(&made, parts, session.into_iter().collect()).swap_remove(0))
+    }
+
+    /// A row for each part and then for each session, all but one of a conversation's hidden.
+    fn rows(&self, made: &Made, parts: Vec<Conversation>, sessions: Vec<Conversation>) -> Vec<Row> {
+        let mut rows: Vec<_> =
+            parts.into_iter().map(|part| Row::new(made.holder(self, &part), part)).collect();
+        let mut unclaimed: HashMap<_, _> =
+            rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at)).collect();
+        let present: HashSet<_> = unclaimed.keys().cloned().collect();
+        for session in sessions {
+            let (own_key, own) = (session.key(), rows.len());
+            let agent = Agent::of_mode(hosted(&session).mode.as_deref().unwrap_or_default());
+            let holder =
+                Holder { status: Status::Imported, session_id: session.id.clone(), agent, cwd: None };
+            rows.push(Row::new(Some(holder), session.clone()));
+            // A key that two sessions name, such as that of a copied import, belongs to the one that holds it.
+            let is_its = |at: &usize| rows[*at].session_id.as_ref().is_none_or(|id| *id == session.id);
+            let members = made.keys_of(&session).into_iter().filter_map(|key| match key == own_key {
+                true => Some(own),
+                false => unclaimed.get(&key).copied().filter(is_its).inspect(|_| _ = unclaimed.remove(&key)),
+            });
+            let members: Vec<_> = members.collect();
+            let Some((&first, others)) = members.split_first() else { continue };
+            others.iter().for_each(|at| rows[*at].hidden = Some(Hidden::Alias));
+            let grown = others.iter().map(|at| &rows[*at]).filter(|other| other.status == Status::NewTurns);
+            let grown = grown.map(|other| other.conversation.clone()).collect();
+            let row = &mut rows[first];
+            row.grown = grown;
+            if !row.grown.is_empty() && row.status == Status::Imported {
+                row.status = Status::NewTurns;
+            }
+            let is_copied = made.origin_of(&session.id).is_some_and(|key| present.contains(key));
+            match first == own {
+                true if is_copied && hosted(&session).providers.is_empty() => row.hidden = Some(Hidden::Copy),
+                true => {}
+                false => row.join(session, agent, made),
+            }
+        }
+        rows
+    }
+
     /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
     pub fn stranded_links(&self) -> Result<Vec<ThreadLink>> {
-        let (Made { links, imports, .. }, store) = (self.made()?, self.store("claude")?);
+        let (Made { links, imports, .. }, store) = (Made::read(self)?, self.store("claude")?);
         // An import from a DSH log has no file, and so no revision.
         let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
         let is_taken_over = |link: &ThreadLink| {
@@ -156,54 +183,63 @@ impl Library {
             let is_unreadable = |id: &str| !listing.problems.is_empty() && store.find(id).is_err();
             links.retain(|link| !present.contains(&link.thread_id) && !is_unreadable(&link.thread_id));
         }
+        let is_with_dsh = |link: &ThreadLink| {
+            let session = self.sessions.find(&link.session_id).ok().flatten();
+            session.is_some_and(|it| {
+                hosted(&it).mode.as_deref().is_some_and(|mode| Agent::of_mode(mode) == Agent::Dsh)
+            })
+        };
+        links.retain(|link| !is_with_dsh(link));
         links.sort_by_key(|link| std::cmp::Reverse(link.synced_at));
         Ok(links)
     }
-
-    fn made(&self) -> Result<Made> {
-        let (mut imports, stored) = (HashMap::<_, Vec<_>>::new(), self.home.stored_sessions());
-        for import in self.state.imports()? {
-            if import.stage < Stage::Hydrated || stored.contains(&import.session_id) {
-                imports.entry(import.key.clone()).or_default().push(import);
-            }
-        }
-        let links = self.state.links()?.into_iter().filter(|link| stored.contains(&link.session_id));
-        Ok(Made { imports, links: links.map(|link| (link.key(), link)).collect(), stored })
-    }
 }
 
-impl Made {
-    /// In the order in which an import without `--with` chooses its session.
-    fn holder(&self, conversation: &Conversation) -> Option<Holder> {
-        let key = conversation.key();
-        let imports = self.imports.get(&key).map(Vec::as_slice).unwrap_or_default();
-        let held = |status, import: &Import| Holder {
-            status,
-            session_id: import.session_id.clone(),
-            agent: import.agent,
-            cwd: Some(import.cwd.clone()),
-        };
-        let status = |has_grown| if has_grown { Status::NewTurns } else { Status::Imported };
-        if let Some(unfinished) = imports.iter().find(|import| import.stage < Stage::Hydrated) {
-            return Some(held(Status::Recoverable, unfinished));
+impl Row {
+    /// The part that has the most of the conversation.
+    pub fn fullest(&self) -> &Conversation {
+        self.fuller
+            .as_deref()
+            .filter(|_| self.status == Status::Imported || !self.grown.is_empty())
+            .unwrap_or(&self.conversation)
+    }
+
+    fn new(holder: Option<Holder>, conversation: Conversation) -> Self {
+        Self {
+            key: conversation.key(),
+            source: conversation.source,
+            id: conversation.id.clone(),
+            title: conversation.title.clone(),
+            cwd: conversation.cwd.clone(),
+            updated_at: conversation.updated_at,
+            model: conversation.model.clone(),
+            message_count: None,
+            status: holder.as_ref().map_or(Status::Ready, |holder| holder.status),
+            with: holder.as_ref().map(|holder| holder.agent),
+            session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
+            session_id: holder.map(|holder| holder.session_id),
+            hidden: conversation.hidden,
+            conversation,
+            fuller: None,
+            grown: Vec::new(),
         }
-        if let Some(link) = self.links.get(&key) {
-            let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
-            let status = status(link.lacks_turns_of(conversation));
-            return Some(Holder { status, session_id: link.session_id.clone(), agent: Agent::Claude, cwd });
+    }
+
+    /// Makes the row of an agent's conversation stand for the DSH session that holds it too.
+    fn join(&mut self, session: Conversation, agent: Agent, made: &Made) {
+        // Claude hides the sessions that DSH starts.
+        self.hidden = self.hidden.and(session.hidden);
+        (self.session_id, self.with) = (Some(session.id.clone()), Some(agent));
+        if self.status == Status::Ready {
+            self.status = Status::Imported;
         }
-        if let Some(import) = imports.iter().max_by_key(|import| (import.copy, import.source_updated_at)) {
-            return Some(held(status(conversation.updated_at > import.source_updated_at), import));
+        let exceeds = made.exceeds(&session, &self.key);
+        if (exceeds || made.links.contains_key(&self.key)) && !session.title.is_empty() {
+            self.title.clone_from(&session.title);
         }
-        // The log alone tells, where the state was lost.
-        [Agent::Dsh, Agent::Claude].into_iter().filter(|_| !self.stored.is_empty()).find_map(|agent| {
-            let session_id = gangway_dsh::session_id(&key, agent.name(), 0);
-            self.stored.contains(&session_id).then_some(Holder {
-                status: Status::Imported,
-                session_id,
-                agent,
-                cwd: None,
-            })
-        })
+        if exceeds {
+            self.updated_at = self.updated_at.max(session.updated_at);
+            self.fuller = Some(session.into());
+        }
     }
 }

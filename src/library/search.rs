@@ -81,13 +81,21 @@ impl Library {
     }
 
     fn matches(&self, row: &Row, needle: &Needle, stops: &dyn Fn() -> bool) -> Result<Vec<Match>> {
-        let mut matches = Vec::new();
+        let mut matches = Vec::<Match>::new();
         let flow = |stops| if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        if self.store(row.source)?.may_hold(&row.conversation, needle)? {
-            self.read(&row.conversation, &mut |_| flow(stops()), &mut |entry| {
+        for part in [&row.conversation].into_iter().chain(row.fuller.as_deref()).chain(&row.grown) {
+            // The session repeats much of its source.
+            let earlier = matches.len();
+            if earlier == MAX_MATCHES || !self.store(part.source)?.may_hold(part, needle)? {
+                continue;
+            }
+            self.read(part, &mut |_| flow(stops()), &mut |entry| {
                 if let Body::User(blocks) | Body::Assistant(Response { blocks, .. }) = &entry.body {
                     let mut texts = blocks.iter().filter_map(Block::as_text);
-                    matches.extend(texts.find_map(|text| Some(snippet(text, needle.find(text)?))));
+                    let found = texts.find_map(|text| Some(snippet(text, needle.find(text)?)));
+                    let found =
+                        found.filter(|it| matches[..earlier].iter().all(|known| known.parts != it.parts));
+                    matches.extend(found);
                 }
                 flow(matches.len() == MAX_MATCHES)
             })?;

@@ -37,6 +37,10 @@ impl Pool {
         start(Inbox { sender, receiver });
     }
 
+    pub fn has(&self, session_id: &str) -> bool {
+        self.0.lock().contains_key(session_id)
+    }
+
     pub fn session_ids(&self) -> Vec<String> {
         self.0.lock().keys().cloned().collect()
     }

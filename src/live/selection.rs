@@ -30,14 +30,14 @@ impl Selector {
 
     /// The agent whose mode the session is in.
     pub fn present(&self, choices: &Choices) -> Option<&'static str> {
-        self.agent_of(choices.presets.last()?)
+        self.agent_of(choices.presets.last()?.as_ref()?)
     }
 
     /// The agent that had the session's latest turn. Imported turns count as its first mode's.
     pub fn previous(&self, choices: &Choices) -> Option<&'static str> {
         let is_asked = |provider: &&String| choices.used.iter().any(|used| used.provider == **provider);
         let latest = choices.heard.last().filter(|it| is_asked(it) || self.agent_of(it).is_some());
-        self.agent_of(latest.or(choices.presets.first())?)
+        self.agent_of(latest.or(choices.presets.first()?.as_ref())?)
     }
 
     /// The model with which `agent` would go on. DSH's own may have none, if DSH's default is another agent's.
@@ -63,7 +63,11 @@ impl Selector {
         }
         // A branch is made in its parent's present mode, whichever agent had the turn at which it starts.
         let is_picker_right = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
+        // DSH opens a log that names no mode in its default one, which may be another agent's.
+        let is_misopened = choices.presets == [None]
+            && choices.default_preset.as_ref().is_some_and(|preset| self.agent_of(preset).is_some());
         match wanted == present {
+            true if is_misopened && obstacle.is_none() => fix.preset = Some(STANDARD_PRESET.into()),
             true => {}
             false if is_picker_right && obstacle.is_none() => {
                 fix.preset = Some(self.preset_for(wanted, choices))
@@ -74,7 +78,8 @@ impl Selector {
     }
 
     fn preset_for(&self, agent: Option<&'static str>, choices: &Choices) -> String {
-        let mut known = choices.default_preset.iter().chain(&choices.presets).map(String::as_str);
+        let mut known =
+            choices.default_preset.iter().chain(choices.presets.iter().flatten()).map(String::as_str);
         agent.or(known.rfind(|preset| self.agent_of(preset).is_none())).unwrap_or(STANDARD_PRESET).into()
     }
 }
@@ -91,7 +96,7 @@ mod tests {
     fn blank(presets: &[&str], picked: Option<&str>) -> Choices {
         Choices {
             session_id: "s".into(),
-            presets: presets.iter().map(|it| (*it).into()).collect(),
+            presets: presets.iter().map(|it| Some((*it).into())).collect(),
             picked: picked.map(selection),
             is_pick_later: false,
             used: Vec::new(),

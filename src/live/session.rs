@@ -51,6 +51,7 @@ pub struct Session {
     waiting_requests: Vec<PendingRequest>,
     presented_requests: HashSet<u64>,
     waiting_titles: Vec<(String, oneshot::Sender<String>)>,
+    awaiting_rest: Vec<oneshot::Sender<()>>,
     awaiting_close: Vec<oneshot::Sender<()>>,
     effects: Vec<Effect>,
 }
@@ -115,6 +116,7 @@ impl Session {
             }
             Input::TurnEnded { was_stopped } => self.end_turn(was_stopped),
             Input::Title { text, reply } => self.waiting_titles.push((text, reply)),
+            Input::AwaitRest(reply) => self.awaiting_rest.push(reply),
             Input::CloseIfIdle(reply) if self.is_idle() || self.is_closed_or_closing() => self.close(reply),
             Input::CloseIfIdle(_) => {}
             Input::Close(reply) => self.close(reply),
@@ -132,6 +134,9 @@ impl Session {
         self.stream();
         self.hand_out_results();
         self.wake();
+        if !self.is_busy() && self.thread != ThreadState::Interrupting {
+            self.effects.extend(self.awaiting_rest.drain(..).map(Effect::ReportRest));
+        }
         std::mem::take(&mut self.effects)
     }
 

@@ -137,6 +137,7 @@ impl Task {
             }
             Effect::DismissRequests => self.requests.abort_all(),
             Effect::Wake => self.wake(),
+            Effect::ReportRest(reply) => _ = reply.send(()),
             Effect::Link(link) => self.store(move |library| library.state.link(&link)).await,
             Effect::UpdateLink { link, has_run } => {
                 self.store(move |library| library.state.update_link(&link, has_run)).await

@@ -13,7 +13,7 @@ pub fn resumable_thread(library: &Library, name: &str) -> Result<ThreadLink> {
     let imported =
         imports.into_iter().map(|import| import.session_id).filter(|id| library.home.log(id).is_some());
     let mut link = library.state.link_of_key(name)?;
-    for session_id in imported.chain([name.into()]) {
+    for session_id in imported.chain([name.strip_prefix("dsh:").unwrap_or(name).into()]) {
         link = link.or(library.state.latest_link_of_session(&session_id)?);
     }
     let message = "No agent's session belongs to it yet. Send a message in that agent's mode first.";

@@ -92,7 +92,8 @@ impl Services {
         let library = self.library.clone();
         cancellable(move |is_cancelled| {
             let count = |key: String| {
-                let count = library.count_messages(&library.find(&key).ok()?, &mut |_| flow(is_cancelled()));
+                let count =
+                    library.count_messages(library.row(&key).ok()?.fullest(), &mut |_| flow(is_cancelled()));
                 Some((key, count.ok()?))
             };
             library.cache();
@@ -107,11 +108,14 @@ impl Services {
         let library = self.library.clone();
         cancellable(move |is_cancelled| {
             let mut preview = Preview::default();
-            let left_out =
-                library.read(&library.find(&body.key)?, &mut |_| flow(is_cancelled()), &mut |entry| {
+            let left_out = library.read(
+                library.row(&body.key)?.fullest(),
+                &mut |_| flow(is_cancelled()),
+                &mut |entry| {
                     preview.push(entry.body.into());
                     ControlFlow::Continue(())
-                })?;
+                },
+            )?;
             Ok(Preview { left_out, ..preview })
         })
         .await

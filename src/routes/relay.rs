@@ -188,7 +188,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     // No session has this id, so only a folder that cannot be read makes it fail. An empty list would hide that.
     library.find_if_present("claude:none")?;
     let (mut candidates, mut existing) = (Vec::new(), 0);
-    for row in listing.sessions.into_iter().filter(|row| row.hidden.is_none()) {
+    for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
         // A copy that goes on with DSH's agent is no link.
         match if row.with == Some(Agent::Claude) { row.status } else { Status::Ready } {
             Status::Imported | Status::NewTurns => existing += 1,

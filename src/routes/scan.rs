@@ -93,8 +93,7 @@ impl Services {
         let agents = agents.map(|agent| LiveAgent { id: agent.source, title: agent.name }).collect();
         let sources = self.library.off_thread(|library| {
             Ok(library
-                .stores
-                .iter()
+                .sources()
                 .map(|store| {
                     let roots = store.roots();
                     Source {
@@ -119,7 +118,9 @@ impl Services {
         });
         let (after, services, workspaces) =
             (after.transpose()?, self.clone(), self.host.call(ListWorkspaces {}).await?);
-        let filter = Filter { sources: body.adapter_ids.unwrap_or_default(), ..Filter::default() };
+        let sources = body.adapter_ids.filter(|ids| !ids.is_empty());
+        let filter =
+            Filter { sources: sources.unwrap_or_else(|| self.library.agents_sources()), ..Filter::default() };
         let reply = blocking(move || {
             let listing = services.library.list(&filter)?;
             let (total, problems) = (listing.sessions.len(), listing.problems);

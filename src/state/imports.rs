@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::{State, ThreadLink, threads};
+use crate::clock;
 use crate::error::Result;
 
 /// Who goes on with an imported conversation.
@@ -18,6 +19,11 @@ pub enum Agent {
 }
 
 impl Agent {
+    /// Whose mode or provider this is.
+    pub fn of_mode(id: &str) -> Self {
+        if id == gangway_claude::INFO.id { Self::Claude } else { Self::Dsh }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Dsh => "dsh",
@@ -53,7 +59,7 @@ pub struct Import {
     pub stage: Stage,
 }
 
-/// New turns that wait for their session to be cold or, once written, for DSH Web to list it afresh.
+/// New turns that wait for the DSH that has their session open or, once written, for DSH Web to list it afresh.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Update {
     pub session_id: String,
@@ -87,7 +93,9 @@ impl State {
             link.map(|link| threads::put(&transaction, link)).transpose()?;
             transaction.commit()?;
             connection.pragma_update(None, "synchronous", "NORMAL")
-        })
+        })?;
+        self.changed.notify_one();
+        Ok(())
     }
 
     /// Moves imports forward, and never back.
@@ -114,8 +122,9 @@ impl State {
                 params![source.updated_at, source.revision.to_string(), session_id, source.key()],
             )?;
             transaction.execute(
-                "UPDATE threads SET synced_at = max(synced_at, ?), has_outside_turns = 0 WHERE session_id = ? AND thread_id = ?",
-                params![source.updated_at, session_id, source.id],
+                "UPDATE threads SET synced_at = max(synced_at, ?), has_outside_turns = 0, name = coalesce(name, ?, '')
+                 WHERE session_id = ? AND thread_id = ?",
+                params![source.updated_at, source.name, session_id, source.id],
             )?;
             transaction.commit()
         })
@@ -133,15 +142,31 @@ impl State {
     }
 
     pub fn put_update(&self, Update { session_id, key, is_written }: &Update) -> Result<()> {
-        self.execute("REPLACE INTO updates VALUES (?, ?, ?)", params![session_id, key, is_written])
+        self.execute("REPLACE INTO updates VALUES (?, ?, ?)", params![session_id, key, is_written])?;
+        self.changed.notify_one();
+        Ok(())
     }
 
     /// Unless it has changed since it was read.
     pub fn remove_update(&self, update: &Update) -> Result<()> {
         self.execute(
-            "DELETE FROM updates WHERE session_id = ? AND is_written = ?",
-            params![update.session_id, update.is_written],
+            "DELETE FROM updates WHERE session_id = ? AND key = ? AND is_written = ?",
+            params![update.session_id, update.key, update.is_written],
         )
+    }
+
+    /// Since when `autoImport` has been on without a break.
+    pub fn auto_import_since(&self, is_on: bool) -> Result<Option<i64>> {
+        self.with(|connection| {
+            match is_on {
+                true => connection.execute(
+                    "INSERT INTO auto_import SELECT ? WHERE NOT EXISTS (SELECT * FROM auto_import)",
+                    [clock::now()],
+                ),
+                false => connection.execute("DELETE FROM auto_import", []),
+            }?;
+            connection.query_row("SELECT min(since) FROM auto_import", [], |row| row.get(0))
+        })
     }
 
     fn select_imports(&self, condition: &'static str, values: impl Params) -> Result<Vec<Import>> {

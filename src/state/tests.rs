@@ -55,7 +55,9 @@ fn an_import_never_moves_back_and_a_session_has_one_link() {
     );
     let moved = ThreadLink::new("session-b", "claude", "one".into());
     state.link(&moved).unwrap();
-    assert_eq!(state.links().unwrap(), [moved]);
+    let [displaced, holder] = state.links().unwrap().try_into().unwrap();
+    assert_eq!((displaced.is_stored, displaced.cursor, holder), (false, Some(0), moved));
+    assert_ne!(displaced.thread_id, "one");
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub struct ThreadLink {
     pub synced_at: i64,
     /// The thread also has turns from before `synced_at` that were made outside DSH, and that the log lacks.
     pub has_outside_turns: bool,
+    /// What the person had named the thread at the last look, empty for no name. `None` before the first look.
+    pub name: Option<String>,
 }
 
 impl ThreadLink {
@@ -61,9 +63,13 @@ impl State {
         Ok(self.select_links("session_id = ? AND agent = ?", [session_id, agent])?.pop())
     }
 
+    pub fn links_of_session(&self, session_id: &str) -> Result<Vec<ThreadLink>> {
+        self.select_links("session_id = ?", [session_id])
+    }
+
     /// The thread of whichever agent ran in the session last.
     pub fn latest_link_of_session(&self, session_id: &str) -> Result<Option<ThreadLink>> {
-        Ok(self.select_links("session_id = ?", [session_id])?.pop())
+        Ok(self.links_of_session(session_id)?.pop())
     }
 
     pub fn link_of_key(&self, key: &str) -> Result<Option<ThreadLink>> {
@@ -71,7 +77,7 @@ impl State {
         Ok(self.select_links("agent = ? AND thread_id = ?", [agent, thread_id])?.pop())
     }
 
-    /// Replaces the session's link with that agent, and any other link of the thread.
+    /// Replaces the session's link with that agent. A session that had the thread before will get a new one.
     pub fn link(&self, link: &ThreadLink) -> Result<()> {
         self.with(|connection| put(connection, link))
     }
@@ -84,6 +90,15 @@ impl State {
             "UPDATE threads SET is_stored = ?, cursor = ?, synced_at = coalesce(?, synced_at)
              WHERE session_id = ? AND agent = ? AND thread_id = ?",
             params![link.is_stored, link.cursor, synced_at, link.session_id, link.agent, link.thread_id],
+        )?;
+        self.changed.notify_one();
+        Ok(())
+    }
+
+    pub fn note_name(&self, thread: &Conversation) -> Result<()> {
+        self.execute(
+            "UPDATE threads SET name = coalesce(?, '') WHERE agent = ? AND thread_id = ?",
+            params![thread.name, thread.source, thread.id],
         )
     }
 
@@ -102,9 +117,16 @@ impl State {
 }
 
 pub(super) fn put(connection: &Connection, link: &ThreadLink) -> rusqlite::Result<()> {
-    let ThreadLink { session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns } = link;
-    let values = params![session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns];
-    connection.execute("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", values).map(drop)
+    let ThreadLink { session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns, name } =
+        link;
+    // Without a link, the other session would resume the thread that its log names.
+    connection.execute(
+        "UPDATE threads SET thread_id = ?, is_stored = 0, cursor = 0, has_outside_turns = 0, name = NULL
+         WHERE agent = ? AND thread_id = ? AND session_id != ?",
+        params![Uuid::new_v4().to_string(), agent, thread_id, session_id],
+    )?;
+    let values = params![session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns, name];
+    connection.execute("REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values).map(drop)
 }
 
 fn link(row: &Row) -> rusqlite::Result<ThreadLink> {
@@ -116,5 +138,6 @@ fn link(row: &Row) -> rusqlite::Result<ThreadLink> {
         cursor: row.get("cursor")?,
         synced_at: row.get("synced_at")?,
         has_outside_turns: row.get("has_outside_turns")?,
+        name: row.get("name")?,
     })
 }

@@ -10,8 +10,8 @@ use ts_rs::TS;
 #[ts(optional_fields = nullable)]
 pub struct Choices {
     pub session_id: String,
-    /// Every mode that the session has been in, the present one last.
-    pub presets: Vec<String>,
+    /// Every mode that the session has been in, the present one last. A log may begin without naming one.
+    pub presets: Vec<Option<String>>,
     /// What the picker names, unless that is just DSH's default.
     pub picked: Option<Selection>,
     /// The model was picked after the mode was.
@@ -72,6 +72,12 @@ pub enum Notice {
     BackgroundTaskEnded {
         agent: String,
     },
+    /// The conversation went on at its source in a way that the session cannot follow.
+    Diverged {
+        agent: String,
+        key: String,
+        is_rewound: bool,
+    },
 }
 
 impl Notice {
@@ -90,6 +96,11 @@ impl Notice {
             Self::BackgroundTaskEnded { agent } => {
                 format!("A background task of {agent} has ended. Pick {agent} again to hear of it.")
             }
+            Self::Diverged { agent, key, is_rewound } => format!(
+                "This conversation {} in {agent}, so its new turns cannot be added here. \
+                 `gangway import {key} --copy` imports them as a separate session.",
+                if *is_rewound { "was rewound" } else { "also went on" }
+            ),
         }
     }
 }

@@ -36,7 +36,14 @@ host_methods! {
     "config/read" ReadConfig {} -> Value;
 
     /// Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
-    "log/open" OpenLog { header: Header, is_stored: bool } -> OpenedLog;
+    /// An open session is held instead, unless it is in a turn.
+    "log/open" OpenLog {
+        header: Header,
+        is_stored: bool,
+        /// Outlines only from this provider's last replay state on, and checks the new events as a log of their own.
+        /// That gives no events unless the session is open and has such a state.
+        from_position_of: Option<&'static str>,
+    } -> OpenedLog;
     "log/read" ReadLog { session_id: String } -> LogContent;
     /// The messages among these events of an open session.
     "history/read" ReadHistory { session_id: String, from: u64, to: u64 } -> Vec<StoredMessage>;
@@ -69,7 +76,14 @@ host_methods! {
     /// Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
     "turn/wake" WakeTurn { session_id: String, agent: &'static str, message_id: String, summary: String } -> Wake;
 
-    /// These three open the session if it is cold.
+    /// Returns once an open session is between turns. It then starts none until it is released.
+    "session/hold" HoldSession { session_id: String, opens: bool } -> Held;
+    "session/release" ReleaseSession { session_id: String } -> ();
+    /// DSH's estimate of the history that its agent would send.
+    "session/tokens" CountTokens { session_id: String } -> u64;
+
+    /// These four open the session if it is cold.
+    "session/rename" RenameSession { session_id: String, title: String } -> ();
     "session/choices" ReadChoices { session_id: String } -> Choices;
     /// Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
     "session/pick" PickModel { session_id: String, selection: Selection, follow_up: Option<FollowUp> } -> ();
@@ -90,6 +104,15 @@ pub enum Wake {
     WasBusy,
     /// Another agent answers the session now.
     Replaced,
+}
+
+/// Only an open session has to be released.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Held {
+    Open,
+    Cold,
+    Archived,
 }
 
 /// A notice that the model reads as `text`, and the chat shows as `summary`.

@@ -252,19 +252,22 @@ test('a change of agent keeps what the session has', async (t) => {
     assert.deepEqual([count(last('claude'), 'Meanwhile'), count(last('claude'), '<task-notification>') > 0], [1, true])
   })
 
-  await t.test("DSH's job goes on, and Claude hears of its end", async () => {
+  await t.test("DSH's job goes on, and its agent finds the result when it is back", async () => {
     const sessionId = await fresh('standard')
     await world.dsh.command(sessionId, '/permission danger-full-access')
-    const wait = { command: 'until [ -e job ]; do sleep 0.1; done', description: 'Wait', run_in_background: true }
-    model.script('Start a job', { tools: [['bash', wait]] }, { text: 'Started.' })
+    const command = 'until [ -e job ]; do sleep 0.1; done; touch done'
+    model.script('Start a job', { tools: [['bash', { command, description: 'Wait', run_in_background: true }]] })
+    model.script('List the jobs', { tools: [['job_list', {}]] })
+    model.script('Over to Claude', { text: 'Here.' })
     await world.ask(sessionId, 'Start a job')
     await world.pick(sessionId, 'claude')
     await world.ask(sessionId, 'Over to Claude')
     world.write('shop/job', '')
-    assert.deepEqual(
-      [await world.turnEnd(sessionId, 3), answerers(sessionId)],
-      [COMPLETED, ['dsh', 'claude', 'claude']],
-    )
+    await eventually(() => existsSync(`${world.shop}/done`))
+    await world.pick(sessionId, 'dsh')
+    await world.ask(sessionId, 'List the jobs')
+    assert.deepEqual(answerers(sessionId), ['dsh', 'claude', 'dsh'])
+    assert.match(world.calls(sessionId).at(-1).text, /completed/)
   })
 
   await t.test('an imported session changes agent, in either direction', async () => {
@@ -353,7 +356,9 @@ test('in the page', async (t) => {
   await t.test("so does a failure of DSH's agent", async () => {
     const replies = [{ status: 402, error: { type: 'billing_error', message: 'Insufficient Balance' } }]
     const sessionId = await fresh('standard')
-    model.script('Count the stock', () => replies.shift() ?? { text: 'Twelve in stock.' })
+    model.script('Count the stock', ({ tools }) =>
+      tools?.length ? (replies.shift() ?? { text: 'Twelve in stock.' }) : { text: 'Count the stock' },
+    )
     await world.ask(sessionId, 'Count the stock')
     await openSession(page, /Count the stock/)
     await button(page, 'Continue with Claude Code').click()

@@ -1,7 +1,6 @@
 // A conversation goes on with either agent, stays current, goes back to the terminal, and can be found.
 
 import assert from 'node:assert/strict'
-import { readdirSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { ClaudeSession, CodexSession, GeminiSession, OpenCodeSession } from '../support/agents.mjs'
 import { appears, button, openDialog, openSession, rowOf, see, send } from '../support/browser.mjs'
@@ -12,16 +11,6 @@ import { eventually } from '../support/world.mjs'
 
 const AGENTS = [ClaudeSession, CodexSession, GeminiSession, OpenCodeSession, PiSession]
 const lastRequest = (world, client = 'claude') => world.model.turns(client).at(-1)
-const prompts = (world, sessionId) =>
-  world
-    .said(sessionId)
-    .filter((line) => line.startsWith('user: '))
-    .map((line) => line.slice(6))
-
-function deleteTranscript(world, claudeId) {
-  const root = `${world.home}/.claude/projects`
-  for (const project of readdirSync(root)) rmSync(`${root}/${project}/${claudeId}.jsonl`, { force: true })
-}
 
 test('any conversation is handed over to Claude Code', async (t) => {
   const world = await worldFor(t, { fallback: 'Taken over.' })
@@ -69,12 +58,12 @@ test('any conversation is handed over to Claude Code', async (t) => {
       assert.deepEqual(await world.ask(sessionId, 'Carry on'), { kind: 'completed' })
       const [history] = dialogue(lastRequest(world))
       assert.match(history, /Prompt 1\.[\s\S]*Earlier turns are left out[\s\S]*Prompt 60\./)
-      assert.deepEqual([history.includes('Prompt 2.'), prompts(world, sessionId).length], [false, 61])
+      assert.deepEqual([history.includes('Prompt 2.'), world.prompts(sessionId).length], [false, 61])
     })
 
   await t.test('once Claude has deleted its session, the person chooses who goes on', async () => {
     const gone = claudeSessionOf(world.model.turns('claude')[0])
-    deleteTranscript(world, gone)
+    world.deleteTranscript(gone)
     await world.restartDsh()
     assert.match((await world.ask(sessionId, 'Are you there?')).error.message, /\/handover claude/)
     assert.equal((await world.json('import', `claude:${gone}`)).errors[0].code, 'CLAUDE_SESSION_GONE')
@@ -84,8 +73,13 @@ test('any conversation is handed over to Claude Code', async (t) => {
     )
 
     page = await openPage()
-    await button(await openDialog(page), 'Go on with Claude Code').click()
-    await see(page, 'Are you there?')
+    const dialog = await openDialog(page)
+    await see(dialog, 'Already imported')
+    assert.equal(await dialog.getByText(/has deleted/).count(), 0)
+    assert.deepEqual((await world.dsh.json('/session-import/scan', {})).stranded, [
+      { key: `claude:${gone}`, sessionId },
+    ])
+    assert.equal((await world.import(`claude:${gone}`, { with: 'claude' })).updated[0].sessionId, sessionId)
     assert.deepEqual(await world.ask(sessionId, 'A new Claude'), { kind: 'completed' })
     assert.notEqual(claudeSessionOf(lastRequest(world)), gone)
     assert.match(
@@ -98,7 +92,7 @@ test('any conversation is handed over to Claude Code', async (t) => {
     const command = async (line) => (await world.dsh.command(sessionId, line)).result
     assert.match((await command('/handover claude')).text, /still has this conversation.*\nCLAUDE_SESSION_PRESENT$/)
     const gone = claudeSessionOf(lastRequest(world))
-    deleteTranscript(world, gone)
+    world.deleteTranscript(gone)
     assert.equal((await command('/handover claude')).kind, 'success')
     await world.ask(sessionId, 'A third Claude')
     assert.notEqual(claudeSessionOf(lastRequest(world)), gone)
@@ -107,7 +101,7 @@ test('any conversation is handed over to Claude Code', async (t) => {
 
   await t.test("DSH's agent can take over too, and then nothing is left to choose", async () => {
     const gone = claudeSessionOf(lastRequest(world))
-    deleteTranscript(world, gone)
+    world.deleteTranscript(gone)
     const [withDsh] = (await world.json('import', `claude:${gone}`, '--with', 'dsh')).imported
     await world.ask(withDsh.sessionId, 'DSH, go on')
     assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(1, 5), [
@@ -169,7 +163,7 @@ test('an import stays current', async (t) => {
     const session = new PiSession(world, shop).turn('One', 'First').turn('Two', 'Second').save()
     const [{ sessionId }] = (await world.json('import', session.key, '--last', '1')).imported
     await world.json('import', session.turn('Three', 'Third').save().key)
-    assert.deepEqual(prompts(world, sessionId), ['Two', 'Three'])
+    assert.deepEqual(world.prompts(sessionId), ['Two', 'Three'])
     await eventually(
       async () =>
         (await world.dsh.sessions()).find((it) => it.sessionId === sessionId).updatedAt === session.time - 1000,
@@ -179,11 +173,10 @@ test('an import stays current', async (t) => {
   const open = new PiSession(world, shop).turn('Open one', 'First')
   const openId = await imported(open)
 
-  await t.test('a session that is open in DSH gets them at the next start', async () => {
+  await t.test('a session that is open in DSH gets them at once', async () => {
     await world.reopen(openId)
-    const [skipped] = (await world.json('import', open.turn('Two', 'Second').save().key)).skipped
-    assert.deepEqual([skipped.reason, prompts(world, openId)], ['session-open', ['Open one']])
-    await world.reopen(openId)
+    const [updated] = (await world.json('import', open.turn('Two', 'Second').save().key)).updated
+    assert.deepEqual([updated.sessionId, world.prompts(openId)], [openId, ['Open one', 'Two']])
     await world.ask(openId, 'Three')
     assert.deepEqual(dialogue(lastRequest(world, 'deepseek')).slice(2, 5), [
       'user: Two',
@@ -202,8 +195,8 @@ test('an import stays current', async (t) => {
     await see(dialog, 'Went on in both')
     await button(dialog, 'Import a copy').click()
     await see(rowOf(dialog, 'Open one'), /^Imported$/)
-    assert.deepEqual(prompts(world, openId), ['Open one', 'Two', 'Three'])
-    assert.deepEqual(prompts(world, (await world.row(open.key)).sessionId), ['Open one', 'Two', 'Four'])
+    assert.deepEqual(world.prompts(openId), ['Open one', 'Two', 'Three'])
+    assert.deepEqual(world.prompts((await world.row(open.key)).sessionId), ['Open one', 'Two', 'Four'])
   })
 
   await t.test('so does a source that was rewound below what was imported', async () => {
@@ -212,7 +205,7 @@ test('an import stays current', async (t) => {
     session.rewindTo('r1').turn('Other', 'Another').save()
     assert.match((await world.gangway('import', session.key)).stdout, /source rewound.*--copy/)
     assert.deepEqual(
-      [prompts(world, sessionId), prompts(world, await imported(session, { copy: true }))],
+      [world.prompts(sessionId), world.prompts(await imported(session, { copy: true }))],
       [
         ['One', 'Two'],
         ['One', 'Other'],
@@ -246,7 +239,7 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     await page.getByText('Run this in a terminal').click()
     const reply = page.locator('pre', { hasText: `claude --resume ${claudeId}` })
     const [, command] = (await reply.innerText()).split('\n')
-    assert.deepEqual([world.dsh.claudePids(), await world.row(key)], [[], undefined])
+    assert.deepEqual([world.dsh.claudePids(), (await world.row(key)).sessionId], [[], sessionId])
     await terminal(command, 'In the terminal')
     assert.deepEqual([claudeSessionOf(lastRequest(world)), sent()], [claudeId, ['In DSH', 'In the terminal']])
   })
@@ -261,14 +254,13 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
   })
 
   await t.test("the terminal's turns are added, and DSH's are not doubled", async () => {
-    assert.equal((await world.row(key)).status, 'new-turns')
-    assert.equal((await world.import(key)).skipped[0].reason, 'session-open')
+    await eventually(() => world.prompts(sessionId).length === 5)
     await world.reopen(sessionId)
-    assert.deepEqual(prompts(world, sessionId), [
+    assert.deepEqual(world.prompts(sessionId), [
       'In DSH',
+      'In the terminal',
       'In DSH again',
       '/compact',
-      'In the terminal',
       'In the terminal again',
     ])
     assert.deepEqual(await world.ask(sessionId, 'Last'), { kind: 'completed' })
@@ -284,19 +276,21 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     const { sessionId: branch } = await world.dsh.rpc('session/fork', { request: { sessionId } })
     await world.ask(branch, 'Branched')
     const branchId = claudeSessionOf(lastRequest(world))
-    await terminal((await world.json('resume', branch)).command, 'Branch in a terminal')
+    const { command: branchCommand } = await world.json('resume', branch)
 
     const page = await (await pagesFor(t, world))({ permissions: ['clipboard-read', 'clipboard-write'] })
     const row = rowOf(await openDialog(page), importedId)
     await see(row, 'Already imported')
     await row.getByRole('button', { name: /terminal/ }).click()
     await appears(row.getByText('Copied'))
-    await terminal(await page.evaluate(() => navigator.clipboard.readText()), 'Back in a terminal')
+    const command = await page.evaluate(() => navigator.clipboard.readText())
     await world.dsh.stop()
+    await terminal(command, 'Back in a terminal')
+    await terminal(branchCommand, 'Branch in a terminal')
     assert.equal((await world.json('import', `claude:${importedId}`, `claude:${branchId}`)).updated.length, 2)
     const start = ['Began in a terminal', 'Went on in DSH']
     assert.deepEqual(
-      [prompts(world, sessionId), prompts(world, branch)],
+      [world.prompts(sessionId), world.prompts(branch)],
       [
         [...start, 'Back in a terminal'],
         [...start, 'Branched', 'Branch in a terminal'],

@@ -190,7 +190,7 @@ export class OpenCodeSession extends Session {
     this.records.push({
       id: `msg_${randomUUID()}`,
       role,
-      time: { created: Date.parse(this.tick()) },
+      time: { created: Date.parse(this.tick()), completed: this.time },
       modelID: 'open-scripted',
       part,
     })

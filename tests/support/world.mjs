@@ -132,11 +132,20 @@ export class World {
     return eventually(() => this.events(sessionId, 'turn/end').find(({ data }) => data.turn === turn)?.data.reason)
   }
 
-  /** Sends a prompt, and returns why its turn ended. */
+  /** Sends a prompt, and returns why its turn ended. Turns from a terminal may come before it. */
   async ask(sessionId, prompt) {
-    const turns = this.logs().has(sessionId) ? this.events(sessionId, 'turn/start').length : 0
+    const before = this.logs().has(sessionId) ? this.events(sessionId) : []
+    const turns = before.filter(({ type }) => type === 'turn/start').length
     await this.dsh.prompt(sessionId, prompt)
-    return this.turnEnd(sessionId, turns + 1)
+    return eventually(() => {
+      let isOutside = false
+      for (const { type, data } of this.events(sessionId).slice(before.length)) {
+        if (type === 'turn/start') isOutside = false
+        // An import's ids are UUIDs of version 5.
+        isOutside ||= type === 'user/message' && data.source.kind === 'user' && data.id[14] === '5'
+        if (type === 'turn/end' && !isOutside && data.turn > turns) return data.reason
+      }
+    })
   }
 
   /** Picks a model of `claude` or `dsh`, as the picker does. */
@@ -177,8 +186,8 @@ export class World {
   }
 
   /** A conversation's row in `gangway list`. */
-  async row(key) {
-    return (await this.json('list')).sessions.find((row) => row.key === key)
+  async row(key, ...flags) {
+    return (await this.json('list', ...flags)).sessions.find((row) => row.key === key)
   }
 
   /** What the person and the model said in a session, as `role: text` lines. */
@@ -189,6 +198,10 @@ export class World {
       .flatMap(({ role, content }) =>
         content.filter((it) => it.type === 'text' && it.text).map((it) => `${role}: ${it.text}`),
       )
+  }
+
+  prompts(sessionId) {
+    return this.said(sessionId).flatMap((line) => (line.startsWith('user: ') ? line.slice(6) : []))
   }
 
   /** Each call of a session, with its result. */

@@ -13,7 +13,7 @@ pub(crate) const UNKNOWN_OUTCOME_CODE: &str = "TOOL_OUTCOME_UNKNOWN";
 #[serde(rename_all = "camelCase")]
 pub struct Header {
     version: u8,
-    id: String,
+    pub id: String,
     created_at: i64,
     cwd: String,
     is_seeded: bool,

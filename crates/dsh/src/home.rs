@@ -65,10 +65,20 @@ impl Home {
 
     /// The folders of the Workspaces, as last saved.
     pub fn workspace_folders(&self) -> Vec<String> {
-        let saved = fs::read(self.0.join("storages/workspace.json")).unwrap_or_default();
-        let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap_or_default();
+        let saved = self.saved_workspaces();
         let workspaces = saved["tables"]["workspaces"].as_object().into_iter().flatten();
         workspaces.filter_map(|(_, workspace)| workspace["path"].as_str().map(Into::into)).collect()
+    }
+
+    /// As last saved.
+    pub fn archived_sessions(&self) -> HashSet<String> {
+        serde_json::from_value(self.saved_workspaces()["global"]["archivedSessionIds"].clone())
+            .unwrap_or_default()
+    }
+
+    fn saved_workspaces(&self) -> serde_json::Value {
+        serde_json::from_slice(&fs::read(self.0.join("storages/workspace.json")).unwrap_or_default())
+            .unwrap_or_default()
     }
 }
 

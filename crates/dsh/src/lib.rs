@@ -16,6 +16,7 @@ mod recall;
 mod remainder;
 mod replay;
 mod stream;
+mod summary;
 mod surface;
 
 pub use content::{Attachment, ContentBlock, SaveImage, TokenUsage, content};
@@ -25,7 +26,8 @@ pub use id::{entry_id, is_imported, message_id, session_id};
 pub use log::{Log, LogDigest, StoredHeader};
 pub use outline::{Outline, StoredEvent};
 pub use project::{Plan, Projector};
-pub use recall::{StoredMessage, recall};
+pub use recall::{Recall, StoredMessage, recall};
 pub use remainder::Remainders;
 pub use replay::ReplayState;
 pub use stream::{BlockType, Chunk, StepWriter, text_reply};
+pub use summary::LogSummary;

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::ReplayState;
 use crate::home::children;
+use crate::{Outline, ReplayState, StoredEvent, StoredMessage};
 
 const CURRENT: [&str; 2] = ["session.v4.jsonl.zstd", "session.v4.jsonl"];
 const MAX_HEADER_BYTES: u64 = 64 << 10;
@@ -31,6 +31,7 @@ pub struct StoredHeader {
     pub created_at: i64,
     pub cwd: Option<String>,
     pub origin: Option<String>,
+    pub agent_preset: Option<String>,
 }
 
 /// What a log tells of the threads and the import behind it.
@@ -76,6 +77,10 @@ impl Log {
         }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
@@ -98,7 +103,7 @@ impl Log {
     /// Reads the whole log, as far as it can be read.
     pub fn digest(&self) -> LogDigest {
         let mut digest = LogDigest::default();
-        for line in self.open().into_iter().flat_map(|log| log.split(b'\n').map_while(Result::ok)) {
+        for line in self.lines() {
             let Ok(DigestedEvent { r#type, time, data }) = json::from_slice(&line) else { continue };
             let DigestedMessage { id, source } =
                 data.message.unwrap_or(DigestedMessage { id: data.id, source: Value::Null });
@@ -115,6 +120,24 @@ impl Log {
             }
         }
         digest
+    }
+
+    /// Enough to compare the log with its source, and not to go on writing it.
+    pub fn outline(&self) -> Outline {
+        self.events().map(|event| StoredEvent::of(&event)).collect()
+    }
+
+    pub fn messages(&self) -> impl Iterator<Item = StoredMessage> {
+        self.events().filter_map(StoredMessage::of)
+    }
+
+    /// As far as the log can be read: DSH may be writing its end.
+    fn events(&self) -> impl Iterator<Item = Value> {
+        self.lines().skip(1).filter_map(|line| json::from_slice(&line).ok())
+    }
+
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.open().into_iter().flat_map(|log| log.split(b'\n').map_while(Result::ok))
     }
 
     fn open(&self) -> io::Result<Box<dyn BufRead>> {

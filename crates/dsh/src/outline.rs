@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
+use serde_json::Value;
 use ts_rs::TS;
 use uuid::Uuid;
 
@@ -21,7 +22,7 @@ pub struct StoredEvent {
     source_kind: Option<String>,
     /// Any provider's, so not always a [`ReplayState`].
     #[ts(type = "unknown", optional)]
-    replay_state: Option<serde_json::Value>,
+    replay_state: Option<Value>,
     /// How many of its blocks are not empty.
     blocks: Option<usize>,
     error_code: Option<String>,
@@ -29,6 +30,30 @@ pub struct StoredEvent {
     tokens: Option<u64>,
     #[ts(type = "unknown", optional)]
     surface_op: Option<SurfaceOp>,
+}
+
+impl StoredEvent {
+    /// Of an event as the log's file has it. Only DSH can estimate its tokens.
+    pub(crate) fn of(event: &Value) -> Self {
+        let (data, text) = (&event["data"], |value: &Value| value.as_str().map(str::to_owned));
+        let message = if event["type"] == "user/message" { data } else { &data["message"] };
+        let is_filled = |block: &&Value| block.get("text").is_none_or(|text| text != "");
+        Self {
+            r#type: text(&event["type"]).unwrap_or_default(),
+            time: event["time"].as_i64().unwrap_or_default(),
+            message_id: text(&message["id"]),
+            source_kind: text(&message["source"]["kind"]),
+            replay_state: message["source"]["replayState"].get("response").cloned(),
+            blocks: message["content"].as_array().map(|blocks| blocks.iter().filter(is_filled).count()),
+            error_code: text(&data["error"]["code"]),
+            tokens: None,
+            surface_op: None,
+        }
+    }
+
+    pub fn is_imported(&self) -> bool {
+        self.message_id.as_deref().is_some_and(crate::is_imported)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -46,6 +71,12 @@ pub struct Outline {
     pub imported: HashSet<Uuid>,
     /// It also has some that no import wrote.
     pub went_on: bool,
+    /// How many of the imported ones came before those. Later ones may be from another source.
+    pub imported_first: usize,
+    /// The latest of each agent.
+    replay_states: HashMap<String, ReplayState>,
+    /// The agent whose replay state no later message of DSH's follows.
+    latest_agent: Option<String>,
     /// The agents' own ids for the responses.
     pub agent_responses: HashSet<String>,
 }
@@ -53,6 +84,16 @@ pub struct Outline {
 impl Outline {
     pub fn holds(&self, message: Uuid) -> bool {
         self.seqs.contains_key(&message)
+    }
+
+    /// The last record of this thread that the log is known to have.
+    pub fn position_in(&self, agent: &str, thread_id: &str) -> Option<&str> {
+        self.replay_states.get(agent).filter(|it| it.thread_id == thread_id)?.last_message.as_deref()
+    }
+
+    /// Whether the agent's thread is known to have every prompt of the log.
+    pub fn is_known_to(&self, agent: &str) -> bool {
+        !self.went_on || self.latest_agent.as_deref() == Some(agent)
     }
 
     pub fn messages(&self) -> u64 {
@@ -66,11 +107,10 @@ impl FromIterator<StoredEvent> for Outline {
         for (seq, event) in (0..).zip(events) {
             outline.next_seq = seq + 1;
             outline.time = outline.time.max(event.time);
-            let is_imported = event.message_id.as_deref().is_some_and(crate::is_imported);
+            let is_imported = event.is_imported();
             let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
             outline.seqs.extend(id.map(|id| (id, seq)));
             let replay = event.replay_state.and_then(|state| ReplayState::deserialize(state).ok());
-            outline.agent_responses.extend(replay.and_then(|state| state.last_message));
             let starts = match event.source_kind.as_deref() {
                 Some("user") => Starts::Turn,
                 Some("model") => Starts::Step,
@@ -83,7 +123,15 @@ impl FromIterator<StoredEvent> for Outline {
             match id.filter(|_| is_imported) {
                 _ if starts == Starts::Nothing => {}
                 Some(derived) => _ = outline.imported.insert(derived),
-                None => outline.went_on = true,
+                None => (outline.went_on, outline.latest_agent) = (true, None),
+            }
+            if !outline.went_on {
+                outline.imported_first = outline.imported.len();
+            }
+            if let Some(state) = replay {
+                outline.agent_responses.extend(state.last_message.clone());
+                outline.latest_agent = Some(state.agent.clone());
+                outline.replay_states.insert(state.agent.clone(), state);
             }
             let tokens = event.tokens.unwrap_or_default();
             match (event.r#type.as_str(), event.surface_op) {

@@ -23,6 +23,16 @@ pub struct StoredMessage {
 }
 
 impl StoredMessage {
+    /// Of an event as the log's file has it.
+    pub(crate) fn of(mut event: Value) -> Option<Self> {
+        let message = match event["type"].as_str()? {
+            "user/message" => event.get_mut("data")?.take(),
+            _ => event.pointer_mut("/data/message")?.take(),
+        };
+        let surface_op = SurfaceOp::deserialize(&event["surfaceOp"]).ok();
+        Some(Self { seq: event["seq"].as_u64()?, time: event["time"].as_i64()?, surface_op, message })
+    }
+
     /// Only DSH can read an attached file, so it is just named.
     fn content(&self) -> impl Iterator<Item = ContentBlock> {
         self.message["content"].as_array().into_iter().flatten().filter_map(|block| {
@@ -32,13 +42,26 @@ impl StoredMessage {
     }
 }
 
-/// Each entry's id is its message's seq. What DSH itself told its model is left out.
 pub fn recall(
     messages: &[StoredMessage],
     mut load_image: impl FnMut(Attachment) -> Option<Image>,
 ) -> Vec<Entry> {
-    let mut surface = Surface::default();
-    let mut entry = |stored: &StoredMessage| {
+    let mut recall = Recall::default();
+    messages.iter().filter_map(|stored| recall.entry(stored, &mut load_image)).collect()
+}
+
+/// Takes a log's messages in order.
+#[derive(Default)]
+pub struct Recall(Surface);
+
+impl Recall {
+    /// The entry's id is its message's seq. What DSH itself told its model gives none.
+    pub fn entry(
+        &mut self,
+        stored: &StoredMessage,
+        mut load_image: impl FnMut(Attachment) -> Option<Image>,
+    ) -> Option<Entry> {
+        let surface = &mut self.0;
         let blocks = stored.content().map(|block| match block {
             ContentBlock::Text { text } => Block::Text(text),
             ContentBlock::Reasoning { text } => Block::Reasoning(text),
@@ -84,6 +107,5 @@ pub fn recall(
             _ => return None,
         };
         Some(Entry { id: stored.seq.to_string(), time: Some(stored.time), body })
-    };
-    messages.iter().filter_map(&mut entry).collect()
+    }
 }

@@ -25,7 +25,8 @@ struct Known {
     message_counts: HashMap<String, (Revision, u64)>,
 }
 
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// The last number changes with what a row holds.
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 
 impl Cache {
     /// Adds what [`Self::take_changes`] once gave. Anything else counts as empty.

@@ -8,6 +8,7 @@ mod prompt;
 mod record;
 mod summary;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
@@ -66,6 +67,30 @@ impl Format for Claude {
         let steps = branch::live_steps(&index::Index::build(&mut records)?, &mut records.left_out);
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(records.finish())
+    }
+
+    fn read_after(
+        &self,
+        conversation: &Conversation,
+        record: &str,
+        sink: &mut Sink,
+    ) -> Result<Option<LeftOut>, StoreError> {
+        let observer = &mut |_| ControlFlow::Continue(());
+        let mut records = Records::open(&conversation.path, observer)?;
+        let Some(start) = records.file.find_near_end(format!(r#""uuid":"{record}""#).as_bytes())? else {
+            return Ok(None);
+        };
+        records.file.skip_to(start)?;
+        let index = index::Index::build(&mut records)?;
+        let Some(steps) = branch::steps_after(&index, record, &mut records.left_out) else { return Ok(None) };
+        entries::emit(&steps, &mut records, Output::new(sink))?;
+        Ok(Some(records.finish()))
+    }
+
+    fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
+        let observer = &mut |_| ControlFlow::Continue(());
+        let index = index::Index::build(&mut Records::open(&conversation.path, observer)?)?;
+        Ok(branch::is_abandoned(&index, record))
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Conversation {
     pub id: String,
     /// What the agent's own picker shows, else the first prompt. Empty if there is neither.
     pub title: String,
+    /// The title that the person gave it, where the store tells that from others.
+    pub name: Option<String>,
     /// As recorded; the folder may be gone.
     pub cwd: Option<String>,
     /// The [`folder_hash`] of the folder, where the agent recorded only that.
@@ -23,15 +25,32 @@ pub struct Conversation {
     pub updated_at: i64,
     pub model: Option<String>,
     pub hidden: Option<Hidden>,
+    pub hosted: Option<Box<Hosted>>,
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(skip)]
     pub revision: Revision,
 }
 
+/// Who took part in a session of a host that runs several agents.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hosted {
+    /// Those that the session itself asked, in the order of their first requests.
+    pub providers: Vec<String>,
+    /// The keys of the agents' threads that it ran, likewise.
+    pub threads: Vec<String>,
+    pub mode: Option<String>,
+    pub is_branch: bool,
+}
+
 impl Conversation {
     pub fn key(&self) -> String {
         format!("{}:{}", self.source, self.id)
+    }
+
+    /// Whether its file is still the one that this row was made from.
+    pub fn is_unchanged(&self) -> bool {
+        self.path.metadata().is_ok_and(|file| Revision::from(&file) == self.revision)
     }
 }
 
@@ -65,8 +84,10 @@ pub enum Hidden {
     Empty,
     /// A program ran the agent, and the agent's own picker leaves it out.
     Headless,
-    /// The agent imported it from another, where it still is, and nobody has gone on with it.
+    /// It was copied from another, which is still there, and nobody has gone on with it.
     Copy,
+    /// It is part of a conversation that is listed under the key that it had first.
+    Alias,
 }
 
 pub fn folder_hash(cwd: &str) -> String {

@@ -31,7 +31,8 @@ impl Source {
     pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
-        let is_compressed = path.extension().is_some_and(|extension| extension == "zst");
+        let is_compressed =
+            path.extension().is_some_and(|extension| extension == "zst" || extension == "zstd");
         Ok((
             if is_compressed { Self::Compressed(zstd::Decoder::new(file)?) } else { Self::Plain(file) },
             metadata,
@@ -142,6 +143,21 @@ impl Jsonl {
         let mut end = bytes.len();
         let starts = memchr::memrchr_iter(b'\n', bytes).chain([0]);
         Ok(starts.map(move |start| trim(&bytes[start..std::mem::replace(&mut end, start)])))
+    }
+
+    /// Where the last line with `needle` starts, if that is near the end of a plain file.
+    pub fn find_near_end(&mut self, needle: &[u8]) -> Result<Option<u64>, StoreError> {
+        for len in TAIL_WINDOWS.map(|window| window.min(self.len)) {
+            let start = self.len - len;
+            self.load(Span { start, len })?;
+            let before = memchr::memmem::rfind(self.line(), needle).map(|at| &self.line()[..at]);
+            match before.map(|before| memchr::memrchr(b'\n', before)) {
+                Some(Some(newline)) => return Ok(Some(start + newline as u64 + 1)),
+                Some(None) if start == 0 => return Ok(Some(0)),
+                _ => {}
+            }
+        }
+        Ok(None)
     }
 
     fn read_line(&mut self) -> io::Result<Span> {

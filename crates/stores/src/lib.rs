@@ -25,11 +25,11 @@ use std::sync::Arc;
 
 pub use cache::Cache;
 pub use claude::{ClaudeFolder, ClaudeMessage};
-pub use conversation::{Conversation, Hidden, Revision, folder_hash};
+pub use conversation::{Conversation, Hidden, Hosted, Revision, folder_hash};
 pub use environment::Environment;
-pub use listing::Listing;
+pub use listing::{Children, Listing, Survey};
 pub use needle::Needle;
-pub use store::{Observer, Progress, Store, StoreError};
+pub use store::{Format, Observer, Progress, Store, StoreError};
 
 /// The store of every supported agent, whether or not the agent is installed.
 pub struct Stores {
@@ -49,6 +49,11 @@ impl Stores {
             store("pi", "pi", Box::new(pi::Pi::new(environment))),
         ];
         Self { all, cache }
+    }
+
+    /// A store that is no agent's, and that shares the cache.
+    pub fn beside(&self, id: &'static str, title: &'static str, format: Box<dyn Format>) -> Store {
+        Store { id, title, format, cache: self.cache.clone() }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Store> {

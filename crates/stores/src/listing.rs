@@ -19,7 +19,7 @@ pub(crate) const NAMED_CHARS: usize = 8;
 
 /// The direct children of one folder, with links followed.
 #[derive(Default)]
-pub(crate) struct Children {
+pub struct Children {
     /// Regular ones only: opening a pipe would block.
     pub files: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
@@ -56,7 +56,7 @@ pub(crate) fn file_name(path: &Path) -> &str {
 }
 
 /// Collects rows and failures, so that one bad file or folder loses only itself.
-pub(crate) struct Survey<'a> {
+pub struct Survey<'a> {
     source: &'static str,
     cache: &'a Cache,
     /// The id that is looked for, or `None` in a listing.
@@ -66,7 +66,7 @@ pub(crate) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(source: &'static str, cache: &'a Cache, only: Option<&'a str>) -> Self {
+    pub(crate) fn new(source: &'static str, cache: &'a Cache, only: Option<&'a str>) -> Self {
         Self { source, cache, only, rows: Vec::new(), errors: Vec::new() }
     }
 
@@ -121,14 +121,14 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn into_listing(mut self) -> Listing {
+    pub(crate) fn into_listing(mut self) -> Listing {
         self.cache.keep_only(self.source, &self.rows);
         self.settle();
         Listing { conversations: self.rows, problems: self.errors.iter().map(ToString::to_string).collect() }
     }
 
     /// The one row of a survey for one id. Without it, an unreadable folder, or a file with its name, may have held it.
-    pub fn into_found(mut self) -> Result<Option<Conversation>, StoreError> {
+    pub(crate) fn into_found(mut self) -> Result<Option<Conversation>, StoreError> {
         self.settle();
         let id = self.only.unwrap_or_default();
         let may_hide = |error: &StoreError| match error {

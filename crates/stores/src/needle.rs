@@ -55,7 +55,7 @@ impl Needle {
         self.in_json.is_match(json)
     }
 
-    pub(crate) fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
+    pub fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
         any_chunk(path, self.longest_match, |chunk| Ok(self.is_in_json(chunk)))
     }
 }

@@ -14,7 +14,7 @@ use crate::{Cache, Conversation, Listing, Needle};
 pub type Observer<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;
 
 /// The part of a [`Store`] that knows one agent's format.
-pub(crate) trait Format: Send + Sync {
+pub trait Format: Send + Sync {
     fn roots(&self) -> Vec<PathBuf>;
 
     /// Adds a row for each conversation that the survey wants.
@@ -26,6 +26,20 @@ pub(crate) trait Format: Send + Sync {
         observer: &mut Observer,
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError>;
+
+    /// Only the store of an agent whose threads are followed needs these two.
+    fn read_after(
+        &self,
+        _: &Conversation,
+        _record: &str,
+        _: &mut Sink,
+    ) -> Result<Option<LeftOut>, StoreError> {
+        Ok(None)
+    }
+
+    fn has_abandoned(&self, _: &Conversation, _record: &str) -> Result<bool, StoreError> {
+        Ok(false)
+    }
 
     /// Only a conversation that is not one file needs its own.
     fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
@@ -68,6 +82,22 @@ impl Store {
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError> {
         self.format.read(conversation, observer, sink)
+    }
+
+    /// Reads only what follows a response's [`last_record`](gangway_transcript::Response::last_record), at a cost
+    /// that does not grow with the file. Gives `None`, and no entry, where that takes the whole conversation.
+    pub fn read_after(
+        &self,
+        conversation: &Conversation,
+        record: &str,
+        sink: &mut Sink,
+    ) -> Result<Option<LeftOut>, StoreError> {
+        self.format.read_after(conversation, record, sink)
+    }
+
+    /// Whether the conversation was rewound to before this record.
+    pub fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
+        self.format.has_abandoned(conversation, record)
     }
 
     /// False only if no text of the conversation holds the needle. Far quicker than reading it.
@@ -118,7 +148,7 @@ pub enum StoreError {
 }
 
 impl StoreError {
-    pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Self {
+    pub fn unreadable(path: &Path) -> impl Fn(io::Error) -> Self {
         |cause| Self::Unreadable { path: path.into(), cause }
     }
 

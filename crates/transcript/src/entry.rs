@@ -76,6 +76,8 @@ pub struct Response {
     pub usage: Option<Usage>,
     /// The source's id for the response's last record: where its agent can branch the conversation.
     pub last_record: Option<String>,
+    /// The source says that more is to come in its turn. A response with calls is followed by more in any case.
+    pub is_unfinished: bool,
 }
 
 /// Token counts of one response. They are disjoint: `input` leaves out what the cache served.

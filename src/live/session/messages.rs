@@ -42,6 +42,8 @@ pub enum Input {
         text: String,
         reply: oneshot::Sender<String>,
     },
+    /// Answered once the session has shown and recorded all that its thread has done.
+    AwaitRest(oneshot::Sender<()>),
     /// Answered once the thread is closed. The reply is dropped if the thread is at work.
     CloseIfIdle(oneshot::Sender<()>),
     Close(oneshot::Sender<()>),
@@ -83,6 +85,7 @@ pub enum Effect {
     DismissRequests,
     /// Asks DSH for a turn.
     Wake,
+    ReportRest(oneshot::Sender<()>),
 
     /// The session has a new thread.
     Link(ThreadLink),

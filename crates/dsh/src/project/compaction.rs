@@ -40,7 +40,7 @@ impl Gist {
             ("The latest request", latest),
         ];
         let parts = parts.into_iter().filter_map(|(name, text)| Some(format!("\n\n[{name}:]\n{}", text?)));
-        "[This conversation was imported, and its earlier turns are left out here to fit the context window.]"
+        "[This conversation began with another agent, and its earlier turns are left out here to fit the context window.]"
             .to_owned()
             + &parts.collect::<String>()
     }

@@ -80,6 +80,23 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
     steps
 }
 
+/// What follows `record`, in an index that starts with it. `None` unless the conversation plainly goes on from there.
+pub(super) fn steps_after(index: &Index, record: &str, left_out: &mut LeftOut) -> Option<Vec<Step>> {
+    let (path, mut steps) = (live_path(index), live_steps(index, left_out));
+    let (first, rest) = path.split_first()?;
+    let is_plain = index.node_of(record) == Some(*first)
+        && index.compactions.is_empty()
+        && rest.iter().all(|node| !index.is_orphan(*node))
+        && matches!(steps.first()?.spans(), [only] if only.start == index.nodes[*first].span.start);
+    is_plain.then(|| steps.split_off(1))
+}
+
+pub(super) fn is_abandoned(index: &Index, record: &str) -> bool {
+    let Some(node) = index.node_of(record).map(|node| &index.nodes[node]) else { return false };
+    let steps = live_steps(index, &mut LeftOut::default());
+    is_content(node.kind) && !steps.iter().flat_map(Step::spans).any(|span| span.start == node.span.start)
+}
+
 fn is_content(kind: Kind) -> bool {
     !matches!(kind, Kind::Boundary | Kind::Link)
 }

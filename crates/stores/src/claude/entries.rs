@@ -57,6 +57,7 @@ impl Turn {
         let mut response = Response::default();
         for line in lines {
             let message = line.message.unwrap_or_default();
+            response.is_unfinished = message.is_unfinished();
             response.blocks.extend(message.content.into_blocks(left_out));
             response.model = message.model.or(response.model);
             // Earlier lines hold a provisional output count.
@@ -64,6 +65,8 @@ impl Turn {
             response.last_record = Some(line.uuid);
         }
 
+        // Reasoning has a line of its own, which carries the whole response's reason.
+        response.is_unfinished |= matches!(response.blocks.last(), Some(Block::Reasoning(_)));
         self.after_slash_command = false;
         self.actions.clear();
         self.actions.extend(response.blocks.iter().filter_map(|block| match block {

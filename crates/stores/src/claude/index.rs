@@ -187,6 +187,15 @@ impl Index {
         Ok(index)
     }
 
+    pub fn node_of(&self, uuid: &str) -> Option<usize> {
+        self.by_uuid.get(&Key::of(uuid)).copied()
+    }
+
+    /// The line that it names as its parent was not read.
+    pub fn is_orphan(&self, node: usize) -> bool {
+        matches!(self.nodes[node].parent, Parent::Unseen { key, .. } if !self.by_uuid.contains_key(&key))
+    }
+
     pub fn parent(&self, node: usize) -> Option<usize> {
         match self.nodes[node].parent {
             Parent::Root => None,

@@ -30,6 +30,19 @@ pub(super) struct Message {
     pub content: Content,
     pub model: Option<String>,
     pub usage: Option<ApiUsage>,
+    /// Null on a line that was written while the response still streamed.
+    #[serde(default = "ended")]
+    stop_reason: Option<String>,
+}
+
+impl Message {
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.stop_reason.as_deref(), None | Some("tool_use" | "pause_turn"))
+    }
+}
+
+fn ended() -> Option<String> {
+    Some("end_turn".into())
 }
 
 /// Input that arrived while a tool ran.

@@ -196,6 +196,7 @@ pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreEr
 
     tail.labels.custom_title = tail.labels.custom_title.or_else(|| title_beside(path));
     let labels = tail.labels.over(head.labels);
+    let name = labels.custom_title.clone().filter(|name| !name.is_empty());
     let titles = [
         labels.custom_title,
         labels.ai_title,
@@ -221,6 +222,7 @@ pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreEr
     Ok(Conversation {
         id,
         title: title.unwrap_or_default(),
+        name,
         created_at: first.time(),
         updated_at: last.time().unwrap_or(file.modified_at()),
         cwd: labels.relocated_cwd.or(first.cwd),

@@ -76,6 +76,8 @@ struct Thread {
     early_usage: Option<Usage>,
     running_total: String,
     has_usage_records: bool,
+    /// Between the events that start and end a turn, which early releases do not write.
+    is_in_task: bool,
     /// What ran since the last result, which is how a script's calls are known.
     executed: Vec<(ToolCall, ToolResult)>,
 }
@@ -137,7 +139,12 @@ impl Thread {
     }
 
     fn event(&mut self, event: Payload) {
+        self.is_in_task &= !matches!(event.kind.as_str(), "task_complete" | "turn_aborted");
         match event.kind.as_str() {
+            "task_started" => {
+                self.close_response();
+                self.is_in_task = true;
+            }
             "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
             "item_completed" => self.executed.extend(event.item.into_iter().flat_map(tools::executed)),
             "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, event.success == true)),
@@ -266,7 +273,7 @@ impl Thread {
 
     fn close_response(&mut self) {
         let Some(open) = self.open.take() else { return };
-        self.emit(open.time, Body::Assistant(open.response));
+        self.emit(open.time, Body::Assistant(Response { is_unfinished: self.is_in_task, ..open.response }));
         open.after.into_iter().for_each(|(time, body)| self.emit(time, body));
     }
 

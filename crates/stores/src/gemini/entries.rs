@@ -97,7 +97,7 @@ impl Turn {
         blocks.extend(self.unanswered.iter().cloned().map(Block::ToolCall));
         self.is_open = !self.unanswered.is_empty();
         let response =
-            Response { blocks, model: message.model.clone(), usage: message.usage(), last_record: None };
+            Response { blocks, model: message.model.clone(), usage: message.usage(), ..Response::default() };
         let mut bodies = vec![Body::Assistant(response)];
         for call in recorded {
             let (result, failed) =

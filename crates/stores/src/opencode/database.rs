@@ -140,6 +140,8 @@ impl Tables {
         ];
         let modified = time("time_updated").unwrap_or(0);
         Ok(Conversation {
+            name: None,
+            hosted: None,
             source: "opencode",
             id,
             title: text(row, "title").unwrap_or_default(),

@@ -114,8 +114,14 @@ impl Reader<'_> {
             }
         }
         let cutoff = cutoff(&message["error"]);
-        let response =
-            Response { blocks, model: model_of(message), usage: usage(message), last_record: None };
+        let is_unfinished = message["time"]["completed"].is_null();
+        let response = Response {
+            blocks,
+            model: model_of(message),
+            usage: usage(message),
+            last_record: None,
+            is_unfinished,
+        };
         let said = (cutoff.is_none() || !response.blocks.is_empty()).then_some(Body::Assistant(response));
         said.into_iter().chain(results).chain(cutoff.map(Body::Cutoff)).collect()
     }

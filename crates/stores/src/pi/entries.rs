@@ -132,8 +132,13 @@ fn response(
         Some("error") => Some(Cutoff::Failed { message: message.error_message.unwrap_or_default() }),
         _ => None,
     };
-    let response =
-        Response { blocks, model: message.model, usage: message.usage.map(Into::into), last_record };
+    let response = Response {
+        blocks,
+        model: message.model,
+        usage: message.usage.map(Into::into),
+        last_record,
+        is_unfinished: false,
+    };
     let said = (cutoff.is_none() || !response.blocks.is_empty()).then_some(Body::Assistant(response));
     said.into_iter().chain(cutoff.map(Body::Cutoff)).collect()
 }

@@ -1,0 +1,99 @@
+//! What a listing shows of a session, from its log.
+
+use gangway_transcript::json;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Log, ReplayState};
+
+const PROMPT_TITLE_CHARS: usize = 200;
+/// DSH writes an event's type first, so these, the bulk of a log, need no parsing.
+const UNUSED: [&[u8]; 3] = [br#"{"type":"tool/"#, br#"{"type":"agent/"#, br#"{"type":"system/"#];
+
+#[derive(Debug, Default)]
+pub struct LogSummary {
+    /// DSH's, or else the start of the first prompt.
+    pub title: Option<String>,
+    pub has_prompt: bool,
+    pub last_message_at: Option<i64>,
+    pub model: Option<String>,
+    /// The mode that it changed to last.
+    pub preset: Option<String>,
+    pub is_branch: bool,
+    /// Those that the session itself asked, and not its parent, in the order of their first requests.
+    pub providers: Vec<String>,
+    /// The agents' threads that it ran, likewise, each as its agent and its id.
+    pub threads: Vec<(String, String)>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    time: i64,
+    data: Data,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Data {
+    title: Value,
+    agent_preset: Value,
+    inherited: Value,
+    header: Header,
+    message: Reply,
+    source: Value,
+    content: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Header {
+    config: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reply {
+    source: Value,
+}
+
+impl Log {
+    pub fn summary(&self) -> LogSummary {
+        let mut summary = LogSummary::default();
+        let lines = self.lines().filter(|line| !UNUSED.iter().any(|start| line.starts_with(start)));
+        lines.filter_map(|line| json::from_slice(&line).ok()).for_each(|event| summary.add(event));
+        summary
+    }
+}
+
+impl LogSummary {
+    fn add(&mut self, Event { r#type, time, data }: Event) {
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        match r#type.as_str() {
+            "session/title" => self.title = text(&data.title),
+            "agent-preset/selected" => self.preset = text(&data.agent_preset),
+            "session/end-seed" if data.inherited == true => {
+                (self.is_branch, self.providers, self.threads) = (true, Vec::new(), Vec::new());
+            }
+            "request/header" => add_once(&mut self.providers, text(&data.header.config["provider"])),
+            "user/message" if data.source["kind"] == "user" => {
+                let words = data.content.as_array().into_iter().flatten().find_map(|it| it["text"].as_str());
+                let start = || Some(words?.trim().chars().take(PROMPT_TITLE_CHARS).collect::<String>());
+                self.title = self.title.take().or_else(|| Some(start()?.replace('\n', " ")));
+                (self.has_prompt, self.last_message_at) = (true, Some(time));
+            }
+            "assistant/message" => {
+                let source = &data.message.source;
+                let state = ReplayState::deserialize(&source["replayState"]["response"]).ok();
+                add_once(&mut self.threads, state.map(|state| (state.agent, state.thread_id)));
+                (self.model, self.last_message_at) = (text(&source["model"]), Some(time));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn add_once<T: PartialEq>(list: &mut Vec<T>, item: Option<T>) {
+    let new = item.filter(|item| !list.contains(item));
+    list.extend(new);
+}

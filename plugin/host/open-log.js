@@ -1,0 +1,99 @@
+// Adds checked events to a session that is open. Its loop counts the turns, so the loop opens and closes each of them.
+import { randomUUID } from 'node:crypto'
+import { LlmError } from '@deepseek-ai/dsh-llm'
+import { noticeMessage } from './holds.js'
+
+/** @import { Agent, Context, DshEvent } from '../dsh.js' */
+
+export class OpenLog {
+  #ctx
+  #agent
+  #hold
+  #hasHead
+  /**
+   * Where each event landed, by the number with which it was checked.
+   * @type {Map<number, number>}
+   */
+  #moved = new Map()
+
+  /**
+   * @param {Context} ctx
+   * @param {Agent} agent
+   * @param {import('./holds.js').Hold} hold
+   * @param {boolean} hasHead The session has its system message, so that of the new events is left out.
+   */
+  constructor(ctx, agent, hold, hasHead) {
+    this.#ctx = ctx
+    this.#agent = agent
+    this.#hold = hold
+    this.#hasHead = hasHead
+  }
+
+  /** @param {DshEvent[]} events Whole turns, and what lies between them. */
+  append(events) {
+    return this.#hold.exclusively(async () => {
+      /** @type {DshEvent[] | undefined} */
+      let turn
+      for (const event of events) {
+        if (event.type === 'turn/start') turn = []
+        else if (!turn) this.#appendOne(event)
+        else if (event.type !== 'turn/end') turn.push(event)
+        else {
+          await this.#runTurn(turn, event.data.reason)
+          turn = undefined
+        }
+      }
+      await this.#ctx.sessions.flush(this.#agent.session)
+    })
+  }
+
+  /**
+   * @param {DshEvent[]} events
+   * @param {{ kind: string, error?: { message: string, code: string } }} ending
+   */
+  async #runTurn(events, ending) {
+    const [agent, marker] = [this.#agent, noticeMessage(randomUUID(), 'A turn from outside DSH')]
+    let isWritten = false
+    const dispose = agent.ctx.on(
+      'agent/pre-step',
+      async ({ messages, turn }) => {
+        this.#hold.putBack(messages.filter(({ id }) => id !== marker.id))
+        for (const event of events) this.#appendOne(event, turn)
+        isWritten = true
+        if (ending.error) throw new LlmError(ending.error.message, ending.error.code)
+        if (ending.kind === 'aborted') agent.cancel({ kind: 'user' }, { keepInbox: true })
+        // With no message the loop ends the turn, and asks no model.
+        return { kind: 'enter', messages: [] }
+      },
+      { prepend: true },
+    )
+    await this.#hold.runTurn(marker).finally(dispose)
+    agent.inbox.remove(marker.id)
+    if (!isWritten) throw new Error('DSH did not open a turn')
+  }
+
+  /**
+   * @param {DshEvent} event
+   * @param {number} [turn]
+   */
+  #appendOne({ type, seq, data, surfaceOp, sourceEventSeqs }, turn) {
+    if (type === 'system/message' && this.#hasHead) return
+    /** @param {number} old */
+    const moved = (old) => this.#moved.get(old) ?? old
+    const { shadowedRange: range, shadowedSeqs } = data
+    const renumbered = {
+      ...data,
+      ...(typeof data.turn === 'number' && { turn }),
+      ...(range && { shadowedRange: { start: moved(range.start), end: moved(range.end) } }),
+      ...(shadowedSeqs && { shadowedSeqs: shadowedSeqs.map(moved) }),
+    }
+    const intent = surfaceOp && {
+      surfaceOp:
+        surfaceOp === 'append'
+          ? surfaceOp
+          : { ...surfaceOp, startSeq: moved(surfaceOp.startSeq), endSeq: moved(surfaceOp.endSeq) },
+      ...(sourceEventSeqs && { sourceEventSeqs: sourceEventSeqs.map(moved) }),
+    }
+    this.#moved.set(seq, this.#agent.session.append(type, renumbered, intent).seq)
+  }
+}

@@ -1,0 +1,238 @@
+//! Keeps sessions current with what happens outside DSH, by watching the agents' files.
+//!
+//! [`threads`] watches the threads that sessions run, and [`stores`] whole stores where the configuration asks for it.
+//! Both only name a conversation that has changed. [`Follower`] then brings its session up to date.
+
+mod stores;
+mod threads;
+mod watch;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use gangway_stores::Conversation;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::config::{Config, Follow};
+use crate::error::Result;
+use crate::import::{Importer, Outcome, SkipReason};
+use crate::library::{Library, Scope};
+use crate::live::Live;
+use crate::rpc::Peer;
+use crate::state::{ThreadLink, Update};
+use crate::wire::choice::Notice;
+use crate::wire::host::{Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
+
+pub struct Follower {
+    library: Arc<Library>,
+    config: Arc<Config>,
+    host: Peer,
+    live: Arc<Live>,
+    importer: Arc<Importer>,
+    /// The conversations that are being looked at, each with the reason to look again afterwards.
+    looks: Mutex<HashMap<String, Option<Change>>>,
+    /// A cold log is read whole, and many may be behind when DSH starts.
+    cold_logs: Semaphore,
+}
+
+/// Why a conversation's session may be behind.
+#[derive(Debug, Clone)]
+enum Change {
+    /// Its thread was just written to. The session is then opened, so that later turns cost only their own size.
+    Thread,
+    /// Its thread went on while nobody watched.
+    MissedThread,
+    /// The session is an import of it.
+    Source { session_id: String },
+    /// The person has asked for an update that could not be written at the time.
+    Requested(Update),
+}
+
+impl Follower {
+    pub fn new(
+        library: Arc<Library>,
+        config: Arc<Config>,
+        host: Peer,
+        live: Arc<Live>,
+        importer: Arc<Importer>,
+    ) -> Arc<Self> {
+        let (looks, cold_logs) = (Mutex::default(), Semaphore::new(1));
+        Arc::new(Self { library, config, host, live, importer, looks, cold_logs })
+    }
+
+    pub fn start(self: &Arc<Self>) {
+        tokio::spawn(self.clone().watch_threads());
+        tokio::spawn(self.clone().watch_stores());
+    }
+
+    /// Before a prompt, whose session is held. Returns whether the log has gained turns.
+    pub async fn take_in_waiting(&self, session_id: &str) -> Result<bool> {
+        let (follow, id) = (self.config.follow, session_id.to_owned());
+        let waiting = self.library.off_thread(move |library| waiting_for(library, &id, follow)).await?;
+        let mut has_gained = false;
+        for (key, scope) in waiting {
+            let outcome = self.update(session_id, &key, scope).await?;
+            has_gained |= matches!(outcome, Some(Outcome::Updated(_)));
+            if divergence(outcome.as_ref()).is_none() && self.has_abandoned_turn(&key).await? {
+                has_gained |= self.update(session_id, &key, Scope::OutsideTurns).await?.is_some();
+            }
+        }
+        Ok(has_gained)
+    }
+
+    /// A terminal that was closed in mid-turn will never finish that turn, and the next prompt comes after it.
+    async fn has_abandoned_turn(&self, key: &str) -> Result<bool> {
+        let Some((link, _)) = self.thread(key).await?.filter(|(link, thread)| link.lacks_turns_of(thread))
+        else {
+            return Ok(false);
+        };
+        let driver = self.live.agents().of_source(&link.agent)?;
+        Ok(self.live.release(&link.session_id).await && !driver.is_thread_open(&link.thread_id).await?)
+    }
+
+    /// Looks at one conversation at a time, however often it changes.
+    fn look(self: &Arc<Self>, key: String, change: Change) {
+        match self.looks.lock().entry(key.clone()) {
+            Entry::Occupied(mut again) => {
+                again.get_mut().take_if(|earlier| !matches!(earlier, Change::Requested(_)));
+                again.get_mut().get_or_insert(change);
+                return;
+            }
+            Entry::Vacant(free) => free.insert(None),
+        };
+        let follower = self.clone();
+        tokio::spawn(async move {
+            let mut next = Some(change);
+            while let Some(change) = next {
+                if let Err(error) = follower.catch_up(&key, change).await {
+                    tracing::warn!("the new turns of {key} were not taken in: {}", error.code);
+                }
+                let mut looks = follower.looks.lock();
+                next = looks.remove(&key).flatten();
+                looks.extend(next.is_some().then(|| (key.clone(), None)));
+            }
+        });
+    }
+
+    async fn catch_up(&self, key: &str, change: Change) -> Result<()> {
+        let opens = matches!(change, Change::Thread);
+        match change {
+            Change::Source { session_id } => {
+                self.holding(&session_id, false, self.update(&session_id, key, Scope::WholeOutsideTurns))
+                    .await
+            }
+            Change::Requested(update) => {
+                let (session_id, source) = (update.session_id.clone(), key.to_owned());
+                let is_void = move |library: &Library| {
+                    let is_gone =
+                        library.home.log(&update.session_id).is_none() || library.find(&source).is_err();
+                    if is_gone { library.state.remove_update(&update).map(|()| true) } else { Ok(false) }
+                };
+                match self.library.off_thread(is_void).await? {
+                    true => Ok(()),
+                    false => {
+                        self.holding(&session_id, false, self.importer.update(key, Scope::Everything)).await
+                    }
+                }
+            }
+            Change::Thread | Change::MissedThread => self.catch_up_with_thread(key, opens).await,
+        }
+    }
+
+    async fn catch_up_with_thread(&self, key: &str, opens: bool) -> Result<()> {
+        let owned = key.to_owned();
+        let link = self.library.off_thread(move |library| library.state.link_of_key(&owned)).await?;
+        let Some(ThreadLink { session_id, .. }) = link else { return Ok(()) };
+        self.live.until_at_rest(&session_id).await;
+        let Some((link, thread)) = self.thread(key).await? else { return Ok(()) };
+        if link.lacks_turns_of(&thread) {
+            self.holding(&session_id, opens, self.update(&session_id, key, Scope::WholeOutsideTurns)).await?;
+        }
+        if !is_renamed(&link, &thread) {
+            return Ok(());
+        }
+        // At the first look it is not known whether the name is newer than DSH's title.
+        if let Some(name) = thread.name.as_ref().filter(|_| link.name.is_some()) {
+            let rename = RenameSession { session_id, title: self.library.redacted(name) };
+            self.host.call(rename).await?;
+        }
+        self.library.off_thread(move |library| library.state.note_name(&thread)).await
+    }
+
+    async fn thread(&self, key: &str) -> Result<Option<(ThreadLink, Conversation)>> {
+        let key = key.to_owned();
+        self.library
+            .off_thread(move |library| {
+                Ok(library.state.link_of_key(&key)?.zip(library.find_if_present(&key)?))
+            })
+            .await
+    }
+
+    /// Does `work` between two of the session's turns, unless the person has archived it.
+    async fn holding<T>(
+        &self,
+        session_id: &str,
+        opens: bool,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<()> {
+        match self.host.call(HoldSession { session_id: session_id.into(), opens }).await? {
+            Held::Archived => Ok(()),
+            Held::Cold => {
+                let _turn = self.cold_logs.acquire().await;
+                work.await.map(drop)
+            }
+            Held::Open => {
+                let result = work.await;
+                self.host.call(ReleaseSession { session_id: session_id.into() }).await.and(result.map(drop))
+            }
+        }
+    }
+
+    /// Where the two cannot be joined, the session says so, once.
+    async fn update(&self, session_id: &str, key: &str, scope: Scope) -> Result<Option<Outcome>> {
+        let outcome = self.importer.update(key, scope).await?;
+        if let Some(reason) = divergence(outcome.as_ref()) {
+            let store = key.split(':').next().and_then(|source| self.library.stores.get(source));
+            let notice = Notice::Diverged {
+                agent: store.map(|store| store.title).unwrap_or_default().into(),
+                key: key.into(),
+                is_rewound: reason == SkipReason::SourceRewound,
+            };
+            self.host.call(PostNotice::new(session_id, &format!("diverged-{key}"), notice)).await?;
+        }
+        Ok(outcome)
+    }
+}
+
+fn divergence(outcome: Option<&Outcome>) -> Option<SkipReason> {
+    let Some(Outcome::Skipped(skipped)) = outcome else { return None };
+    Some(skipped.reason).filter(|it| matches!(it, SkipReason::SourceRewound | SkipReason::BothContinued))
+}
+
+fn is_renamed(link: &ThreadLink, thread: &Conversation) -> bool {
+    link.name.as_deref() != Some(thread.name.as_deref().unwrap_or_default())
+}
+
+/// The conversations that have turns for this session, each with how much of them to take.
+fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Vec<(String, Scope)>> {
+    let requested =
+        library.state.updates()?.into_iter().filter(|it| it.session_id == session_id && !it.is_written);
+    let mut waiting: Vec<_> = requested.map(|update| (update.key, Scope::Everything)).collect();
+    waiting.retain(|(key, _)| library.find(key).is_ok());
+    if follow == Follow::All
+        && let Some(import) = library.state.import_of_session(session_id)?
+        && library.state.link_of_key(&import.key)?.is_none()
+        && library.state.imports_of(&import.key)?.iter().all(|it| it.copy <= import.copy)
+        && library.find_if_present(&import.key)?.is_some_and(|it| it.updated_at > import.source_updated_at)
+    {
+        waiting.push((import.key, Scope::WholeOutsideTurns));
+    }
+    for link in library.state.links_of_session(session_id)?.iter().filter(|_| follow != Follow::Off) {
+        if library.find_if_present(&link.key())?.is_some_and(|thread| link.lacks_turns_of(&thread)) {
+            waiting.push((link.key(), Scope::WholeOutsideTurns));
+        }
+    }
+    Ok(waiting)
+}

@@ -1,0 +1,104 @@
+//! Watches the folders of the threads that sessions run, and the updates that wait in `state.db`.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gangway_stores::Conversation;
+use notify::RecursiveMode;
+
+use super::watch::{self, Folders};
+use super::{Change, Follower, is_renamed};
+use crate::config::Follow;
+use crate::error::Result;
+use crate::library::Library;
+use crate::state::ThreadLink;
+
+/// An agent writes the end of a turn as several lines.
+const GATHERING: Duration = Duration::from_millis(60);
+/// For more threads than this, listing their store is quicker than finding each.
+const FOUND_ONE_BY_ONE: usize = 20;
+
+struct Threads {
+    folders: Folders,
+    keys: HashMap<PathBuf, String>,
+    /// By key: `None` if the thread is watched, and else its link's `synced_at` when it was found to be gone.
+    known: HashMap<String, Option<i64>>,
+}
+
+impl Follower {
+    pub(super) async fn watch_threads(self: Arc<Self>) {
+        let (folders, mut changes) = watch::channel();
+        let mut threads = Threads { folders, keys: HashMap::new(), known: HashMap::new() };
+        let follows = self.config.follow != Follow::Off;
+        loop {
+            let refresh = self.library.off_thread(move |library| {
+                let due = threads.refresh(library, follows);
+                Ok((threads, due))
+            });
+            let Ok((refreshed, due)) = refresh.await else { return };
+            threads = refreshed;
+            match due {
+                Ok(due) => due.into_iter().for_each(|(key, change)| self.look(key, change)),
+                Err(error) => tracing::warn!("some threads are not followed: {}", error.code),
+            }
+            loop {
+                let first = tokio::select! {
+                    first = changes.first() => first,
+                    () = self.library.state.changed.notified() => break,
+                };
+                let batch = changes.gather(first, GATHERING).await;
+                for key in batch.paths.iter().filter_map(|path| threads.keys.get(path)) {
+                    self.look(key.clone(), Change::Thread);
+                }
+                if batch.is_incomplete {
+                    threads.known.clear();
+                    break;
+                }
+            }
+        }
+    }
+}
+
+impl Threads {
+    /// Watches the threads that are new to it, and returns what needs a look now.
+    fn refresh(&mut self, library: &Library, follows: bool) -> Result<Vec<(String, Change)>> {
+        let requested = library.state.updates()?.into_iter().filter(|update| !update.is_written);
+        let mut due: Vec<_> =
+            requested.map(|update| (update.key.clone(), Change::Requested(update))).collect();
+        let mut links = if follows { library.state.links()? } else { Vec::new() };
+        links.retain(|link| {
+            link.is_stored
+                && self.known.get(&link.key()).is_none_or(|it| it.is_some_and(|at| at != link.synced_at))
+        });
+        let (mut found, mut folders) = (find_all(library, &links)?, HashSet::new());
+        for link in links {
+            let thread = found.remove(&link.key());
+            self.known.insert(link.key(), thread.is_none().then_some(link.synced_at));
+            let Some(thread) = thread else { continue };
+            if let Some(folder) = thread.path.parent().filter(|it| folders.insert(it.to_path_buf())) {
+                self.folders.watch(folder, RecursiveMode::NonRecursive);
+            }
+            // It may also have been written between being found and being watched.
+            if link.lacks_turns_of(&thread) || is_renamed(&link, &thread) || !thread.is_unchanged() {
+                due.push((link.key(), Change::MissedThread));
+            }
+            self.keys.insert(thread.path, link.key());
+        }
+        Ok(due)
+    }
+}
+
+fn find_all(library: &Library, links: &[ThreadLink]) -> Result<HashMap<String, Conversation>> {
+    let mut found = Vec::new();
+    if links.len() <= FOUND_ONE_BY_ONE {
+        found.extend(links.iter().filter_map(|link| library.find(&link.key()).ok()));
+    } else {
+        library.cache();
+        for source in links.iter().map(|link| &link.agent).collect::<HashSet<_>>() {
+            found.extend(library.store(source)?.list().conversations);
+        }
+    }
+    Ok(found.into_iter().map(|thread| (thread.key(), thread)).collect())
+}

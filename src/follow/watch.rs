@@ -1,0 +1,82 @@
+//! The paths that have changed in some folders, in batches. Waiting for one takes no CPU.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+/// `None` where the system has dropped some changes.
+type Change = Option<PathBuf>;
+
+pub struct Folders {
+    /// Made for the first folder, since a user can have only so many.
+    watcher: Option<RecommendedWatcher>,
+    sender: UnboundedSender<Change>,
+}
+
+pub struct Changes(UnboundedReceiver<Change>);
+
+#[derive(Default)]
+pub struct Batch {
+    pub paths: HashSet<PathBuf>,
+    /// Anything else may have changed too.
+    pub is_incomplete: bool,
+}
+
+pub fn channel() -> (Folders, Changes) {
+    let (sender, receiver) = unbounded_channel();
+    (Folders { watcher: None, sender }, Changes(receiver))
+}
+
+impl Folders {
+    /// Blocks. Watching a folder again renews the watch, as one that was deleted and made again needs.
+    pub fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
+        if let Err(error) = self.try_watch(folder, mode) {
+            tracing::warn!(
+                "a folder cannot be watched, so its new turns wait for a prompt: {:?}",
+                error.kind
+            );
+        }
+    }
+
+    fn try_watch(&mut self, folder: &Path, mode: RecursiveMode) -> notify::Result<()> {
+        let sender = self.sender.clone();
+        let forward = move |event: notify::Result<notify::Event>| match event {
+            // Reading a file is an event too.
+            Ok(event) if event.kind.is_access() => {}
+            Ok(event) if !event.need_rescan() => {
+                event.paths.into_iter().for_each(|it| _ = sender.send(Some(it)))
+            }
+            _ => _ = sender.send(None),
+        };
+        let watcher = self.watcher.take().map_or_else(|| notify::recommended_watcher(forward), Ok)?;
+        self.watcher.insert(watcher).watch(folder, mode)
+    }
+}
+
+impl Changes {
+    /// Safe to cancel.
+    pub async fn first(&mut self) -> Batch {
+        let mut batch = Batch::default();
+        batch.add(self.0.recv().await.flatten());
+        batch
+    }
+
+    /// Adds what changes in the next `time`.
+    pub async fn gather(&mut self, mut batch: Batch, time: Duration) -> Batch {
+        tokio::time::sleep(time).await;
+        while let Ok(change) = self.0.try_recv() {
+            batch.add(change);
+        }
+        batch
+    }
+}
+
+impl Batch {
+    fn add(&mut self, change: Change) {
+        self.is_incomplete |= change.is_none();
+        self.paths.extend(change);
+    }
+}

@@ -1,0 +1,242 @@
+//! What a source has that its session lacks, judged from the log alone.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+
+use gangway_claude_message::prompt_aliases;
+use gangway_dsh::{Outline, Remainders, entry_id};
+use gangway_stores::Conversation;
+use gangway_transcript::{BRIEFING_TAG, Block, Body, Entry, LeftOut, Sink};
+
+use super::Library;
+use crate::error::Result;
+use crate::state::{Agent, ThreadLink};
+
+/// The entries to append, by id.
+pub type Additions = HashMap<String, Place>;
+
+/// Where an entry lies in its source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Last,
+    BeforeDshTurns,
+}
+
+/// A source beside the log of a session that holds some of it.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub source: &'a Conversation,
+    pub session_id: &'a str,
+    pub log: &'a Outline,
+    /// Set if the source is a thread that the session itself runs.
+    pub link: Option<&'a ThreadLink>,
+    /// The session was made by importing this source.
+    pub is_origin: bool,
+    pub scope: Scope,
+}
+
+/// How much of what the log lacks is wanted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Scope {
+    #[default]
+    Everything,
+    /// Not what a thread stored while DSH ran it, such as a steer that was taken back too late.
+    OutsideTurns,
+    /// Nor a turn that is still running.
+    WholeOutsideTurns,
+}
+
+#[derive(Default)]
+pub struct Difference {
+    pub new: Additions,
+    /// The source also has a turn that is not finished, and that was not wanted.
+    pub has_half_turn: bool,
+    /// The source no longer has turns that the log has of it.
+    pub is_rewound: bool,
+}
+
+impl Library {
+    /// `read` gives the source's entries in the pieces in which the log has them.
+    pub fn compare(&self, pair: Pair, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<Difference> {
+        let mut walk = Walk::new(pair);
+        read(&mut |entry| walk.push(&entry))?;
+        let Pair { source, log, link, is_origin, .. } = pair;
+        let lacks_imports = walk.found < if link.is_some() { log.imported.len() } else { log.imported_first };
+        let is_rewound = match walk.unseen_position {
+            _ if is_origin && lacks_imports => true,
+            Some(record) => self.store(source.source)?.has_abandoned(source, record)?,
+            None => false,
+        };
+        Ok(Difference { is_rewound, ..walk.finish() })
+    }
+
+    /// Compares a thread with its session's log as that is on disk.
+    pub fn compare_thread(&self, link: &ThreadLink, thread: &Conversation) -> Result<Difference> {
+        let log = self.home.log(&link.session_id).map(|log| log.outline()).unwrap_or_default();
+        let import = self.state.import_of_session(&link.session_id)?;
+        let pair = Pair {
+            source: thread,
+            session_id: &link.session_id,
+            log: &log,
+            link: Some(link),
+            is_origin: import.is_some_and(|it| it.key == link.key() && it.agent != Agent::Dsh),
+            scope: Scope::OutsideTurns,
+        };
+        let observer = &mut |_| ControlFlow::Continue(());
+        self.compare(pair, |sink| {
+            in_pieces(&log, &link.session_id, sink, |sink| self.read(thread, observer, sink))
+        })
+    }
+}
+
+/// Compares only the `entries` that follow the log's position in the thread, with only the log's events from there on.
+pub fn compare_ends(pair: Pair, entries: &[Entry], position_ran_in_dsh: bool) -> Difference {
+    let mut walk = Walk::new(pair);
+    (walk.has_begun, walk.turn.ran_in_dsh) = (true, position_ran_in_dsh);
+    let _ = entries.iter().try_for_each(|entry| walk.push(entry));
+    walk.finish()
+}
+
+/// Passes on what `produce` gives, in the pieces in which `log` has it.
+pub fn in_pieces(
+    log: &Outline,
+    session_id: &str,
+    sink: &mut Sink,
+    produce: impl FnOnce(&mut Sink) -> Result<LeftOut>,
+) -> Result<LeftOut> {
+    let (mut remainders, mut flow) = (Remainders::new(log, session_id), ControlFlow::Continue(()));
+    let left_out = produce(&mut |entry| {
+        flow = remainders.split(entry).into_iter().try_for_each(&mut *sink);
+        flow
+    })?;
+    let _ = remainders.finish().filter(|_| flow.is_continue()).map(sink);
+    Ok(left_out)
+}
+
+struct New {
+    id: String,
+    is_compaction: bool,
+    /// A turn may end with it.
+    is_ending: bool,
+    place: Place,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// Where its entries start among the new ones.
+    start: usize,
+    is_imported: bool,
+    /// The agent stored it while it ran for DSH, so the log has it under other ids.
+    ran_in_dsh: bool,
+    /// It is the agent's record of a change of model, which DSH makes before a prompt.
+    sets_model: bool,
+}
+
+struct Walk<'a> {
+    pair: Pair<'a>,
+    /// How many of the log's imported messages the source still has.
+    found: usize,
+    /// The log's position in the thread, until the walk has come to it.
+    unseen_position: Option<&'a str>,
+    has_begun: bool,
+    new: Vec<New>,
+    turn: Turn,
+}
+
+impl<'a> Walk<'a> {
+    fn new(pair: Pair<'a>) -> Self {
+        let unseen_position = pair.link.and_then(|link| pair.log.position_in(&link.agent, &link.thread_id));
+        Self { pair, found: 0, unseen_position, has_begun: false, new: Vec::new(), turn: Turn::default() }
+    }
+
+    fn push(&mut self, entry: &Entry) -> ControlFlow<()> {
+        let Pair { log, session_id, link, .. } = self.pair;
+        let id = entry_id(session_id, entry);
+        let is_held = log.holds(id);
+        self.found += usize::from(log.imported.contains(&id));
+        match &entry.body {
+            Body::User(blocks) => {
+                self.end_turn();
+                // A prompt from DSH keeps its id in the agent's transcript.
+                let ran_in_dsh = prompt_aliases(&entry.id).any(|id| log.holds(id));
+                // Claude stores a compaction before the `/compact` that asked for it.
+                self.new.pop_if(|last| ran_in_dsh && last.is_compaction);
+                let sets_model = link.is_some() && log.went_on && starts_with(blocks, "/model");
+                self.turn = Turn { start: self.new.len(), is_imported: is_held, ran_in_dsh, sets_model };
+            }
+            Body::Assistant(response) => {
+                let record = response.last_record.as_deref();
+                self.unseen_position.take_if(|position| Some(*position) == record);
+                self.turn.sets_model = false;
+                self.turn.ran_in_dsh |= !self.turn.is_imported
+                    && !is_held
+                    && record.is_some_and(|id| log.agent_responses.contains(id));
+            }
+            _ => {}
+        }
+        // What precedes the log's first message was left out on purpose, by `--last` or by a branch.
+        if (is_held || self.turn.ran_in_dsh) && !std::mem::replace(&mut self.has_begun, true) {
+            self.new.clear();
+            self.turn.start = 0;
+        }
+        // A turn's ending and an unseen note are no messages, so the log cannot tell whether it has them.
+        let is_message = !matches!(&entry.body, Body::Cutoff(_))
+            && !matches!(&entry.body, Body::Note(note) if !note.seen_by_model);
+        if !is_held && !self.is_unwanted(entry) && (is_message || self.new.len() > self.turn.start) {
+            self.new.push(New {
+                id: entry.id.clone(),
+                is_compaction: matches!(entry.body, Body::Compaction(_)),
+                is_ending: is_ending(&entry.body),
+                place: Place::Last,
+            });
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// What a thread that DSH has run must not add to the log.
+    fn is_unwanted(&self, entry: &Entry) -> bool {
+        let Some(link) = self.pair.link.filter(|_| self.pair.log.went_on) else { return false };
+        let is_history = matches!(&entry.body, Body::Note(note) if starts_with(&note.blocks, &format!("<{BRIEFING_TAG}>")));
+        let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
+        // Its summary would hide turns from DSH's agent that the thread has never seen.
+        let is_partial_summary =
+            matches!(entry.body, Body::Compaction(_)) && !self.pair.log.is_known_to(&link.agent);
+        is_history || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
+    }
+
+    fn end_turn(&mut self) {
+        if self.turn.ran_in_dsh || self.turn.sets_model {
+            self.new.truncate(self.turn.start);
+        }
+        if self.turn.ran_in_dsh {
+            self.new.iter_mut().for_each(|new| new.place = Place::BeforeDshTurns);
+        }
+    }
+
+    fn finish(mut self) -> Difference {
+        self.end_turn();
+        let is_settled = |new: &New| new.is_ending || new.place == Place::BeforeDshTurns;
+        let wanted = match self.pair.scope {
+            Scope::WholeOutsideTurns => self.new.iter().rposition(is_settled).map_or(0, |last| last + 1),
+            _ => self.new.len(),
+        };
+        Difference {
+            has_half_turn: wanted < self.new.len(),
+            new: self.new.into_iter().take(wanted).map(|new| (new.id, new.place)).collect(),
+            is_rewound: false,
+        }
+    }
+}
+
+fn is_ending(body: &Body) -> bool {
+    match body {
+        Body::Assistant(response) => {
+            !response.is_unfinished && response.blocks.iter().all(|block| block.as_call().is_none())
+        }
+        other => matches!(other, Body::Cutoff(_)),
+    }
+}
+
+fn starts_with(blocks: &[Block], word: &str) -> bool {
+    blocks.first().and_then(Block::as_text).is_some_and(|text| text.split_whitespace().next() == Some(word))
+}

@@ -1,0 +1,141 @@
+//! What Gangway has made of conversations: which session holds each, and which keys name one conversation.
+
+use std::collections::{HashMap, HashSet};
+
+use gangway_stores::{Conversation, Hosted};
+use serde::Serialize;
+use ts_rs::TS;
+
+use super::Library;
+use crate::error::Result;
+use crate::state::{Agent, Import, Stage, ThreadLink};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Ready,
+    /// An import began and did not finish. Importing again completes it.
+    Recoverable,
+    Imported,
+    /// The source has turns that its session lacks.
+    NewTurns,
+}
+
+/// A session whose log was deleted is none.
+pub(super) struct Made {
+    /// By key.
+    pub imports: HashMap<String, Vec<Import>>,
+    pub links: HashMap<String, ThreadLink>,
+    /// By session: the key that it was imported from, and those of its stored threads.
+    origins: HashMap<String, String>,
+    threads: HashMap<String, Vec<String>>,
+    stored: HashSet<String>,
+}
+
+pub(super) struct Holder {
+    pub status: Status,
+    pub session_id: String,
+    pub agent: Agent,
+    pub cwd: Option<String>,
+}
+
+impl Made {
+    pub fn read(library: &Library) -> Result<Self> {
+        let (imports, links, origins, threads) = Default::default();
+        let mut made = Self { imports, links, origins, threads, stored: library.home.stored_sessions() };
+        for import in library.state.imports()? {
+            if import.stage < Stage::Hydrated || made.stored.contains(&import.session_id) {
+                made.origins.insert(import.session_id.clone(), import.key.clone());
+                made.imports.entry(import.key.clone()).or_default().push(import);
+            }
+        }
+        for link in library.state.links()?.into_iter().filter(|link| made.stored.contains(&link.session_id)) {
+            made.threads.entry(link.session_id.clone()).or_default().push(link.key());
+            made.links.insert(link.key(), link);
+        }
+        Ok(made)
+    }
+
+    /// In the order in which an import without `--with` chooses its session.
+    pub fn holder(&self, library: &Library, conversation: &Conversation) -> Option<Holder> {
+        let key = conversation.key();
+        let imports = self.imports.get(&key).map(Vec::as_slice).unwrap_or_default();
+        let held = |status, import: &Import| Holder {
+            status,
+            session_id: import.session_id.clone(),
+            agent: import.agent,
+            cwd: Some(import.cwd.clone()),
+        };
+        let status = |has_grown| if has_grown { Status::NewTurns } else { Status::Imported };
+        if let Some(unfinished) = imports.iter().find(|import| import.stage < Stage::Hydrated) {
+            return Some(held(Status::Recoverable, unfinished));
+        }
+        if let Some(link) = self.links.get(&key) {
+            let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
+            // A thread's time also moves in a turn of DSH's that is running, or that a crash cut short.
+            let has_grown = link.lacks_turns_of(conversation)
+                && library
+                    .compare_thread(link, conversation)
+                    .map_or(true, |it| it.is_rewound || !it.new.is_empty());
+            return Some(Holder {
+                status: status(has_grown),
+                session_id: link.session_id.clone(),
+                agent: Agent::Claude,
+                cwd,
+            });
+        }
+        if let Some(import) = imports.iter().max_by_key(|import| (import.copy, import.source_updated_at)) {
+            return Some(held(status(conversation.updated_at > import.source_updated_at), import));
+        }
+        // The log alone tells, where the state was lost.
+        [Agent::Dsh, Agent::Claude].into_iter().filter(|_| !self.stored.is_empty()).find_map(|agent| {
+            let session_id = gangway_dsh::session_id(&key, agent.name(), 0);
+            self.stored.contains(&session_id).then_some(Holder {
+                status: Status::Imported,
+                session_id,
+                agent,
+                cwd: None,
+            })
+        })
+    }
+
+    pub fn origin_of(&self, session_id: &str) -> Option<&String> {
+        self.origins.get(session_id)
+    }
+
+    /// Every key that names a part of the session, its own among them, in the order in which it got them.
+    pub fn keys_of(&self, session: &Conversation) -> Vec<String> {
+        let Hosted { providers, threads, .. } = hosted(session);
+        let origin = self.origin_of(&session.id);
+        let began_with_dsh =
+            origin.is_none() && providers.first().is_none_or(|it| Agent::of_mode(it) == Agent::Dsh);
+        let own = session.key();
+        let linked = self.threads.get(&session.id).into_iter().flatten();
+        let mut keys = Vec::new();
+        for key in origin
+            .into_iter()
+            .chain(began_with_dsh.then_some(&own))
+            .chain(threads)
+            .chain(linked)
+            .chain([&own])
+        {
+            if !keys.contains(key) {
+                keys.push(key.clone());
+            }
+        }
+        keys
+    }
+
+    /// Whether the session has turns that its part `key` never had.
+    pub fn exceeds(&self, session: &Conversation, key: &str) -> bool {
+        let Hosted { providers, is_branch, .. } = hosted(session);
+        let is_its_thread = self.links.get(key).is_some_and(|link| link.session_id == session.id);
+        let ran_elsewhere = providers.iter().any(|it| !is_its_thread || Agent::of_mode(it) == Agent::Dsh);
+        ran_elsewhere || *is_branch || self.keys_of(session).len() > 2
+    }
+}
+
+pub(super) fn hosted(session: &Conversation) -> &Hosted {
+    static NONE: Hosted = Hosted { providers: Vec::new(), threads: Vec::new(), mode: None, is_branch: false };
+    session.hosted.as_deref().unwrap_or(&NONE)
+}
