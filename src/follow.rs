@@ -124,21 +124,23 @@ impl Follower {
                     .await
             }
             Change::Requested(update) => {
-                let (session_id, source) = (update.session_id.clone(), key.to_owned());
-                let is_void = move |library: &Library| {
-                    let is_gone =
-                        library.home.log(&update.session_id).is_none() || library.find(&source).is_err();
-                    if is_gone { library.state.remove_update(&update).map(|()| true) } else { Ok(false) }
-                };
-                match self.library.off_thread(is_void).await? {
-                    true => Ok(()),
-                    false => {
-                        self.holding(&session_id, false, self.importer.update(key, Scope::Everything)).await
-                    }
-                }
+                self.holding(&update.session_id.clone(), false, self.fulfil(update)).await
             }
             Change::Thread | Change::MissedThread => self.catch_up_with_thread(key, opens).await,
         }
+    }
+
+    /// The update keeps waiting only if it could not be written.
+    async fn fulfil(&self, update: Update) -> Result<()> {
+        let key = update.key.clone();
+        let is_stored =
+            self.library.off_thread(move |library| library.find_if_present(&key)).await?.is_some();
+        if is_stored
+            && let Some(Outcome::Updated(_)) = self.importer.update(&update.key, Scope::Everything).await?
+        {
+            return Ok(());
+        }
+        self.library.off_thread(move |library| library.state.remove_update(&update)).await
     }
 
     async fn catch_up_with_thread(&self, key: &str, opens: bool) -> Result<()> {

@@ -33,7 +33,7 @@ pub fn write(
     let writer = Writer { library, dsh, job: &job, request };
     // Only a person's import looks for turns that lie before the log's position.
     let is_following =
-        request.scope != Scope::Everything && job.link.as_ref().is_some_and(|link| !link.has_outside_turns);
+        !writer.is_requested() && job.link.as_ref().is_some_and(|link| !link.has_outside_turns);
     let from_end = match is_following && job.is_update() {
         true => dsh.with_log(open(Some(gangway_claude::INFO.id)), |end| writer.add_to_end(end, advance))?,
         false => None,
@@ -62,6 +62,11 @@ struct Written {
 }
 
 impl Writer<'_> {
+    /// A person asked for it. What Gangway does by itself, it also tries again by itself.
+    fn is_requested(&self) -> bool {
+        self.request.scope == Scope::Everything
+    }
+
     /// Reads neither the log nor the thread from its start. `None` where the thread's end does not tell enough.
     fn add_to_end(&self, end: OpenedLog, advance: &mut Advance) -> Result<Option<Written>> {
         let Some(position_ran_in_dsh) = end.events.first().map(|it| !it.is_imported()) else {
@@ -99,7 +104,7 @@ impl Writer<'_> {
         let Self { library, job, request, .. } = *self;
         let (log, first_pass) = (opened.events.into_iter().collect(), &mut |done| advance(done * 0.1));
         let (wanted, has_half_turn) = match request.last {
-            _ if job.has_log || request.scope != Scope::Everything => {
+            _ if job.has_log || !self.is_requested() => {
                 let read = |sink: &mut Sink| job.read(library, &log, first_pass, sink);
                 let difference = library.compare(job.beside(&log, request.scope), read)?;
                 if let Some(outcome) = self.verdict(&log, &difference, opened.is_writable) {
@@ -197,12 +202,11 @@ impl Writer<'_> {
         let id = || import.session_id.clone();
         let staged = parts.verify()?;
         self.confirm_source()?;
-        match self.job.is_update() {
+        if !self.job.is_update() {
+            state.reserve(import, self.job.link.as_ref())?;
+        } else if self.is_requested() {
             // So that DSH's next start finishes it after a crash.
-            true => {
-                state.put_update(&Update { session_id: id(), key: import.key.clone(), is_written: false })?
-            }
-            false => state.reserve(import, self.job.link.as_ref())?,
+            state.put_update(&Update { session_id: id(), key: import.key.clone(), is_written: false })?;
         }
         for written in 1..=staged {
             dsh.call(WritePart { session_id: id() })?;
@@ -242,12 +246,17 @@ impl Writer<'_> {
             is_written,
         };
         let reason = match outcome {
-            Outcome::Updated(Imported { pending: true, .. }) => return state.put_update(&update(false)),
+            Outcome::Updated(Imported { pending: true, .. }) if self.is_requested() => {
+                return state.put_update(&update(false));
+            }
+            Outcome::Updated(Imported { pending: true, .. }) => return Ok(()),
             Outcome::Skipped(_) if !has_log => return Ok(()),
             Outcome::Skipped(skipped) => Some(skipped.reason),
             _ => None,
         };
         match outcome {
+            // The half turn may be what a person has asked for.
+            _ if *has_half_turn && state.updates()?.contains(&update(false)) => {}
             Outcome::Updated(_) => state.put_update(&update(true))?,
             _ => state.remove_update(&update(false))?,
         }

@@ -142,8 +142,10 @@ impl State {
     }
 
     pub fn put_update(&self, Update { session_id, key, is_written }: &Update) -> Result<()> {
-        self.execute("REPLACE INTO updates VALUES (?, ?, ?)", params![session_id, key, is_written])?;
-        self.changed.notify_one();
+        let put = "INSERT INTO updates VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET is_written = ?3 WHERE is_written != ?3";
+        if self.with(|connection| connection.execute(put, params![session_id, key, is_written]))? > 0 {
+            self.changed.notify_one();
+        }
         Ok(())
     }
 
