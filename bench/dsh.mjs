@@ -1,20 +1,11 @@
 // Importing, adopting and idling, in real DSH Web.
 
-import { readFileSync, statSync, symlinkSync } from 'node:fs'
+import { statSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { eventually, GANGWAY, ROOT, World } from '../tests/support/world.mjs'
+import { eventually, GANGWAY, ROOT } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
-import { median, memoryOf, mib, ms, report, run, times } from './measure.mjs'
+import { idling, median, memoryOf, mib, ms, report, run, times, withWorld } from './measure.mjs'
 import { longSession, onlyRow } from './stores.mjs'
-
-async function withWorld(work) {
-  const world = await World.create()
-  try {
-    await work(world)
-  } finally {
-    await world.close()
-  }
-}
 
 async function timed(work) {
   const start = performance.now()
@@ -71,17 +62,8 @@ export const importing = () =>
 
 export const engine = () =>
   withWorld(async (world) => {
-    const dsh = await world.startDsh()
-    const pid = dsh.enginePid()
-    const ticks = () =>
-      readFileSync(`/proc/${pid}/stat`, 'utf8')
-        .split(' ')
-        .slice(13, 15)
-        .reduce((sum, it) => sum + Number(it), 0)
-    await sleep(5000)
-    const before = ticks()
-    await sleep(20_000)
-    report('Idle engine', `${mib(memoryOf(pid, 'VmRSS'))}, ${10 * (ticks() - before)} ms of CPU in 20 s`, '', '')
+    const pid = (await world.startDsh()).enginePid()
+    report('Idle engine', await idling(pid), '', '')
 
     const home = longSession(100)
     const { key } = await onlyRow(home)

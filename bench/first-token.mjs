@@ -37,6 +37,7 @@ async function engineTurns(world, engine) {
     policy,
     tools: [],
     steers: [],
+    inherited: 0,
   }
   let [replay, seq] = [undefined, 0]
   return async (onToken) => {

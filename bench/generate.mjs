@@ -87,8 +87,8 @@ export function claudeSession(
       output_tokens: 230,
     }
     const message = { model: 'claude-opus-5-6', id: `msg_${out.uuid()}`, type: 'message', role: 'assistant' }
-    for (const block of blocks)
-      add('assistant', {}, { message: { ...message, content: [block], stop_reason: null, usage } })
+    const stop_reason = blocks.at(-1).type === 'tool_use' ? 'tool_use' : 'end_turn'
+    for (const block of blocks) add('assistant', {}, { message: { ...message, content: [block], stop_reason, usage } })
   }
   out.file(join(home, '.claude/projects', cwd.replace(/[^A-Za-z0-9]/g, '-'), `${sessionId}.jsonl`), size, (turn) => {
     const prompt = `${out.text(200)} ${turn === 0 ? word : ''}`

@@ -4,6 +4,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { text } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { World } from '../tests/support/world.mjs'
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
@@ -13,6 +15,28 @@ export function memoryOf(pid, field) {
     return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024
   } catch {
     return 0
+  }
+}
+
+/** A process's memory and its CPU time over 20 seconds, after 5 in which it can settle. */
+export async function idling(pid) {
+  const ticks = () =>
+    readFileSync(`/proc/${pid}/stat`, 'utf8')
+      .split(' ')
+      .slice(13, 15)
+      .reduce((sum, it) => sum + Number(it), 0)
+  await sleep(5000)
+  const before = ticks()
+  await sleep(20_000)
+  return `${mib(memoryOf(pid, 'VmRSS'))}, ${10 * (ticks() - before)} ms of CPU in 20 s`
+}
+
+export async function withWorld(work) {
+  const world = await World.create()
+  try {
+    await work(world)
+  } finally {
+    await world.close()
   }
 }
 

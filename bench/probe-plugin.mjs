@@ -1,9 +1,17 @@
-// A DSH plugin for the benchmark: it watches DSH's event loop, and writes copies of logs as the yardstick.
+// A DSH plugin for the benchmark: it watches DSH's event loop and turns, and writes copies of logs as the yardstick.
 
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { json } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
 
-export const inject = ['sessionPersistence', 'sessionProjectionCache', 'webServer', 'workspaceRegistry']
+export const inject = [
+  'agents',
+  'sessionPersistence',
+  'sessionProjectionCache',
+  'sessionProjections',
+  'webServer',
+  'workspaceRegistry',
+]
 
 export function apply(ctx) {
   const store = ctx.sessionPersistence
@@ -36,7 +44,14 @@ export function apply(ctx) {
     return { ms: performance.now() - start, stall: stall() }
   }
 
-  for (const [name, serve] of Object.entries({ stall, copy })) {
+  /** Waits until an open session has ended this many turns, and gives the number that it has. */
+  async function turns({ sessionId, turns: wanted }) {
+    const boundary = () => ctx.sessionProjections.stateOf(ctx.agents.get(sessionId).session, 'turnBoundary')
+    while (boundary().lastTurn < wanted || boundary().openTurnStartSeq !== null) await sleep(1)
+    return boundary().lastTurn
+  }
+
+  for (const [name, serve] of Object.entries({ stall, copy, turns })) {
     const handler = async (request, response) => response.end(JSON.stringify(await serve(await json(request))))
     ctx.effect(() => ctx.webServer.register({ kind: 'exact', path: `/bench/${name}`, handler }))
   }

@@ -116,7 +116,9 @@ pub fn in_pieces(
 struct New {
     id: String,
     is_compaction: bool,
-    /// A turn may end with it.
+    /// A response without calls.
+    is_answer: bool,
+    /// Its turn ended with it.
     is_ending: bool,
     place: Place,
 }
@@ -157,6 +159,7 @@ impl<'a> Walk<'a> {
         match &entry.body {
             Body::User(blocks) => {
                 self.end_turn();
+                self.new.last_mut().into_iter().for_each(|last| last.is_ending |= last.is_answer);
                 // A prompt from DSH keeps its id in the agent's transcript.
                 let ran_in_dsh = prompt_aliases(&entry.id).any(|id| log.holds(id));
                 // Claude stores a compaction before the `/compact` that asked for it.
@@ -183,10 +186,17 @@ impl<'a> Walk<'a> {
         let is_message = !matches!(&entry.body, Body::Cutoff(_))
             && !matches!(&entry.body, Body::Note(note) if !note.seen_by_model);
         if !is_held && !self.is_unwanted(entry) && (is_message || self.new.len() > self.turn.start) {
+            let (is_answer, is_ending) = match &entry.body {
+                Body::Assistant(response) if response.blocks.iter().all(|it| it.as_call().is_none()) => {
+                    (true, !response.is_unfinished)
+                }
+                other => (false, matches!(other, Body::Cutoff(_))),
+            };
             self.new.push(New {
                 id: entry.id.clone(),
                 is_compaction: matches!(entry.body, Body::Compaction(_)),
-                is_ending: is_ending(&entry.body),
+                is_answer,
+                is_ending,
                 place: Place::Last,
             });
         }
@@ -225,15 +235,6 @@ impl<'a> Walk<'a> {
             new: self.new.into_iter().take(wanted).map(|new| (new.id, new.place)).collect(),
             is_rewound: false,
         }
-    }
-}
-
-fn is_ending(body: &Body) -> bool {
-    match body {
-        Body::Assistant(response) => {
-            !response.is_unfinished && response.blocks.iter().all(|block| block.as_call().is_none())
-        }
-        other => matches!(other, Body::Cutoff(_)),
     }
 }
 

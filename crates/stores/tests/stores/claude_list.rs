@@ -66,6 +66,8 @@ fn large_lines_at_both_ends() {
     ];
     let home = Home::with("claude", jsonl(&records));
     let expected = Conversation {
+        name: None,
+        hosted: None,
         cwd_hash: None,
         revision: home.find("claude", SESSION).unwrap().revision,
         source: "claude",

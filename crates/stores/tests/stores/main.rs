@@ -5,6 +5,7 @@ mod claude_list;
 mod claude_read;
 mod codex;
 mod files;
+mod following;
 mod gemini;
 mod opencode;
 mod pi;
