@@ -37,7 +37,11 @@ export type Candidate = { workspace: Landing, key: string, source: string, id: s
 /**
  * The DSH session that holds it, and who goes on there.
  */
-sessionId?: string, with?: Agent, hidden?: string, };
+sessionId?: string, with?: Agent, hidden?: string,
+/**
+ * No import made that session.
+ */
+beganInDsh?: boolean, };
 export type ChangeBody = { sessionId: string, agent: string,
 /**
  * The agent goes on with the failed turn at once.
@@ -111,7 +115,11 @@ export type Hit = { matches: Array<Match>, key: string, source: string, id: stri
 /**
  * The DSH session that holds it, and who goes on there.
  */
-sessionId?: string, with?: Agent, hidden?: string, };
+sessionId?: string, with?: Agent, hidden?: string,
+/**
+ * No import made that session.
+ */
+beganInDsh?: boolean, };
 /**
  * Returns once an open session is between turns. It then starts none until it is released.
  */

@@ -21,6 +21,9 @@ window.__ModuleLoader__.load({
       )
     }
 
+    /** @param {Candidate} row */
+    const groupOf = (row) => (row.beganInDsh && row.status === 'imported' ? 'dsh' : row.source)
+
     /** @param {Shared & { onClose(): void }} props */
     function Dialog({ onClose, ...shared }) {
       const { t, parts, ctx } = shared
@@ -47,7 +50,7 @@ window.__ModuleLoader__.load({
           ) ?? [],
         [catalog, workspaceId],
       )
-      const scope = pickedScope || (here.some((row) => row.source !== 'dsh') ? 'here' : 'everywhere')
+      const scope = pickedScope || (here.some((row) => groupOf(row) !== 'dsh') ? 'here' : 'everywhere')
       if (catalog && !pickedScope) setScope(scope)
       const groups = useMemo(() => {
         const lower = text.toLowerCase()
@@ -55,17 +58,18 @@ window.__ModuleLoader__.load({
         const isFound = (row) =>
           !text || hits?.has(row.key) || [row.title, row.cwd, row.key].some((it) => it?.toLowerCase().includes(lower))
         const rows = (scope === 'here' ? here : (catalog?.candidates ?? [])).filter(isFound)
-        return (catalog?.sources ?? []).map((it) => ({ ...it, rows: rows.filter((row) => row.source === it.id) }))
+        return (catalog?.sources ?? []).map((it) => ({ ...it, rows: rows.filter((row) => groupOf(row) === it.id) }))
       }, [catalog, here, scope, text, hits])
       const shown = useMemo(
-        // DSH's own sessions are in the sidebar, and are here only to be found.
-        () => groups.filter(({ id, rows }) => rows.length && (source ? id === source : text || id !== 'dsh')),
+        () =>
+          // DSH's own sessions are in the sidebar, and are here only to be found.
+          groups.filter(({ id, rows }) => rows.length && (source ? id === source : text || id !== 'dsh')),
         [groups, source, text],
       )
 
       /** @param {Candidate} row */
       const isEligible = (row) =>
-        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with && row.source !== 'dsh')) &&
+        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with && groupOf(row) !== 'dsh')) &&
         (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
       /** @param {Candidate} row */
       const isSelected = (row) =>

@@ -28,7 +28,7 @@ window.__ModuleLoader__.load({
       if (outcome?.status === 'skipped' && outcome.reason !== 'cancelled') return outcome.reason
       if (outcome?.status === 'updated' && outcome.pending) return 'pending'
       if (outcome && outcome.status !== 'skipped') return outcome.status
-      if (row.status === 'imported' && row.source === 'dsh') return 'in-dsh'
+      if (row.status === 'imported' && (row.beganInDsh || row.source === 'dsh')) return 'in-dsh'
       if (row.status === 'ready' && row.workspace.kind === 'missing') return 'folder-gone'
       return row.status === 'imported' ? 'already-imported' : row.status
     }

@@ -13,7 +13,7 @@ use super::terminal::{self, Bar, cell};
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
-use crate::library::{Filter, Library, Status};
+use crate::library::{Filter, Library};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::signals::Signal;
@@ -120,11 +120,7 @@ fn request(args: Args, library: &Library) -> Result<Request> {
         let sources = args.source.map_or_else(|| library.agents_sources(), |source| vec![source]);
         let listing = library.list(&Filter { sources, ..Filter::default() })?;
         warn_of(&listing.problems);
-        // A session that began in DSH is listed under its thread's key, and `--with` would make a second one.
-        let rows = listing
-            .sessions
-            .into_iter()
-            .filter(|it| it.conversation.hidden.is_none() || it.status != Status::Imported);
+        let rows = listing.sessions.into_iter().filter(|row| !row.has_nothing_to_import());
         keys = rows.rev().map(|row| row.key).collect();
     } else if let Some(source) = args.source {
         let prefix = format!("{}:", library.store(&source)?.id);

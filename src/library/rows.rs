@@ -51,6 +51,10 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional, type = "string")]
     pub hidden: Option<Hidden>,
+    /// No import made that session.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub began_in_dsh: bool,
     /// That session's folder, where an import chose it.
     #[serde(skip)]
     pub session_cwd: Option<String>,
@@ -153,7 +157,7 @@ impl Library {
             let grown = others.iter().map(|at| &rows[*at]).filter(|other| other.status == Status::NewTurns);
             let grown = grown.map(|other| other.conversation.clone()).collect();
             let row = &mut rows[first];
-            row.grown = grown;
+            (row.grown, row.began_in_dsh) = (grown, made.origin_of(&session.id).is_none());
             if !row.grown.is_empty() && row.status == Status::Imported {
                 row.status = Status::NewTurns;
             }
@@ -204,6 +208,11 @@ impl Row {
             .unwrap_or(&self.conversation)
     }
 
+    /// It is DSH's own, whichever key it has, and lacks nothing.
+    pub fn has_nothing_to_import(&self) -> bool {
+        (self.began_in_dsh || self.source == DSH) && self.status == Status::Imported
+    }
+
     fn new(holder: Option<Holder>, conversation: Conversation) -> Self {
         Self {
             key: conversation.key(),
@@ -219,6 +228,7 @@ impl Row {
             session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
             session_id: holder.map(|holder| holder.session_id),
             hidden: conversation.hidden,
+            began_in_dsh: false,
             conversation,
             fuller: None,
             grown: Vec::new(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::Refusal;
-use crate::library::{Filter, Problem, Row};
+use crate::library::{DSH, Filter, Problem, Row};
 use crate::runtime::blocking;
 use crate::services::{LastScan, Services};
 use crate::wire::host::{ListWorkspaces, Workspace};
@@ -122,7 +122,10 @@ impl Services {
         let filter =
             Filter { sources: sources.unwrap_or_else(|| self.library.agents_sources()), ..Filter::default() };
         let reply = blocking(move || {
-            let listing = services.library.list(&filter)?;
+            let mut listing = services.library.list(&filter)?;
+            if !filter.sources.iter().any(|source| source == DSH) {
+                listing.sessions.retain(|row| !row.has_nothing_to_import());
+            }
             let (total, problems) = (listing.sessions.len(), listing.problems);
             *services.last_scan.lock() =
                 Some(LastScan { at: clock::now(), candidates: total, problems: problems.len() });

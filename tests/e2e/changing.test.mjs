@@ -304,11 +304,12 @@ test('a change of agent keeps what the session has', async (t) => {
 
 test('in the page', async (t) => {
   const { world, model, fresh, last, answerers } = await setUp(t, { env: { CLAUDE_CODE_MAX_RETRIES: '0' } })
+  // A page that opens takes any blank session for its own.
+  const sessionId = await fresh()
+  await world.ask(sessionId, 'Begun with Claude')
   const page = await (await pagesFor(t, world))()
 
   await t.test('the picker changes the agent, with no reload', async () => {
-    const sessionId = await fresh()
-    await world.ask(sessionId, 'Begun with Claude')
     await openSession(page, /Begun with Claude/)
     await pickModel(page, /DeepSeek/)
     model.script('Over to DSH', { text: 'DSH here.' })
@@ -316,12 +317,16 @@ test('in the page', async (t) => {
     await see(page, 'DSH here.')
     await see(page, 'DSH answers from here on')
     await see(page, 'history now also goes to DeepSeek')
+    await see(page, 'Standard mode')
     await pickModel(page, /Sonnet/)
     model.script('And back', { text: 'Claude here.' })
     await send(page, 'And back')
     await see(page, 'Claude here.')
     await see(page, 'Claude Code answers from here on')
-    assert.match(last('claude').model, /sonnet/)
+    assert.deepEqual(
+      [answerers(sessionId), last('claude').model.includes('sonnet')],
+      [['claude', 'dsh', 'claude'], true],
+    )
   })
 
   await t.test('at a plan limit, one click has the other agent answer the prompt', async () => {

@@ -92,13 +92,7 @@ test("DSH's sessions are conversations too", async (t) => {
     await world.startDsh()
     const scanned = async (body) =>
       (await world.dsh.json('/session-import/scan', body)).candidates.map((it) => it.source)
-    assert.deepEqual(
-      [await scanned({}), await scanned({ adapterIds: ['dsh'] })],
-      [
-        ['codex', 'claude'],
-        ['dsh', 'dsh'],
-      ],
-    )
+    assert.deepEqual([await scanned({}), await scanned({ adapterIds: ['dsh'] })], [['codex'], ['dsh', 'dsh']])
     const logs = world.logs().size
     const [{ reason, sessionId }] = (await world.import(`dsh:${plain}`, { copy: true })).skipped
     await world.json('import', '--all', '--with', 'claude', '--source', 'dsh')
@@ -108,8 +102,8 @@ test("DSH's sessions are conversations too", async (t) => {
   await t.test("the dialog's search finds one, and the hit opens it", async () => {
     const page = await (await pagesFor(t, world))()
     const dialog = await openDialog(page)
-    await see(dialog, 'The orchard')
-    assert.equal(await rowOf(dialog, 'Pears').count(), 0)
+    await see(dialog, 'Already imported')
+    assert.equal(await rowOf(dialog, /Pears|The orchard/).count(), 0)
     await dialog.getByRole('searchbox').fill('figs')
     await button(rowOf(dialog, dshFirst), 'Open').click()
     await see(page, 'Claude Code answers from here on')
