@@ -127,6 +127,7 @@ interface Events {
   ): Promise<StepDecision>
   'llm/stream'(request: ModelRequest, next: () => unknown): unknown
   'agent/inbox/inserted'(event: { agent: Agent; message: Message }): void
+  'agent/inbox/claimed'(event: { message: Message }): unknown
   'agent/inbox/discarded'(event: { agent: Agent; message: Message }): void
   'agent/turn-stopping'(event: { agent: Agent; signal: AbortSignal }): unknown
   'system-prompt/assemble'(assembly: unknown, context: { agent?: Agent }, next: () => Promise<unknown>): unknown
@@ -150,6 +151,10 @@ interface Services {
     }): Disposer
   }
   dshHomePath(): string
+  goals?: {
+    get(agent: Agent): { id: string; revision: number; phase: string } | undefined
+    pause(agent: Agent, goal: { id: string; revision: number }): unknown
+  }
   tools: { register(definition: object): Disposer }
 }
 
@@ -181,7 +186,7 @@ export interface Context {
   llm: {
     registerAdapter(providers: string[], adapter: object): Disposer
     listProviders(): { id: string; name?: string }[]
-    stream(request: ModelRequest): unknown
+    stream(request: ModelRequest): AsyncIterable<unknown>
   }
   sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
   sessionController: {

@@ -235,6 +235,7 @@ sandbox: string,
 approval: string, plan: boolean, };
 /**
  * Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
+ * False if the change was refused.
  */
 export type PickModel = { sessionId: string, selection: Selection, followUp: FollowUp | null, };
 /**
@@ -480,6 +481,7 @@ export interface EngineMethods {
   'live/models': { params: AgentParams; reply: Array<ModelInfo>; item: null }
   'live/model': { params: ModelParams; reply: ModelInfo; item: null }
   'live/selection': { params: SelectionParams; reply: SelectionFix; item: null }
+  'live/showChange': { params: PrepareParams; reply: null; item: null }
   'turn/prepare': { params: PrepareParams; reply: null; item: null }
   'live/checkFolder': { params: FolderParams; reply: null; item: null }
   'live/step': { params: StepParams; reply: null; item: StepItem }
@@ -516,7 +518,7 @@ export interface HostMethods {
   'session/tokens': { params: CountTokens; reply: number; item: null }
   'session/rename': { params: RenameSession; reply: null; item: null }
   'session/choices': { params: ReadChoices; reply: Choices; item: null }
-  'session/pick': { params: PickModel; reply: null; item: null }
+  'session/pick': { params: PickModel; reply: boolean; item: null }
   'session/notice': { params: PostNotice; reply: null; item: null }
 }
 

@@ -85,6 +85,7 @@ engine_methods! { |engine, params, items|
     "live/models" (AgentParams) -> Vec<ModelInfo> = engine.live.models(params).await?;
     "live/model" (ModelParams) -> ModelInfo = engine.live.model(params)?;
     "live/selection" (SelectionParams) -> SelectionFix = engine.live.fix_selection(params).await?;
+    "live/showChange" (PrepareParams) -> () = engine.live.show_change(params).await?;
     "turn/prepare" (PrepareParams) -> () = engine.prepare_turn(params).await?;
     "live/checkFolder" (FolderParams) -> () = engine.live.check_folder(params).await?;
     "live/step" (StepParams) -> (), streams StepItem = engine.live.step(params, items).await?;

@@ -17,13 +17,16 @@ use tokio::sync::Semaphore;
 
 use crate::config::{Config, Follow};
 use crate::error::Result;
-use crate::import::{Importer, Outcome, SkipReason};
+use crate::import::{Importer, Outcome, SkipReason, Skipped};
 use crate::library::{Library, Scope};
 use crate::live::Live;
 use crate::rpc::Peer;
 use crate::state::{ThreadLink, Update};
 use crate::wire::choice::Notice;
 use crate::wire::host::{Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
+
+/// A cold log keeps its turns' own times, but DSH refuses a prompt while it is written. So a large one is opened.
+const COLD_THREAD_BYTES: u64 = 256 << 10;
 
 pub struct Follower {
     library: Arc<Library>,
@@ -95,11 +98,9 @@ impl Follower {
     /// Looks at one conversation at a time, however often it changes.
     fn look(self: &Arc<Self>, key: String, change: Change) {
         match self.looks.lock().entry(key.clone()) {
-            Entry::Occupied(mut again) => {
-                again.get_mut().take_if(|earlier| !matches!(earlier, Change::Requested(_)));
-                again.get_mut().get_or_insert(change);
-                return;
-            }
+            // A request covers any other change.
+            Entry::Occupied(again) if matches!(again.get(), Some(Change::Requested(_))) => return,
+            Entry::Occupied(mut again) => return *again.get_mut() = Some(change),
             Entry::Vacant(free) => free.insert(None),
         };
         let follower = self.clone();
@@ -111,7 +112,9 @@ impl Follower {
                 }
                 let mut looks = follower.looks.lock();
                 next = looks.remove(&key).flatten();
-                looks.extend(next.is_some().then(|| (key.clone(), None)));
+                if next.is_some() {
+                    looks.insert(key.clone(), None);
+                }
             }
         });
     }
@@ -150,6 +153,7 @@ impl Follower {
         self.live.until_at_rest(&session_id).await;
         let Some((link, thread)) = self.thread(key).await? else { return Ok(()) };
         if link.lacks_turns_of(&thread) {
+            let opens = opens || thread.revision.size > COLD_THREAD_BYTES;
             self.holding(&session_id, opens, self.update(&session_id, key, Scope::WholeOutsideTurns)).await?;
         }
         if !is_renamed(&link, &thread) {
@@ -195,22 +199,23 @@ impl Follower {
     /// Where the two cannot be joined, the session says so, once.
     async fn update(&self, session_id: &str, key: &str, scope: Scope) -> Result<Option<Outcome>> {
         let outcome = self.importer.update(key, scope).await?;
-        if let Some(reason) = divergence(outcome.as_ref()) {
+        if let Some(Skipped { rewind, .. }) = divergence(outcome.as_ref()) {
             let store = key.split(':').next().and_then(|source| self.library.stores.get(source));
             let notice = Notice::Diverged {
                 agent: store.map(|store| store.title).unwrap_or_default().into(),
                 key: key.into(),
-                is_rewound: reason == SkipReason::SourceRewound,
+                is_rewound: rewind.is_some(),
             };
-            self.host.call(PostNotice::new(session_id, &format!("diverged-{key}"), notice)).await?;
+            let id = format!("diverged-{key}-{}", rewind.as_deref().unwrap_or_default());
+            self.host.call(PostNotice::new(session_id, &id, notice)).await?;
         }
         Ok(outcome)
     }
 }
 
-fn divergence(outcome: Option<&Outcome>) -> Option<SkipReason> {
+fn divergence(outcome: Option<&Outcome>) -> Option<&Skipped> {
     let Some(Outcome::Skipped(skipped)) = outcome else { return None };
-    Some(skipped.reason).filter(|it| matches!(it, SkipReason::SourceRewound | SkipReason::BothContinued))
+    matches!(skipped.reason, SkipReason::SourceRewound | SkipReason::BothContinued).then_some(skipped)
 }
 
 fn is_renamed(link: &ThreadLink, thread: &Conversation) -> bool {

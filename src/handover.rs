@@ -51,10 +51,10 @@ impl Services {
             return Ok(Vec::new());
         }
         let choices = self.host.call(ReadChoices { session_id }).await?;
-        let (present, mut offers) = (self.live.present_agent(&choices), Vec::new());
-        for agent in [present].into_iter().chain(self.live.other_agents(&choices).await) {
+        let (failed, mut offers) = (self.live.previous_agent(&choices), Vec::new());
+        for agent in self.live.available_agents(&choices).await {
             let starts_over = self.thread_of(&choices, agent).await? == Thread::Gone;
-            if agent != present || starts_over {
+            if agent != failed || starts_over {
                 let (agent, title) = agent.map_or((Agent::Dsh.name(), DSH_NAME), |it| (it.source, it.name));
                 offers.push(Offer { agent, title, starts_over });
             }
@@ -66,7 +66,8 @@ impl Services {
     pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<String> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
-        let is_present = self.live.present_agent(&choices) == agent && !retries;
+        let is_present =
+            [self.live.present_agent(&choices), self.live.picked_agent(&choices)] == [agent; 2] && !retries;
         let reply = match (agent, self.thread_of(&choices, agent).await?) {
             (Some(agent), Thread::Gone) => {
                 self.config.require_claude_imports()?;

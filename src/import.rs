@@ -31,8 +31,7 @@ use crate::state::Agent;
 use convert::Advance;
 pub use importer::{Activity, Importer};
 use plan::Decision;
-use report::Skipped;
-pub use report::{Imported, Outcome, Progress, Report, SkipReason};
+pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {

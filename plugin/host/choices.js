@@ -25,7 +25,7 @@ export async function choicesOf(ctx, session) {
   const used = new Map()
   /** @type {Set<string>} */
   const heard = new Set()
-  let [turns, isPickLater] = [0, false]
+  let [turns, isPickLater, route] = [0, false, '']
   /** @param {string} provider */
   const hear = (provider) => {
     heard.delete(provider)
@@ -34,6 +34,7 @@ export async function choicesOf(ctx, session) {
   for (const { type, data } of await eventsOf(ctx, session.id)) {
     if (type === 'turn/start') turns += 1
     else if (type === 'assistant/message') hear(data.message.source.provider)
+    else if (type === 'assistant/attempt') hear(route)
     else if (type === 'model/selection') isPickLater = true
     else if (type === 'agent-preset/selected') {
       presets.push(data.agentPreset)
@@ -43,6 +44,7 @@ export async function choicesOf(ctx, session) {
       const isDefaultEffort = data.header.adapterDefaults?.reasoningEffort
       used.delete(provider)
       used.set(provider, { provider, model, reasoningEffort: isDefaultEffort ? undefined : reasoningEffort })
+      route = provider
       hear(provider)
     }
   }
@@ -57,4 +59,15 @@ export async function choicesOf(ctx, session) {
     default: ctx.agentDefaultModel.currentSelection(),
     defaultPreset: ctx.agentPresets.defaultId,
   }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Session} session
+ * @returns {Promise<import('../wire.js').PrepareParams>}
+ */
+export async function aboutToAsk(ctx, session) {
+  const choices = await choicesOf(ctx, session)
+  const { provider } = choices.picked ?? choices.default
+  return { choices, providerName: ctx.llm.listProviders().find(({ id }) => id === provider)?.name }
 }

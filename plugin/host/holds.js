@@ -65,11 +65,13 @@ export class Hold {
   #isOver = false
   /** @type {'none' | 'due' | 'running'} */
   #ownTurn = 'none'
-  /** DSH would have started a turn by now. */
-  #hasNews = false
+  /**
+   * What the person last wanted of the queue.
+   * @type {'nothing' | 'run' | 'stop'}
+   */
+  #wish = 'nothing'
   /** DSH remembers a wake only for as long as the lock under which it came. */
   #hasForgottenWake = false
-  #wasStopped = false
 
   /**
    * @param {Agent} agent
@@ -101,17 +103,29 @@ export class Hold {
   }
 
   /**
-   * Lets DSH run one turn, which starts with `message`. Call it inside `exclusively`.
+   * Lets DSH run one turn, which starts with `message` and leaves the queue as it was. Call it inside `exclusively`.
    * @param {Message} message
    */
   async runTurn(message) {
+    const { inbox } = this.#agent
+    const steers = inbox.nextStep
     this.#ownTurn = 'due'
     this.#hasForgottenWake = true
-    this.#quietly(() => this.#agent.inbox.prepend('next-turn', message))
+    this.#quietly(() => inbox.prepend('next-turn', message))
     this.#wake()
     await this.#unlock?.()
     await this.#lock()
     this.#ownTurn = 'none'
+    const taken = steers.filter((steer) => inbox.nextStep.every(({ id }) => id !== steer.id))
+    this.#quietly(() => {
+      inbox.remove(message.id)
+      inbox.splice('next-step', 0, 0, taken)
+    })
+  }
+
+  /** The person has pressed Stop, so the queue waits for their next message. */
+  stop() {
+    this.#wish = 'stop'
   }
 
   /**
@@ -120,15 +134,7 @@ export class Hold {
    */
   putFirst(message) {
     this.#agent.inbox.prepend('next-turn', message)
-    this.#hasNews = this.#hasForgottenWake = true
-  }
-
-  /**
-   * Returns messages that the hold's own turn took from the queue.
-   * @param {Message[]} messages
-   */
-  putBack(messages) {
-    this.#quietly(() => this.#agent.inbox.splice('next-step', 0, 0, messages))
+    this.#oweWake()
   }
 
   release() {
@@ -140,10 +146,9 @@ export class Hold {
     this.#isOver = true
     this.#onEnd()
     const agent = this.#agent
-    if (this.#hasNews && this.#hasForgottenWake && agent.inbox.hasPending) this.#wake()
+    if (this.#wish === 'run' && this.#hasForgottenWake && agent.inbox.hasPending) this.#wake()
     // A Stop does not make DSH forget the wake.
-    const isStopped = this.#wasStopped && !this.#hasNews
-    const dispose = isStopped ? agent.ctx.on('agent/status', () => this.#cancel()) : undefined
+    const dispose = this.#wish === 'stop' ? agent.ctx.on('agent/status', () => this.#cancel()) : undefined
     Promise.resolve(this.#unlock?.())
       .then(dispose)
       .finally(() => this.#ended.resolve(undefined))
@@ -156,14 +161,14 @@ export class Hold {
 
   /** @param {Message} message */
   messageCame({ id, source }) {
-    if (this.isRearranging) return
-    this.#hasNews ||= source.kind === 'user' || this.#agent.inbox.nextTurn.some((it) => it.id === id)
+    const wakes = source.kind === 'user' || this.#agent.inbox.nextTurn.some((it) => it.id === id)
+    if (wakes && !this.isRearranging) this.#wish = 'run'
   }
 
   /** @param {string} ending */
   turnEnded(ending) {
     if (this.isInOwnTurn) return
-    if (!GOOD_ENDINGS.includes(ending)) this.#hasNews = false
+    if (!GOOD_ENDINGS.includes(ending)) this.#wish = 'nothing'
     // By then DSH has made the next turn's signal, and has yet to look at it.
     else if (this.#agent.inbox.hasPending) queueMicrotask(() => this.#isOver || this.#turnAway())
   }
@@ -173,7 +178,7 @@ export class Hold {
       const { promise, resolve } = Promise.withResolvers()
       try {
         const unlocked = this.#agent.runMaintenance((signal) => {
-          signal.addEventListener('abort', () => ([this.#wasStopped, this.#hasNews] = [true, false]))
+          signal.addEventListener('abort', () => this.stop())
           return promise
         })
         this.#unlock = () => {
@@ -188,8 +193,13 @@ export class Hold {
   }
 
   #turnAway() {
-    this.#hasNews = this.#hasForgottenWake = true
+    this.#oweWake()
     this.#cancel()
+  }
+
+  #oweWake() {
+    this.#wish = 'run'
+    this.#hasForgottenWake = true
   }
 
   #cancel() {

@@ -63,7 +63,7 @@ export async function apply(ctx, config) {
   selections.follow()
   const providers = modes.all.map(({ id }) => id)
   ctx.effect(() => ctx.llm.registerAdapter(providers, new Adapter(ctx, engine, modes, selections)))
-  serveDshAgent(ctx, modes)
+  serveDshAgent(ctx, engine, modes)
   followTurns(ctx, engine, holds, modes)
   followCommands(ctx, engine, offer.commands, modes)
   await modes.registerPresets()

@@ -39,7 +39,11 @@ export class OpenLog {
         else if (!turn) this.#appendOne(event)
         else if (event.type !== 'turn/end') turn.push(event)
         else {
-          await this.#runTurn(turn, event.data.reason)
+          // A Stop is meant for the person's prompt, and may hit this turn instead.
+          if (!(await this.#runTurn(turn, event.data.reason))) {
+            this.#hold.stop()
+            if (!(await this.#runTurn(turn, event.data.reason))) throw new Error('DSH did not open a turn')
+          }
           turn = undefined
         }
       }
@@ -48,6 +52,7 @@ export class OpenLog {
   }
 
   /**
+   * Returns false if the turn ended before its first step.
    * @param {DshEvent[]} events
    * @param {{ kind: string, error?: { message: string, code: string } }} ending
    */
@@ -56,8 +61,7 @@ export class OpenLog {
     let isWritten = false
     const dispose = agent.ctx.on(
       'agent/pre-step',
-      async ({ messages, turn }) => {
-        this.#hold.putBack(messages.filter(({ id }) => id !== marker.id))
+      async ({ turn }) => {
         for (const event of events) this.#appendOne(event, turn)
         isWritten = true
         if (ending.error) throw new LlmError(ending.error.message, ending.error.code)
@@ -68,8 +72,7 @@ export class OpenLog {
       { prepend: true },
     )
     await this.#hold.runTurn(marker).finally(dispose)
-    agent.inbox.remove(marker.id)
-    if (!isWritten) throw new Error('DSH did not open a turn')
+    return isWritten
   }
 
   /**

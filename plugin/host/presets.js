@@ -9,7 +9,8 @@
  * @param {Agent} agent
  * @param {string} preset
  */
-export async function changePreset({ agentPresets, sessionProjections }, agent, preset) {
+export async function changePreset(ctx, agent, preset) {
+  const { agentPresets, sessionProjections } = ctx
   if (!agentPresets.recompose) throw new Error('it has no `agentPresets.recompose`')
   const planMode = () => agentPresets.serviceFor(agent, 'planMode')
   const plan = planMode()?.get(agent)
@@ -19,6 +20,10 @@ export async function changePreset({ agentPresets, sessionProjections }, agent, 
     throw new Error(`its mode ${preset} has no plan mode`)
   }
   agent.session.append('agent-preset/selected', { agentPreset: preset })
+  // Only DSH's agent can finish a goal, and DSH would go on prompting another one.
+  const goals = ctx.get('goals')
+  const goal = goals?.get(agent)
+  if (goal?.phase === 'active') goals?.pause(agent, { id: goal.id, revision: goal.revision })
   // A change of plan mode that no step has logged yet is known only to the old mode.
   if (plan?.pending !== undefined) planMode()?.set(agent, plan.pending)
 }
@@ -54,8 +59,8 @@ export function finishTurnOn(agent, modes, atTurnStart) {
       },
       first,
     ),
-    ctx.on('agent/status', () => {
-      for (const dispose of disposers) dispose()
+    ctx.on('session/event', (whose, { type }) => {
+      if (whose === session && type === 'turn/end') for (const dispose of disposers) dispose()
     }),
   ]
 }

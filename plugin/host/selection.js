@@ -1,5 +1,5 @@
 // Tells the engine of each pick and each prompt, and changes the session's mode or model as it says.
-import { choicesOf, pickOf } from './choices.js'
+import { aboutToAsk, choicesOf, pickOf } from './choices.js'
 import { noticeMessage } from './holds.js'
 import { changePreset, finishTurnOn } from './presets.js'
 import { openAgent } from './turns.js'
@@ -18,6 +18,11 @@ export class Selections {
   #isCorrecting = false
   /** @type {WeakMap<Session, Selection | undefined>} */
   #atTurnStart = new WeakMap()
+  /**
+   * The steers that wait as queued prompts.
+   * @type {Set<string>}
+   */
+  #deferred = new Set()
 
   /**
    * @param {Context} ctx
@@ -37,11 +42,14 @@ export class Selections {
     ctx.on('agent/created', ({ agent }) => this.#check(agent))
     ctx.on('agent-preset/selected', (sessionId) => this.#check(ctx.agents.get(sessionId)))
     ctx.on('agent/inbox/inserted', ({ agent, message }) => this.#messageCame(agent, message))
+    ctx.on('agent/inbox/claimed', ({ message }) => this.#deferred.delete(message.id))
     ctx.on('session/event', (session, { type, data }) => {
       if (type === 'turn/start') this.#atTurnStart.set(session, pickOf(ctx, session))
       const agent = type === 'model/selection' && !this.#isCorrecting && ctx.agents.get(session.id)
       if (agent) this.#picked(agent, data)
     })
+    // The plugin may have been reloaded between a pick and the end of its turn.
+    for (const agent of ctx.agents.list()) this.#check(agent)
   }
 
   /** @param {Session} session */
@@ -71,10 +79,10 @@ export class Selections {
     'session/pick': async ({ sessionId, selection, followUp }) => {
       const agent = await openAgent(this.#ctx, sessionId)
       const isBusy = agent.status === 'running'
-      if (isBusy && followUp) return
+      if (isBusy && followUp) return true
       this.select(agent, selection)
       const change = this.#change(agent, followUp)
-      if (!isBusy) await change
+      return isBusy || change
     },
   })
 
@@ -96,8 +104,10 @@ export class Selections {
     if (message.source.kind !== 'user' || hold?.isRearranging) return
     const isSteer = agent.inbox.nextStep.some(({ id }) => id === message.id)
     const isIdle = agent.status === 'idle' || hold?.isInOwnTurn
-    // A steer would overtake a prompt that is held, or reach the agent that is being left.
-    if (isSteer && (isIdle ? hold && agent.inbox.nextTurn.length : this.#modes.isLeaving(agent.session))) {
+    const wouldOvertake = agent.inbox.nextTurn.some(({ id }) => (isIdle && hold) || this.#deferred.has(id))
+    const isForNextAgent = !isIdle && this.#modes.isLeaving(agent.session)
+    if (isSteer && (wouldOvertake || isForNextAgent || hold?.isInOwnTurn)) {
+      this.#deferred.add(message.id)
       agent.inbox.remove(message.id)
       agent.inbox.append('next-turn', message)
     } else if (isIdle) {
@@ -117,22 +127,22 @@ export class Selections {
 
   /**
    * Holds the next turn back until the mode fits the picker, and the engine has prepared the log.
+   * Returns whether the mode does fit.
    * @param {Agent} agent
    * @param {FollowUp | null} [followUp]
    */
   async #settle(agent, followUp) {
-    const [ctx, hold] = [this.#ctx, this.#holds.take(agent)]
+    const hold = this.#holds.take(agent)
     try {
       const isAsPicked = await hold.exclusively(() => this.#align(agent))
       if (followUp && isAsPicked && agent.inbox.nextTurn[0]?.id !== followUp.messageId)
         hold.putFirst(noticeMessage(followUp.messageId, followUp.summary, followUp.text))
-      if (!agent.inbox.hasPending) return
-      const choices = await choicesOf(ctx, agent.session)
-      const provider = ctx.llm.listProviders().find(({ id }) => id === (choices.picked ?? choices.default).provider)
-      await this.#engine.call('turn/prepare', { choices, providerName: provider?.name })
+      if (agent.inbox.hasPending) await this.#engine.call('turn/prepare', await aboutToAsk(this.#ctx, agent.session))
+      return isAsPicked
     } catch (error) {
       // The step refuses a prompt that would now reach the wrong agent.
       this.#warn(error)
+      return !this.#modes.isLeaving(agent.session)
     } finally {
       hold.release()
     }
@@ -156,7 +166,7 @@ export class Selections {
   #check(agent, isPick = false) {
     if (!agent) return
     this.#correct(agent, { isPick }).then(
-      (preset) => (preset && !this.#holds.of(agent) ? this.#change(agent) : undefined),
+      (preset) => (preset ? this.#change(agent) : undefined),
       (error) => this.#warn(error),
     )
   }

@@ -1,14 +1,15 @@
 // What DSH's own agent needs in a session that another agent has answered before.
 import { isAgentLoopRequest, markAgentLoopRequest } from '@deepseek-ai/dsh-llm'
-import { pickOf } from './choices.js'
+import { aboutToAsk, pickOf } from './choices.js'
 
 /** @import { Context, Message, ModelRequest } from '../dsh.js' */
 
 /**
  * @param {Context} ctx
+ * @param {import('./engine.js').Engine} engine
  * @param {import('./modes.js').Modes} modes
  */
-export function serveDshAgent(ctx, modes) {
+export function serveDshAgent(ctx, engine, modes) {
   /** @type {WeakSet<ModelRequest>} */
   const mended = new WeakSet()
   /** @param {Message} message */
@@ -23,6 +24,13 @@ export function serveDshAgent(ctx, modes) {
     return pick && !modes.get(pick.provider) ? { reasoningEffort: undefined, ...pick } : undefined
   }
 
+  /** @param {ModelRequest} request It is about to go to another provider than the latest did. */
+  async function* announced(request) {
+    const session = ctx.sessions.get(request.sessionId)
+    if (session) await engine.call('live/showChange', await aboutToAsk(ctx, session))
+    yield* ctx.llm.stream(request)
+  }
+
   ctx.on(
     'llm/stream',
     (request, next) => {
@@ -31,6 +39,7 @@ export function serveDshAgent(ctx, modes) {
       const messages = request.messages.flatMap((message) => (isForeign(message) ? acceptable(message) : message))
       const again = { ...request, ...route, messages }
       mended.add(again)
+      if (again.provider !== request.provider) return announced(again)
       return ctx.llm.stream(isAgentLoopRequest(request) ? markAgentLoopRequest(again) : again)
     },
     { prepend: true },

@@ -48,19 +48,23 @@ impl Follower {
         loop {
             let due;
             (roots, due) = (self.library)
-                .off_thread(move |library| roots.due(library, &batch, follows, since).map(|due| (roots, due)))
+                .off_thread(move |library| {
+                    let due = roots.due(library, &batch, follows, since);
+                    Ok((roots, due))
+                })
                 .await?;
-            let (behind, new) = due.into_iter().partition::<Vec<_>, _>(|row| row.session_id.is_some());
-            for Row { key, session_id, .. } in behind {
-                self.look(key, Change::Source { session_id: session_id.unwrap_or_default() });
+            if let Err(error) = async { self.act_on(due?).await }.await {
+                tracing::warn!("some conversations wait for their next change: {}", error.code);
             }
-            self.import_new(new).await?;
             let first = changes.first().await;
             batch = changes.gather(first, GATHERING).await;
         }
     }
 
-    async fn import_new(&self, mut rows: Vec<Row>) -> Result<()> {
+    async fn act_on(self: &Arc<Self>, mut rows: Vec<Row>) -> Result<()> {
+        for Row { key, session_id, .. } in rows.extract_if(.., |row| row.session_id.is_some()) {
+            self.look(key, Change::Source { session_id: session_id.unwrap_or_default() });
+        }
         if self.config.auto_import == AutoImport::Workspaces && !rows.is_empty() {
             let workspaces = self.host.call(ListWorkspaces {}).await?;
             rows.retain(|row| workspaces.iter().any(|workspace| Some(&workspace.path) == row.cwd.as_ref()));

@@ -23,8 +23,15 @@ const FOUND_ONE_BY_ONE: usize = 20;
 struct Threads {
     folders: Folders,
     keys: HashMap<PathBuf, String>,
-    /// By key: `None` if the thread is watched, and else its link's `synced_at` when it was found to be gone.
-    known: HashMap<String, Option<i64>>,
+    known: HashMap<String, Known>,
+}
+
+enum Known {
+    Watched,
+    /// It is looked for again once DSH has run it.
+    Gone {
+        synced_at: i64,
+    },
 }
 
 impl Follower {
@@ -68,15 +75,18 @@ impl Threads {
         let mut due: Vec<_> =
             requested.map(|update| (update.key.clone(), Change::Requested(update))).collect();
         let mut links = if follows { library.state.links()? } else { Vec::new() };
-        links.retain(|link| {
-            link.is_stored
-                && self.known.get(&link.key()).is_none_or(|it| it.is_some_and(|at| at != link.synced_at))
+        links.retain(|link| match self.known.get(&link.key()) {
+            Some(Known::Watched) => false,
+            Some(Known::Gone { synced_at }) => *synced_at != link.synced_at,
+            None => link.is_stored,
         });
         let (mut found, mut folders) = (find_all(library, &links)?, HashSet::new());
         for link in links {
-            let thread = found.remove(&link.key());
-            self.known.insert(link.key(), thread.is_none().then_some(link.synced_at));
-            let Some(thread) = thread else { continue };
+            let Some(thread) = found.remove(&link.key()) else {
+                self.known.insert(link.key(), Known::Gone { synced_at: link.synced_at });
+                continue;
+            };
+            self.known.insert(link.key(), Known::Watched);
             if let Some(folder) = thread.path.parent().filter(|it| folders.insert(it.to_path_buf())) {
                 self.folders.watch(folder, RecursiveMode::NonRecursive);
             }

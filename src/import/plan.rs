@@ -59,9 +59,19 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
     if conversation.source == DSH {
         return Ok(Decision::Skip { session_id: conversation.id });
     }
+    // Only a thread that DSH started can have been in a session without being imported.
+    let is_plain = !request.copy && request.agent != Some(Agent::Dsh);
+    if is_plain
+        && conversation.hidden == Some(Hidden::Headless)
+        && held_link.is_none()
+        && library.state.imports_of(key)?.is_empty()
+        && let Some(session_id) = library.former_session_of(key)
+    {
+        return Ok(Decision::Skip { session_id });
+    }
     // A copy of a thread that was rewound takes the thread over, since its old session can no longer follow it.
     if let Some(link) = held_link.as_ref().filter(|_| request.copy)
-        && library.compare_thread(link, &conversation)?.is_rewound
+        && library.compare_thread(link, &conversation)?.rewind.is_some()
     {
         let request = Request { agent: request.agent.or(Some(Agent::Claude)), ..request.clone() };
         return plan(library, &request, conversation, None, stored);

@@ -47,6 +47,15 @@ pub struct Skipped {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub session_id: Option<String>,
+    /// Tells one rewind of the source from another.
+    #[serde(skip)]
+    pub rewind: Option<String>,
+}
+
+impl Skipped {
+    pub fn new(key: &str, reason: SkipReason, session_id: Option<String>) -> Self {
+        Self { key: key.into(), reason, message: reason.advice(), session_id, rewind: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -103,7 +112,7 @@ pub struct Progress {
 
 impl Outcome {
     pub fn skipped(key: &str, reason: SkipReason, session_id: Option<String>) -> Self {
-        Self::Skipped(Skipped { key: key.into(), reason, message: reason.advice(), session_id })
+        Self::Skipped(Skipped::new(key, reason, session_id))
     }
 
     pub fn failed(key: &str, Error { code, message }: Error) -> Self {

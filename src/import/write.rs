@@ -7,7 +7,7 @@ use super::convert::{Advance, Conversion, Converted, Wanted};
 use super::measure::{Measured, measure};
 use super::parts::Parts;
 use super::plan::Job;
-use super::{Dsh, Imported, Outcome, Request, SkipReason};
+use super::{Dsh, Imported, Outcome, Request, SkipReason, Skipped};
 use crate::error::{Error, Result};
 use crate::library::{Difference, Library, Scope, compare_ends};
 use crate::paths;
@@ -78,8 +78,11 @@ impl Writer<'_> {
         if !position_ran_in_dsh && entries.first().is_some_and(|it| !matches!(it.body, Body::User(_))) {
             return Ok(None);
         }
-        let difference =
-            compare_ends(self.job.beside(&log, self.request.scope), &entries, position_ran_in_dsh);
+        let Some(difference) =
+            compare_ends(self.job.beside(&log, self.request.scope), &entries, position_ran_in_dsh)
+        else {
+            return Ok(None);
+        };
         // The events are numbered and checked as a log of their own. DSH's loop numbers them again.
         let conversation = gangway_stores::Conversation { title: String::new(), ..source.clone() };
         let job = &Job { conversation, recalled: Some(entries), ..self.job.clone() };
@@ -128,12 +131,13 @@ impl Writer<'_> {
         // The crash came after the last turn, and at most a final compaction is missing.
         let lacks_its_end = *has_log && !self.job.is_update() && is_writable && !log.went_on;
         let reason = match difference.new.is_empty() {
-            _ if difference.is_rewound => SkipReason::SourceRewound,
+            _ if difference.rewind.is_some() => SkipReason::SourceRewound,
             true if !lacks_its_end => SkipReason::AlreadyImported,
             false if log.went_on && link.is_none() => SkipReason::BothContinued,
             _ => return None,
         };
-        Some(Outcome::skipped(&import.key, reason, Some(import.session_id.clone())))
+        let skipped = Skipped::new(&import.key, reason, Some(import.session_id.clone()));
+        Some(Outcome::Skipped(Skipped { rewind: difference.rewind.clone(), ..skipped }))
     }
 
     fn conversion<'a>(&'a self, job: &'a Job, log: &Outline, wanted: Wanted) -> Conversion<'a> {

@@ -1,12 +1,13 @@
 //! What a source has that its session lacks, judged from the log alone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
 use gangway_claude_message::prompt_aliases;
 use gangway_dsh::{Outline, Remainders, entry_id};
 use gangway_stores::Conversation;
 use gangway_transcript::{BRIEFING_TAG, Block, Body, Entry, LeftOut, Sink};
+use uuid::Uuid;
 
 use super::Library;
 use crate::error::Result;
@@ -51,8 +52,8 @@ pub struct Difference {
     pub new: Additions,
     /// The source also has a turn that is not finished, and that was not wanted.
     pub has_half_turn: bool,
-    /// The source no longer has turns that the log has of it.
-    pub is_rewound: bool,
+    /// Set if the source no longer has turns that the log has of it. It tells one rewind from another.
+    pub rewind: Option<String>,
 }
 
 impl Library {
@@ -62,12 +63,12 @@ impl Library {
         read(&mut |entry| walk.push(&entry))?;
         let Pair { source, log, link, is_origin, .. } = pair;
         let lacks_imports = walk.found < if link.is_some() { log.imported.len() } else { log.imported_first };
-        let is_rewound = match walk.unseen_position {
-            _ if is_origin && lacks_imports => true,
-            Some(record) => self.store(source.source)?.has_abandoned(source, record)?,
-            None => false,
+        let rewind = match walk.unseen_position {
+            _ if is_origin && lacks_imports => Some("origin".into()),
+            Some(record) if self.store(source.source)?.has_abandoned(source, record)? => Some(record.into()),
+            _ => walk.unseen_imports.iter().min().map(Uuid::to_string),
         };
-        Ok(Difference { is_rewound, ..walk.finish() })
+        Ok(Difference { rewind, ..walk.finish() })
     }
 
     /// Compares a thread with its session's log as that is on disk.
@@ -90,11 +91,12 @@ impl Library {
 }
 
 /// Compares only the `entries` that follow the log's position in the thread, with only the log's events from there on.
-pub fn compare_ends(pair: Pair, entries: &[Entry], position_ran_in_dsh: bool) -> Difference {
+/// `None` if those events have something of the thread that the entries lack.
+pub fn compare_ends(pair: Pair, entries: &[Entry], position_ran_in_dsh: bool) -> Option<Difference> {
     let mut walk = Walk::new(pair);
     (walk.has_begun, walk.turn.ran_in_dsh) = (true, position_ran_in_dsh);
     let _ = entries.iter().try_for_each(|entry| walk.push(entry));
-    walk.finish()
+    walk.unseen_imports.is_empty().then(|| walk.finish())
 }
 
 /// Passes on what `produce` gives, in the pieces in which `log` has it.
@@ -140,6 +142,8 @@ struct Walk<'a> {
     found: usize,
     /// The log's position in the thread, until the walk has come to it.
     unseen_position: Option<&'a str>,
+    /// Likewise what the log has taken from the thread after that position.
+    unseen_imports: HashSet<Uuid>,
     has_begun: bool,
     new: Vec<New>,
     turn: Turn,
@@ -148,7 +152,16 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn new(pair: Pair<'a>) -> Self {
         let unseen_position = pair.link.and_then(|link| pair.log.position_in(&link.agent, &link.thread_id));
-        Self { pair, found: 0, unseen_position, has_begun: false, new: Vec::new(), turn: Turn::default() }
+        let unseen_imports = unseen_position.map(|_| pair.log.imported_last.clone()).unwrap_or_default();
+        Self {
+            pair,
+            found: 0,
+            unseen_position,
+            unseen_imports,
+            has_begun: false,
+            new: Vec::new(),
+            turn: Turn::default(),
+        }
     }
 
     fn push(&mut self, entry: &Entry) -> ControlFlow<()> {
@@ -156,6 +169,7 @@ impl<'a> Walk<'a> {
         let id = entry_id(session_id, entry);
         let is_held = log.holds(id);
         self.found += usize::from(log.imported.contains(&id));
+        self.unseen_imports.remove(&id);
         match &entry.body {
             Body::User(blocks) => {
                 self.end_turn();
@@ -233,7 +247,7 @@ impl<'a> Walk<'a> {
         Difference {
             has_half_turn: wanted < self.new.len(),
             new: self.new.into_iter().take(wanted).map(|new| (new.id, new.place)).collect(),
-            is_rewound: false,
+            rewind: None,
         }
     }
 }

@@ -76,7 +76,7 @@ impl Made {
             let has_grown = link.lacks_turns_of(conversation)
                 && library
                     .compare_thread(link, conversation)
-                    .map_or(true, |it| it.is_rewound || !it.new.is_empty());
+                    .map_or(true, |it| it.rewind.is_some() || !it.new.is_empty());
             return Some(Holder {
                 status: status(has_grown),
                 session_id: link.session_id.clone(),

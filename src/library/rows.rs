@@ -132,6 +132,13 @@ impl Library {
         Ok(self.rows(&made, parts, session.into_iter().collect()).swap_remove(0))
     }
 
+    /// The session that once ran this thread, and has moved on to another, as after `/clear`.
+    pub fn former_session_of(&self, key: &str) -> Option<String> {
+        self.cache();
+        let mut sessions = self.sessions.list().conversations.into_iter();
+        sessions.find(|session| hosted(session).threads.iter().any(|it| it == key)).map(|session| session.id)
+    }
+
     /// A row for each part and then for each session, all but one of a conversation's hidden.
     fn rows(&self, made: &Made, parts: Vec<Conversation>, sessions: Vec<Conversation>) -> Vec<Row> {
         let mut rows: Vec<_> =
@@ -146,12 +153,15 @@ impl Library {
                 Holder { status: Status::Imported, session_id: session.id.clone(), agent, cwd: None };
             rows.push(Row::new(Some(holder), session.clone()));
             // A key that two sessions name, such as that of a copied import, belongs to the one that holds it.
-            let is_its = |at: &usize| rows[*at].session_id.as_ref().is_none_or(|id| *id == session.id);
-            let members = made.keys_of(&session).into_iter().filter_map(|key| match key == own_key {
-                true => Some(own),
-                false => unclaimed.get(&key).copied().filter(is_its).inspect(|_| _ = unclaimed.remove(&key)),
-            });
-            let members: Vec<_> = members.collect();
+            let is_its = |at: usize| rows[at].session_id.as_ref().is_none_or(|id| *id == session.id);
+            let mut members = Vec::new();
+            for key in made.keys_of(&session) {
+                if key == own_key {
+                    members.push(own);
+                } else if unclaimed.get(&key).is_some_and(|at| is_its(*at)) {
+                    members.extend(unclaimed.remove(&key));
+                }
+            }
             let Some((&first, others)) = members.split_first() else { continue };
             others.iter().for_each(|at| rows[*at].hidden = Some(Hidden::Alias));
             let grown = others.iter().map(|at| &rows[*at]).filter(|other| other.status == Status::NewTurns);

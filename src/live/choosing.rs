@@ -30,10 +30,23 @@ impl Live {
         self.answerer(self.selector.lock().present(choices))
     }
 
+    /// The agent that the picker names, which may still be waiting for a turn to end.
+    pub fn picked_agent(&self, choices: &Choices) -> Answerer {
+        choices
+            .picked
+            .as_ref()
+            .map_or_else(|| self.present_agent(choices), |it| self.answerer(Some(&it.provider)))
+    }
+
+    /// The agent that had the latest turn.
+    pub fn previous_agent(&self, choices: &Choices) -> Answerer {
+        self.answerer(self.selector.lock().previous(choices))
+    }
+
     /// Whether the next turn goes to another agent than the last one did.
     pub fn is_changing(&self, choices: &Choices) -> bool {
-        let selector = self.selector.lock();
-        choices.turns > 0 && selector.previous(choices) != selector.present(choices)
+        let present = self.present_agent(choices);
+        choices.turns > 0 && self.previous_agent(choices) != present && self.picked_agent(choices) == present
     }
 
     /// It is shown with the prompt, so a pick that is taken back leaves no trace.
@@ -47,16 +60,15 @@ impl Live {
         self.context.host.call(PostNotice::new(&choices.session_id, &id, notice)).await
     }
 
-    /// The agents that could take the session over: DSH's own if it has a model, and those that are installed.
-    pub async fn other_agents(&self, choices: &Choices) -> Vec<Answerer> {
+    /// The agents that could answer in the session: DSH's own if it has a model, and those that are installed.
+    pub async fn available_agents(&self, choices: &Choices) -> Vec<Answerer> {
         let has_own_model = self.selector.lock().model_for(None, choices).is_some();
         let mut agents = Vec::from_iter(has_own_model.then_some(None));
-        for driver in self.agents().iter().filter(|it| Some(it.info()) != self.present_agent(choices)) {
+        for driver in self.agents().iter() {
             if self.context.catalog.is_installed(driver).await {
                 agents.push(Some(driver.info()));
             }
         }
-        agents.retain(|agent| *agent != self.present_agent(choices));
         agents
     }
 
@@ -76,7 +88,9 @@ impl Live {
             selection: selection.ok_or_else(|| Error::new("NO_MODEL", unknown))?,
             follow_up,
         };
-        self.context.host.call(pick).await
+        let refused =
+            || Error::new("CHANGE_REFUSED", "DSH could not change this session's agent. The chat says why.");
+        self.context.host.call(pick).await?.then_some(()).ok_or_else(refused)
     }
 
     fn answerer(&self, id: Option<&str>) -> Answerer {

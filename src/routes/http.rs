@@ -45,6 +45,7 @@ impl From<Error> for Refusal {
             "NOT_FOUND" => Self::new(404, "not_found", error.message),
             "NOT_LINKED"
             | "NO_MODEL"
+            | "CHANGE_REFUSED"
             | "CLAUDE_SESSION_PRESENT"
             | "CLAUDE_SESSION_GONE"
             | "CLAUDE_SESSION_BUSY" => Self::new(409, &error.code, error.message),

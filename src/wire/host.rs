@@ -86,7 +86,8 @@ host_methods! {
     "session/rename" RenameSession { session_id: String, title: String } -> ();
     "session/choices" ReadChoices { session_id: String } -> Choices;
     /// Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
-    "session/pick" PickModel { session_id: String, selection: Selection, follow_up: Option<FollowUp> } -> ();
+    /// False if the change was refused.
+    "session/pick" PickModel { session_id: String, selection: Selection, follow_up: Option<FollowUp> } -> bool;
     /// Does nothing if the log has a notice with this id.
     "session/notice" PostNotice { session_id: String, id: String, notice: Notice, text: String } -> ();
 }

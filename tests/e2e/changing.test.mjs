@@ -164,6 +164,36 @@ test('a pick changes the agent of that session', async (t) => {
     assert.deepEqual([count(last('deepseek'), 'Left in the queue'), count(last('claude'), 'Left in the queue')], [1, 0])
   })
 
+  await t.test('a change that is taken back during the turn changes nothing, and steers keep their order', async () => {
+    const [sessionId, held] = [await fresh(), gate()]
+    model.script('Undecided', { text: 'Working', holdUntil: held })
+    await world.dsh.prompt(sessionId, 'Undecided')
+    await eventually(() => count(last('claude'), 'Undecided'))
+    await world.dsh.command(sessionId, '/handover dsh')
+    await world.dsh.prompt(sessionId, 'First steer', 'steer')
+    assert.equal((await world.dsh.command(sessionId, '/handover claude')).result.kind, 'success')
+    await world.dsh.prompt(sessionId, 'Second steer', 'steer')
+    held.open()
+    await world.turnEnd(sessionId, 3)
+    assert.deepEqual(
+      [world.prompts(sessionId), new Set(answerers(sessionId)), world.notices(sessionId)],
+      [['Undecided', 'First steer', 'Second steer'], new Set(['claude']), []],
+    )
+  })
+
+  await t.test('a pick outlasts a reload of the plugin during its turn', async () => {
+    const [sessionId, held] = [await fresh('standard'), gate()]
+    model.script('Reloaded', { text: 'Working', holdUntil: held })
+    await world.dsh.prompt(sessionId, 'Reloaded')
+    await eventually(() => count(last('deepseek'), 'Reloaded'))
+    await world.pick(sessionId, 'claude')
+    await world.dsh.prompt(sessionId, 'For Claude')
+    await world.reconfigure({ claudeMaxIdle: 7 })
+    held.open()
+    await world.turnEnd(sessionId, 2)
+    assert.deepEqual(answerers(sessionId), ['dsh', 'claude'])
+  })
+
   await t.test('a blank session follows the pick, and a new one keeps the default', async () => {
     const sessionId = await fresh('standard')
     await world.pick(sessionId, 'claude')
@@ -222,7 +252,8 @@ test('a change of agent keeps what the session has', async (t) => {
       ),
       1,
     )
-    assert.deepEqual(await world.ask(sessionId, 'After compact'), COMPLETED)
+    await eventually(() => world.notices(sessionId)[0].newProvider === 'DeepSeek')
+    assert.deepEqual([await world.ask(sessionId, 'After compact'), world.notices(sessionId).length], [COMPLETED, 1])
   })
 
   await t.test("a history too large for DSH's agent is cut to the budget", async () => {
@@ -270,6 +301,30 @@ test('a change of agent keeps what the session has', async (t) => {
     assert.match(world.calls(sessionId).at(-1).text, /completed/)
   })
 
+  await t.test("DSH's goal is paused, since no other agent could finish it", async () => {
+    const [sessionId, held] = [await fresh('standard'), gate()]
+    model.script('make it green', { text: 'Working', holdUntil: held })
+    await world.dsh.command(sessionId, '/goal make it green')
+    await eventually(() => count(last('deepseek'), 'make it green'))
+    await world.pick(sessionId, 'claude')
+    held.open()
+    await eventually(() => world.events(sessionId, 'goal/change').at(-1).data.goal.phase === 'paused')
+    await sleep(1000)
+    assert.deepEqual(answerers(sessionId), ['dsh'])
+  })
+
+  await t.test('the agent that failed is not offered, whatever was picked since', async () => {
+    const sessionId = await fresh('standard')
+    model.script('No credit', { status: 402, error: { type: 'billing_error', message: 'Insufficient Balance' } })
+    const { code } = (await world.ask(sessionId, 'No credit')).error
+    await world.pick(sessionId, 'claude')
+    const offers = async (code) => (await world.dsh.json('/session-agent/offers', { sessionId, code })).offers
+    assert.deepEqual(await offers(code), [{ agent: 'claude', title: 'Claude Code', startsOver: false }])
+    assert.deepEqual(await offers('CLAUDE_FOLDER_GONE'), [])
+    await world.ask(sessionId, 'Something else')
+    assert.match(dialogue(last('claude'))[0], /<past-transcript>[\s\S]*No credit/)
+  })
+
   await t.test('an imported session changes agent, in either direction', async () => {
     const codex = new CodexSession(world, world.shop).user('From Codex').shell('ls', 'a').assistant('Listed.').save()
     const fromCodex = keep((await world.import(codex.key)).imported[0].sessionId)
@@ -299,6 +354,7 @@ test('a change of agent keeps what the session has', async (t) => {
     assert.match(world.notices(sessionId)[0].reason, /recompose/)
     await world.ask(sessionId, 'After the refusal')
     assert.deepEqual([answerers(sessionId), world.notices(sessionId).length], [['claude', 'claude'], 1])
+    assert.match((await world.dsh.command(sessionId, '/handover dsh')).result.text, /CHANGE_REFUSED/)
   })
 })
 

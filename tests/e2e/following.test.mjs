@@ -167,6 +167,44 @@ test("a terminal's turns come into the linked session", async (t) => {
     assert.deepEqual([count(last(), 'Regretted'), count(last(), 'Instead')], [1, 0])
   })
 
+  await t.test('so is the rewind of a turn that came while the thread was behind', async () => {
+    const { sessionId, terminal } = await linked('Base')
+    await world.pick(sessionId, 'dsh')
+    await world.ask(sessionId, 'By DSH')
+    await terminal('Regret')
+    await has(sessionId, ['Base', 'By DSH', 'Regret'])
+    const root = world.events(sessionId, 'assistant/message')[0].data.message.source.replayState.response
+    await terminal('Rather', '--resume-session-at', root.lastMessageUuid)
+    await eventually(() => world.notices(sessionId).at(-1).isRewound)
+    assert.deepEqual(world.prompts(sessionId), ['Base', 'By DSH', 'Regret'])
+  })
+
+  await t.test("a turn that crosses one of DSH's is reported", async () => {
+    const [{ sessionId, terminal }, held] = [await linked('Alone'), gate()]
+    model.script('Crossed', { text: 'Slowly', holdUntil: held })
+    model.script('Crossing', { text: 'Quickly' })
+    await world.dsh.prompt(sessionId, 'Crossed')
+    await eventually(() => count(last(), 'Crossed'))
+    await terminal('Crossing')
+    held.open()
+    await world.turnEnd(sessionId, 2)
+    assert.match(world.said(sessionId).join(), /Another Claude Code answered in this conversation/)
+  })
+
+  await t.test('a steer and a Stop while many turns come in lose neither', async () => {
+    const session = new ClaudeSession(world, shop).turn('Turn 0', 'Yes').save()
+    const [{ sessionId }] = (await world.import(session.key)).imported
+    const expected = Array.from({ length: 150 }, (_, n) => `Turn ${n}`)
+    for (const prompt of expected.slice(1)) session.turn(prompt, 'Yes')
+    session.save()
+    await eventually(() => world.prompts(sessionId).length > 1)
+    await world.dsh.prompt(sessionId, 'Impatient', 'steer')
+    await world.dsh.rpc('session/cancel', { request: { sessionId } })
+    await eventually(() => world.prompts(sessionId).length >= expected.length)
+    await world.dsh.prompt(sessionId, 'Patient')
+    await has(sessionId, [...expected, 'Impatient', 'Patient'])
+  })
+
   await t.test('what was said while DSH was off is there after its start', async () => {
     const { sessionId, terminal } = await linked('Evening')
     await world.dsh.stop()
@@ -203,12 +241,14 @@ test('with `follow: off` only an import adds turns, and never waits for a restar
   })
 
   await t.test('`/clear`, and a crash in mid-turn, leave no turns to import', async () => {
-    const { sessionId } = await linked('Cleared')
+    const { sessionId, key } = await linked('Cleared')
     await world.ask(sessionId, '/clear')
     world.model.script('Cut short', { tools: [['Bash', { command: 'echo a' }]] }, { text: 'So', holdUntil: gate() })
     await world.dsh.prompt(sessionId, 'Cut short')
     await eventually(() => world.calls(sessionId)[0]?.text)
     await world.dsh.stop('SIGKILL')
+    assert.equal((await world.json('import', key)).skipped[0].sessionId, sessionId)
+    assert.equal((await world.json('resume', key)).sessionId, sessionId)
     const { sessions } = await world.json('list', '--hidden')
     assert.deepEqual(
       sessions.filter((row) => row.status === 'new-turns'),

@@ -143,6 +143,7 @@ impl Thread {
         for event in self.translator.feed(frame) {
             if let Event::Output(Output::TurnEnd(_)) = &event {
                 self.note_transcript().await;
+                self.report_crossing().await;
                 self.responder.forget_approvals();
                 for output in self.applied.after_turn(&self.client.channel, &mut self.translator).await {
                     self.host.emit(Event::Output(output));
@@ -280,6 +281,17 @@ impl Thread {
         self.applied.forget_permission_mode();
         self.host.emit(Event::Interrupted);
         Ok(())
+    }
+
+    /// Two turns that run at once branch the transcript, and only one branch stays the conversation.
+    async fn report_crossing(&self) {
+        let Some(bookmark) = &self.bookmark else { return };
+        let (responses, _) = bookmark.unread_responses().await.unwrap_or_default();
+        if responses.iter().any(|uuid| !self.translator.is_own_response(uuid)) {
+            let notice = "Another Claude Code answered in this conversation during this turn. Neither saw the other's \
+                          turn, and that one cannot be added here. Exit it before you go on.";
+            self.host.emit(Event::Output(Output::Notice(notice.into())));
+        }
     }
 
     async fn note_transcript(&mut self) {

@@ -150,20 +150,11 @@ impl Bookmark {
         own_pid: Option<u32>,
         is_own_response: impl Fn(&str) -> bool,
     ) -> Result<bool, Failure> {
-        let (folder, path, offset, id) =
-            (options.folder(), self.path.clone(), self.offset, self.session_id.clone());
-        let (responses, end, registered) = blocking(move || {
-            let mut responses = Vec::new();
-            let end = ClaudeFolder::messages(&path, offset, |uuid, message| {
-                responses.extend(
-                    matches!(message, ClaudeMessage::Response { is_from_model: true, .. }).then_some(uuid),
-                );
-            });
-            (responses, end, folder.registered(&id))
-        })
-        .await;
+        let (folder, id) = (options.folder(), self.session_id.clone());
+        let (unread, registered) =
+            tokio::join!(self.unread_responses(), blocking(move || folder.registered(&id)));
         // A transcript that is gone or rewritten is for a fresh resume to judge.
-        let Ok(end) = end else { return Ok(false) };
+        let Some((responses, end)) = unread else { return Ok(false) };
         let is_current = responses.iter().all(|uuid| is_own_response(uuid));
         // Asking Claude takes 130 ms, so it is asked only on a sign of company.
         if !is_current || registered > 1 {
@@ -171,5 +162,20 @@ impl Bookmark {
         }
         self.offset = end;
         Ok(is_current)
+    }
+
+    /// The ids of the model's responses since the bookmark, and where the transcript ends.
+    pub async fn unread_responses(&self) -> Option<(Vec<String>, u64)> {
+        let (path, offset) = (self.path.clone(), self.offset);
+        blocking(move || {
+            let mut responses = Vec::new();
+            let end = ClaudeFolder::messages(&path, offset, |uuid, message| {
+                responses.extend(
+                    matches!(message, ClaudeMessage::Response { is_from_model: true, .. }).then_some(uuid),
+                );
+            });
+            Some((responses, end.ok()?))
+        })
+        .await
     }
 }

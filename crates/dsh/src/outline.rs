@@ -73,6 +73,8 @@ pub struct Outline {
     pub went_on: bool,
     /// How many of the imported ones came before those. Later ones may be from another source.
     pub imported_first: usize,
+    /// Those that follow the last replay state.
+    pub imported_last: HashSet<Uuid>,
     /// The latest of each agent.
     replay_states: HashMap<String, ReplayState>,
     /// The agent whose replay state no later message of DSH's follows.
@@ -122,7 +124,10 @@ impl FromIterator<StoredEvent> for Outline {
                 .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
             match id.filter(|_| is_imported) {
                 _ if starts == Starts::Nothing => {}
-                Some(derived) => _ = outline.imported.insert(derived),
+                Some(derived) => {
+                    outline.imported.insert(derived);
+                    outline.imported_last.insert(derived);
+                }
                 None => (outline.went_on, outline.latest_agent) = (true, None),
             }
             if !outline.went_on {
@@ -130,6 +135,7 @@ impl FromIterator<StoredEvent> for Outline {
             }
             if let Some(state) = replay {
                 outline.agent_responses.extend(state.last_message.clone());
+                outline.imported_last.clear();
                 outline.latest_agent = Some(state.agent.clone());
                 outline.replay_states.insert(state.agent.clone(), state);
             }

@@ -206,14 +206,21 @@ impl<'a> LoggedStep<'a> {
         if self.is_foreign {
             // What DSH told another agent about its own work is not for this one.
             self.prompts.retain(|(_, message)| message.is_typed());
+            // Even a prompt that got no reply belongs into the history, in its place.
+            let prompts =
+                self.prompts.first().zip(self.prompts.last()).map(|(first, last)| first.0..last.0 + 1);
+            self.content = self.content.take().or(prompts);
         }
         steps.push(std::mem::take(self));
     }
 
     /// The person has asked for the failed turn to go on, instead of sending its prompts again.
     fn retry_last(steps: &mut [Self]) {
-        let failed = steps.iter_mut().rev().skip_while(|it| it.prompts.iter().all(|(_, it)| !it.is_typed()));
-        failed.take(1).for_each(|logged| logged.is_refused = false);
+        let mut failed =
+            steps.iter_mut().rev().skip_while(|it| it.prompts.iter().all(|(_, it)| !it.is_typed()));
+        if let Some(logged) = failed.next().filter(|logged| !logged.has_reply) {
+            (logged.is_refused, logged.content) = (false, None);
+        }
     }
 }
 
