@@ -16,7 +16,7 @@ bench: tools ## Gangway against its yardsticks; ROWS="list read" picks some. Tak
 	cargo build --locked --release
 	BUILD=release node bench/run.mjs $(ROWS)
 
-soak: tools ## 20 Claude sessions and 1,000 turns, with random steers, stops, branches, kills and restarts
+soak: tools ## 20 Claude sessions and 1,000 turns, with random steers, stops, branches, changes of agent, kills and restarts
 	cargo build --locked --release
 	BUILD=release node bench/soak.mjs
 

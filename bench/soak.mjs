@@ -1,4 +1,4 @@
-// `make soak`: many Claude sessions at once in real DSH, with random steers, Stops, branches, kills and restarts of DSH.
+// `make soak`: many Claude sessions at once in real DSH, with random steers, Stops, branches, changes of agent, kills and restarts of DSH.
 
 import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
@@ -13,7 +13,7 @@ const LAST_ENGINE_KILL = 0.4 * TURNS
 
 const world = await World.create()
 const random = seeded(20)
-const faults = { steer: 0, stop: 0, branch: 0, claude: 0, engine: 0, dsh: 0 }
+const faults = { steer: 0, stop: 0, branch: 0, change: 0, claude: 0, engine: 0, dsh: 0 }
 const [endings, memory] = [{}, []]
 /** What the model was last sent, by the tag of the prompt that it answered. Only final prompts are kept. */
 const finalRequests = new Map()
@@ -30,7 +30,11 @@ const answer = (request) => {
   return { text: `Reply ${tags.at(-1)} ends.`, holdUntil: sleep(random.below(300)) }
 }
 world.model.script('Soak ', ...Array(9).fill(answer))
-world.model.script('with a tool', { tools: [['Bash', { command: 'echo soak' }]] }, ...Array(9).fill(answer))
+const call = (request) => {
+  const shell = request.tools?.find(({ name }) => name.toLowerCase() === 'bash')
+  return shell ? { tools: [[shell.name, { command: 'echo soak', description: 'Say it' }]] } : answer(request)
+}
+world.model.script('with a tool', call, ...Array(9).fill(answer))
 
 function kill(pid, kind) {
   try {
@@ -42,6 +46,11 @@ function kill(pid, kind) {
 }
 
 async function disturb(sessionId) {
+  if (random.next() < 0.15) {
+    await sleep(random.below(700))
+    await world.pick(sessionId, random.next() < 0.4 ? 'dsh' : 'claude')
+    faults.change += 1
+  }
   if (random.next() < 0.15) {
     await sleep(random.below(700))
     await world.dsh.prompt(sessionId, `Soak t${++begun} as a steer`, 'steer')
@@ -106,7 +115,7 @@ function check(sessionId, index) {
     )
     if (ending === 'completed') assert.equal(turn.replies.at(-1), turn.prompts.at(-1))
     // A prompt that was refused with an error is the person's to send again.
-    if (!/START_FAILED|SESSION_BUSY/.test(ending)) shown.push(...turn.prompts)
+    if (!/START_FAILED|SESSION_BUSY|WRONG_MODE/.test(ending)) shown.push(...turn.prompts)
     turn = { prompts: [], replies: [] }
   }
   assert.deepEqual(

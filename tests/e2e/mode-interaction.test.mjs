@@ -57,7 +57,7 @@ test('what Claude asks and shows, in the page', async (t) => {
       asked.map((request) => [request.client, request.headers['x-api-key']]),
       [['claude', world.env.ANTHROPIC_API_KEY]],
     )
-    assert.equal((await world.json('list', '--hidden')).sessions.length, 1)
+    assert.equal((await world.json('list', '--hidden', '--source', 'claude')).sessions.length, 1)
   })
 
   await t.test('a plan is reviewed, and only Approve leaves plan mode', async () => {
