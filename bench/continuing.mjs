@@ -41,21 +41,23 @@ export const change = () =>
         if (turns % 10 === 0) await world.pick(sessionId, turns % 20 ? 'dsh' : 'claude')
         await turn()
       }
-      const taken = { claude: [], dsh: [], staying: [] }
+      const taken = { claude: [], dsh: [], atOnce: [] }
       for (let round = 0; round < ROUNDS; round++)
-        for (const agent of ['claude', 'dsh']) {
-          await sleep(300)
-          await world.pick(sessionId, agent)
-          taken[agent].push(await turn())
-          if (agent === 'claude') await sleep(300).then(async () => taken.staying.push(await turn()))
-        }
+        for (const isAtOnce of [false, true])
+          for (const agent of ['claude', 'dsh']) {
+            await sleep(500)
+            await world.pick(sessionId, agent)
+            // DSH saves each pick as its default, which keeps it busy for less time than typing a prompt takes.
+            if (!isAtOnce) await sleep(1000)
+            taken[isAtOnce ? 'atOnce' : agent].push(await turn())
+          }
       return Object.fromEntries(Object.entries(taken).map(([name, values]) => [name, median(values)]))
     }
     const [small, large] = [await at(100), await at(1000)]
     for (const [name, work] of [
       ['dsh', "Change to DSH's agent after 1,000 turns and 100 changes, until its request"],
       ['claude', 'The same, to Claude Code'],
-      ['staying', 'The same, staying with Claude Code'],
+      ['atOnce', 'Either, prompted in the same instant as the pick'],
     ])
       report(
         work,

@@ -366,6 +366,10 @@ message?: string, sessionId?: string, };
 export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
 export type SourcesReply = { sources: Array<Source>,
 /**
+ * It is apart from the others, since it has nothing to import.
+ */
+dsh: Source,
+/**
  * Those that can continue an import, besides DSH's own.
  */
 agents: Array<LiveAgent>, };

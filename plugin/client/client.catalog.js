@@ -35,11 +35,12 @@ window.__ModuleLoader__.load({
         /** @param {AbortSignal} signal */
         async function load(signal) {
           const offer = await parts.call('/session-import/sources', null, signal)
-          const adapterIds = offer.sources.map(({ id }) => id)
+          const sources = [...offer.sources, offer.dsh]
+          const adapterIds = sources.map(({ id }) => id)
           const first = await parts.call('/session-import/scan', { adapterIds }, signal)
           for (let page = first; page.nextCursor; first.candidates.push(...page.candidates))
             page = await parts.call('/session-import/scan', { adapterIds, cursor: page.nextCursor }, signal)
-          setCatalog({ ...first, ...offer })
+          setCatalog({ ...first, ...offer, sources })
         }
         return soon(0, load, onError)
       }, [parts, onError, round])

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use gangway_stores::Store;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -16,6 +17,8 @@ use crate::{clock, paths};
 #[derive(Serialize, TS)]
 pub struct SourcesReply {
     sources: Vec<Source>,
+    /// It is apart from the others, since it has nothing to import.
+    dsh: Source,
     /// Those that can continue an import, besides DSH's own.
     agents: Vec<LiveAgent>,
 }
@@ -33,6 +36,18 @@ struct Source {
     title: &'static str,
     available: bool,
     roots: Vec<String>,
+}
+
+impl Source {
+    fn of(store: &Store) -> Self {
+        let roots = store.roots();
+        Self {
+            id: store.id,
+            title: store.title,
+            available: roots.iter().any(|root| root.exists()),
+            roots: roots.iter().map(|root| root.display().to_string()).collect(),
+        }
+    }
 }
 
 #[derive(Deserialize, TS)]
@@ -91,21 +106,11 @@ impl Services {
     pub(super) async fn sources(&self) -> Result<SourcesReply, Refusal> {
         let agents = self.live.agents().iter().map(|driver| driver.info());
         let agents = agents.map(|agent| LiveAgent { id: agent.source, title: agent.name }).collect();
-        let sources = self.library.off_thread(|library| {
-            Ok(library
-                .sources()
-                .map(|store| {
-                    let roots = store.roots();
-                    Source {
-                        id: store.id,
-                        title: store.title,
-                        available: roots.iter().any(|root| root.exists()),
-                        roots: roots.iter().map(|root| root.display().to_string()).collect(),
-                    }
-                })
-                .collect())
+        let reply = self.library.off_thread(move |library| {
+            let sources = library.stores.iter().map(Source::of).collect();
+            Ok(SourcesReply { sources, dsh: Source::of(&library.sessions), agents })
         });
-        Ok(SourcesReply { sources: sources.await?, agents })
+        Ok(reply.await?)
     }
 
     pub(super) async fn scan(self: &Arc<Self>, body: ScanBody) -> Result<ScanReply, Refusal> {
