@@ -25,9 +25,6 @@ use crate::state::{ThreadLink, Update};
 use crate::wire::choice::Notice;
 use crate::wire::host::{Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
 
-/// A cold log keeps its turns' own times, but DSH refuses a prompt while it is written. So a large one is opened.
-const COLD_THREAD_BYTES: u64 = 256 << 10;
-
 pub struct Follower {
     library: Arc<Library>,
     config: Arc<Config>,
@@ -36,16 +33,16 @@ pub struct Follower {
     importer: Arc<Importer>,
     /// The conversations that are being looked at, each with the reason to look again afterwards.
     looks: Mutex<HashMap<String, Option<Change>>>,
-    /// A cold log is read whole, and many may be behind when DSH starts.
-    cold_logs: Semaphore,
+    /// Many threads may seem ahead when DSH starts, and telling reads each whole.
+    comparing: Semaphore,
 }
 
 /// Why a conversation's session may be behind.
 #[derive(Debug, Clone)]
 enum Change {
-    /// Its thread was just written to. The session is then opened, so that later turns cost only their own size.
+    /// Its thread was just written to.
     Thread,
-    /// Its thread went on while nobody watched.
+    /// Its thread was written to while nobody watched, perhaps by a turn of DSH's that a crash cut short.
     MissedThread,
     /// The session is an import of it.
     Source { session_id: String },
@@ -61,8 +58,8 @@ impl Follower {
         live: Arc<Live>,
         importer: Arc<Importer>,
     ) -> Arc<Self> {
-        let (looks, cold_logs) = (Mutex::default(), Semaphore::new(1));
-        Arc::new(Self { library, config, host, live, importer, looks, cold_logs })
+        let (looks, comparing) = (Mutex::default(), Semaphore::new(1));
+        Arc::new(Self { library, config, host, live, importer, looks, comparing })
     }
 
     pub fn start(self: &Arc<Self>) {
@@ -120,17 +117,33 @@ impl Follower {
     }
 
     async fn catch_up(&self, key: &str, change: Change) -> Result<()> {
-        let opens = matches!(change, Change::Thread);
         match change {
-            Change::Source { session_id } => {
-                self.holding(&session_id, false, self.update(&session_id, key, Scope::WholeOutsideTurns))
-                    .await
-            }
+            Change::Source { session_id } => self.follow(&session_id, key).await,
             Change::Requested(update) => {
                 self.holding(&update.session_id.clone(), false, self.fulfil(update)).await
             }
-            Change::Thread | Change::MissedThread => self.catch_up_with_thread(key, opens).await,
+            Change::Thread => self.catch_up_with_thread(key, false).await,
+            Change::MissedThread => self.catch_up_with_thread(key, true).await,
         }
+    }
+
+    /// It opens the session: DSH refuses a prompt while a cold log is written, and an open one is not read whole.
+    async fn follow(&self, session_id: &str, key: &str) -> Result<()> {
+        self.holding(session_id, true, self.update(session_id, key, Scope::WholeOutsideTurns)).await
+    }
+
+    /// Tells from the log on disk, which opens no session.
+    async fn is_ahead(&self, link: &ThreadLink, thread: &Conversation) -> Result<bool> {
+        let (_turn, link, thread) = (self.comparing.acquire().await, link.clone(), thread.clone());
+        self.library
+            .off_thread(move |library| {
+                let is_ahead = !library.compare_thread(&link, &thread)?.is_empty();
+                if !is_ahead {
+                    library.state.note_current(&link.session_id, &thread)?;
+                }
+                Ok(is_ahead)
+            })
+            .await
     }
 
     /// The update keeps waiting only if it could not be written.
@@ -146,15 +159,14 @@ impl Follower {
         self.library.off_thread(move |library| library.state.remove_update(&update)).await
     }
 
-    async fn catch_up_with_thread(&self, key: &str, opens: bool) -> Result<()> {
+    async fn catch_up_with_thread(&self, key: &str, is_in_doubt: bool) -> Result<()> {
         let owned = key.to_owned();
         let link = self.library.off_thread(move |library| library.state.link_of_key(&owned)).await?;
         let Some(ThreadLink { session_id, .. }) = link else { return Ok(()) };
         self.live.until_at_rest(&session_id).await;
         let Some((link, thread)) = self.thread(key).await? else { return Ok(()) };
-        if link.lacks_turns_of(&thread) {
-            let opens = opens || thread.revision.size > COLD_THREAD_BYTES;
-            self.holding(&session_id, opens, self.update(&session_id, key, Scope::WholeOutsideTurns)).await?;
+        if link.lacks_turns_of(&thread) && (!is_in_doubt || self.is_ahead(&link, &thread).await?) {
+            self.follow(&session_id, key).await?;
         }
         if !is_renamed(&link, &thread) {
             return Ok(());
@@ -185,10 +197,7 @@ impl Follower {
     ) -> Result<()> {
         match self.host.call(HoldSession { session_id: session_id.into(), opens }).await? {
             Held::Archived => Ok(()),
-            Held::Cold => {
-                let _turn = self.cold_logs.acquire().await;
-                work.await.map(drop)
-            }
+            Held::Cold => work.await.map(drop),
             Held::Open => {
                 let result = work.await;
                 self.host.call(ReleaseSession { session_id: session_id.into() }).await.and(result.map(drop))

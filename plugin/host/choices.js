@@ -1,7 +1,7 @@
 // Reads the modes and models that a session's log records.
 import { eventsOf } from './history.js'
 
-/** @import { Context, Session } from '../dsh.js' */
+/** @import { Context, DshEvent, Session } from '../dsh.js' */
 /** @import { Choices, Selection } from '../wire.js' */
 
 /**
@@ -14,48 +14,70 @@ export function pickOf(ctx, session) {
   return pending ?? lastUsed ?? undefined
 }
 
+/** What the events that were read so far say. */
+class Tally {
+  read = 0
+  turns = 0
+  isPickLater = false
+  /** @type {string[]} */
+  presets = []
+  /** @type {Map<string, Selection>} */
+  used = new Map()
+  /** @type {Set<string>} */
+  heard = new Set()
+  #route = ''
+
+  /** @param {DshEvent} event */
+  add({ type, data }) {
+    this.read += 1
+    if (type === 'turn/start') this.turns += 1
+    else if (type === 'assistant/message') this.#hear(data.message.source.provider)
+    else if (type === 'assistant/attempt') this.#hear(this.#route)
+    else if (type === 'model/selection') this.isPickLater = true
+    else if (type === 'agent-preset/selected') {
+      this.presets.push(data.agentPreset)
+      this.isPickLater = false
+    } else if (type === 'request/header') {
+      const { provider, model, reasoningEffort } = data.header.config
+      const isDefaultEffort = data.header.adapterDefaults?.reasoningEffort
+      this.used.delete(provider)
+      this.used.set(provider, { provider, model, reasoningEffort: isDefaultEffort ? undefined : reasoningEffort })
+      this.#route = provider
+      this.#hear(provider)
+    }
+  }
+
+  /** @param {string} provider */
+  #hear(provider) {
+    this.heard.delete(provider)
+    this.heard.add(provider)
+  }
+}
+
+/**
+ * Every prompt asks, and a log only grows.
+ * @type {WeakMap<Session, Tally>}
+ */
+const tallies = new WeakMap()
+
 /**
  * @param {Context} ctx
  * @param {Session} session
  * @returns {Promise<Choices>}
  */
 export async function choicesOf(ctx, session) {
-  const presets = [session.header.agentPreset ?? null]
-  /** @type {Map<string, Selection>} */
-  const used = new Map()
-  /** @type {Set<string>} */
-  const heard = new Set()
-  let [turns, isPickLater, route] = [0, false, '']
-  /** @param {string} provider */
-  const hear = (provider) => {
-    heard.delete(provider)
-    heard.add(provider)
-  }
-  for (const { type, data } of await eventsOf(ctx, session.id)) {
-    if (type === 'turn/start') turns += 1
-    else if (type === 'assistant/message') hear(data.message.source.provider)
-    else if (type === 'assistant/attempt') hear(route)
-    else if (type === 'model/selection') isPickLater = true
-    else if (type === 'agent-preset/selected') {
-      presets.push(data.agentPreset)
-      isPickLater = false
-    } else if (type === 'request/header') {
-      const { provider, model, reasoningEffort } = data.header.config
-      const isDefaultEffort = data.header.adapterDefaults?.reasoningEffort
-      used.delete(provider)
-      used.set(provider, { provider, model, reasoningEffort: isDefaultEffort ? undefined : reasoningEffort })
-      route = provider
-      hear(provider)
-    }
-  }
+  const events = await eventsOf(ctx, session.id)
+  const tally = tallies.get(session) ?? new Tally()
+  tallies.set(session, tally)
+  for (const event of events.slice(tally.read)) tally.add(event)
   return {
     sessionId: session.id,
-    presets,
+    presets: [session.header.agentPreset ?? null, ...tally.presets],
     picked: pickOf(ctx, session),
-    isPickLater,
-    used: [...used.values()],
-    heard: [...heard],
-    turns,
+    isPickLater: tally.isPickLater,
+    used: [...tally.used.values()],
+    heard: [...tally.heard],
+    turns: tally.turns,
     default: ctx.agentDefaultModel.currentSelection(),
     defaultPreset: ctx.agentPresets.defaultId,
   }

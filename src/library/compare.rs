@@ -56,6 +56,12 @@ pub struct Difference {
     pub rewind: Option<String>,
 }
 
+impl Difference {
+    pub fn is_empty(&self) -> bool {
+        self.new.is_empty() && self.rewind.is_none()
+    }
+}
+
 impl Library {
     /// `read` gives the source's entries in the pieces in which the log has them.
     pub fn compare(&self, pair: Pair, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<Difference> {

@@ -74,9 +74,7 @@ impl Made {
             let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
             // A thread's time also moves in a turn of DSH's that is running, or that a crash cut short.
             let has_grown = link.lacks_turns_of(conversation)
-                && library
-                    .compare_thread(link, conversation)
-                    .map_or(true, |it| it.rewind.is_some() || !it.new.is_empty());
+                && library.compare_thread(link, conversation).map_or(true, |it| !it.is_empty());
             return Some(Holder {
                 status: status(has_grown),
                 session_id: link.session_id.clone(),

@@ -55,6 +55,9 @@ pub struct Row {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     pub began_in_dsh: bool,
+    /// Who went on when this key was imported or linked, whoever answers now.
+    #[serde(skip)]
+    pub held_for: Option<Agent>,
     /// That session's folder, where an import chose it.
     #[serde(skip)]
     pub session_cwd: Option<String>,
@@ -235,6 +238,7 @@ impl Row {
             message_count: None,
             status: holder.as_ref().map_or(Status::Ready, |holder| holder.status),
             with: holder.as_ref().map(|holder| holder.agent),
+            held_for: holder.as_ref().map(|holder| holder.agent),
             session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
             session_id: holder.map(|holder| holder.session_id),
             hidden: conversation.hidden,

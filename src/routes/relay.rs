@@ -190,7 +190,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
         // A copy that goes on with DSH's agent is no link.
-        match if row.with == Some(Agent::Claude) { row.status } else { Status::Ready } {
+        match if row.held_for == Some(Agent::Claude) { row.status } else { Status::Ready } {
             Status::Imported | Status::NewTurns => existing += 1,
             status => candidates.push(Candidate {
                 id: row.id,

@@ -7,7 +7,7 @@ import { CodexSession } from '../support/agents.mjs'
 import { button, openSession, pickModel, see, send } from '../support/browser.mjs'
 import { blocksIn, claudeSessionOf, dialogue } from '../support/model.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
-import { eventually, ROOT } from '../support/world.mjs'
+import { eventually, GANGWAY, ROOT } from '../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
 const HISTORY = /^user: <past-transcript>/
@@ -188,6 +188,8 @@ test('a pick changes the agent of that session', async (t) => {
     await eventually(() => count(last('deepseek'), 'Reloaded'))
     await world.pick(sessionId, 'claude')
     await world.dsh.prompt(sessionId, 'For Claude')
+    // DSH saves a pick in the same file as the settings.
+    await sleep(2000)
     await world.reconfigure({ claudeMaxIdle: 7 })
     held.open()
     await world.turnEnd(sessionId, 2)
@@ -203,7 +205,24 @@ test('a pick changes the agent of that session', async (t) => {
     assert.deepEqual([answerers(sessionId), answerers(other), world.notices(sessionId)], [['claude'], ['dsh'], []])
   })
 
-  await t.test('every log reopens', () => world.reopen(...sessions))
+  await t.test("an import for DSH's agent gets that, also where Claude Code is the default mode", async () => {
+    await world.dsh.stop()
+    world.configure(undefined, [{ id: 'agent-preset-registry', config: { default: 'claude-code' } }])
+    await world.startDsh()
+    const codex = new CodexSession(world, world.shop).turn('From Codex', 'Yes').save()
+    const sessionId = keep((await world.import(codex.key)).imported[0].sessionId)
+    assert.deepEqual(await world.ask(sessionId, 'Who answers?'), COMPLETED)
+    assert.deepEqual([count(last('deepseek'), 'Who answers'), names(last('deepseek')).includes('bash')], [1, true])
+  })
+
+  await t.test("every log reopens, and one that was left with DSH's agent goes on without the plugin", async () => {
+    await world.reopen(...sessions)
+    await world.dsh.stop()
+    world.configure()
+    await world.must(GANGWAY, ['uninstall'])
+    await world.startDsh()
+    assert.deepEqual(await world.ask(sessionId, 'Alone'), COMPLETED)
+  })
 })
 
 test('a change of agent keeps what the session has', async (t) => {

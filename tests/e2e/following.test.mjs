@@ -206,13 +206,14 @@ test("a terminal's turns come into the linked session", async (t) => {
   })
 
   await t.test('what was said while DSH was off is there after its start', async () => {
-    const { sessionId, terminal } = await linked('Evening')
+    const [{ sessionId, terminal }, hurried] = [await linked('Evening'), await linked('Early')]
     await world.dsh.stop()
     await terminal('Night')
+    await hurried.terminal('Late')
     await world.startDsh()
+    await world.ask(hurried.sessionId, 'At once')
+    assert.deepEqual(world.prompts(hurried.sessionId), ['Early', 'Late', 'At once'])
     await has(sessionId, ['Evening', 'Night'])
-    await terminal('Morning')
-    await has(sessionId, ['Evening', 'Night', 'Morning'])
     await world.reopen(...world.logs().keys())
   })
 })

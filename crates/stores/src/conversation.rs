@@ -58,7 +58,7 @@ impl Conversation {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Revision {
     pub(crate) modified: i64,
-    pub size: u64,
+    pub(crate) size: u64,
 }
 
 impl std::fmt::Display for Revision {
