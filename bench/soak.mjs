@@ -143,8 +143,9 @@ try {
   await Promise.all(current.map((_, slot) => converse(slot, TURNS)))
   for (const [index, id] of ids.entries()) {
     await world.dsh.prompt(id, `Soak f${index} `)
+    await eventually(() => world.prompts(id).at(-1) === `Soak f${index} `)
     await untilIdle(id)
-    assert.deepEqual(await eventually(() => world.events(id, 'turn/end').at(-1).data.reason), { kind: 'completed' })
+    assert.deepEqual(world.events(id, 'turn/end').at(-1).data.reason, { kind: 'completed' })
   }
   await world.reopen(...ids)
   ids.forEach(check)

@@ -168,6 +168,7 @@ export interface Context {
   agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> }
   agentPresets: {
     defaultId?: string
+    composedPreset(ctx: Context): string | undefined
     register(preset: object): Promise<Disposer>
     recompose?(ctx: Context, preset: string | undefined): Promise<unknown>
     serviceFor(agent: Agent, name: 'planMode'): PlanMode | undefined

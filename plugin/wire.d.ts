@@ -57,6 +57,10 @@ export type Choices = { sessionId: string,
  */
 presets: Array<string | null>,
 /**
+ * The mode whose tools the session has.
+ */
+composed?: string | null,
+/**
  * What the picker names, unless that is just DSH's default.
  */
 picked?: Selection | null,

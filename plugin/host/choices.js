@@ -67,12 +67,14 @@ const tallies = new WeakMap()
  */
 export async function choicesOf(ctx, session) {
   const events = await eventsOf(ctx, session.id)
+  const agent = ctx.agents.get(session.id)
   const tally = tallies.get(session) ?? new Tally()
   tallies.set(session, tally)
   for (const event of events.slice(tally.read)) tally.add(event)
   return {
     sessionId: session.id,
     presets: [session.header.agentPreset ?? null, ...tally.presets],
+    composed: agent && ctx.agentPresets.composedPreset(agent.ctx),
     picked: pickOf(ctx, session),
     isPickLater: tally.isPickLater,
     used: [...tally.used.values()],

@@ -63,11 +63,12 @@ impl Selector {
         }
         // A branch is made in its parent's present mode, whichever agent had the turn at which it starts.
         let is_picker_right = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
-        // DSH opens a log that names no mode in its default one, which may be another agent's.
-        let is_misopened = choices.presets == [None]
-            && choices.default_preset.as_ref().is_some_and(|preset| self.agent_of(preset).is_some());
+        // DSH gives a branch its parent's present tools, and a log that names no mode those of its default one.
+        let has_wrong_tools = choices.composed.as_ref().is_some_and(|it| self.agent_of(it) != present);
         match wanted == present {
-            true if is_misopened && obstacle.is_none() => fix.preset = Some(STANDARD_PRESET.into()),
+            true if has_wrong_tools && obstacle.is_none() => {
+                fix.preset = Some(self.preset_for(present, choices))
+            }
             true => {}
             false if is_picker_right && obstacle.is_none() => {
                 fix.preset = Some(self.preset_for(wanted, choices))
@@ -97,6 +98,7 @@ mod tests {
         Choices {
             session_id: "s".into(),
             presets: presets.iter().map(|it| Some((*it).into())).collect(),
+            composed: None,
             picked: picked.map(selection),
             is_pick_later: false,
             used: Vec::new(),

@@ -12,6 +12,8 @@ pub struct Choices {
     pub session_id: String,
     /// Every mode that the session has been in, the present one last. A log may begin without naming one.
     pub presets: Vec<Option<String>>,
+    /// The mode whose tools the session has.
+    pub composed: Option<String>,
     /// What the picker names, unless that is just DSH's default.
     pub picked: Option<Selection>,
     /// The model was picked after the mode was.

@@ -106,7 +106,9 @@ test('a pick changes the agent of that session', async (t) => {
     const ends = world.events(sessionId, 'turn/end')
     const branchAt = async (turn) =>
       keep((await world.dsh.rpc('session/fork', { request: { sessionId, atSeq: ends[turn - 1].seq } })).sessionId)
-    const [before, after] = [await branchAt(1), await branchAt(2)]
+    const [before, after, back] = [await branchAt(1), await branchAt(2), await branchAt(3)]
+    await world.ask(back, 'Branch back')
+    assert.deepEqual([answerers(back).at(-1), names(last('claude')).includes('mcp__dsh__bash')], ['claude', false])
     await world.ask(before, 'Branch before')
     assert.deepEqual(dialogue(last('claude')), ['user: Claude one', 'assistant: Claude first.', 'user: Branch before'])
     await world.ask(after, 'Branch after')
@@ -117,6 +119,9 @@ test('a pick changes the agent of that session', async (t) => {
       ['Claude one', 'DSH two', 'Branch after', 'Claude three'].map((text) => count(last('claude'), text)),
       [1, 1, 1, 0],
     )
+    const atSeq = world.events(after, 'turn/end').at(-2).seq
+    const nested = keep((await world.dsh.rpc('session/fork', { request: { sessionId: after, atSeq } })).sessionId)
+    assert.deepEqual([await world.ask(nested, 'Branch of a branch'), answerers(nested).at(-1)], [COMPLETED, 'dsh'])
   })
 
   for (const [from, to, client] of [

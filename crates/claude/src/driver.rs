@@ -99,7 +99,7 @@ impl Driver for Claude {
     }
 
     async fn has_thread(&self, thread_id: &str) -> bool {
-        crate::transcript::find(&self.0, thread_id).await.is_some()
+        crate::transcript::is_stored(&self.0, thread_id).await
     }
 
     async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure> {

@@ -64,7 +64,7 @@ pub(crate) async fn run(
         () = is_stopped => Ok(Output::TurnEnd(None)),
     };
     let detail = process.end().await;
-    if transcript::find(options, translator.session_id()).await.is_some() {
+    if transcript::is_stored(options, translator.session_id()).await {
         host.emit(Event::Persisted { thread_id: translator.session_id().into() });
     }
     host.emit(Event::Output(ending.map_err(|failure| failure.unwrap_or(Failure::Exited { detail }))?));

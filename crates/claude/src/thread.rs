@@ -296,11 +296,13 @@ impl Thread {
 
     async fn note_transcript(&mut self) {
         let session_id = self.translator.session_id();
-        if self.bookmark.as_ref().is_none_or(|bookmark| bookmark.session_id != session_id) {
+        if self.bookmark.as_ref().is_some_and(|bookmark| bookmark.session_id == session_id) {
+            return;
+        }
+        self.bookmark = None;
+        if transcript::is_stored(&self.options, session_id).await {
             self.bookmark = Bookmark::at_end(&self.options, session_id).await;
-            if self.bookmark.is_some() {
-                self.host.emit(Event::Persisted { thread_id: session_id.into() });
-            }
+            self.host.emit(Event::Persisted { thread_id: session_id.into() });
         }
     }
 }

@@ -12,9 +12,20 @@ use crate::failure::Failure;
 use crate::launch::{Origin, Target};
 use crate::{Options, blocking};
 
-pub(crate) async fn find(options: &Options, session_id: &str) -> Option<PathBuf> {
+async fn find(options: &Options, session_id: &str) -> Option<PathBuf> {
     let (folder, id) = (options.folder(), session_id.to_owned());
     blocking(move || folder.transcript(&id)).await
+}
+
+/// Claude writes its queue to a transcript first, and cannot resume one that has no message yet.
+pub(crate) async fn is_stored(options: &Options, session_id: &str) -> bool {
+    let Some(path) = find(options, session_id).await else { return false };
+    blocking(move || {
+        let mut has_message = false;
+        // One that cannot be read is left for `claude` to report.
+        ClaudeFolder::messages(&path, 0, |_, _| has_message = true).is_err() || has_message
+    })
+    .await
 }
 
 /// The session that a process is to hold, and those of the unconfirmed prompts that are in it.

@@ -69,7 +69,7 @@ pub(super) fn prompt_id(message_id: &str) -> String {
         .to_string()
 }
 
-/// A thread that ever had messages is only resumed. If it is gone that fails, and nothing replaces it.
+/// A thread that was ever stored is only resumed. If it is gone that fails, and nothing replaces it.
 pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge) {
     let has_replied =
         |link: &ThreadLink| step.replay.as_ref().is_some_and(|it| it.thread_id == link.thread_id);
@@ -96,10 +96,12 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
         (_, Some(parent)) if is_branch && parent.last_message.is_some() => {
             (Start::Fork { parent, then: marks(step) }, after_replay)
         }
-        (link, Some(own))
-            if own.last_message.is_some() && link.is_none_or(|it| it.thread_id == own.thread_id) =>
-        {
+        (None, Some(own)) if own.last_message.is_some() => {
             (Start::Resume(own), Knowledge { is_stored: true, ..after_replay })
+        }
+        // The agent replied, and was killed before it had stored anything.
+        (Some(link), Some(own)) if own.last_message.is_some() && link.thread_id == own.thread_id => {
+            (Start::New, Knowledge { cursor: 0, ..newborn })
         }
         _ => (Start::New, newborn),
     }

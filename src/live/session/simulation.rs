@@ -248,6 +248,23 @@ fn a_branch_whose_first_process_stored_nothing_forks_again() {
 }
 
 #[test]
+fn a_thread_that_replied_and_was_never_stored_is_replaced() {
+    let mut world = World::new();
+    [Action::Call { asks: true }, Action::Prompt].into_iter().for_each(|action| world.act(action));
+    while world.approvals.is_empty() || !world.dsh.has_answered_last_prompt() {
+        [Action::AdvanceDsh, Action::AdvanceAgent, Action::Deliver]
+            .into_iter()
+            .for_each(|action| world.act(action));
+    }
+    world.agent.lose_store();
+    world.run(&[Action::Crash]);
+    world.run(&[Action::Prompt]);
+    let (owed, mut heard) = (world.dsh.owed_messages(), world.heard());
+    heard.retain(|id| owed.contains(id));
+    assert_eq!((heard.len(), heard), (2, owed));
+}
+
+#[test]
 fn a_request_for_which_dsh_opens_no_turn_is_denied_once() {
     for (outcome, attempts) in
         [(WakeOutcome::Failed, 1), (WakeOutcome::WasBusy, 3), (WakeOutcome::Started, 1)]

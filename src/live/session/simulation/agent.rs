@@ -76,6 +76,10 @@ impl Agent {
         }
     }
 
+    pub fn lose_store(&mut self) {
+        self.store.clear();
+    }
+
     pub fn mend(&mut self) {
         self.fails_next_open = false;
     }
