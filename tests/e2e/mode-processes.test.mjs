@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, renameSync } from 'node:fs'
+import { existsSync, renameSync, utimesSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { claudeSessionOf, dialogue } from '../support/model.mjs'
@@ -15,11 +15,18 @@ test('failures, processes and configuration', async (t) => {
   const env = { CLAUDE_CODE_MAX_RETRIES: '0' }
   const world = await worldFor(t, { fallback: 'Fine.', env })
   const { model, shop } = world
+  const [halfMade, unrelated] = ['0123456789ab', 'notes'].map((name) => world.folder(`tmp/gangway-shell-${name}`))
+  for (const folder of [halfMade, unrelated]) utimesSync(folder, 0, 0)
   const dsh = await world.startDsh()
   const sessions = []
   const fresh = async () => sessions[sessions.push(await dsh.newSession(shop)) - 1]
   const last = () => model.turns('claude').at(-1)
   const failure = async (sessionId, prompt) => (await world.ask(sessionId, prompt)).error ?? {}
+
+  await t.test('a folder that a killed engine had half made is removed', async () => {
+    await eventually(() => !existsSync(halfMade))
+    assert.ok(existsSync(unrelated))
+  })
 
   await t.test('limits, overload and a crash each have a code, and keep the text so far', async () => {
     const sessionId = await fresh()

@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::os::unix::net;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_transcript::Secrets;
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ pub(super) const PROGRAM: &str = "gangway-shell";
 pub(super) const SOCKET: &str = "socket";
 /// A socket's path may have about 100 bytes, and the folder's name and the socket's take 34 of them.
 const MAX_PARENT_BYTES: usize = 64;
+const ID_CHARS: usize = 12;
+const MAKING_TAKES_AT_MOST: Duration = Duration::from_secs(10);
 
 /// Dropping it ends the commands that still run under it.
 pub(crate) struct Endpoint {
@@ -31,7 +34,8 @@ pub(crate) struct Endpoint {
 impl Endpoint {
     /// Its folder is made by [`Self::restore`].
     pub fn new(executable: &Path, secrets: Arc<Mutex<Secrets>>) -> Option<Self> {
-        let folder = parent_folder().join(format!("{PROGRAM}-{}", &Uuid::new_v4().to_string()[24..]));
+        let folder = parent_folder()
+            .join(format!("{PROGRAM}-{}", &Uuid::new_v4().simple().to_string()[32 - ID_CHARS..]));
         let (executable, program) = (executable.into(), folder.join(PROGRAM));
         Some(Self { executable, folder, program, secrets, servers: Mutex::default() })
     }
@@ -73,7 +77,7 @@ async fn serve(listener: UnixListener, secrets: Arc<Mutex<Secrets>>) {
     loop {
         let Ok((mut filter, _)) = listener.accept().await else {
             // Out of file descriptors, say. Returning would end every command that is running.
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+            tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
         let line = format!("{}\n", serde_json::json!(*secrets.lock()));
@@ -86,10 +90,18 @@ async fn serve(listener: UnixListener, secrets: Arc<Mutex<Secrets>>) {
 pub(crate) fn remove_abandoned() {
     let prefix = format!("{PROGRAM}-");
     for entry in fs::read_dir(parent_folder()).into_iter().flatten().flatten() {
-        let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-        if entry.file_name().to_string_lossy().starts_with(&prefix)
-            && entry.path().join(PROGRAM).is_symlink()
-            && net::UnixStream::connect(entry.path().join(SOCKET)).is_err_and(is_refused)
+        let is_abandoned = |error: io::Error| match error.kind() {
+            io::ErrorKind::ConnectionRefused => true,
+            // Its engine was killed while making or removing it, unless that is only just making it.
+            io::ErrorKind::NotFound => {
+                let made = entry.metadata().and_then(|folder| folder.modified());
+                made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > MAKING_TAKES_AT_MOST))
+            }
+            _ => false,
+        };
+        let id = entry.file_name().to_str().and_then(|name| name.strip_prefix(&prefix)).map(str::to_owned);
+        if id.is_some_and(|id| id.len() == ID_CHARS && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            && net::UnixStream::connect(entry.path().join(SOCKET)).is_err_and(is_abandoned)
         {
             let _ = fs::remove_dir_all(entry.path());
         }
