@@ -319,6 +319,8 @@ test('a change of agent keeps what the session has', async (t) => {
     await world.ask(sessionId, 'Over to Claude')
     world.write('shop/job', '')
     await eventually(() => existsSync(`${world.shop}/done`))
+    // DSH notices the end a little later, and would then wake its own agent.
+    await sleep(1500)
     await world.pick(sessionId, 'dsh')
     await world.ask(sessionId, 'List the jobs')
     assert.deepEqual(answerers(sessionId), ['dsh', 'claude', 'dsh'])
