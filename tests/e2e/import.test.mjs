@@ -165,7 +165,7 @@ test('the command line imports whether or not DSH Web runs', async (t) => {
     const long = new PiSession(world, world.shop)
     for (const n of [1, 2, 3]) long.turn(`Prompt ${n}`, `Answer ${n}`)
     long.save()
-    world.configure({ maxMessages: 4 })
+    await world.reconfigure({ maxMessages: 4 })
     const [refusal] = (await world.json('import', long.key)).errors
     assert.deepEqual([refusal.code, /--last N/.test(refusal.message), world.logs().size], ['TOO_LARGE', true, 2])
     const [{ sessionId, leftOut }] = (await world.json('import', long.key, '--last', '1')).imported
@@ -173,7 +173,7 @@ test('the command line imports whether or not DSH Web runs', async (t) => {
       [world.said(sessionId), leftOut],
       [['user: Prompt 3', 'assistant: Answer 3'], { 'earlier-turn': 2 }],
     )
-    world.configure()
+    await world.reconfigure()
   })
 
   await t.test('each session of a batch ends as it would alone', async () => {

@@ -129,11 +129,6 @@ test('when something is broken, the prompt is refused and reaches no other provi
   const world = await worldFor(t, { config: { claudeCommand: 'no-such-claude' }, fallback: 'Fine.' })
   const dsh = await world.startDsh()
   const sessionId = await dsh.newSession(world.shop)
-  const reconfigure = async (config, rows) => {
-    const before = dsh.enginePid()
-    world.configure(config, rows)
-    await eventually(() => !isRunning(before))
-  }
 
   await t.test('claude is missing', async () => {
     const { error } = await world.ask(sessionId, 'Anyone there?')
@@ -143,7 +138,7 @@ test('when something is broken, the prompt is refused and reaches no other provi
 
   await t.test('claude is signed out', async () => {
     const path = world.write('signed-out', '#!/bin/sh\nunset ANTHROPIC_API_KEY\nexec claude "$@"\n', { mode: 0o755 })
-    await reconfigure({ claudeCodeExecutablePath: path })
+    await world.reconfigure({ claudeCodeExecutablePath: path })
     await eventually(async () => (await dsh.fetch('/session-import/sources')).ok)
     const { error } = await world.ask(sessionId, 'Anyone there?')
     assert.equal(error.code, 'CLAUDE_SIGNED_OUT')
@@ -151,7 +146,7 @@ test('when something is broken, the prompt is refused and reaches no other provi
   })
 
   await t.test('the engine dies in mid-turn, and comes back', async () => {
-    await reconfigure({})
+    await world.reconfigure({})
     await eventually(async () => (await dsh.fetch('/session-import/sources')).ok)
     world.model.script('Hold on', { text: 'Holding', holdUntil: gate() })
     const ending = world.ask(sessionId, 'Hold on')
@@ -165,7 +160,7 @@ test('when something is broken, the prompt is refused and reaches no other provi
   })
 
   await t.test('the plugin fails to load', async () => {
-    await reconfigure({ maxMessages: 'many' })
+    await world.unloadPlugin({ maxMessages: 'many' })
     await assert.rejects(async () => assert.deepEqual(await world.ask(sessionId, 'And now?'), { kind: 'completed' }))
     await world.restartDsh()
     await eventually(() => /`maxMessages` is invalid/.test(world.dsh.output))
@@ -173,8 +168,9 @@ test('when something is broken, the prompt is refused and reaches no other provi
   })
 
   await t.test('killing DSH leaves no process, and the session reopens', async () => {
+    await world.dsh.stop()
     world.configure()
-    await world.restartDsh()
+    await world.startDsh()
     world.model.script('Once more', { text: 'Gladly.' })
     assert.deepEqual(await world.ask(sessionId, 'Once more'), { kind: 'completed' })
     const processes = [world.dsh.enginePid(), ...world.dsh.claudePids()]

@@ -55,8 +55,15 @@ export class World {
     return world
   }
 
-  /** Writes the profile's own patch: the plugin's settings, with DSH's first-run notice already seen. */
-  configure(config, rows = []) {
+  /** Sets the plugin's settings for the next start of DSH. */
+  configure(config, rows) {
+    if (this.dsh && isRunning(this.dsh.child.pid))
+      throw new Error('A running DSH reloads the plugin, and has no routes meanwhile. Use `reconfigure`.')
+    this.#writePatch(config, rows)
+  }
+
+  /** The profile's own patch, with DSH's first-run notice already seen. */
+  #writePatch(config, rows = []) {
     const seen = { id: 'ui-settings-general', config: { welcomeNoticeVersion: '2026-09-28.1' } }
     const patch = [seen, ...(config ? [{ id: 'gangway', config }] : []), ...rows]
     this.write('.dsh/profiles/web/cordis.patch.yml', patch.map((row) => `- ${JSON.stringify(row)}\n`).join(''))
@@ -227,9 +234,15 @@ export class World {
 
   /** Changes the plugin's settings in the running DSH, and waits for its new engine. */
   async reconfigure(config, rows) {
+    await this.unloadPlugin(config, rows)
+    await eventually(async () => (await this.dsh.fetch('/session-adopt/status')).ok)
+  }
+
+  /** As `reconfigure`, for settings with which the plugin may not load again. */
+  async unloadPlugin(config, rows) {
     const before = this.dsh.enginePid()
-    this.configure(config, rows)
-    await eventually(async () => !isRunning(before) && (await this.dsh.fetch('/session-adopt/status')).ok)
+    this.#writePatch(config, rows)
+    await eventually(() => !isRunning(before))
   }
 
   /** Restarts DSH, and has it open each session, which fails for a log that its strict reader refuses. */
