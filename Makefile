@@ -41,6 +41,7 @@ unit:
 
 e2e: build tools
 	node --test --test-concurrency=1 --test-reporter=spec tests/e2e/*.test.mjs
+	node --test --test-concurrency=2 --test-reporter=spec tests/e2e/agents/*.test.mjs
 
 format: $(NODE_MODULES)
 	cargo fmt --all

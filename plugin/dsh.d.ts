@@ -185,7 +185,7 @@ export interface Context {
   }
   connection: { requestRejection(request: IncomingMessage): 401 | 403 | undefined }
   llm: {
-    registerAdapter(providers: string[], adapter: object): Disposer
+    registerAdapter(providers: string[], adapter: object): Disposer & { replace(providers: string[]): void }
     listProviders(): { id: string; name?: string }[]
     stream(request: ModelRequest): AsyncIterable<unknown>
   }

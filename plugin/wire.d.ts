@@ -9,11 +9,11 @@ export type AdoptBody = { scope?: AdoptScope,
 becameVisible?: boolean, };
 export type AdoptScope = "all" | "active";
 export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolean, nextScanAt: number | null, lastSummary: Summary | null, };
-/**
- * Who goes on with an imported conversation.
- */
-export type Agent = "dsh" | "claude";
 export type AgentParams = { agent: string, };
+/**
+ * Has open pages ask for the models again.
+ */
+export type AnnounceModels = Record<string, never>;
 /**
  * A request of DSH's own, such as for a title.
  */
@@ -37,7 +37,7 @@ export type Candidate = { workspace: Landing, key: string, source: string, id: s
 /**
  * The DSH session that holds it, and who goes on there.
  */
-sessionId?: string, with?: Agent, hidden?: string,
+sessionId?: string, with?: string, hidden?: string,
 /**
  * No import made that session.
  */
@@ -119,7 +119,7 @@ export type Hit = { matches: Array<Match>, key: string, source: string, id: stri
 /**
  * The DSH session that holds it, and who goes on there.
  */
-sessionId?: string, with?: Agent, hidden?: string,
+sessionId?: string, with?: string, hidden?: string,
 /**
  * No import made that session.
  */
@@ -141,9 +141,9 @@ export type HttpRequest = { remoteAddress: string, path: string, method: string,
  */
 body: string | null, };
 export type ImageData = { mediaType: string, base64: string, };
-export type ImportBody = { selections: Array<string>, workspace?: Target, with?: Agent, copy?: boolean, };
+export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean, };
 export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, message: string, };
-export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: Agent,
+export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: string,
 /**
  * How many were written.
  */
@@ -164,7 +164,7 @@ export type LastImport = { at: number, imported: number, updated: number, skippe
  */
 export type LastScan = { at: number, candidates: number, problems: number, };
 export type ListWorkspaces = Record<string, never>;
-export type LiveAgent = { id: Agent, title: string, };
+export type LiveAgent = { id: string, title: string, };
 export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
 /**
  * Something for the session's log that no chunk can carry.
@@ -180,7 +180,11 @@ export type MessageSource = { kind: string, };
 /**
  * An agent as DSH offers it. `id` names both its preset and its provider.
  */
-export type Mode = { id: string, name: string, description: string, defaultModel: string, };
+export type Mode = { id: string, name: string, description: string, defaultModel: string,
+/**
+ * Otherwise it gets its preset once it has models.
+ */
+hasPreset: boolean, };
 export type ModelContext = { contextWindow: number, };
 /**
  * A model as DSH's adapter interface describes it.
@@ -425,6 +429,18 @@ steers: Array<UserMessage>, };
  */
 export type StoredEvent = { type: string, time: number, messageId?: string, sourceKind?: string,
 /**
+ * Of a response or a request.
+ */
+provider?: string,
+/**
+ * The first 100 characters of a prompt.
+ */
+opening?: string,
+/**
+ * Why a turn ended.
+ */
+ending?: string,
+/**
  * Any provider's, so not always a [`ReplayState`].
  */
 replayState?: unknown,
@@ -515,6 +531,7 @@ export interface HostMethods {
   'session/publish': { params: PublishSession; reply: null; item: null }
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/attach': { params: AttachSession; reply: string; item: null }
+  'models/announce': { params: AnnounceModels; reply: null; item: null }
   'approval/request': { params: RequestApproval; reply: boolean; item: null }
   'policy/read': { params: ReadPolicy; reply: Permissions; item: null }
   'plan/set': { params: SetPlanMode; reply: null; item: null }

@@ -1,23 +1,66 @@
 //! The agents that can answer in DSH, each made from its part of the configuration.
 
-use std::path::PathBuf;
+mod name;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_agent::{Driver, IdleLimits};
+use gangway_agent::{AgentInfo, Driver, IdleLimits};
 use gangway_claude::Claude;
+use gangway_driver_kit::{Kind, Setup};
 use gangway_stores::Environment;
 
-use crate::config::Config;
+use crate::config::{Config, Launch};
 use crate::error::{Error, Result};
+pub use name::{Agent, With, mode_of, source_of};
+
+/// Every agent that Gangway knows by name, but Claude Code, whose settings are its own.
+const KINDS: &[Kind] = &[gangway_codex::KIND, gangway_acp::GEMINI, gangway_acp::OPENCODE, gangway_pi::KIND];
 
 #[derive(Clone)]
 pub struct Agents(Vec<Arc<dyn Driver>>);
 
 impl Agents {
-    /// `neutral_folder` is where an agent runs when it holds no conversation.
-    pub fn new(config: &Config, neutral_folder: PathBuf) -> Result<Self> {
-        Ok(Self(vec![Arc::new(claude(config, neutral_folder)?)]))
+    /// `folder` is Gangway's own. Those of the `used` agents that have left the configuration stay, without a command,
+    /// since DSH opens no session whose mode is unknown.
+    pub fn new(config: &Config, folder: &Path, used: &[String]) -> Result<Self> {
+        check_names(config)?;
+        // Read now, since an upgrade replaces the file under a running engine.
+        let executable = std::env::current_exe().map_err(Error::internal)?;
+        let setup = |command: &str, launch: &Launch| Setup {
+            command: launch.command.as_ref().map_or(command, |it| &it.0).into(),
+            arguments: launch.args.clone(),
+            variables: launch.env.clone().into_iter().collect(),
+            public_variables: config.ignored_variables(),
+            idle_limits: IdleLimits {
+                time: Duration::from_millis(config.agent_idle_ms),
+                count: config.agent_max_idle,
+            },
+            executable: executable.clone(),
+            folder: folder.into(),
+        };
+        let mut drivers: Vec<Arc<dyn Driver>> =
+            vec![Arc::new(claude(config, executable.clone(), folder.into()))];
+        drivers.extend(
+            KINDS.iter().map(|kind| (kind.driver)(setup(kind.info.source, &config.launch_of(kind.info)))),
+        );
+        for agent in &config.acp_agents {
+            let launch = Launch { command: None, args: agent.args.clone(), env: agent.env.clone() };
+            let setup = setup(&agent.command.0, &launch);
+            drivers.push(gangway_acp::configured(&agent.id.0, &agent.name.0, agent.modes.clone(), setup));
+        }
+        for id in used.iter().filter_map(|source| source.strip_prefix(gangway_acp::ID_PREFIX)) {
+            if config.acp_agents.iter().all(|agent| agent.id.0 != id) {
+                drivers.push(gangway_acp::configured(
+                    id,
+                    id,
+                    Default::default(),
+                    setup("", &Launch::default()),
+                ));
+            }
+        }
+        Ok(Self(drivers))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Driver>> {
@@ -35,17 +78,49 @@ impl Agents {
     }
 }
 
+/// Fails unless a session can go on with this agent from a history. It blocks.
+pub fn require_for_history(config: &Config, agent: &'static AgentInfo) -> Result<()> {
+    let launch = config.launch_of(agent);
+    let command = launch.command.as_ref().map_or(agent.source, |it| &it.0);
+    if Agent::Live(agent) == Agent::CLAUDE {
+        config.require_claude_imports()
+    } else if Agent::named(agent.source).is_some() && which::which(command).is_err() {
+        Err(not_installed(agent))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn not_installed(agent: &AgentInfo) -> Error {
+    agent
+        .failure(
+            "NOT_FOUND",
+            format!("{} is not installed. `gangway doctor` says how to get it.", agent.name),
+        )
+        .into()
+}
+
+fn check_names(config: &Config) -> Result<()> {
+    let known: Vec<_> = KINDS.iter().map(|kind| kind.info.source).collect();
+    match config.agents.keys().find(|name| !known.contains(&name.as_str())) {
+        Some(name) => {
+            Err(Config::invalid(format!("agents.{name}"), &format!("expected one of {}", known.join(", "))))
+        }
+        None => Ok(()),
+    }
+}
+
 fn unknown(name: &str) -> Error {
     Error::new("INVALID_AGENT", format!("Gangway does not run an agent `{name}`. Update Gangway."))
 }
 
-fn claude(config: &Config, neutral_folder: PathBuf) -> Result<Claude> {
+fn claude(config: &Config, executable: PathBuf, neutral_folder: PathBuf) -> Claude {
     let plugin = |it: &crate::config::Plugin| gangway_claude::Plugin {
         path: it.path.0.clone(),
         loads_mcp_servers: !it.skip_mcp_discovery,
     };
     let sources = config.claude_setting_sources.as_ref();
-    Ok(Claude::new(gangway_claude::Options {
+    Claude::new(gangway_claude::Options {
         program: config.claude_code_executable_path.as_ref().unwrap_or(&config.claude_command).0.clone(),
         arguments: config.claude_args.iter().map(|argument| argument.0.clone()).collect(),
         plugins: config.claude_plugins.iter().map(plugin).collect(),
@@ -58,8 +133,7 @@ fn claude(config: &Config, neutral_folder: PathBuf) -> Result<Claude> {
         },
         environment: Environment::current(),
         public_variables: config.ignored_variables(),
-        // Read now, since an upgrade replaces the file under a running engine.
-        executable: std::env::current_exe().map_err(Error::internal)?,
+        executable,
         neutral_folder,
-    }))
+    })
 }

@@ -39,7 +39,7 @@ enum Command {
     Import(import::Args),
     /// Find conversations by what was said in them
     Search(search::Args),
-    /// Print the command that goes on with a DSH session's Claude session in a terminal
+    /// Print the command that goes on with a DSH session's agent in a terminal
     Resume(resume::Args),
     /// Check the installation, and say how to fix what is wrong
     Doctor(doctor::Args),

@@ -1,5 +1,6 @@
 //! The `config` of the profile's `gangway` row. DSH replaces that object whole, so the defaults live here.
 
+use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,13 @@ pub struct Config {
     pub claude_request_timeout_ms: NonZero<u64>,
     pub claude_idle_ms: u64,
     pub claude_max_idle: usize,
+    /// These two may hold secrets too.
+    #[serde(skip_serializing)]
+    pub agents: BTreeMap<String, Launch>,
+    #[serde(skip_serializing)]
+    pub acp_agents: Vec<AcpAgent>,
+    pub agent_idle_ms: u64,
+    pub agent_max_idle: usize,
     pub redact_ignore: Vec<Text>,
     pub follow: Follow,
     pub auto_import: AutoImport,
@@ -51,6 +59,10 @@ impl Default for Config {
             claude_request_timeout_ms: const { NonZero::new(30 * 60_000).unwrap() },
             claude_idle_ms: 10 * 60_000,
             claude_max_idle: 8,
+            agents: BTreeMap::new(),
+            acp_agents: Vec::new(),
+            agent_idle_ms: 5 * 60_000,
+            agent_max_idle: 2,
             redact_ignore: Vec::new(),
             follow: Follow::Linked,
             auto_import: AutoImport::Off,
@@ -76,16 +88,27 @@ impl Config {
         if value.is_null() {
             return Ok(Self::default());
         }
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let (key, cause) = (error.path(), error.inner().to_string());
+        let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
+            let cause = error.inner().to_string();
             // Serde quotes a value of the wrong type, and this message goes to DSH's log.
             let expected = cause.rfind("expected ").filter(|_| cause.starts_with("invalid "));
-            let cause = &cause[expected.unwrap_or(0)..];
-            let message = format!(
-                "Gangway's `{key}` is invalid: {cause}. Correct it in the profile's cordis.patch.yml."
-            );
-            Error::new("INVALID_CONFIG", message)
-        })
+            Self::invalid(error.path(), &cause[expected.unwrap_or(0)..])
+        })?;
+        let ids: Vec<_> = config.acp_agents.iter().map(|agent| &agent.id.0).collect();
+        match (0..ids.len()).find(|at| ids[..*at].contains(&ids[*at])) {
+            Some(at) => Err(Self::invalid(format!("acpAgents[{at}].id"), "an earlier agent has it")),
+            None => Ok(config),
+        }
+    }
+
+    pub fn invalid(key: impl std::fmt::Display, cause: &str) -> Error {
+        let message =
+            format!("Gangway's `{key}` is invalid: {cause}. Correct it in the profile's cordis.patch.yml.");
+        Error::new("INVALID_CONFIG", message)
+    }
+
+    pub fn launch_of(&self, agent: &gangway_agent::AgentInfo) -> Launch {
+        self.agents.get(agent.source).cloned().unwrap_or_default()
     }
 
     pub fn is_text_only(&self) -> bool {
@@ -98,6 +121,47 @@ impl Config {
 
     pub fn ignored_variables(&self) -> Vec<String> {
         self.redact_ignore.iter().map(|name| name.0.clone()).collect()
+    }
+}
+
+/// How an agent that Gangway knows by name is started.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Launch {
+    pub command: Option<Text>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AcpAgent {
+    pub id: Identifier,
+    pub name: Text,
+    pub command: Text,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub modes: gangway_acp::Modes,
+}
+
+/// It becomes part of a mode's id, of keys and of a folder's name.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Identifier(pub String);
+
+impl TryFrom<String> for Identifier {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        match (1..=40).contains(&id.len())
+            && id.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+        {
+            true => Ok(Self(id)),
+            false => Err("it must be 1 to 40 lowercase letters, digits, hyphens or underscores"),
+        }
     }
 }
 
@@ -215,7 +279,18 @@ mod tests {
     #[test]
     fn an_invalid_value_is_refused_by_its_key() {
         let plugin = |plugin| json!({ "claudePlugins": [{ "type": "local", "path": "a" }, plugin] });
+        let acp = |id: &str, modes| json!({ "id": id, "name": "Acme", "command": "acme", "modes": modes });
         for (config, expected) in [
+            (json!({ "acpAgents": [acp("../a", json!({}))] }), "`acpAgents[0].id`"),
+            (json!({ "acpAgents": [acp("a", json!({})), acp("a", json!({}))] }), "`acpAgents[1].id`"),
+            (
+                json!({ "acpAgents": [acp("a", json!({ "readonly": "ask" }))] }),
+                "expected one of `plan`, `read-only`",
+            ),
+            (
+                json!({ "agents": { "codex": { "env": { "KEY": 1234 } } } }),
+                "`agents.codex.env.KEY` is invalid: expected",
+            ),
             (plugin(json!({ "type": "git", "path": "b" })), "`claudePlugins[1].type`"),
             (plugin(json!({ "type": "local", "path": " " })), "`claudePlugins[1].path`"),
             (

@@ -183,7 +183,8 @@ impl Follower {
         let key = key.to_owned();
         self.library
             .off_thread(move |library| {
-                Ok(library.state.link_of_key(&key)?.zip(library.find_if_present(&key)?))
+                let Some(link) = library.state.link_of_key(&key)? else { return Ok(None) };
+                Ok(library.thread(&link)?.map(|thread| (link, thread)))
             })
             .await
     }
@@ -246,7 +247,7 @@ fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Ve
         waiting.push((import.key, Scope::WholeOutsideTurns));
     }
     for link in library.state.links_of_session(session_id)?.iter().filter(|_| follow != Follow::Off) {
-        if library.find_if_present(&link.key())?.is_some_and(|thread| link.lacks_turns_of(&thread)) {
+        if library.is_behind_thread(link)? {
             waiting.push((link.key(), Scope::WholeOutsideTurns));
         }
     }

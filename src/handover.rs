@@ -3,10 +3,12 @@
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::agents::{self, Agent};
 use crate::error::{Error, Result};
 use crate::live::{Answerer, DSH_NAME};
+use crate::runtime::blocking;
 use crate::services::Services;
-use crate::state::{Agent, ThreadLink};
+use crate::state::ThreadLink;
 use crate::wire::choice::Choices;
 use crate::wire::host::ReadChoices;
 
@@ -53,7 +55,11 @@ impl Services {
         let choices = self.host.call(ReadChoices { session_id }).await?;
         let (failed, mut offers) = (self.live.previous_agent(&choices), Vec::new());
         for agent in self.live.available_agents(&choices).await {
-            let starts_over = self.thread_of(&choices, agent).await? == Thread::Gone;
+            let starts_over = match self.thread_of(&choices, agent).await? {
+                Thread::Gone => true,
+                Thread::Unreadable => agent == failed && code.ends_with("RESUME_FAILED"),
+                Thread::None | Thread::Stored => false,
+            };
             if agent != failed || starts_over {
                 let (agent, title) = agent.map_or((Agent::Dsh.name(), DSH_NAME), |it| (it.source, it.name));
                 offers.push(Offer { agent, title, starts_over });
@@ -66,11 +72,17 @@ impl Services {
     pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<String> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
-        let is_present =
-            [self.live.present_agent(&choices), self.live.picked_agent(&choices)] == [agent; 2] && !retries;
+        if let Some(agent) = agent
+            && !self.live.agents().get(agent.id)?.is_offered().await
+        {
+            return Err(agents::not_installed(agent));
+        }
+        let is_same = [self.live.present_agent(&choices), self.live.picked_agent(&choices)] == [agent; 2];
+        let is_present = is_same && !retries;
         let reply = match (agent, self.thread_of(&choices, agent).await?) {
-            (Some(agent), Thread::Gone) => {
-                self.config.require_claude_imports()?;
+            (Some(agent), thread) if thread == Thread::Gone || (thread == Thread::Unreadable && is_same) => {
+                let config = self.config.clone();
+                blocking(move || agents::require_for_history(&config, agent)).await?;
                 let link = ThreadLink::for_whole_log(&choices.session_id, agent.source);
                 self.library.off_thread(move |library| library.state.link(&link)).await?;
                 format!("Your next message starts a new {} session.\nIt is given this history.", agent.name)
@@ -90,7 +102,7 @@ impl Services {
 
     /// The names that [`Self::hand_over`] takes.
     pub fn agent_names(&self) -> Vec<&'static str> {
-        self.live.agents().iter().map(|driver| driver.info().source).chain([Agent::Dsh.name()]).collect()
+        self.live.offered_at_start().map(|agent| agent.source).chain([Agent::Dsh.name()]).collect()
     }
 
     fn answerer(&self, name: &str) -> Result<Answerer> {
@@ -113,7 +125,8 @@ impl Services {
                 Ok(
                     match library.state.link_of_session(&session_id, agent.source)?.filter(|it| it.is_stored)
                     {
-                        Some(link) if library.find_if_present(&link.key())?.is_some() => Thread::Stored,
+                        Some(_) if library.stores.get(agent.source).is_none() => Thread::Unreadable,
+                        Some(link) if library.thread(&link)?.is_some() => Thread::Stored,
                         Some(_) => Thread::Gone,
                         None => Thread::None,
                     },
@@ -129,4 +142,6 @@ enum Thread {
     None,
     Stored,
     Gone,
+    /// Gangway reads no store of that agent's, so only the person can say that it is gone.
+    Unreadable,
 }

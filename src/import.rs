@@ -22,12 +22,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::runtime::Handle;
 
+use crate::agents::{Agent, With};
 use crate::config::Config;
 use crate::error::Result;
 use crate::library::{Library, Scope};
 use crate::paths;
 use crate::rpc::{Method, Peer};
-use crate::state::Agent;
 use convert::Advance;
 pub use importer::{Activity, Importer};
 use plan::Decision;
@@ -37,7 +37,7 @@ pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
 pub struct Request {
     pub keys: Vec<String>,
     /// By default the agent of an earlier import, else the conversation's own where that is Claude Code.
-    pub agent: Option<Agent>,
+    pub with: Option<With>,
     /// In place of the recorded folder.
     pub cwd: Option<String>,
     /// Only this many of the latest turns.
@@ -45,6 +45,15 @@ pub struct Request {
     pub copy: bool,
     pub dry_run: bool,
     pub scope: Scope,
+}
+
+impl Request {
+    fn agent_for(&self, key: &str) -> Option<Agent> {
+        match self.with? {
+            With::Own => Agent::of_key(key),
+            With::Agent(agent) => Some(agent),
+        }
+    }
 }
 
 /// A DSH that writes logs, with the profile's configuration.
@@ -144,7 +153,7 @@ fn with_other_threads(
         return Ok(outcome);
     };
     for link in library.state.links_of_session(id)?.iter().filter(|link| link.key() != key) {
-        if library.find_if_present(&link.key())?.is_some_and(|thread| link.lacks_turns_of(&thread)) {
+        if library.is_behind_thread(link)? {
             let request = Request { dry_run: request.dry_run, ..Request::default() };
             if let Some(Outcome::Updated(updated)) = update(library, &connect()?, &link.key(), &request)? {
                 outcome = Outcome::Updated(Imported { key: key.into(), ..updated });

@@ -7,6 +7,7 @@ mod rebuild;
 mod rows;
 mod search;
 mod sessions;
+mod stranded;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -19,8 +20,8 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::runtime;
-use crate::state::{Contents, State};
-pub use compare::{Additions, Difference, Pair, Place, Scope, compare_ends, in_pieces};
+use crate::state::{Contents, State, ThreadLink};
+pub use compare::{Additions, Difference, Pair, Place, Scope, in_pieces};
 pub use made::Status;
 pub use rows::{Filter, Problem, Row};
 pub use search::Hit;
@@ -127,6 +128,16 @@ impl Library {
         let mut found = self.store(source)?.find(id)?;
         self.resolve_folders(found.as_mut_slice());
         Ok(found)
+    }
+
+    /// A link's thread as its agent lists it. `None` if that is gone, or if Gangway reads no store of that agent's.
+    pub fn thread(&self, link: &ThreadLink) -> Result<Option<Conversation>> {
+        self.stores.get(&link.agent).map_or(Ok(None), |_| self.find_if_present(&link.key()))
+    }
+
+    /// Whether the link's thread seems to have turns that its session lacks.
+    pub fn is_behind_thread(&self, link: &ThreadLink) -> Result<bool> {
+        Ok(self.thread(link)?.is_some_and(|thread| link.lacks_turns_of(&thread)))
     }
 
     /// Pushes the live branch into `sink`, redacted and repaired.

@@ -13,6 +13,7 @@ mod asking;
 mod cards;
 mod catalog;
 mod choosing;
+mod held;
 mod pool;
 mod prompts;
 mod reply;
@@ -34,12 +35,14 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::agents::Agents;
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::library::Library;
+use crate::paths;
 use crate::rpc::{Items, Peer};
 use crate::runtime::blocking;
 use crate::wire::live::*;
-use catalog::Catalog;
+use catalog::{Catalog, Memory};
 pub use choosing::{Answerer, DSH_NAME};
 use pool::Pool;
 use selection::Selector;
@@ -52,12 +55,15 @@ const TITLE_PATIENCE: Duration = Duration::from_secs(100);
 pub struct Live {
     context: Arc<Context>,
     selector: Mutex<Selector>,
+    offered_at_start: Vec<&'static AgentInfo>,
+    /// DSH opens no session whose mode is unknown, so these keep theirs even if they are not installed.
+    used: Vec<String>,
 }
 
 /// What all sessions share.
 struct Context {
     agents: Agents,
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
     pool: Pool,
     library: Arc<Library>,
     host: Peer,
@@ -66,22 +72,40 @@ struct Context {
 }
 
 impl Live {
-    pub fn start(agents: Agents, library: Arc<Library>, host: Peer) -> Result<Self> {
+    pub async fn start(config: &Config, library: Arc<Library>, host: Peer) -> Result<Self> {
+        let recall = |library: &Library| {
+            // Agents run there when they hold no conversation.
+            Ok((
+                paths::create_data_folder(&library.home)?,
+                Memory::read(library),
+                library.state.used_agents()?,
+            ))
+        };
+        let (folder, memory, mut used) = library.off_thread(recall).await?;
+        used.extend(memory.used_agents());
+        used.sort();
+        used.dedup();
+        let (agents, mut offered_at_start) = (Agents::new(config, &folder, &used)?, Vec::new());
         for driver in agents.iter() {
+            offered_at_start.extend(driver.is_offered().await.then(|| driver.info()));
             let driver = driver.clone();
             tokio::spawn(async move { driver.clean_up().await });
         }
         let executable = std::env::current_exe().map_err(Error::internal)?;
         let selector = Mutex::new(Selector::new(agents.iter().map(|driver| driver.info().id).collect()));
         let context = Context {
-            catalog: Catalog::new(&agents),
+            catalog: Catalog::new(library.clone(), host.clone(), memory),
             pool: Pool::default(),
             agents,
             library,
             host,
             executable,
         };
-        Ok(Self { context: Arc::new(context), selector })
+        Ok(Self { context: Arc::new(context), selector, offered_at_start, used })
+    }
+
+    pub fn offered_at_start(&self) -> impl Iterator<Item = &'static AgentInfo> {
+        self.offered_at_start.iter().copied()
     }
 
     pub fn agents(&self) -> &Agents {
@@ -89,11 +113,12 @@ impl Live {
     }
 
     pub fn modes(&self) -> Vec<Mode> {
-        let mode = |&AgentInfo { id, name, description, .. }| Mode {
+        let mode = |agent @ &AgentInfo { id, name, description, source, .. }| Mode {
             id,
             name,
             description,
             default_model: DEFAULT_MODEL,
+            has_preset: self.offered_at_start.contains(&agent) || self.used.iter().any(|it| it == source),
         };
         self.agents().iter().map(|driver| mode(driver.info())).collect()
     }
@@ -118,6 +143,7 @@ impl Live {
             );
             return Err(agent.failure("WRONG_MODE", message).into());
         }
+        self.context.catalog.note_use(agent);
         let (step, updates) = Step::new(agent, params);
         let reply = reply::Reply::new(&self.context, &step, items);
         self.send(&step.session_id.clone(), Input::Step(Box::new(step)));

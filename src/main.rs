@@ -34,5 +34,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();
-    gangway_claude::shell_filter::run_if_called().unwrap_or_else(|| commands::Cli::parse().run())
+    gangway_claude::shell_filter::run_if_called()
+        .or_else(gangway_driver_kit::bridge::run_if_hook)
+        .unwrap_or_else(|| commands::Cli::parse().run())
 }

@@ -64,3 +64,11 @@ mod tests {
         assert_eq!([&gone, Path::new(".")].map(canonical_folder), [None, None]);
     }
 }
+
+/// For a file that only saves time, so a failure is no error. Only its owner can read it.
+pub fn replace_data_file(home: &Home, name: &str, bytes: &[u8]) -> Option<()> {
+    let folder = create_data_folder(home).ok()?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;
+    std::io::Write::write_all(&mut file, bytes).ok()?;
+    file.persist(folder.join(name)).ok().map(drop)
+}

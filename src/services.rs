@@ -8,14 +8,12 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use crate::adoption::Adoption;
-use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::follow::Follower;
 use crate::import::Importer;
 use crate::library::Library;
 use crate::live::Live;
-use crate::paths;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
 use crate::signals::Signal;
@@ -54,8 +52,7 @@ impl Services {
         let config = Arc::new(Config::parse(params.config)?);
         let library = Arc::new(blocking(|| Library::open(Home::new(params.dsh_home.into()))).await?);
         library.redact_all_but(config.ignored_variables());
-        let agents = Agents::new(&config, paths::data_folder(&library.home))?;
-        let live = Arc::new(Live::start(agents, library.clone(), host.clone())?);
+        let live = Arc::new(Live::start(&config, library.clone(), host.clone()).await?);
         let importer = Importer::new(library.clone(), config.clone(), host.clone());
         let services = Arc::new(Self {
             follower: Follower::new(

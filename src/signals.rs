@@ -14,7 +14,7 @@ use crate::paths;
 pub enum Signal {
     /// Imports wait to be filed.
     Imported,
-    /// End this session's idle `claude`.
+    /// End this session's idle agent.
     Release { session_id: String },
 }
 

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 
 use crate::error::{Error, Result};
 use crate::{clock, paths, runtime};
-pub use imports::{Agent, Import, Stage, Update};
+pub use imports::{Import, Stage, Update};
 pub use threads::ThreadLink;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.

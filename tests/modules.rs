@@ -38,7 +38,15 @@ fn the_modules_of_the_executable_import_in_one_direction() {
 
 #[test]
 fn the_live_core_and_the_plugin_name_no_agent() {
-    let places = ["crates/agent", "src/live", "src/live.rs", "src/wire", "plugin/host", "plugin/client"];
+    let places = [
+        "crates/agent",
+        "crates/driver-kit",
+        "src/live",
+        "src/live.rs",
+        "src/wire",
+        "plugin/host",
+        "plugin/client",
+    ];
     for (path, source) in places.into_iter().flat_map(|place| files(Path::new(place))) {
         let source = source.to_lowercase();
         let named: Vec<_> =

@@ -4,7 +4,7 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.dialog.js',
   factory(use) {
-    /** @import { Agent, Candidate, ImportBody } from '../wire.js' */
+    /** @import { Candidate, ImportBody } from '../wire.js' */
     /** @import { PageContext, RowActions, Shared } from './page.js' */
     const { createElement: h, useMemo, useState, useSyncExternalStore } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
@@ -34,7 +34,7 @@ window.__ModuleLoader__.load({
       const [pickedScope, setScope] = useState('')
       const [source, setSource] = useState('')
       const [typed, setTyped] = useState('')
-      const [agent, setAgent] = useState(/** @type {Agent | 'auto'} */ ('auto'))
+      const [agent, setAgent] = useState('auto')
       // What the person changed of the scope's own selection.
       const [picks, setPicks] = useState(/** @type {Map<string, boolean>} */ (new Map()))
       const [folders, setFolders] = useState(/** @type {Map<string, string>} */ (new Map()))
@@ -69,7 +69,8 @@ window.__ModuleLoader__.load({
 
       /** @param {Candidate} row */
       const isEligible = (row) =>
-        (row.status !== 'imported' || (agent !== 'auto' && agent !== row.with && groupOf(row) !== 'dsh')) &&
+        (row.status !== 'imported' ||
+          (agent !== 'auto' && (agent === 'own' ? row.source : agent) !== row.with && groupOf(row) !== 'dsh')) &&
         (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
       /** @param {Candidate} row */
       const isSelected = (row) =>
@@ -129,7 +130,7 @@ window.__ModuleLoader__.load({
           disabled: isBusy || !catalog,
         })
       const scopes = ['here', 'everywhere'].map((value) => ({ value, label: t(`scope.${value}`) }))
-      const dsh = { value: /** @type {Agent} */ ('dsh'), label: 'DSH' }
+      const dsh = { value: 'dsh', label: 'DSH' }
       const agents = (catalog?.agents ?? []).map(({ id, title }) => ({ value: id, label: title }))
       /** @type {(id: string, label: string) => React.ReactElement} */
       const pill = (id, label) =>
@@ -209,7 +210,12 @@ window.__ModuleLoader__.load({
         'div',
         { className: 'gw-bar gw-fill' },
         h('span', { className: 'gw-label' }, t('agent')),
-        choice('agent', agent, [{ value: 'auto', label: t('agent.auto') }, dsh, ...agents], setAgent),
+        choice(
+          'agent',
+          agent,
+          [...['auto', 'own'].map((value) => ({ value, label: t(`agent.${value}`) })), dsh, ...agents],
+          setAgent,
+        ),
         h(
           'span',
           { className: 'gw-fill' },

@@ -50,6 +50,7 @@ window.__ModuleLoader__.load({
       cancel: ['Cancel', '取消'],
       agent: ['Continue with', '继续使用'],
       'agent.auto': ['Automatic', '自动'],
+      'agent.own': ['Its own', '原智能体'],
       'workspace.existing': ['Workspace {title}', '工作区 {title}'],
       'workspace.new': ['New Workspace {title}', '新建工作区 {title}'],
       'status.ready': ['Not imported', '未导入'],

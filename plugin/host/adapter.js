@@ -53,7 +53,12 @@ export class Adapter extends LlmAdapter {
   })
 
   /** @param {string} agent */
-  listModels = (agent) => this.#engine.call('live/models', { agent })
+  async listModels(agent) {
+    const models = await this.#engine.call('live/models', { agent })
+    // It may have been installed since DSH started.
+    if (models.length) await this.#modes.registerPreset(agent)
+    return models
+  }
 
   /**
    * DSH asks before it logs a prompt, which a failure here would lose. So a new engine is asked too.

@@ -44,8 +44,10 @@ export const inject = [
  */
 export async function apply(ctx, config) {
   const [listing, holds, modes] = [new Listing(ctx), new Holds(ctx), new Modes(ctx)]
+  let announceModels = () => {}
   /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
+    'models/announce': () => announceModels(),
     ...imageHandlers(ctx),
     ...logHandlers(ctx, { ended, listing, holds }),
     ...noticeHandlers(ctx),
@@ -62,7 +64,11 @@ export async function apply(ctx, config) {
   modes.all = offer.modes
   selections.follow()
   const providers = modes.all.map(({ id }) => id)
-  ctx.effect(() => ctx.llm.registerAdapter(providers, new Adapter(ctx, engine, modes, selections)))
+  ctx.effect(() => {
+    const registration = ctx.llm.registerAdapter(providers, new Adapter(ctx, engine, modes, selections))
+    announceModels = () => registration.replace(providers)
+    return registration
+  })
   serveDshAgent(ctx, engine, modes)
   followTurns(ctx, engine, holds, modes)
   followCommands(ctx, engine, offer.commands, modes)

@@ -114,13 +114,15 @@ export function logHandlers(ctx, web) {
 
   /** @param {DshEvent} event */
   function outlined(event) {
-    const { type, time, surfaceOp } = event
+    const { type, time, surfaceOp, data } = event
     const message = deriveEventMessage(event)
-    if (!message) return { type, time, surfaceOp }
-    const { kind: sourceKind, replayState } = message.source
+    if (!message) return { type, time, surfaceOp, provider: data.header?.config?.provider, ending: data.reason?.kind }
+    const { kind: sourceKind, replayState, provider } = message.source
+    const prompt = sourceKind === 'user' ? message.content.find((block) => block.type === 'text')?.text : undefined
+    const opening = prompt?.match(/^.{0,100}/su)?.[0].toWellFormed()
     const size = { blocks: blockCount(message), tokens: ctx.tokenMeter.estimateMessage(message) }
-    const about = { messageId: message.id, sourceKind, replayState: replayState?.response }
-    return { type, time, surfaceOp, errorCode: event.data.error?.code, ...about, ...size }
+    const about = { messageId: message.id, sourceKind, provider, opening, replayState: replayState?.response }
+    return { type, time, surfaceOp, errorCode: data.error?.code, ...about, ...size }
   }
 
   return {

@@ -35,6 +35,8 @@ export class Modes {
    */
   all = []
   #ctx
+  /** @type {Map<string, unknown>} */
+  #presets = new Map()
 
   /** @param {Context} ctx */
   constructor(ctx) {
@@ -64,6 +66,20 @@ export class Modes {
 
   /** They are registered from code, so that each is offered only while its adapter is there. */
   async registerPresets() {
-    for (const mode of this.all) await this.#ctx.effect(() => this.#ctx.agentPresets.register(presetOf(mode)))
+    for (const { id, hasPreset } of this.all) if (hasPreset) await this.registerPreset(id)
+  }
+
+  /**
+   * Does nothing for a mode that has its preset.
+   * @param {string} id
+   */
+  async registerPreset(id) {
+    const mode = this.get(id)
+    if (mode && !this.#presets.has(id))
+      this.#presets.set(
+        id,
+        this.#ctx.effect(() => this.#ctx.agentPresets.register(presetOf(mode))),
+      )
+    await this.#presets.get(id)
   }
 }

@@ -57,7 +57,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         format!("{VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH),
     );
     let config = checks.installation(&profile).await;
-    checks.agents(&config).await?;
+    checks.agents(&home, &config).await;
     checks.library(home, &config);
 
     let is_well = checks.0.iter().all(|check| check.status != Level::Error);
@@ -117,13 +117,21 @@ impl Checks {
         config.map_err(|message| self.add("configuration", Level::Error, message)).unwrap_or_default()
     }
 
-    async fn agents(&mut self, config: &Config) -> Result<()> {
-        for driver in Agents::new(config, std::env::temp_dir())?.iter() {
-            for check in driver.checks().await {
-                self.add(check.name, if check.is_ok { Level::Ok } else { Level::Warning }, check.message);
+    async fn agents(&mut self, home: &Home, config: &Config) {
+        // An agent may note the folder in which it ran, so it is the same one each time.
+        let folder =
+            Some(paths::data_folder(home)).filter(|it| it.is_dir()).unwrap_or_else(std::env::temp_dir);
+        let agents = match Agents::new(config, &folder, &[]) {
+            Ok(agents) => agents,
+            Err(error) => return self.add("configuration", Level::Error, error.message),
+        };
+        let checking =
+            agents.iter().cloned().map(|driver| tokio::spawn(async move { driver.checks().await }));
+        for checks in checking.collect::<Vec<_>>() {
+            for check in checks.await.unwrap_or_default() {
+                self.add(&check.name, if check.is_ok { Level::Ok } else { Level::Warning }, check.message);
             }
         }
-        Ok(())
     }
 
     fn library(&mut self, home: Home, config: &Config) {

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Handle;
 
 use super::list::warn_of;
 use super::one_shot::OneShot;
 use super::terminal::{self, Bar, cell};
+use crate::agents::With;
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
@@ -17,7 +19,6 @@ use crate::library::{Filter, Library};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::signals::Signal;
-use crate::state::Agent;
 
 const DSH_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -32,9 +33,9 @@ pub struct Args {
     /// Only this agent's conversations
     #[arg(long)]
     source: Option<String>,
-    /// The agent that goes on [default: Claude Code for its own sessions, else DSH's]
-    #[arg(long, value_name = "AGENT")]
-    with: Option<Agent>,
+    /// The agent that goes on; `own` is each conversation's own [default: Claude Code for its sessions, else DSH's]
+    #[arg(long, value_name = "AGENT", value_parser = PossibleValuesParser::new(With::names()).try_map(|it| it.parse::<With>()))]
+    with: Option<With>,
     /// The folder to use in place of the recorded one
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
@@ -132,8 +133,8 @@ fn request(args: Args, library: &Library) -> Result<Request> {
         }
     }
     let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
-    let Args { with: agent, last, copy, dry_run, .. } = args;
-    Ok(Request { keys, agent, cwd, last, copy, dry_run, ..Request::default() })
+    let Args { with, last, copy, dry_run, .. } = args;
+    Ok(Request { keys, with, cwd, last, copy, dry_run, ..Request::default() })
 }
 
 fn print(report: &Report, dry_run: bool) -> Result<()> {

@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
     let link = resumable_thread(&library, &args.name)?;
     let config = OneShot::read_config(&Profile::new(&library.home, &args.profile)?).await?;
-    let agents = Agents::new(&config, library.home.path().into())?;
+    let agents = Agents::new(&config, &paths::data_folder(&library.home), std::slice::from_ref(&link.agent))?;
     let driver = agents.of_source(&link.agent)?;
     let command = resume_command(&library, &**driver, &link)?;
 

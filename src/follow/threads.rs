@@ -22,7 +22,8 @@ const FOUND_ONE_BY_ONE: usize = 20;
 
 struct Threads {
     folders: Folders,
-    keys: HashMap<PathBuf, String>,
+    /// A database holds many threads.
+    keys: HashMap<PathBuf, HashSet<String>>,
     known: HashMap<String, Known>,
 }
 
@@ -56,7 +57,7 @@ impl Follower {
                     () = self.library.state.changed.notified() => break,
                 };
                 let batch = changes.gather(first, GATHERING).await;
-                for key in batch.paths.iter().filter_map(|path| threads.keys.get(path)) {
+                for key in batch.paths.iter().filter_map(|path| threads.keys.get(path)).flatten() {
                     self.look(key.clone(), Change::Thread);
                 }
                 if batch.is_incomplete {
@@ -80,7 +81,7 @@ impl Threads {
             Some(Known::Gone { synced_at }) => *synced_at != link.synced_at,
             None => link.is_stored,
         });
-        let (mut found, mut folders) = (find_all(library, &links)?, HashSet::new());
+        let (mut found, mut folders) = (find_all(library, &links), HashSet::new());
         for link in links {
             let Some(thread) = found.remove(&link.key()) else {
                 self.known.insert(link.key(), Known::Gone { synced_at: link.synced_at });
@@ -94,21 +95,26 @@ impl Threads {
             if link.lacks_turns_of(&thread) || is_renamed(&link, &thread) || !thread.is_unchanged() {
                 due.push((link.key(), Change::MissedThread));
             }
-            self.keys.insert(thread.path, link.key());
+            // SQLite writes to a log beside its file.
+            let mut log = thread.path.clone().into_os_string();
+            log.push("-wal");
+            for path in [thread.path, log.into()] {
+                self.keys.entry(path).or_default().insert(link.key());
+            }
         }
         Ok(due)
     }
 }
 
-fn find_all(library: &Library, links: &[ThreadLink]) -> Result<HashMap<String, Conversation>> {
+fn find_all(library: &Library, links: &[ThreadLink]) -> HashMap<String, Conversation> {
     let mut found = Vec::new();
     if links.len() <= FOUND_ONE_BY_ONE {
         found.extend(links.iter().filter_map(|link| library.find(&link.key()).ok()));
     } else {
         library.cache();
-        for source in links.iter().map(|link| &link.agent).collect::<HashSet<_>>() {
-            found.extend(library.store(source)?.list().conversations);
+        for store in library.stores.iter().filter(|store| links.iter().any(|link| link.agent == store.id)) {
+            found.extend(store.list().conversations);
         }
     }
-    Ok(found.into_iter().map(|thread| (thread.key(), thread)).collect())
+    found.into_iter().map(|thread| (thread.key(), thread)).collect()
 }

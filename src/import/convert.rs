@@ -7,11 +7,11 @@ use gangway_dsh::{Event, Outline, Plan, Projector, SaveImage, Selection};
 use gangway_transcript::{Body, LeftOut, Reason, Sink};
 
 use super::plan::Job;
+use crate::agents::mode_of;
 use crate::clock;
 use crate::config::Config;
 use crate::error::Result;
 use crate::library::{Additions, Library, Place, in_pieces};
-use crate::state::Agent;
 
 /// Takes the fraction of the pass that is done.
 pub type Advance<'a> = dyn FnMut(f64) -> ControlFlow<()> + 'a;
@@ -90,7 +90,7 @@ impl Conversion<'_> {
             match &self.wanted {
                 Wanted::AfterTurns(skipped) if *skipped > 0 && turns <= *skipped => {}
                 Wanted::Only(new) if !new.contains_key(&entry.id) => projector.pass(&entry),
-                // A branch forks Claude at the log's last such record, which must not lie before DSH's later turns.
+                // A branch forks the thread at the log's last such record, which must not lie before DSH's later turns.
                 Wanted::Only(new) if new[&entry.id] == Place::BeforeDshTurns => {
                     if let Body::Assistant(response) = &mut entry.body {
                         response.last_record = None;
@@ -113,20 +113,19 @@ impl Conversion<'_> {
 
     fn plan(&self) -> Plan {
         let Job { conversation, import, link, .. } = self.job;
-        let (with_claude, provider) = (import.agent == Agent::Claude, gangway_claude::INFO.id);
+        let agent = import.agent.info();
         Plan {
             session_id: import.session_id.clone(),
             title: self.library.redacted(&conversation.title),
-            provider: if link.is_some() { provider } else { conversation.source }.into(),
+            provider: if link.is_some() { mode_of(conversation.source) } else { conversation.source }.into(),
             started_at: import.created_at,
             now: clock::now(),
-            selection: (with_claude && !self.job.is_update())
-                .then(|| Selection::new(provider, DEFAULT_MODEL)),
+            selection: agent.filter(|_| !self.job.is_update()).map(|it| Selection::new(it.id, DEFAULT_MODEL)),
             thread: link
                 .as_ref()
                 .filter(|_| !self.is_thread_behind)
                 .map(|link| (link.agent.clone(), link.thread_id.clone())),
-            budget: (!with_claude).then_some(self.config.context_budget_tokens.0),
+            budget: agent.is_none().then_some(self.config.context_budget_tokens.0),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Goes on with a DSH session whose Claude session is gone, from the history in its own log.
+//! Goes on with a DSH session whose thread is gone, from the history in its own log.
 
 use gangway_dsh::recall;
 use gangway_stores::Conversation;
@@ -7,9 +7,10 @@ use gangway_transcript::{Body, Image};
 use super::convert::Advance;
 use super::plan::{Job, folder};
 use super::{Dsh, Imported, Outcome, Request, SkipReason, write};
+use crate::agents::{self, Agent};
 use crate::error::Result;
 use crate::library::Library;
-use crate::state::{Agent, Import, Stage, ThreadLink};
+use crate::state::{Import, Stage, ThreadLink};
 use crate::wire::host::{ReadImage, ReadLog};
 
 pub fn run(
@@ -21,8 +22,8 @@ pub fn run(
     advance: &mut Advance,
 ) -> Result<Outcome> {
     let (key, log) = (link.key(), dsh.call(ReadLog { session_id: link.session_id.clone() })?);
-    if agent == Agent::Claude {
-        dsh.config.require_claude_imports()?;
+    if let Some(own) = agent.info().filter(|it| it.source == link.agent) {
+        agents::require_for_history(&dsh.config, own)?;
         if !request.dry_run {
             library.state.link(&ThreadLink::for_whole_log(&link.session_id, agent.name()))?;
         }
@@ -39,7 +40,7 @@ pub fn run(
         }));
     }
 
-    // An import gives DSH's agent a session of its own. An earlier import may lack turns.
+    // An import gives another agent a session of its own. An earlier import may lack turns.
     let id_of = |copy| gangway_dsh::session_id(&key, agent.name(), copy);
     let earlier = library.state.imports_of(&key)?;
     let recalled = earlier.into_iter().rfind(|it| it.agent == agent && it.created_at == log.created_at + 1);
@@ -72,8 +73,12 @@ pub fn run(
         },
     };
     let title = log.title.unwrap_or_default();
-    let conversation =
-        Conversation { source: "claude", id: link.thread_id, title, ..Conversation::default() };
+    let conversation = Conversation {
+        source: library.store(&link.agent)?.id,
+        id: link.thread_id,
+        title,
+        ..Conversation::default()
+    };
     write::write(
         library,
         dsh,

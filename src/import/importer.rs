@@ -10,13 +10,14 @@ use tokio::sync::oneshot;
 use ts_rs::TS;
 
 use super::{Dsh, Lock, Outcome, Progress, Report, Request};
+use crate::agents::{Agent, With};
 use crate::clock;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::library::{Library, Scope};
 use crate::rpc::Peer;
 use crate::runtime::blocking;
-use crate::state::{Agent, Stage};
+use crate::state::Stage;
 
 pub struct Importer {
     pub(super) library: Arc<Library>,
@@ -114,7 +115,10 @@ impl Importer {
     pub async fn resume(self: Arc<Self>) {
         for (key, agent) in self.library.off_thread(unfinished).await.unwrap_or_default() {
             let report = self
-                .import(Request { keys: vec![key.clone()], agent: Some(agent), ..Request::default() }, drop)
+                .import(
+                    Request { keys: vec![key.clone()], with: Some(With::Agent(agent)), ..Request::default() },
+                    drop,
+                )
                 .await;
             if let Some(code) =
                 report.map_or_else(|error| Some(error.code), |mut it| it.errors.pop().map(|it| it.code))

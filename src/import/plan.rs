@@ -7,9 +7,10 @@ use gangway_stores::{Conversation, Hidden};
 use gangway_transcript::Entry;
 
 use super::Request;
+use crate::agents::{Agent, With};
 use crate::error::{Error, Result};
 use crate::library::{DSH, Library, Pair, Scope};
-use crate::state::{Agent, Import, Stage, ThreadLink};
+use crate::state::{Import, Stage, ThreadLink};
 use crate::{clock, paths};
 
 pub enum Decision {
@@ -17,7 +18,7 @@ pub enum Decision {
         session_id: String,
     },
     Write(Box<Job>),
-    /// The link's Claude session is gone, and the person chose who goes on.
+    /// The link's thread is gone, and the person chose who goes on.
     HandOver(ThreadLink, Agent),
 }
 
@@ -27,7 +28,7 @@ pub struct Job {
     /// In place of the conversation's store, where that is gone or only its end is wanted.
     pub recalled: Option<Vec<Entry>>,
     pub import: Import,
-    /// Set if the session is, or is to be, this very Claude session.
+    /// Set if the session is, or is to be, this very thread.
     pub link: Option<ThreadLink>,
     pub has_log: bool,
 }
@@ -40,7 +41,7 @@ impl Job {
 
     pub fn beside<'a>(&'a self, log: &'a Outline, scope: Scope) -> Pair<'a> {
         let Import { session_id, key, agent, copy, .. } = &self.import;
-        // After `/clear` or a hand-over, the imported turns are those of another Claude session.
+        // After `/clear` or a hand-over, the imported turns are those of another thread.
         let is_origin = *session_id == gangway_dsh::session_id(key, agent.name(), *copy);
         Pair { source: &self.conversation, session_id, log, link: self.link.as_ref(), is_origin, scope }
     }
@@ -60,7 +61,8 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
         return Ok(Decision::Skip { session_id: conversation.id });
     }
     // Only a thread that DSH started can have been in a session without being imported.
-    let is_plain = !request.copy && request.agent != Some(Agent::Dsh);
+    let is_plain =
+        !request.copy && request.agent_for(key).is_none_or(|agent| Some(agent) == Agent::of_key(key));
     if is_plain
         && conversation.hidden == Some(Hidden::Headless)
         && held_link.is_none()
@@ -73,7 +75,7 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
     if let Some(link) = held_link.as_ref().filter(|_| request.copy)
         && library.compare_thread(link, &conversation)?.rewind.is_some()
     {
-        let request = Request { agent: request.agent.or(Some(Agent::Claude)), ..request.clone() };
+        let request = Request { with: request.with.or(Some(With::Own)), ..request.clone() };
         return plan(library, &request, conversation, None, stored);
     }
     plan(library, request, conversation, held_link, stored)
@@ -123,8 +125,8 @@ fn plan(
         },
     };
     let link = match held_link.filter(|link| link.session_id == import.session_id) {
-        None if import.agent == Agent::Claude
-            && is_resumable(&conversation)
+        None if Some(import.agent) == Agent::of_key(key)
+            && is_resumable(&conversation, &import.cwd)
             && import.stage < Stage::Hydrated =>
         {
             let link = ThreadLink::new(&import.session_id, conversation.source, conversation.id.clone());
@@ -150,22 +152,23 @@ impl Target {
         stored: &HashSet<String>,
     ) -> Result<Self> {
         let key = conversation.key();
+        let (named, own) = (request.agent_for(&key), Agent::of_key(&key).unwrap_or(Agent::Dsh));
         let of = |agent: Agent, copy| Self {
             session_id: gangway_dsh::session_id(&key, agent.name(), copy),
             agent,
             copy,
         };
         let has_log = |agent, copy| stored.contains(&of(agent, copy).session_id);
-        let earlier = earlier.iter().filter(|import| request.agent.is_none_or(|agent| agent == import.agent));
+        let earlier = earlier.iter().filter(|import| named.is_none_or(|agent| agent == import.agent));
         if let Some(unfinished) = earlier.clone().find(|import| import.stage < Stage::Hydrated) {
             return Ok(of(unfinished.agent, unfinished.copy));
         }
-        match (link, request.agent) {
-            (Some(link), None | Some(Agent::Claude)) if !request.copy => {
-                return Ok(Self { session_id: link.session_id.clone(), agent: Agent::Claude, copy: 0 });
+        match link.filter(|_| named.is_none_or(|agent| agent == own)) {
+            Some(link) if !request.copy => {
+                return Ok(Self { session_id: link.session_id.clone(), agent: own, copy: 0 });
             }
-            (Some(_), Some(Agent::Claude)) => {
-                let message = "This Claude session already goes on in a DSH session. Branch that one, or copy it with DSH's agent.";
+            Some(_) if named.is_some() => {
+                let message = "This conversation already goes on in a DSH session. Branch that one, or copy it with another agent.";
                 return Err(Error::new("ALREADY_LINKED", message));
             }
             _ => {}
@@ -174,23 +177,34 @@ impl Target {
         let latest = earlier
             .filter(|it| stored.contains(&it.session_id))
             .max_by_key(|it| (it.copy, it.source_updated_at));
-        let agent = (request.agent.or(link.map(|_| Agent::Dsh)).or(latest.map(|import| import.agent)))
-            .or([Agent::Dsh, Agent::Claude].into_iter().find(|agent| has_log(*agent, 0)))
-            .unwrap_or(if is_resumable(conversation) { Agent::Claude } else { Agent::Dsh });
+        let is_claudes = own == Agent::CLAUDE && conversation.hidden != Some(Hidden::Subagent);
+        let agent = (named.or(link.map(|_| Agent::Dsh)).or(latest.map(|import| import.agent)))
+            .or_else(|| Agent::all().find(|agent| has_log(*agent, 0)))
+            .unwrap_or(if is_claudes { own } else { Agent::Dsh });
         let free = || (0..u32::MAX).find(|copy| !has_log(agent, *copy)).unwrap_or_default();
         Ok(of(agent, if request.copy { free() } else { latest.map_or(0, |import| import.copy) }))
     }
 }
 
-/// Any other goes on with Claude Code in a new session, which is given the history.
-fn is_resumable(conversation: &Conversation) -> bool {
-    conversation.source == "claude" && conversation.hidden != Some(Hidden::Subagent)
+/// Any other goes on with its agent in a new thread, which is given the history.
+fn is_resumable(conversation: &Conversation, cwd: &str) -> bool {
+    // Other agents would work in the folder that they recorded, or not find the conversation at all.
+    let is_in_place = conversation.cwd.as_ref().is_some_and(|own| paths::same_folder(own, cwd));
+    !matches!(conversation.hidden, Some(Hidden::Subagent | Hidden::Archived))
+        && (is_in_place || conversation.source == Agent::CLAUDE.name())
 }
 
 fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
-    let message = "Claude Code has deleted this conversation, and its DSH session still has the history. Choose who \
-                   goes on with it: `--with claude` for a new Claude session, or `--with dsh`.";
-    Ok(Decision::HandOver(link, request.agent.ok_or_else(|| Error::new("CLAUDE_SESSION_GONE", message))?))
+    let owner = Agent::named(&link.agent)
+        .and_then(Agent::info)
+        .ok_or_else(|| Error::internal("a store has no agent"))?;
+    let message = format!(
+        "{} has deleted this conversation, and its DSH session still has the history. Choose who goes on with it: \
+         `--with {}` for a new session of its own, or `--with dsh`.",
+        owner.name, owner.source
+    );
+    let agent = request.agent_for(&link.key()).ok_or_else(|| owner.failure("SESSION_GONE", message))?;
+    Ok(Decision::HandOver(link, agent))
 }
 
 /// An import stays one when its agent deletes the source.
@@ -198,7 +212,9 @@ fn outlived(library: &Library, request: &Request, key: &str, stored: &HashSet<St
     let is_whole = |it: &Import| it.stage >= Stage::Hydrated && stored.contains(&it.session_id);
     let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
     Some(Decision::Skip {
-        session_id: imports.find(|it| request.agent.is_none_or(|agent| agent == it.agent))?.session_id,
+        session_id: imports
+            .find(|it| request.agent_for(key).is_none_or(|agent| agent == it.agent))?
+            .session_id,
     })
 }
 

@@ -4,8 +4,8 @@ use gangway_transcript::LeftOut;
 use serde::Serialize;
 use ts_rs::TS;
 
+use crate::agents::Agent;
 use crate::error::Error;
-use crate::state::Agent;
 
 #[derive(Debug, Clone, Default, Serialize, TS)]
 pub struct Report {
@@ -24,6 +24,7 @@ pub struct Imported {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub workspace_id: Option<String>,
+    #[ts(type = "string")]
     pub with: Agent,
     /// How many were written.
     pub messages: u64,

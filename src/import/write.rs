@@ -8,10 +8,11 @@ use super::measure::{Measured, measure};
 use super::parts::Parts;
 use super::plan::Job;
 use super::{Dsh, Imported, Outcome, Request, SkipReason, Skipped};
+use crate::agents::{self, mode_of};
 use crate::error::{Error, Result};
-use crate::library::{Difference, Library, Scope, compare_ends};
+use crate::library::{Difference, Library, Scope};
 use crate::paths;
-use crate::state::{Agent, Import, Stage, Update};
+use crate::state::{Import, Stage, Update};
 use crate::wire::host::{OpenLog, OpenedLog, SaveImage, WritePart};
 
 pub fn write(
@@ -23,10 +24,10 @@ pub fn write(
     advance: &mut Advance,
 ) -> Result<Outcome> {
     let import = &job.import;
-    if import.agent == Agent::Claude && !job.is_update() {
-        dsh.config.require_claude_imports()?;
+    if let Some(agent) = import.agent.info().filter(|_| !job.is_update()) {
+        agents::require_for_history(&dsh.config, agent)?;
     }
-    let preset = (import.agent == Agent::Claude).then(|| gangway_claude::INFO.id.into());
+    let preset = import.agent.info().map(|agent| agent.id.into());
     let header = Header::new(import.session_id.clone(), import.created_at, import.cwd.clone(), preset);
     let open =
         |from_position_of| OpenLog { header: header.clone(), is_stored: job.has_log, from_position_of };
@@ -35,7 +36,9 @@ pub fn write(
     let is_following =
         !writer.is_requested() && job.link.as_ref().is_some_and(|link| !link.has_outside_turns);
     let from_end = match is_following && job.is_update() {
-        true => dsh.with_log(open(Some(gangway_claude::INFO.id)), |end| writer.add_to_end(end, advance))?,
+        true => {
+            dsh.with_log(open(Some(mode_of(job.conversation.source))), |end| writer.add_to_end(end, advance))?
+        }
         false => None,
     };
     let written = match from_end {
@@ -78,9 +81,11 @@ impl Writer<'_> {
         if !position_ran_in_dsh && entries.first().is_some_and(|it| !matches!(it.body, Body::User(_))) {
             return Ok(None);
         }
-        let Some(difference) =
-            compare_ends(self.job.beside(&log, self.request.scope), &entries, position_ran_in_dsh)
-        else {
+        let Some(difference) = self.library.compare_ends(
+            self.job.beside(&log, self.request.scope),
+            &entries,
+            position_ran_in_dsh,
+        ) else {
             return Ok(None);
         };
         // The events are numbered and checked as a log of their own. DSH's loop numbers them again.

@@ -1,7 +1,5 @@
 //! Keeps the stores' cache between runs. It only saves time, so no failure here is an error.
 
-use std::io::Write;
-
 use gangway_stores::Cache;
 
 use super::Library;
@@ -25,13 +23,6 @@ impl Library {
         if !self.home.path().is_dir() {
             return;
         }
-        let save = |bytes: Vec<u8>| {
-            let folder = paths::create_data_folder(&self.home).ok()?;
-            // Only its owner can read a temporary file, and this one holds titles.
-            let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;
-            file.write_all(&bytes).ok()?;
-            file.persist(folder.join(FILE)).ok()
-        };
-        self.cache().take_changes().and_then(save);
+        self.cache().take_changes().and_then(|bytes| paths::replace_data_file(&self.home, FILE, &bytes));
     }
 }

@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use gangway_claude_message::prompt_aliases;
-use gangway_dsh::{Outline, Remainders, entry_id};
-use gangway_stores::Conversation;
-use gangway_transcript::{BRIEFING_TAG, Block, Body, Entry, LeftOut, Sink};
+use gangway_dsh::{Outline, Remainders, Runs, entry_id};
+use gangway_stores::{Conversation, HostPrompts};
+use gangway_transcript::{Block, Body, Entry, LeftOut, Sink, is_briefing};
 use uuid::Uuid;
 
 use super::Library;
+use crate::agents::{Agent, mode_of};
 use crate::error::Result;
-use crate::state::{Agent, ThreadLink};
+use crate::state::ThreadLink;
 
 /// The entries to append, by id.
 pub type Additions = HashMap<String, Place>;
@@ -65,10 +65,10 @@ impl Difference {
 impl Library {
     /// `read` gives the source's entries in the pieces in which the log has them.
     pub fn compare(&self, pair: Pair, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<Difference> {
-        let mut walk = Walk::new(pair);
+        let mut walk = self.walk(pair);
         read(&mut |entry| walk.push(&entry))?;
-        let Pair { source, log, link, is_origin, .. } = pair;
-        let lacks_imports = walk.found < if link.is_some() { log.imported.len() } else { log.imported_first };
+        let Pair { source, log, is_origin, .. } = pair;
+        let lacks_imports = walk.found < log.imported.count_of(walk.provider);
         let rewind = match walk.unseen_position {
             _ if is_origin && lacks_imports => Some("origin".into()),
             Some(record) if self.store(source.source)?.has_abandoned(source, record)? => Some(record.into()),
@@ -94,15 +94,24 @@ impl Library {
             in_pieces(&log, &link.session_id, sink, |sink| self.read(thread, observer, sink))
         })
     }
-}
 
-/// Compares only the `entries` that follow the log's position in the thread, with only the log's events from there on.
-/// `None` if those events have something of the thread that the entries lack.
-pub fn compare_ends(pair: Pair, entries: &[Entry], position_ran_in_dsh: bool) -> Option<Difference> {
-    let mut walk = Walk::new(pair);
-    (walk.has_begun, walk.turn.ran_in_dsh) = (true, position_ran_in_dsh);
-    let _ = entries.iter().try_for_each(|entry| walk.push(entry));
-    walk.unseen_imports.is_empty().then(|| walk.finish())
+    /// Compares only the `entries` that follow the log's position in the thread, with only the log's events from there
+    /// on. `None` if those events have something of the thread that the entries lack.
+    pub fn compare_ends(
+        &self,
+        pair: Pair,
+        entries: &[Entry],
+        position_ran_in_dsh: bool,
+    ) -> Option<Difference> {
+        let mut walk = self.walk(pair);
+        (walk.has_begun, walk.turn.ran_in_dsh) = (true, position_ran_in_dsh);
+        let _ = entries.iter().try_for_each(|entry| walk.push(entry));
+        walk.unseen_imports.is_empty().then(|| walk.finish())
+    }
+
+    fn walk<'a>(&self, pair: Pair<'a>) -> Walk<'a> {
+        Walk::new(pair, self.stores.get(pair.source.source).and_then(|store| store.host_prompts()))
+    }
 }
 
 /// Passes on what `produce` gives, in the pieces in which `log` has it.
@@ -144,6 +153,11 @@ struct Turn {
 
 struct Walk<'a> {
     pair: Pair<'a>,
+    /// The mode that runs the source, if that is a thread of the session.
+    provider: Option<&'a str>,
+    /// What ran in DSH is told by its ids where the store keeps those, and else by its time.
+    host_prompts: Option<HostPrompts>,
+    runs: Runs,
     /// How many of the log's imported messages the source still has.
     found: usize,
     /// The log's position in the thread, until the walk has come to it.
@@ -156,11 +170,16 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(pair: Pair<'a>) -> Self {
-        let unseen_position = pair.link.and_then(|link| pair.log.position_in(&link.agent, &link.thread_id));
-        let unseen_imports = unseen_position.map(|_| pair.log.imported_last.clone()).unwrap_or_default();
+    fn new(pair: Pair<'a>, host_prompts: Option<HostPrompts>) -> Self {
+        let (log, provider) = (pair.log, pair.link.map(|link| mode_of(&link.agent)));
+        let unseen_position = pair.link.and_then(|link| log.position_in(&link.agent, &link.thread_id));
+        let unseen_imports =
+            unseen_position.and(provider).map(|it| log.imported.after_position(it)).unwrap_or_default();
         Self {
             pair,
+            provider,
+            host_prompts,
+            runs: provider.filter(|_| host_prompts.is_none()).map(|it| log.runs.of(it)).unwrap_or_default(),
             found: 0,
             unseen_position,
             unseen_imports,
@@ -174,24 +193,32 @@ impl<'a> Walk<'a> {
         let Pair { log, session_id, link, .. } = self.pair;
         let id = entry_id(session_id, entry);
         let is_held = log.holds(id);
-        self.found += usize::from(log.imported.contains(&id));
+        self.found += usize::from(log.imported.is_of(self.provider, id));
         self.unseen_imports.remove(&id);
         match &entry.body {
             Body::User(blocks) => {
                 self.end_turn();
                 self.new.last_mut().into_iter().for_each(|last| last.is_ending |= last.is_answer);
-                // A prompt from DSH keeps its id in the agent's transcript.
-                let ran_in_dsh = prompt_aliases(&entry.id).any(|id| log.holds(id));
+                let ran_in_dsh = match self.host_prompts {
+                    Some(ids_of) => ids_of(&entry.id).into_iter().any(|id| log.holds(id)),
+                    None => {
+                        !is_held
+                            && entry.time.is_some_and(|time| self.runs.claim_prompt(time, first_text(blocks)))
+                    }
+                };
                 // Claude stores a compaction before the `/compact` that asked for it.
                 self.new.pop_if(|last| ran_in_dsh && last.is_compaction);
-                let sets_model = link.is_some() && log.went_on && starts_with(blocks, "/model");
+                let sets_model = link.is_some()
+                    && log.went_on
+                    && first_text(blocks).split_whitespace().next() == Some("/model");
                 self.turn = Turn { start: self.new.len(), is_imported: is_held, ran_in_dsh, sets_model };
             }
             Body::Assistant(response) => {
                 let record = response.last_record.as_deref();
                 self.unseen_position.take_if(|position| Some(*position) == record);
                 self.turn.sets_model = false;
-                self.turn.ran_in_dsh |= !self.turn.is_imported
+                self.turn.ran_in_dsh |= self.host_prompts.is_some()
+                    && !self.turn.is_imported
                     && !is_held
                     && record.is_some_and(|id| log.agent_responses.contains(id));
             }
@@ -226,12 +253,13 @@ impl<'a> Walk<'a> {
     /// What a thread that DSH has run must not add to the log.
     fn is_unwanted(&self, entry: &Entry) -> bool {
         let Some(link) = self.pair.link.filter(|_| self.pair.log.went_on) else { return false };
-        let is_history = matches!(&entry.body, Body::Note(note) if starts_with(&note.blocks, &format!("<{BRIEFING_TAG}>")));
+        let is_history = matches!(&entry.body, Body::Note(note) if is_briefing(first_text(&note.blocks)));
+        let ran_in_dsh = entry.time.is_some_and(|time| self.runs.cover(time));
         let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
         // Its summary would hide turns from DSH's agent that the thread has never seen.
         let is_partial_summary =
             matches!(entry.body, Body::Compaction(_)) && !self.pair.log.is_known_to(&link.agent);
-        is_history || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
+        is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
     }
 
     fn end_turn(&mut self) {
@@ -258,6 +286,6 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn starts_with(blocks: &[Block], word: &str) -> bool {
-    blocks.first().and_then(Block::as_text).is_some_and(|text| text.split_whitespace().next() == Some(word))
+fn first_text(blocks: &[Block]) -> &str {
+    blocks.iter().find_map(Block::as_text).unwrap_or_default()
 }

@@ -6,9 +6,10 @@ use gangway_stores::{Conversation, Hosted};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::Library;
+use super::{DSH, Library};
+use crate::agents::{Agent, source_of};
 use crate::error::Result;
-use crate::state::{Agent, Import, Stage, ThreadLink};
+use crate::state::{Import, Stage, ThreadLink};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "kebab-case")]
@@ -35,7 +36,8 @@ pub(super) struct Made {
 pub(super) struct Holder {
     pub status: Status,
     pub session_id: String,
-    pub agent: Agent,
+    /// As in keys.
+    pub agent: String,
     pub cwd: Option<String>,
 }
 
@@ -63,7 +65,7 @@ impl Made {
         let held = |status, import: &Import| Holder {
             status,
             session_id: import.session_id.clone(),
-            agent: import.agent,
+            agent: import.agent.name().into(),
             cwd: Some(import.cwd.clone()),
         };
         let status = |has_grown| if has_grown { Status::NewTurns } else { Status::Imported };
@@ -78,7 +80,7 @@ impl Made {
             return Some(Holder {
                 status: status(has_grown),
                 session_id: link.session_id.clone(),
-                agent: Agent::Claude,
+                agent: link.agent.clone(),
                 cwd,
             });
         }
@@ -86,12 +88,12 @@ impl Made {
             return Some(held(status(conversation.updated_at > import.source_updated_at), import));
         }
         // The log alone tells, where the state was lost.
-        [Agent::Dsh, Agent::Claude].into_iter().filter(|_| !self.stored.is_empty()).find_map(|agent| {
+        Agent::all().filter(|_| !self.stored.is_empty()).find_map(|agent| {
             let session_id = gangway_dsh::session_id(&key, agent.name(), 0);
             self.stored.contains(&session_id).then_some(Holder {
                 status: Status::Imported,
                 session_id,
-                agent,
+                agent: agent.name().into(),
                 cwd: None,
             })
         })
@@ -105,8 +107,7 @@ impl Made {
     pub fn keys_of(&self, session: &Conversation) -> Vec<String> {
         let Hosted { providers, threads, .. } = hosted(session);
         let origin = self.origin_of(&session.id);
-        let began_with_dsh =
-            origin.is_none() && providers.first().is_none_or(|it| Agent::of_mode(it) == Agent::Dsh);
+        let began_with_dsh = origin.is_none() && providers.first().is_none_or(|it| source_of(it) == DSH);
         let own = session.key();
         let linked = self.threads.get(&session.id).into_iter().flatten();
         let mut keys = Vec::new();
@@ -128,7 +129,8 @@ impl Made {
     pub fn exceeds(&self, session: &Conversation, key: &str) -> bool {
         let Hosted { providers, is_branch, .. } = hosted(session);
         let is_its_thread = self.links.get(key).is_some_and(|link| link.session_id == session.id);
-        let ran_elsewhere = providers.iter().any(|it| !is_its_thread || Agent::of_mode(it) == Agent::Dsh);
+        let ran_elsewhere =
+            providers.iter().any(|it| !is_its_thread || key.split(':').next() != Some(source_of(it)));
         ran_elsewhere || *is_branch || self.keys_of(session).len() > 2
     }
 }

@@ -12,7 +12,8 @@ use gangway_transcript::Body;
 use rayon::prelude::*;
 
 use super::Library;
-use crate::state::{Agent, Contents, Import, Stage, ThreadLink};
+use crate::agents::Agent;
+use crate::state::{Contents, Import, Stage, ThreadLink};
 
 /// How many deleted copies in a row may lie before one that is found.
 const MAX_MISSING_COPIES: u32 = 4;
@@ -113,7 +114,7 @@ fn sessions_of<'a>(
     logs: &'a HashMap<String, Log>,
 ) -> impl Iterator<Item = (Agent, u32, &'a Log)> + use<'a> {
     let mut found = Vec::new();
-    for agent in [Agent::Dsh, Agent::Claude] {
+    for agent in Agent::all() {
         let (mut copy, mut last_to_try) = (0, MAX_MISSING_COPIES);
         while copy <= last_to_try {
             if let Some(log) = logs.get(&session_id(key, agent.name(), copy)) {

@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use gangway_stores::{Conversation, Hidden, Revision};
+use gangway_stores::{Conversation, Hidden};
 use serde::Serialize;
 use ts_rs::TS;
 
 use super::made::{Holder, Made, hosted};
 use super::{DSH, Library, Status};
+use crate::agents::source_of;
 use crate::error::Result;
 use crate::paths;
-use crate::state::{Agent, Import, ThreadLink};
 
 #[derive(Debug, Default)]
 pub struct Filter {
@@ -47,7 +47,7 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub with: Option<Agent>,
+    pub with: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional, type = "string")]
     pub hidden: Option<Hidden>,
@@ -57,7 +57,7 @@ pub struct Row {
     pub began_in_dsh: bool,
     /// Who went on when this key was imported or linked, whoever answers now.
     #[serde(skip)]
-    pub held_for: Option<Agent>,
+    pub held_for: Option<String>,
     /// That session's folder, where an import chose it.
     #[serde(skip)]
     pub session_cwd: Option<String>,
@@ -151,9 +151,13 @@ impl Library {
         let present: HashSet<_> = unclaimed.keys().cloned().collect();
         for session in sessions {
             let (own_key, own) = (session.key(), rows.len());
-            let agent = Agent::of_mode(hosted(&session).mode.as_deref().unwrap_or_default());
-            let holder =
-                Holder { status: Status::Imported, session_id: session.id.clone(), agent, cwd: None };
+            let agent = source_of(hosted(&session).mode.as_deref().unwrap_or_default()).to_owned();
+            let holder = Holder {
+                status: Status::Imported,
+                session_id: session.id.clone(),
+                agent: agent.clone(),
+                cwd: None,
+            };
             rows.push(Row::new(Some(holder), session.clone()));
             // A key that two sessions name, such as that of a copied import, belongs to the one that holds it.
             let is_its = |at: usize| rows[at].session_id.as_ref().is_none_or(|id| *id == session.id);
@@ -183,33 +187,6 @@ impl Library {
         }
         rows
     }
-
-    /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
-    pub fn stranded_links(&self) -> Result<Vec<ThreadLink>> {
-        let (Made { links, imports, .. }, store) = (Made::read(self)?, self.store("claude")?);
-        // An import from a DSH log has no file, and so no revision.
-        let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
-        let is_taken_over = |link: &ThreadLink| {
-            imports.get(&link.key()).is_some_and(|imports| imports.iter().any(is_hand_over))
-        };
-        let mut links: Vec<_> =
-            links.into_values().filter(|link| link.is_stored && !is_taken_over(link)).collect();
-        if !links.is_empty() {
-            let listing = store.list();
-            let present: HashSet<_> = listing.conversations.iter().map(|it| &it.id).collect();
-            let is_unreadable = |id: &str| !listing.problems.is_empty() && store.find(id).is_err();
-            links.retain(|link| !present.contains(&link.thread_id) && !is_unreadable(&link.thread_id));
-        }
-        let is_with_dsh = |link: &ThreadLink| {
-            let session = self.sessions.find(&link.session_id).ok().flatten();
-            session.is_some_and(|it| {
-                hosted(&it).mode.as_deref().is_some_and(|mode| Agent::of_mode(mode) == Agent::Dsh)
-            })
-        };
-        links.retain(|link| !is_with_dsh(link));
-        links.sort_by_key(|link| std::cmp::Reverse(link.synced_at));
-        Ok(links)
-    }
 }
 
 impl Row {
@@ -237,8 +214,8 @@ impl Row {
             model: conversation.model.clone(),
             message_count: None,
             status: holder.as_ref().map_or(Status::Ready, |holder| holder.status),
-            with: holder.as_ref().map(|holder| holder.agent),
-            held_for: holder.as_ref().map(|holder| holder.agent),
+            with: holder.as_ref().map(|holder| holder.agent.clone()),
+            held_for: holder.as_ref().map(|holder| holder.agent.clone()),
             session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
             session_id: holder.map(|holder| holder.session_id),
             hidden: conversation.hidden,
@@ -250,7 +227,7 @@ impl Row {
     }
 
     /// Makes the row of an agent's conversation stand for the DSH session that holds it too.
-    fn join(&mut self, session: Conversation, agent: Agent, made: &Made) {
+    fn join(&mut self, session: Conversation, agent: String, made: &Made) {
         // Claude hides the sessions that DSH starts.
         self.hidden = self.hidden.and(session.hidden);
         (self.session_id, self.with) = (Some(session.id.clone()), Some(agent));

@@ -39,7 +39,14 @@ impl Asker {
         }
     }
 
-    async fn respond(&self, request: Request) -> Result<Response> {
+    async fn respond(&self, mut request: Request) -> Result<Response> {
+        let shown: Vec<_> = match &mut request {
+            Request::Approve(approval) => approval.reason.iter_mut().chain([&mut approval.summary]).collect(),
+            Request::Ask { questions, .. } => questions.iter_mut().flat_map(Question::texts).collect(),
+            Request::ReviewPlan { plan, .. } => plan.iter_mut().collect(),
+            Request::Policy | Request::RunTool { .. } => Vec::new(),
+        };
+        shown.into_iter().for_each(|text| _ = self.redactor.text(text));
         Ok(match request {
             Request::Policy => Response::Policy(self.policy().await?),
             Request::Approve(approval) => Response::Verdict(self.approve(approval).await?),

@@ -1,49 +1,105 @@
-//! Each agent's models, as DSH's picker lists them.
+//! Each agent's models, as DSH's picker lists them. Asking an agent takes seconds, so the lists are remembered.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_agent::{AgentInfo, DEFAULT_MODEL, Driver, Model};
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::Instant;
 
-use crate::agents::Agents;
+use crate::library::Library;
+use crate::rpc::Peer;
+use crate::wire::host::AnnounceModels;
 use crate::wire::live::{Effort, ModelContext, ModelInfo, Reasoning};
+use crate::{clock, paths};
+
+const FILE: &str = "agents.json";
+/// DSH asks for the list at every pick, and an agent that failed would be started for each.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// What is known of each agent from earlier runs, by its name in keys. It only saves time.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Memory(BTreeMap<String, Remembered>);
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Remembered {
+    models: Vec<Model>,
+    listed_at: i64,
+    /// A session is or was in its mode.
+    was_used: bool,
+}
+
+impl Memory {
+    pub fn read(library: &Library) -> Self {
+        let bytes = std::fs::read(paths::data_folder(&library.home).join(FILE)).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn used_agents(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter(|(_, it)| it.was_used).map(|(source, _)| source.clone())
+    }
+}
+
+enum Attempt {
+    /// Its sender is dropped when it ends.
+    Running(watch::Receiver<()>),
+    Failed(Instant),
+    Succeeded,
+}
 
 pub struct Catalog {
-    /// By agent. Only a success is kept, so installing an agent needs no restart.
-    listed: HashMap<&'static str, Arc<OnceCell<Vec<Model>>>>,
+    library: Arc<Library>,
+    host: Peer,
+    memory: Mutex<Memory>,
+    /// By agent, in this run.
+    attempts: Mutex<HashMap<&'static str, Attempt>>,
+    /// Agents that nobody waits for are started one at a time.
+    listing: Semaphore,
+    saving: Semaphore,
     /// By agent and model. A running thread knows its window better than a listing does.
     measured_windows: Mutex<HashMap<(&'static str, String), u64>>,
 }
 
 impl Catalog {
-    pub fn new(agents: &Agents) -> Self {
-        let listed = agents.iter().map(|driver| (driver.info().id, Arc::default())).collect();
-        Self { listed, measured_windows: Mutex::default() }
+    pub fn new(library: Arc<Library>, host: Peer, memory: Memory) -> Arc<Self> {
+        let (attempts, measured_windows) = Default::default();
+        let (listing, saving) = (Semaphore::new(1), Semaphore::new(1));
+        Arc::new(Self {
+            library,
+            host,
+            memory: Mutex::new(memory),
+            attempts,
+            listing,
+            saving,
+            measured_windows,
+        })
     }
 
-    /// Never empty: a prompt has to reach the step, which says what is wrong with the agent.
-    pub async fn models(&self, driver: &Arc<dyn Driver>) -> Vec<ModelInfo> {
-        let models = self.list(driver).await.unwrap_or_else(|| vec![driver.unlisted_model(DEFAULT_MODEL)]);
-        models.into_iter().map(|model| self.describe(driver.info(), model)).collect()
-    }
-
-    pub async fn is_installed(&self, driver: &Arc<dyn Driver>) -> bool {
-        self.list(driver).await.is_some()
-    }
-
-    async fn list(&self, driver: &Arc<dyn Driver>) -> Option<Vec<Model>> {
-        let (cell, asked) = (self.listed[driver.info().id].clone(), driver.clone());
-        // A task of its own, so that the work is kept if DSH stops waiting.
-        let listing = tokio::spawn(async move { cell.get_or_try_init(|| asked.models()).await.cloned() });
-        listing.await.ok()?.ok().filter(|models| !models.is_empty())
+    /// Never empty for an agent that is offered: a prompt has to reach the step, which says what is wrong.
+    pub async fn models(self: &Arc<Self>, driver: &Arc<dyn Driver>) -> Vec<ModelInfo> {
+        if !driver.is_offered().await {
+            return Vec::new();
+        }
+        let agent = driver.info();
+        if let Some(mut running) = self.renew(driver).filter(|_| driver.listing().is_awaited)
+            && self.remembered(agent, |it| it.models.is_empty())
+        {
+            let _ = running.changed().await;
+        }
+        let mut models = self.remembered(agent, |it| it.models.clone());
+        if models.is_empty() {
+            models.push(driver.unlisted_model(DEFAULT_MODEL));
+        }
+        models.into_iter().map(|model| self.describe(agent, model)).collect()
     }
 
     /// It never waits for the agent: DSH asks before it logs a prompt, and loses one that is stopped meanwhile.
     pub fn model(&self, driver: &Arc<dyn Driver>, id: &str) -> ModelInfo {
-        let model =
-            self.listed_model(driver.info(), id).cloned().unwrap_or_else(|| driver.unlisted_model(id));
+        let model = self.listed_model(driver.info(), id).unwrap_or_else(|| driver.unlisted_model(id));
         self.describe(driver.info(), model)
     }
 
@@ -56,8 +112,67 @@ impl Catalog {
         self.measured_windows.lock().insert((agent.id, model.into()), tokens);
     }
 
-    fn listed_model(&self, agent: &AgentInfo, id: &str) -> Option<&Model> {
-        self.listed[agent.id].get()?.iter().find(|model| model.id == id)
+    pub fn note_use(self: &Arc<Self>, agent: &AgentInfo) {
+        if !self.remembered(agent, |it| std::mem::replace(&mut it.was_used, true)) {
+            self.save();
+        }
+    }
+
+    pub fn remember(self: &Arc<Self>, agent: &AgentInfo, models: Vec<Model>) {
+        let has_changed = self.remembered(agent, |it| {
+            it.listed_at = clock::now();
+            std::mem::replace(&mut it.models, models) != it.models
+        });
+        self.save();
+        if has_changed {
+            let host = self.host.clone();
+            tokio::spawn(async move { host.call(AnnounceModels {}).await });
+        }
+    }
+
+    /// Asks the agent if that is due. Returns what ends with the asking.
+    fn renew(self: &Arc<Self>, driver: &Arc<dyn Driver>) -> Option<watch::Receiver<()>> {
+        let (agent, listing, mut attempts) = (driver.info(), driver.listing(), self.attempts.lock());
+        let age = clock::now().abs_diff(self.remembered(agent, |it| it.listed_at));
+        match attempts.get(agent.id) {
+            Some(Attempt::Running(running)) => return Some(running.clone()),
+            Some(Attempt::Failed(at)) if listing.is_awaited || at.elapsed() > RETRY_AFTER => {}
+            None if Duration::from_millis(age) >= listing.lasts => {}
+            _ => return None,
+        }
+        let ((until_done, running), catalog, driver) = (watch::channel(()), self.clone(), driver.clone());
+        attempts.insert(agent.id, Attempt::Running(running.clone()));
+        tokio::spawn(async move {
+            let _turn = if listing.is_awaited { None } else { catalog.listing.acquire().await.ok() };
+            let listed = driver.models().await;
+            let attempt = if listed.is_ok() { Attempt::Succeeded } else { Attempt::Failed(Instant::now()) };
+            if let Some(models) = listed.ok().filter(|models| !models.is_empty()) {
+                catalog.remember(agent, models);
+            }
+            catalog.attempts.lock().insert(agent.id, attempt);
+            drop(until_done);
+        });
+        Some(running)
+    }
+
+    fn save(self: &Arc<Self>) {
+        let catalog = self.clone();
+        tokio::spawn(async move {
+            let _turn = catalog.saving.acquire().await;
+            let bytes = serde_json::to_vec(&*catalog.memory.lock()).unwrap_or_default();
+            catalog
+                .library
+                .off_thread(move |library| Ok(paths::replace_data_file(&library.home, FILE, &bytes)))
+                .await
+        });
+    }
+
+    fn remembered<T>(&self, agent: &AgentInfo, look: impl FnOnce(&mut Remembered) -> T) -> T {
+        look(self.memory.lock().0.entry(agent.source.into()).or_default())
+    }
+
+    fn listed_model(&self, agent: &AgentInfo, id: &str) -> Option<Model> {
+        self.remembered(agent, |it| it.models.iter().find(|model| model.id == id).cloned())
     }
 
     fn describe(&self, agent: &'static AgentInfo, model: Model) -> ModelInfo {

@@ -65,7 +65,7 @@ impl Live {
         let has_own_model = self.selector.lock().model_for(None, choices).is_some();
         let mut agents = Vec::from_iter(has_own_model.then_some(None));
         for driver in self.agents().iter() {
-            if self.context.catalog.is_installed(driver).await {
+            if driver.is_installed().await {
                 agents.push(Some(driver.info()));
             }
         }

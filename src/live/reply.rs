@@ -83,6 +83,7 @@ impl<'a> Reply<'a> {
                     self.writer.block(id.clone(), block);
                 }
             }
+            Output::EndBlock => self.writer.cut_short(),
             Output::AbandonBlock => self.writer.abandon_open(),
             Output::Retract(ids) => self.writer.retract(&ids),
             Output::Usage(usage) => self.writer.usage(usage),

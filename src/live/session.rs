@@ -7,26 +7,26 @@
 mod delivery;
 mod link;
 mod messages;
+mod screen;
 #[cfg(test)]
 mod simulation;
 mod wake;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 use gangway_agent::{
-    AgentInfo, Event, Failure, Nested, Opening, Output, PendingRequest, Request, StepEnd, StepPart, Steps,
+    AgentInfo, Event, Failure, Opening, Output, PendingRequest, Request, StepEnd, StepPart, Steps,
 };
-use gangway_transcript::Redactor;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::state::ThreadLink;
 use crate::wire::live::UserMessage;
 use delivery::{Delivery, Knowledge};
-pub use delivery::{Outgoing, OutgoingContent};
+pub use delivery::{Doubtful, Outgoing, OutgoingContent};
 use link::Linkage;
 pub use messages::{CallUpdate, Effect, Input, Step, StepUpdate};
+use screen::Screen;
 pub use wake::WakeOutcome;
 use wake::Waker;
 
@@ -42,7 +42,7 @@ pub struct Session {
     linkage: Linkage,
     steps: Steps,
     has_background_tasks: bool,
-    redactor: Arc<Redactor>,
+    screen: Screen,
     turn: Option<Turn>,
     /// The prompt ids of the messages that wait for DSH's next step.
     steers: Vec<String>,
@@ -237,12 +237,9 @@ impl Session {
                         lacks_own_before: if delivery.has_history() { knowledge.lacks_own_before } else { 0 },
                         ..knowledge
                     };
-                    self.effects.push(Effect::Open(Opening {
-                        start,
-                        cwd,
-                        tools,
-                        unconfirmed: delivery::unconfirmed(step),
-                    }));
+                    let opening = Opening { start, cwd, tools, unconfirmed: delivery::unconfirmed(step) };
+                    self.effects
+                        .push(Effect::Open { opening, doubtful: delivery::doubtful(step, knowledge) });
                     self.thread = ThreadState::Opening;
                 }
             }
@@ -252,7 +249,7 @@ impl Session {
 
     /// The step's prompts reached the agent in no part. The person is told to send them again.
     fn refuse(&mut self, mut failure: Failure, is_at_start: bool) {
-        self.redactor.text(&mut failure.message);
+        self.screen.redactor.text(&mut failure.message);
         let Some(turn) = &mut self.turn else { return };
         if let Some(open) = turn.step.take() {
             open.step.send(StepUpdate::Refused { failure: failure.clone(), is_at_start });
@@ -295,7 +292,7 @@ impl Session {
         let Some(OpenStep { step, delivery: Some(delivery), .. }) = &turn.step else { return };
         let end = loop {
             let output = match self.steps.next_nested() {
-                Some(nested) => Output::Nested(redacted(&self.redactor, nested)),
+                Some(nested) => Output::Nested(nested),
                 None => match self.steps.next(is_held) {
                     Some(StepPart::Output(output)) => output,
                     Some(StepPart::End(end)) => break Some(end),
@@ -324,12 +321,11 @@ impl Session {
         let Some(turn) = &mut self.turn else { return };
         if let Some((_, updates)) = turn.awaited_calls.first() {
             while let Some(nested) = self.steps.next_nested() {
-                let _ = updates.send(CallUpdate::Nested(redacted(&self.redactor, nested)));
+                let _ = updates.send(CallUpdate::Nested(nested));
             }
         }
         turn.awaited_calls.retain(|(call_id, updates)| {
-            let Some(mut call) = self.steps.take_result(call_id) else { return true };
-            call.outcome.result.visit_texts(&mut |text| _ = self.redactor.text(text));
+            let Some(call) = self.steps.take_result(call_id) else { return true };
             let _ = updates
                 .send(CallUpdate::Finished { call: Box::new(call), value: turn.tool_values.remove(call_id) });
             false
@@ -349,7 +345,7 @@ impl Session {
         };
         for pending in self.waiting_requests.extract_if(.., is_due) {
             self.presented_requests.extend((pending.request != Request::Policy).then_some(pending.id));
-            self.effects.push(Effect::Present { pending, redactor: self.redactor.clone() });
+            self.effects.push(Effect::Present { pending, redactor: self.screen.redactor.clone() });
         }
     }
 
@@ -422,6 +418,7 @@ impl Session {
                 }
             }
             Event::Interrupted => {
+                self.screen.forget();
                 self.steps.abandon();
                 if self.thread == ThreadState::Interrupting {
                     self.thread = ThreadState::Ready;
@@ -429,16 +426,13 @@ impl Session {
                 }
             }
             Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
-            Event::Secrets(redactor) => self.redactor = redactor,
-            Event::Output(mut output) => {
-                match &mut output {
-                    Output::Moved(position) => self.name_thread(&position.thread_id),
-                    Output::Notice(text) | Output::TurnEnd(Some(Failure { message: text, .. })) => {
-                        _ = self.redactor.text(text)
-                    }
-                    _ => {}
+            Event::Secrets(redactor) => self.screen.redactor = redactor,
+            Event::Models(models) => self.effects.push(Effect::RememberModels(models)),
+            Event::Output(output) => {
+                if let Output::Moved(position) = &output {
+                    self.name_thread(&position.thread_id);
                 }
-                self.steps.push(output);
+                self.screen.pass(output).for_each(|output| self.steps.push(output));
             }
             Event::Request(pending) => self.waiting_requests.push(pending),
             Event::RequestEnded(id) => {
@@ -450,6 +444,7 @@ impl Session {
 
     fn thread_ended(&mut self, mut failure: Option<Failure>) {
         let before = std::mem::take(&mut self.thread);
+        self.screen.forget();
         let had_background_tasks = std::mem::take(&mut self.has_background_tasks);
         for reply in self.awaiting_close.drain(..) {
             let _ = reply.send(());
@@ -457,7 +452,7 @@ impl Session {
         self.waiting_requests.clear();
         self.presented_requests.clear();
         if let Some(failure) = &mut failure {
-            self.redactor.text(&mut failure.message);
+            self.screen.redactor.text(&mut failure.message);
         }
         let loses_tasks = had_background_tasks && failure.is_none() && before != ThreadState::Closing;
         self.settle_after_thread(before, failure, had_background_tasks);
@@ -515,11 +510,4 @@ impl Session {
             self.effects.extend(self.linkage.name(&self.id, agent.source, thread_id));
         }
     }
-}
-
-fn redacted(redactor: &Redactor, mut nested: Nested) -> Nested {
-    if let Nested::Result { result, .. } = &mut nested {
-        result.visit_texts(&mut |text| _ = redactor.text(text));
-    }
-    nested
 }

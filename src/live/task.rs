@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_agent::{Command, Driver, Event, Host, Opening, Start, Submission};
+use gangway_agent::{Command, Driver, Event, Forking, Host, Opening, Start, Submission};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -11,8 +11,10 @@ use uuid::Uuid;
 
 use super::asking::Asker;
 use super::pool::Inbox;
-use super::session::{Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome};
-use super::{Context, prompts};
+use super::session::{
+    Doubtful, Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome,
+};
+use super::{Context, held, prompts};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::state::ThreadLink;
@@ -114,7 +116,7 @@ impl Task {
 
     async fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Open(opening) => self.open(opening).await,
+            Effect::Open { opening, doubtful } => self.open(opening, doubtful).await,
             Effect::Submit { settings, prompts } => {
                 if let Some(prompts) = self.load(prompts, &settings.model).await {
                     self.command(Command::Submit(Submission { settings, prompts }));
@@ -136,6 +138,11 @@ impl Task {
                 self.requests.spawn(Asker { host, session_id, agent, redactor, inbox }.answer(pending));
             }
             Effect::DismissRequests => self.requests.abort_all(),
+            Effect::RememberModels(models) => self
+                .session
+                .agent()
+                .into_iter()
+                .for_each(|agent| self.context.catalog.remember(agent, models.clone())),
             Effect::Wake => self.wake(),
             Effect::ReportRest(reply) => _ = reply.send(()),
             Effect::Link(link) => self.store(move |library| library.state.link(&link)).await,
@@ -145,18 +152,30 @@ impl Task {
         }
     }
 
-    async fn open(&mut self, opening: Opening) {
+    async fn open(&mut self, opening: Opening, doubtful: Vec<Doubtful>) {
         let Some(driver) = self.driver().cloned() else { return };
-        if let Start::Resume(position) = &opening.start {
-            let key = format!("{}:{}", driver.info().source, position.thread_id);
-            self.store(move |library| {
-                library.find_if_present(&key)?.map_or(Ok(()), |it| library.state.note_outside_turns(&it))
-            })
-            .await;
-        }
+        let found = match &opening.start {
+            Start::Resume(position) => {
+                let link =
+                    ThreadLink::new(&self.session_id, driver.info().source, position.thread_id.clone());
+                let unconfirmed = opening.unconfirmed.clone();
+                self.store(move |library| {
+                    let Some(thread) = library.thread(&link)? else { return Ok(Vec::new()) };
+                    library.state.note_outside_turns(&thread)?;
+                    held::find(library, &thread, &doubtful, &unconfirmed)
+                })
+                .await
+            }
+            _ => Vec::new(),
+        };
         let ((thread, commands), inbox) = (mpsc::unbounded_channel(), self.inbox.sender.clone());
         let events = inbox.clone();
-        let host = Host::new(move |event| _ = events.send(Input::Agent(event)));
+        let host = Host::new(move |mut event| {
+            if let Event::Opened { held, .. } = &mut event {
+                held.extend(found.iter().cloned());
+            }
+            let _ = events.send(Input::Agent(event));
+        });
         self.thread = Some(thread);
         let running = tokio::spawn(async move { driver.run(opening, host, commands).await });
         tokio::spawn(async move {
@@ -219,10 +238,14 @@ impl Task {
     }
 
     /// The log names the thread too, so the turn goes on if this fails.
-    async fn store(&self, write: impl FnOnce(&Library) -> Result<()> + Send + 'static) {
-        if let Err(error) = self.context.library.off_thread(write).await {
-            tracing::warn!("the thread of {} was not recorded: {}", self.session_id, error.code);
-        }
+    async fn store<T: Default + Send + 'static>(
+        &self,
+        work: impl FnOnce(&Library) -> Result<T> + Send + 'static,
+    ) -> T {
+        let warn = |error: Error| {
+            tracing::warn!("the thread of {} was not recorded: {}", self.session_id, error.code)
+        };
+        self.context.library.off_thread(work).await.map_err(warn).unwrap_or_default()
     }
 }
 
@@ -230,9 +253,19 @@ async fn find_link(context: &Context, step: &Step) -> Result<Option<ThreadLink>>
     let (session_id, source) = (step.session_id.clone(), step.agent.source);
     let mut link =
         context.library.off_thread(move |library| library.state.link_of_session(&session_id, source)).await?;
+    let driver = context.agents.get(step.agent.id)?;
     // An engine may have died before it heard that the thread was stored.
     if let Some(link) = link.as_mut().filter(|link| !link.is_stored) {
-        link.is_stored = context.agents.get(step.agent.id)?.has_thread(&link.thread_id).await;
+        link.is_stored = driver.has_thread(&link.thread_id).await;
     }
-    Ok(link)
+    let Some(parent) = step.replay.as_ref().filter(|it| link.is_none() && it.session_id != step.session_id)
+    else {
+        return Ok(link);
+    };
+    let can_fork = match step.agent.forking {
+        Forking::Never => false,
+        Forking::AtPositions => parent.last_message.is_some() && driver.has_thread(&parent.thread_id).await,
+        Forking::Anywhere => true,
+    };
+    Ok((!can_fork).then(|| ThreadLink::for_whole_log(&step.session_id, source)))
 }

@@ -26,6 +26,14 @@ pub fn resumable_thread(library: &Library, name: &str) -> Result<ThreadLink> {
 /// One line for a POSIX shell, or on Windows for PowerShell.
 pub fn resume_command(library: &Library, driver: &dyn Driver, link: &ThreadLink) -> Result<String> {
     let agent = driver.info();
+    let unknown = || {
+        agent.failure(
+            "NO_TERMINAL",
+            format!("Gangway does not know how {} resumes a session in a terminal.", agent.name),
+        )
+    };
+    let TerminalCommand { variables, program, arguments } =
+        driver.terminal_command(&link.thread_id).ok_or_else(unknown)?;
     let gone = format!(
         "{} has deleted this conversation. Send `/handover {}` or `/handover dsh` in its DSH session.",
         agent.name, agent.source
@@ -33,7 +41,6 @@ pub fn resume_command(library: &Library, driver: &dyn Driver, link: &ThreadLink)
     let stored = library.find_if_present(&link.key())?.ok_or_else(|| agent.failure("SESSION_GONE", gone))?;
     let in_dsh = library.home.log(&link.session_id).and_then(|log| log.header().ok()?.cwd);
     let folder = quoted(&in_dsh.or(stored.cwd).unwrap_or_else(|| ".".into()));
-    let TerminalCommand { variables, program, arguments } = driver.terminal_command(&link.thread_id);
     let resume = [program].iter().chain(&arguments).map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
     let variables = variables.iter().map(|(name, value)| match cfg!(windows) {
         true => format!("$env:{name} = {}; ", quoted(value)),

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::{Refusal, Response};
+use crate::agents::With;
 use crate::config::Config;
 use crate::import::{Activity, Progress, Report, Request};
 use crate::services::{LastScan, Services};
-use crate::state::Agent;
 use crate::wire::host::ListWorkspaces;
 
 #[derive(Deserialize, TS)]
@@ -18,7 +18,8 @@ use crate::wire::host::ListWorkspaces;
 pub struct ImportBody {
     selections: Vec<String>,
     workspace: Option<Target>,
-    with: Option<Agent>,
+    #[ts(as = "Option<String>", optional)]
+    with: Option<With>,
     copy: Option<bool>,
 }
 
@@ -81,7 +82,7 @@ impl Services {
         let cwd = self.folder_of(body.workspace).await?;
         let request = Request {
             keys: body.selections,
-            agent: body.with,
+            with: body.with,
             cwd,
             copy: body.copy == Some(true),
             ..Default::default()

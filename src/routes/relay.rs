@@ -9,13 +9,13 @@ use serde_json::json;
 use subtle::ConstantTimeEq;
 
 use super::http::{Refusal, Response};
+use crate::agents::{Agent, With};
 use crate::error::Result;
 use crate::import::{Outcome, Report, Request};
 use crate::library::{Filter, Library, Status};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::services::Services;
-use crate::state::Agent;
 use crate::wire::engine::HttpRequest;
 use crate::wire::host::ListWorkspaces;
 
@@ -115,7 +115,7 @@ impl Services {
         let keys = ids.iter().map(|id| format!("claude:{id}")).collect();
         response.start_lines();
         let report = self.importer.import(
-            Request { keys, agent: Some(Agent::Claude), ..Request::default() },
+            Request { keys, with: Some(With::Agent(Agent::CLAUDE)), ..Request::default() },
             move |progress| {
                 let Some(outcome) = progress.outcome else { return };
                 so_far.add(outcome);
@@ -190,7 +190,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
         // A copy that goes on with DSH's agent is no link.
-        match if row.held_for == Some(Agent::Claude) { row.status } else { Status::Ready } {
+        match if row.held_for.as_deref() == Some(Agent::CLAUDE.name()) { row.status } else { Status::Ready } {
             Status::Imported | Status::NewTurns => existing += 1,
             status => candidates.push(Candidate {
                 id: row.id,

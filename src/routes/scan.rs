@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::Refusal;
+use crate::agents::Agent;
 use crate::library::{DSH, Filter, Problem, Row};
 use crate::runtime::blocking;
 use crate::services::{LastScan, Services};
@@ -25,7 +26,6 @@ pub struct SourcesReply {
 
 #[derive(Serialize, TS)]
 struct LiveAgent {
-    #[ts(as = "crate::state::Agent")]
     id: &'static str,
     title: &'static str,
 }
@@ -104,8 +104,14 @@ enum Landing {
 
 impl Services {
     pub(super) async fn sources(&self) -> Result<SourcesReply, Refusal> {
-        let agents = self.live.agents().iter().map(|driver| driver.info());
-        let agents = agents.map(|agent| LiveAgent { id: agent.source, title: agent.name }).collect();
+        let mut agents = Vec::new();
+        for driver in self.live.agents().iter().filter(|driver| Agent::named(driver.info().source).is_some())
+        {
+            let agent = driver.info();
+            agents.extend(
+                driver.is_offered().await.then_some(LiveAgent { id: agent.source, title: agent.name }),
+            );
+        }
         let reply = self.library.off_thread(move |library| {
             let sources = library.stores.iter().map(Source::of).collect();
             Ok(SourcesReply { sources, dsh: Source::of(&library.sessions), agents })

@@ -4,33 +4,11 @@ use gangway_stores::Conversation;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, Params, Row, ToSql, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
-use ts_rs::TS;
 
 use super::{State, ThreadLink, threads};
+use crate::agents::Agent;
 use crate::clock;
 use crate::error::Result;
-
-/// Who goes on with an imported conversation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Agent {
-    Dsh,
-    Claude,
-}
-
-impl Agent {
-    /// Whose mode or provider this is.
-    pub fn of_mode(id: &str) -> Self {
-        if id == gangway_claude::INFO.id { Self::Claude } else { Self::Dsh }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Dsh => "dsh",
-            Self::Claude => "claude",
-        }
-    }
-}
 
 /// An import only moves forward through these.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -180,8 +158,17 @@ impl State {
 pub(super) fn put(connection: &Connection, import: &Import) -> rusqlite::Result<()> {
     let Import { session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage } =
         import;
-    let values =
-        params![session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage];
+    let values = params![
+        session_id,
+        key,
+        agent.name(),
+        copy,
+        cwd,
+        created_at,
+        source_updated_at,
+        source_revision,
+        stage
+    ];
     connection.execute("REPLACE INTO imports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values).map(drop)
 }
 
@@ -199,20 +186,21 @@ fn import(row: &Row) -> rusqlite::Result<Import> {
     })
 }
 
-/// Stores an enum under the name that it has in JSON.
-macro_rules! stored_by_name {
-    ($($name:ty),*) => {$(
-        impl ToSql for $name {
-            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())
-            }
-        }
-
-        impl FromSql for $name {
-            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
-                serde_json::from_value(value.as_str()?.into()).map_err(|error| FromSqlError::Other(error.into()))
-            }
-        }
-    )*};
+/// It is stored under the name that it has in JSON.
+impl ToSql for Stage {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())
+    }
 }
-stored_by_name!(Agent, Stage);
+
+impl FromSql for Stage {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_value(value.as_str()?.into()).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+impl FromSql for Agent {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        Self::named(value.as_str()?).ok_or(FromSqlError::InvalidType)
+    }
+}

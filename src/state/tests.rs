@@ -1,4 +1,5 @@
 use super::*;
+use crate::agents::Agent;
 
 /// As release 0.1.0 left it. Every later release must open it whole.
 const RELEASED: &[u8] = include_bytes!("../../tests/fixtures/state-0.1.0.db");
@@ -18,7 +19,7 @@ fn a_released_state_opens_whole() {
     let first = Import {
         session_id: "session-a".into(),
         key: "claude:one".into(),
-        agent: Agent::Claude,
+        agent: Agent::CLAUDE,
         copy: 0,
         cwd: "/shop".into(),
         created_at: 1000,

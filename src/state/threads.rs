@@ -59,6 +59,12 @@ impl State {
         self.select_links("true", [])
     }
 
+    /// The agents that have a thread or an import.
+    pub fn used_agents(&self) -> Result<Vec<String>> {
+        let select = "SELECT agent FROM threads UNION SELECT agent FROM imports";
+        self.with(|connection| connection.prepare(select)?.query_map([], |row| row.get(0))?.collect())
+    }
+
     pub fn link_of_session(&self, session_id: &str, agent: &str) -> Result<Option<ThreadLink>> {
         Ok(self.select_links("session_id = ? AND agent = ?", [session_id, agent])?.pop())
     }

@@ -65,6 +65,9 @@ host_methods! {
     /// Creates the folder's Workspace if need be, and returns its id.
     "workspace/attach" AttachSession { session_id: String, cwd: String } -> String;
 
+    /// Has open pages ask for the models again.
+    "models/announce" AnnounceModels {} -> ();
+
     /// True only for an explicit approval.
     "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
     "policy/read" ReadPolicy { session_id: String } -> Permissions;

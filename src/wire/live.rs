@@ -35,6 +35,8 @@ pub struct Mode {
     pub name: &'static str,
     pub description: &'static str,
     pub default_model: &'static str,
+    /// Otherwise it gets its preset once it has models.
+    pub has_preset: bool,
 }
 
 #[derive(Debug, Deserialize, TS)]

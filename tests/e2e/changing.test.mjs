@@ -5,13 +5,12 @@ import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CodexSession } from '../support/agents.mjs'
 import { button, openSession, pickModel, see, send } from '../support/browser.mjs'
-import { blocksIn, claudeSessionOf, dialogue } from '../support/model.mjs'
+import { blocksIn, claudeSessionOf, count, dialogue } from '../support/model.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually, GANGWAY, ROOT } from '../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
 const HISTORY = /^user: <past-transcript>/
-const count = (request, text) => JSON.stringify(request.messages).split(text).length - 1
 const names = (request) => request.tools.map((tool) => tool.name)
 
 async function setUp(t, options) {

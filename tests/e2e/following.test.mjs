@@ -8,12 +8,11 @@ import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ClaudeSession, CodexSession, GeminiSession, OpenCodeSession } from '../support/agents.mjs'
 import { button, openSession, see } from '../support/browser.mjs'
-import { claudeSessionOf, dialogue } from '../support/model.mjs'
+import { claudeSessionOf, count, dialogue } from '../support/model.mjs'
 import { PiSession } from '../support/pi.mjs'
 import { gate, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
 
-const count = (request, text) => JSON.stringify(request.messages).split(text).length - 1
 /** Longer than the follower takes to act. */
 const settle = () => sleep(2000)
 

@@ -1,41 +1,12 @@
 // Nothing runs that should have been asked about or blocked, and what plain `claude` runs still runs.
 import assert from 'node:assert/strict'
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { chooseClaudeMode, see, send } from '../support/browser.mjs'
-import { gate, pagesFor, worldFor } from '../support/suite.mjs'
-import { eventually, ROOT } from '../support/world.mjs'
+import { gate, guardedWorld, pagesFor } from '../support/suite.mjs'
+import { eventually } from '../support/world.mjs'
 
-const COMPLETED = { kind: 'completed' }
 const bash = (command, more) => ['Bash', { command, ...more }]
-
-/** A running DSH in which a plugin answers for the person. */
-async function guardedWorld(t, options) {
-  const world = await worldFor(t, { fallback: 'Fine.', ...options })
-  // Copied, since DSH takes two plugins under this repository for the same package.
-  const copy = (id) => ({ id, name: world.write(`${id}.mjs`, readFileSync(`${ROOT}tests/support/${id}-plugin.mjs`)) })
-  world.plugins = [{ insert: ['asking', 'ledger'].map(copy) }]
-  world.configure(undefined, world.plugins)
-  await world.startDsh()
-  let prompts = 0
-  world.script = (...calls) => {
-    const prompt = `Task ${++prompts}.`
-    world.model.script(prompt, ...calls.map((call) => ({ tools: [call] })), { text: 'Done.' })
-    return prompt
-  }
-  /** Has Claude make one call, and returns what the person was asked. */
-  world.call = async (sessionId, call) => {
-    world.write('asked.jsonl', '')
-    assert.deepEqual(await world.ask(sessionId, world.script(call)), COMPLETED)
-    return world.read('asked.jsonl').split('\n').filter(Boolean).map(JSON.parse)
-  }
-  world.session = async (...commands) => {
-    const sessionId = await world.dsh.newSession(world.shop)
-    for (const command of commands) await world.dsh.command(sessionId, command)
-    return sessionId
-  }
-  return world
-}
 
 const FULL_ACCESS = '/permission danger-full-access'
 

@@ -1,9 +1,13 @@
-// A scripted Messages API on loopback. Claude Code and DSH both speak it, each under its own path.
-import { randomUUID } from 'node:crypto'
+// A scripted model on loopback. Each client has its own path, and speaks its own API there.
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
-import { setTimeout as sleep } from 'node:timers/promises'
+import * as chat from './model/chat.mjs'
+import * as gemini from './model/gemini.mjs'
+import * as messages from './model/messages.mjs'
+import * as responses from './model/responses.mjs'
+
+const APIS = [messages, responses, chat, gemini]
 
 export const claudeSessionOf = (request) => request.headers['x-claude-code-session-id']
 
@@ -25,7 +29,8 @@ export const dialogue = (request) =>
     .filter((message) => message.role !== 'system')
     .flatMap((message) => textsOf(message).map((text) => `${message.role}: ${text.trim()}`))
 
-const id = (prefix) => `${prefix}_${randomUUID().replaceAll('-', '').slice(0, 24)}`
+/** How often a text occurs in a request's messages. */
+export const count = (request, text) => JSON.stringify(request.messages).split(text).length - 1
 
 /** Why the real API would refuse these messages, if it would. */
 function complaintAbout(messages) {
@@ -52,75 +57,6 @@ function complaintAbout(messages) {
   }
 }
 
-/** The reply to a request that does not stream, which is how Claude Code retries after a broken stream. */
-function whole(response, model, { text }) {
-  const content = [{ type: 'text', text }]
-  const usage = { input_tokens: 120, output_tokens: 30 }
-  response.writeHead(200, { 'content-type': 'application/json' })
-  response.end(
-    JSON.stringify({
-      id: id('msg'),
-      type: 'message',
-      role: 'assistant',
-      model,
-      content,
-      stop_reason: 'end_turn',
-      usage,
-    }),
-  )
-}
-
-async function stream(response, model, reply) {
-  const send = (type, data) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`)
-  let index = 0
-  async function block(start, deltas, pause) {
-    send('content_block_start', { index, content_block: start })
-    for (const delta of deltas) send('content_block_delta', { index, delta })
-    await pause
-    send('content_block_stop', { index: index++ })
-  }
-  const pieces = (text) => text.match(/.{1,12}/gsu) ?? []
-  const { output_tokens = 30, ...input } = { input_tokens: 120, ...reply.usage }
-
-  response.writeHead(200, { 'content-type': 'text/event-stream' })
-  const usage = { ...input, output_tokens: 1 }
-  send('message_start', { message: { id: id('msg'), type: 'message', role: 'assistant', model, content: [], usage } })
-  if (reply.thinking) {
-    const deltas = pieces(reply.thinking).map((thinking) => ({ type: 'thinking_delta', thinking }))
-    const signature = { type: 'signature_delta', signature: 'c2NyaXB0ZWQ=' }
-    await block({ type: 'thinking', thinking: '' }, [...deltas, signature])
-  }
-  if (reply.text) {
-    const deltas = pieces(reply.text).map((text) => ({ type: 'text_delta', text }))
-    if (reply.breaksOff) {
-      block({ type: 'text', text: '' }, deltas, new Promise(() => {}))
-      await sleep(100)
-      send('error', { error: { type: 'api_error', message: 'The stream broke off' } })
-      return response.end()
-    }
-    await block({ type: 'text', text: '' }, deltas, reply.holdUntil)
-  }
-  if (reply.advice) {
-    const call = { type: 'server_tool_use', id: id('srvtoolu'), name: 'advisor', input: {} }
-    await block(call, [{ type: 'input_json_delta', partial_json: '{}' }])
-    await block(
-      { type: 'advisor_tool_result', tool_use_id: call.id, content: { type: 'advisor_result', text: reply.advice } },
-      [],
-    )
-    await block({ type: 'text', text: '' }, [{ type: 'text_delta', text: 'So advised.' }])
-  }
-  for (const [name, input] of reply.tools ?? []) {
-    const deltas = pieces(JSON.stringify(input)).map((partial_json) => ({ type: 'input_json_delta', partial_json }))
-    await block({ type: 'tool_use', id: id('toolu'), name, input: {} }, deltas)
-  }
-  send('message_delta', {
-    delta: { stop_reason: reply.stopReason ?? (reply.tools ? 'tool_use' : 'end_turn') },
-    usage: { output_tokens },
-  })
-  send('message_stop', {})
-  response.end()
-}
-
 /**
  * Starts the model. `script(prompt, ...replies)` gives the replies that follow a prompt holding that text.
  * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil, advice, breaksOff, stopReason}` or
@@ -145,9 +81,10 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
   }
 
   const server = createServer(async (request, response) => {
-    const [, client] = /^\/(\w+)\/v1\/messages(\?|$)/.exec(request.url) ?? []
-    if (!client) return response.writeHead(404).end()
-    const body = await json(request)
+    const [, client, rest] = /^\/(\w*)(.*)/.exec(request.url)
+    const api = APIS.find(({ path }) => path.test(rest))
+    if (!api) return response.writeHead(404).end()
+    const body = api.read(await json(request), api.path.exec(rest))
     requests.push({ client, headers: request.headers, ...body })
     const isTitle = body.output_config?.format?.schema?.properties?.title
     const message = complaintAbout(body.messages)
@@ -155,7 +92,7 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
     const refusal = message && { status: 400, error: { type: 'invalid_request_error', message } }
     const scripted = refusal || (isTitle ? { text: JSON.stringify({ title }) } : replyTo(body))
     const reply = (typeof scripted === 'function' ? scripted(body) : scripted) ?? { text: fallback }
-    if (!reply.status) return (body.stream ? stream : whole)(response, body.model, reply)
+    if (!reply.status) return api.write(response, body, reply)
     response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers })
     response.end(JSON.stringify({ type: 'error', error: reply.error }))
   })
@@ -163,6 +100,7 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
   const origin = `http://127.0.0.1:${server.address().port}`
 
   return {
+    origin,
     requests,
     complaints,
     env: {

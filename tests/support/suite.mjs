@@ -1,6 +1,8 @@
 // Set-up that ends with the test.
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { launchBrowser, openPage } from './browser.mjs'
-import { World } from './world.mjs'
+import { ROOT, World } from './world.mjs'
 
 /** A world with a project folder, `shop`. */
 export async function worldFor(t, options) {
@@ -14,6 +16,35 @@ export async function worldFor(t, options) {
       process.exitCode = 1
     }
   })
+  return world
+}
+
+/** A running DSH in which a plugin answers for the person. */
+export async function guardedWorld(t, { mode, ...options } = {}) {
+  const world = await worldFor(t, { fallback: 'Fine.', ...options })
+  // Copied, since DSH takes two plugins under this repository for the same package.
+  const copy = (id) => ({ id, name: world.write(`${id}.mjs`, readFileSync(`${ROOT}tests/support/${id}-plugin.mjs`)) })
+  world.plugins = [{ insert: ['asking', 'ledger'].map(copy) }]
+  world.configure(options.config, world.plugins)
+  await world.startDsh()
+  let prompts = 0
+  world.script = (...calls) => {
+    const prompt = `Task ${++prompts}.`
+    world.model.script(prompt, ...calls.map((call) => ({ tools: [call] })), { text: 'Done.' })
+    return prompt
+  }
+  /** Has the agent make one call, and returns what the person was asked. */
+  world.call = async (sessionId, call) => {
+    world.write('asked.jsonl', '')
+    assert.deepEqual(await world.ask(sessionId, world.script(call)), { kind: 'completed' })
+    return world.asked()
+  }
+  world.asked = () => world.read('asked.jsonl').split('\n').filter(Boolean).map(JSON.parse)
+  world.session = async (...commands) => {
+    const sessionId = await world.dsh.newSession(world.shop, mode)
+    for (const command of commands) await world.dsh.command(sessionId, command)
+    return sessionId
+  }
   return world
 }
 

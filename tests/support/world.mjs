@@ -2,12 +2,22 @@
 import { execFile, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { decompress } from 'fzstd'
+import { AGENTS } from './live-agents.mjs'
 import { startModel } from './model.mjs'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
@@ -32,7 +42,8 @@ export class World {
   /** A test that fails may leave one running, which would hang the suite. */
   #everyDsh = []
 
-  static async create({ install = true, env, config, fallback, title } = {}) {
+  /** `agents` names those that are installed beside Claude Code. */
+  static async create({ install = true, agents = [], env, config, fallback, title } = {}) {
     const world = new World()
     world.home = realpathSync(mkdtempSync(join(tmpdir(), 'gangway-')))
     world.dshHome = join(world.home, '.dsh')
@@ -41,18 +52,28 @@ export class World {
       HOME: world.home,
       DSH_HOME: world.dshHome,
       TMPDIR: world.folder('tmp'),
-      PATH: `${join(ROOT, '.local/bin')}:/usr/bin:/bin`,
+      PATH: `${world.folder('bin')}:${join(ROOT, '.local/bin')}:/usr/bin:/bin`,
       LANG: 'C.UTF-8',
       DSH_TELEMETRY_MODE: 'DISABLED',
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       ...world.model.env,
       ...env,
     }
+    for (const agent of agents) world.installAgent(agent)
     if (install) {
       await world.must(GANGWAY, ['install'])
       world.configure(config)
     }
     return world
+  }
+
+  /** Puts an agent on the PATH, and writes its settings with `more` added. */
+  installAgent(agent, more) {
+    for (const name of agent === 'claude' ? [] : [agent, 'node']) {
+      rmSync(join(this.home, 'bin', name), { force: true })
+      symlinkSync(join(ROOT, '.local/agents', name), join(this.home, 'bin', name))
+    }
+    AGENTS[agent].setUp(this, `${this.model.origin}/${agent}`, more)
   }
 
   /** Sets the plugin's settings for the next start of DSH. */
@@ -155,10 +176,11 @@ export class World {
     })
   }
 
-  /** Picks a model of `claude` or `dsh`, as the picker does. */
+  /** Picks an agent's default model, or `dsh`'s, as the picker does. */
   async pick(sessionId, agent) {
     this.catalog ??= await this.dsh.rpc('session/modelCatalog', {})
-    const { provider, model } = agent === 'dsh' ? this.catalog.default : { provider: 'claude-code', model: 'default' }
+    const { provider, model } =
+      agent === 'dsh' ? this.catalog.default : { provider: AGENTS[agent]?.mode ?? agent, model: 'default' }
     await this.dsh.rpc('session/selectModel', { request: { sessionId, provider, model } })
   }
 
@@ -225,6 +247,11 @@ export class World {
     this.dsh = await Dsh.start(this)
     this.#everyDsh.push(this.dsh)
     return this.dsh
+  }
+
+  /** What every DSH of this world has printed. */
+  get output() {
+    return this.#everyDsh.map((dsh) => dsh.output).join('')
   }
 
   async restartDsh() {
@@ -343,6 +370,12 @@ class Dsh {
 
   enginePid() {
     return childrenOf(this.child.pid).find((pid) => commandOf(pid)[1] === 'engine')
+  }
+
+  /** Every process below the engine. */
+  agentPids() {
+    const below = (pid) => childrenOf(pid).flatMap((child) => [child, ...below(child)])
+    return below(this.enginePid())
   }
 
   /** The processes that hold a conversation. */

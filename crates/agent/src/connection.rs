@@ -72,7 +72,7 @@ impl<D: Dialect> Connection<D> {
     pub fn new(mut output: impl AsyncWrite + Unpin + Send + 'static) -> Self {
         let (lines, mut outbox) = mpsc::unbounded_channel::<Vec<u8>>();
         tokio::spawn(async move {
-            while let Some(line) = outbox.recv().await {
+            while let Some(line) = outbox.recv().await.filter(|line| !line.is_empty()) {
                 output.write_all(&line).await?;
                 if outbox.is_empty() {
                     output.flush().await?;
@@ -83,13 +83,21 @@ impl<D: Dialect> Connection<D> {
         Self { lines, callers: Arc::new(Mutex::new(Some(HashMap::new()))), next_id: Arc::default() }
     }
 
-    /// Needs [`Self::serve`] to be running.
-    pub async fn call(&self, method: &str, params: impl Serialize) -> Result<Value, CallError<D::Error>> {
+    /// Sends the request at once, so that nothing sent later overtakes it. Needs [`Self::serve`] to be running.
+    pub fn call<Params: Serialize>(
+        &self,
+        method: &str,
+        params: Params,
+    ) -> impl Future<Output = Result<Value, CallError<D::Error>>> + use<D, Params> {
         let (id, (caller, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        self.callers.lock().as_mut().ok_or(CallError::Closed)?.insert(id, caller);
-        let _cancel = CancelOnDrop { connection: self, id };
-        self.send(&D::request(id, method, params));
-        reply.await.map_err(|_| CallError::Closed)?.map_err(CallError::Failed)
+        if self.callers.lock().as_mut().map(|callers| callers.insert(id, caller)).is_some() {
+            self.send(&D::request(id, method, params));
+        }
+        let cancel = CancelOnDrop { connection: self.clone(), id };
+        async move {
+            let _cancel = cancel;
+            reply.await.map_err(|_| CallError::Closed)?.map_err(CallError::Failed)
+        }
     }
 
     /// Sends a message that gets no reply.
@@ -99,6 +107,11 @@ impl<D: Dialect> Connection<D> {
             // `serve` notices when the other side is gone.
             let _ = self.lines.send(line);
         }
+    }
+
+    /// Closes the output once all that was sent is written.
+    pub fn close(&self) {
+        let _ = self.lines.send(Vec::new());
     }
 
     /// Reads until the other side closes. Each request gets a task, and these start in the order of arrival.
@@ -155,12 +168,12 @@ impl<D: Dialect> Connection<D> {
     }
 }
 
-struct CancelOnDrop<'a, D: Dialect> {
-    connection: &'a Connection<D>,
+struct CancelOnDrop<D: Dialect> {
+    connection: Connection<D>,
     id: u64,
 }
 
-impl<D: Dialect> Drop for CancelOnDrop<'_, D> {
+impl<D: Dialect> Drop for CancelOnDrop<D> {
     fn drop(&mut self) {
         if let Some(cancellation) =
             self.connection.take_caller(self.id).and_then(|_| D::cancellation(self.id))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
 use crate::{Commands, Host, HostTool};
 
@@ -20,10 +21,27 @@ pub trait Driver: Send + Sync {
     /// Called once at the start, to remove what a host that was killed has left behind.
     async fn clean_up(&self) {}
 
+    /// Quick, and starts no process.
+    async fn is_installed(&self) -> bool;
+
+    async fn is_offered(&self) -> bool {
+        self.is_installed().await
+    }
+
+    fn listing(&self) -> Listing {
+        Listing::default()
+    }
+
+    /// [`DEFAULT_MODEL`] comes first. Empty if only a running thread can tell.
     async fn models(&self) -> Result<Vec<Model>, Failure>;
 
     /// Describes a model that [`Self::models`] did not list, such as one that the person named in a command.
-    fn unlisted_model(&self, id: &str) -> Model;
+    fn unlisted_model(&self, id: &str) -> Model {
+        match id {
+            DEFAULT_MODEL => Model::default_of(self.info(), None),
+            _ => Model { id: id.into(), name: id.into(), ..Model::default() },
+        }
+    }
 
     /// Runs one thread until `commands` closes or the agent ends. No command comes before
     /// [`Opened`](crate::Event::Opened).
@@ -38,8 +56,8 @@ pub trait Driver: Send + Sync {
     /// Whether any process has this thread open, as far as the agent tells.
     async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure>;
 
-    /// What resumes the thread in the agent's own terminal.
-    fn terminal_command(&self, thread_id: &str) -> TerminalCommand;
+    /// What resumes the thread in the agent's own terminal, if that is known.
+    fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand>;
 
     /// The agent's version and sign-in, for `doctor`.
     async fn checks(&self) -> Vec<Check>;
@@ -55,6 +73,26 @@ pub struct AgentInfo {
     pub description: &'static str,
     /// Starts each of the agent's error codes.
     pub code_prefix: &'static str,
+    pub forking: Forking,
+}
+
+/// Where an agent can fork a thread. What a branch's thread lacks, it is told as a history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Forking {
+    Never,
+    /// At a [`Position`] that it has reported.
+    AtPositions,
+    /// Also at the [`Mark`]s after one.
+    Anywhere,
+}
+
+/// When the host asks for an agent's models. By default it does once in each run, and nobody waits for that.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Listing {
+    /// It is quick enough for the picker to wait, as long as no list is remembered.
+    pub is_awaited: bool,
+    /// A remembered list that is younger than this is not renewed.
+    pub lasts: Duration,
 }
 
 impl AgentInfo {
@@ -70,13 +108,33 @@ pub struct IdleLimits {
     pub count: usize,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Model {
     pub id: String,
     pub name: String,
     pub description: String,
     pub efforts: Vec<String>,
     pub context_window: Option<u64>,
+}
+
+impl Model {
+    /// The entry for [`DEFAULT_MODEL`], which at present stands for `current`.
+    pub fn default_of(agent: &AgentInfo, current: Option<&Self>) -> Self {
+        let currently = current.map(|model| format!(" (currently {})", model.name)).unwrap_or_default();
+        Self {
+            id: DEFAULT_MODEL.into(),
+            name: format!("{} Default", agent.name),
+            description: format!("The model that your {} settings choose{currently}", agent.name),
+            ..current.cloned().unwrap_or_default()
+        }
+    }
+
+    /// Puts the entry for [`DEFAULT_MODEL`] before an agent's own list.
+    pub fn with_default(agent: &AgentInfo, mut models: Vec<Self>, current_id: &str) -> Vec<Self> {
+        models.retain(|model| model.id != DEFAULT_MODEL && !model.id.is_empty());
+        models.insert(0, Self::default_of(agent, models.iter().find(|model| model.id == current_id)));
+        models
+    }
 }
 
 /// `code` is stable. `message` names the cause and the next step, and may quote the agent, so it is never logged.
@@ -112,7 +170,7 @@ pub enum Start {
     New,
     /// A thread that is missing is a failure, and never replaced by an empty one.
     Resume(Position),
-    /// A new thread with the history of `parent`, and as much of `then` as the parent's thread holds.
+    /// A new thread with the history of `parent`, and as much of `then` as the parent's thread holds. See [`Forking`].
     Fork { parent: Position, then: Vec<Mark> },
 }
 
@@ -133,8 +191,14 @@ pub struct TerminalCommand {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Check {
-    pub name: &'static str,
+    pub name: String,
     pub is_ok: bool,
     /// What was found and, unless all is well, the fix.
     pub message: String,
+}
+
+impl Check {
+    pub fn new(name: impl Into<String>, finding: Result<String, String>) -> Self {
+        Self { name: name.into(), is_ok: finding.is_ok(), message: finding.unwrap_or_else(|problem| problem) }
+    }
 }

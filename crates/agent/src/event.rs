@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use gangway_transcript::{Action, Block, Redactor, Todo, ToolCall, ToolResult, Usage};
+use gangway_transcript::{Action, Block, Outcome, Redactor, Todo, ToolCall, ToolResult, Usage};
 
-use crate::{Failure, PendingRequest, Position};
+use crate::{Failure, Model, PendingRequest, Position};
 
 pub enum Event {
     /// The thread takes commands now. `held` are the unconfirmed prompts that it already has.
@@ -27,6 +27,8 @@ pub enum Event {
     BackgroundTasks(usize),
     /// Replaces the values that must not be shown. Only the driver knows its agent's environment.
     Secrets(Arc<Redactor>),
+    /// The models on offer, from an agent that only tells them to a thread.
+    Models(Vec<Model>),
     Output(Output),
     Request(PendingRequest),
     /// The request with this id was answered, or the agent withdrew it.
@@ -47,6 +49,8 @@ pub enum Output {
         id: Option<String>,
         block: Block,
     },
+    /// What has streamed of the current block is all of it.
+    EndBlock,
     /// What has streamed of the current block is void.
     AbandonBlock,
     /// The blocks with these ids are void.
@@ -72,6 +76,17 @@ pub enum Output {
     TurnEnd(Option<Failure>),
 }
 
+impl Output {
+    pub fn block(block: Block) -> Self {
+        Self::Block { id: None, block }
+    }
+
+    /// A call that is a step of its own.
+    pub fn lone_call(call: ToolCall) -> [Self; 2] {
+        [Self::block(Block::ToolCall(call)), Self::CallsComplete]
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Delta {
     Text(String),
@@ -89,6 +104,17 @@ pub struct CallResult {
     /// The whole to-do list, if the call changed it.
     pub todos: Option<Vec<Todo>>,
     pub enters_plan_mode: bool,
+}
+
+impl CallResult {
+    /// With the to-do list that `call` has set, if it has.
+    pub fn of(call: &ToolCall, result: ToolResult) -> Self {
+        let todos = match &call.action {
+            Some(Action::Todos(todos)) if result.outcome == Outcome::Success => Some(todos.clone()),
+            _ => None,
+        };
+        Self { todos, ..result.into() }
+    }
 }
 
 impl From<ToolResult> for CallResult {

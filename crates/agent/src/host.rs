@@ -7,7 +7,7 @@ use gangway_transcript::{Answer, Block, Question};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::Event;
+use crate::{Event, Output};
 
 /// Dropping the future of a request withdraws it. A request that the host drops gets the strictest answer.
 #[derive(Clone)]
@@ -23,7 +23,14 @@ pub struct Policy {
     pub plan: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+impl Policy {
+    /// What may be done unasked, with plan mode taken into account.
+    pub fn level(self) -> Access {
+        if self.plan { Access::ReadOnly } else { self.access }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     #[default]
     ReadOnly,
@@ -96,6 +103,14 @@ impl Host {
 
     pub fn emit(&self, event: Event) {
         (self.send)(event);
+    }
+
+    pub fn show(&self, outputs: impl IntoIterator<Item = Output>) {
+        outputs.into_iter().for_each(|output| self.emit(Event::Output(output)));
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.show([Output::Notice(text.into())]);
     }
 
     /// The policy at this moment. A background task may outlast the one that it started under.

@@ -22,8 +22,8 @@ mod steps;
 pub use command::{Command, Commands, HostTool, Prompt, PromptContent, Settings, Submission};
 pub use connection::Connection;
 pub use driver::{
-    AgentInfo, Check, DEFAULT_MODEL, Driver, Failure, IdleLimits, Mark, Model, Opening, Position, Start,
-    TerminalCommand,
+    AgentInfo, Check, DEFAULT_MODEL, Driver, Failure, Forking, IdleLimits, Listing, Mark, Model, Opening,
+    Position, Start, TerminalCommand,
 };
 pub use event::{CallResult, Delta, Event, Nested, Output, Retry};
 pub use host::{Access, Approval, Host, PendingRequest, Policy, Request, Response, ToolOutput, Verdict};

@@ -9,7 +9,7 @@ use crate::{Options, TESTED_VERSION};
 pub(crate) async fn checks(options: &Options) -> Vec<Check> {
     let printed = match options.query(&["--version"]).await {
         Ok(printed) => String::from_utf8_lossy(&printed).into_owned(),
-        Err(failure) => return vec![check("claude", Err(failure.to_string()))],
+        Err(failure) => return vec![Check::new("claude", Err(failure.to_string()))],
     };
     let version = match printed.split_whitespace().find_map(|word| word.parse::<Version>().ok()) {
         Some(version) if TESTED_VERSION.parse().is_ok_and(|tested| version >= tested) => {
@@ -29,9 +29,5 @@ pub(crate) async fn checks(options: &Options) -> Vec<Check> {
         Some(false) => Err("Claude Code is signed out. Run `claude auth login`.".into()),
         None => Err("Claude Code did not report it. Run `claude auth status`.".into()),
     };
-    vec![check("claude", version), check("sign-in", sign_in)]
-}
-
-fn check(name: &'static str, finding: Result<String, String>) -> Check {
-    Check { name, is_ok: finding.is_ok(), message: finding.unwrap_or_else(|problem| problem) }
+    vec![Check::new("claude", version), Check::new("sign-in", sign_in)]
 }

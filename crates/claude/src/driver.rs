@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Host, IdleLimits, Model, Opening, TerminalCommand,
+    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Listing, Model, Opening,
+    TerminalCommand,
 };
 use gangway_stores::{ClaudeFolder, Environment};
 
@@ -18,6 +19,7 @@ pub const INFO: AgentInfo = AgentInfo {
     name: "Claude Code",
     description: "Anthropic's coding agent, with your own sign-in, settings and tools.",
     code_prefix: "CLAUDE",
+    forking: Forking::Anywhere,
 };
 
 /// Not `Debug`: the arguments and the environment may hold secrets.
@@ -80,6 +82,20 @@ impl Driver for Claude {
         blocking(shell_filter::remove_abandoned).await;
     }
 
+    async fn is_installed(&self) -> bool {
+        let program = self.0.program.clone();
+        blocking(move || which::which(program).is_ok()).await
+    }
+
+    /// Programs rely on its mode being there. A prompt says how to get it.
+    async fn is_offered(&self) -> bool {
+        true
+    }
+
+    fn listing(&self) -> Listing {
+        Listing { is_awaited: true, ..Listing::default() }
+    }
+
     async fn models(&self) -> Result<Vec<Model>, Failure> {
         match self.0.is_text_only {
             true => Ok(models::aliases()),
@@ -106,9 +122,9 @@ impl Driver for Claude {
         Ok(!self.0.holders(thread_id).await?.is_empty())
     }
 
-    fn terminal_command(&self, thread_id: &str) -> TerminalCommand {
+    fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
         const CONFIG_FOLDER: &str = "CLAUDE_CONFIG_DIR";
-        TerminalCommand {
+        Some(TerminalCommand {
             variables: self
                 .0
                 .variable(CONFIG_FOLDER)
@@ -117,7 +133,7 @@ impl Driver for Claude {
                 .collect(),
             program: self.0.program.clone(),
             arguments: vec!["--resume".into(), thread_id.into()],
-        }
+        })
     }
 
     async fn checks(&self) -> Vec<Check> {

@@ -13,7 +13,6 @@ mod models;
 mod permissions;
 mod prompt;
 mod protocol;
-mod read_only_command;
 mod redaction;
 mod requests;
 pub mod shell_filter;
@@ -24,15 +23,8 @@ mod translate;
 
 pub use driver::{Claude, INFO, Options, Plugin};
 pub use failure::imports_need_protocol;
+use gangway_driver_kit::blocking;
 pub use translate::translate_all;
 
 /// The Claude Code release that the protocol here is tested against.
 const TESTED_VERSION: &str = "2.1.358";
-
-/// Runs file work off the runtime's thread, which streams every turn.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(value) => value,
-        Err(error) => std::panic::resume_unwind(error.into_panic()),
-    }
-}

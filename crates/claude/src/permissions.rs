@@ -7,10 +7,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use gangway_driver_kit::is_read_only;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::read_only_command::is_read_only;
 
 pub(crate) const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];

@@ -1,12 +1,11 @@
 //! Prompts as the content of Claude's user messages.
 
 use gangway_agent::PromptContent;
+use gangway_driver_kit::history_budget;
 use gangway_transcript::{Block, briefing};
 use serde_json::{Value, json};
 
 const SMALLEST_WINDOW_TOKENS: u64 = 200_000;
-/// No text takes more than a token for two bytes, so with this budget a history fills at most half the window.
-const HISTORY_BYTES_PER_WINDOW_TOKEN: u64 = 1;
 
 /// The line to send, or `None` if the prompt has nothing in it.
 ///
@@ -16,8 +15,8 @@ pub(crate) fn user_message(uuid: &str, content: PromptContent, is_last: bool) ->
         PromptContent::Typed(blocks) => (blocks, true),
         PromptContent::Context(blocks) => (blocks, false),
         PromptContent::History { entries, context_window } => {
-            let max_bytes = context_window.unwrap_or(SMALLEST_WINDOW_TOKENS) * HISTORY_BYTES_PER_WINDOW_TOKEN;
-            (vec![Block::Text(briefing(&entries, max_bytes as usize)?)], false)
+            let max_bytes = history_budget(context_window.unwrap_or(SMALLEST_WINDOW_TOKENS));
+            (vec![Block::Text(briefing(&entries, max_bytes)?)], false)
         }
     };
     let mut texts: Vec<_> =

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use gangway_agent::{Access, Approval, Host, Policy, Verdict};
+use gangway_driver_kit::{HostTools, NOT_APPROVED, host_tools};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use crate::host_tools::{self, HostTools, host_name};
+use crate::host_tools::{call_id, host_name};
 use crate::permissions::{Rules, ToolRequest};
 use crate::protocol::{Hook, PermissionMode, Request};
 use crate::redaction::Redaction;
 
-const NOT_APPROVED: &str = "The user did not approve this call, so it was not run.";
 const FILTER_LOST: &str = "A temporary file that the user's hooks need was deleted, so no call can run until \
                            the user sends another message.";
 
@@ -73,7 +73,8 @@ impl Responder {
                 _ => self.decide(request).await,
             },
             Request::McpMessage { message } => {
-                json!({ "mcp_response": self.tools.serve(&self.host, message).await })
+                let call_id = call_id(&message);
+                json!({ "mcp_response": self.tools.serve(&self.host, message, call_id).await })
             }
             Request::HookCallback { input: Hook::PreToolUse(request) } => {
                 hook_decision("PreToolUse", self.guard(request).await)

@@ -19,7 +19,7 @@ use crate::redaction::Redaction;
 use crate::requests::{self, Responder};
 use crate::transcript::{self, Bookmark};
 use crate::translate::Translator;
-use crate::{Options, blocking, prompt};
+use crate::{Options, blocking, host_tools, prompt};
 use settings::Applied;
 
 /// An interrupt takes about 15 ms. A process that ignores several for this long each is ended.
@@ -183,8 +183,8 @@ impl Thread {
     async fn submit(&mut self, Submission { settings, prompts }: Submission) -> Result<(), Ending> {
         let begins_turn = !prompts.is_empty() && !self.translator.is_working();
         let warnings = if begins_turn { self.prepare_turn().await? } else { Vec::new() };
-        if let Some(change) = self.responder.tools.offer(&settings.tools) {
-            self.client.channel.request("mcp_message", change).await?;
+        if self.responder.tools.offer(&settings.tools) {
+            self.client.channel.request("mcp_message", host_tools::changed()).await?;
         }
         self.applied.apply(&self.client.channel, &settings).await?;
         for warning in warnings {

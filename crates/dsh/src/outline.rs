@@ -7,19 +7,26 @@ use serde_json::Value;
 use ts_rs::TS;
 use uuid::Uuid;
 
-use crate::ReplayState;
 use crate::event::{SurfaceOp, UNKNOWN_OUTCOME_CODE};
+use crate::imported::Imported;
 use crate::surface::{Starts, Surface};
+use crate::{ReplayState, Runs};
 
 /// A stored event without its content.
 #[derive(Debug, Clone, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 #[ts(optional_fields)]
 pub struct StoredEvent {
-    r#type: String,
-    time: i64,
+    pub(crate) r#type: String,
+    pub(crate) time: i64,
     message_id: Option<String>,
     source_kind: Option<String>,
+    /// Of a response or a request.
+    pub(crate) provider: Option<String>,
+    /// The first 100 characters of a prompt.
+    pub(crate) opening: Option<String>,
+    /// Why a turn ended.
+    pub(crate) ending: Option<String>,
     /// Any provider's, so not always a [`ReplayState`].
     #[ts(type = "unknown", optional)]
     replay_state: Option<Value>,
@@ -43,6 +50,11 @@ impl StoredEvent {
             time: event["time"].as_i64().unwrap_or_default(),
             message_id: text(&message["id"]),
             source_kind: text(&message["source"]["kind"]),
+            provider: text(&message["source"]["provider"]).or(text(&data["header"]["config"]["provider"])),
+            opening: (message["content"].as_array().filter(|_| message["source"]["kind"] == "user"))
+                .and_then(|blocks| blocks.iter().find_map(|block| block["text"].as_str()))
+                .map(|text| text.chars().take(100).collect()),
+            ending: text(&data["reason"]["kind"]),
             replay_state: message["source"]["replayState"].get("response").cloned(),
             blocks: message["content"].as_array().map(|blocks| blocks.iter().filter(is_filled).count()),
             error_code: text(&data["error"]["code"]),
@@ -67,18 +79,14 @@ pub struct Outline {
     pub(crate) seqs: HashMap<Uuid, u64>,
     pub(crate) response_blocks: HashMap<Uuid, usize>,
     pub(crate) unknown_results: HashSet<Uuid>,
-    /// The prompts and responses that an import wrote.
-    pub imported: HashSet<Uuid>,
-    /// It also has some that no import wrote.
+    pub imported: Imported,
+    pub runs: Runs,
+    /// It also has prompts or responses that no import wrote.
     pub went_on: bool,
-    /// How many of the imported ones came before those. Later ones may be from another source.
-    pub imported_first: usize,
-    /// Those that follow the last replay state.
-    pub imported_last: HashSet<Uuid>,
     /// The latest of each agent.
     replay_states: HashMap<String, ReplayState>,
-    /// The agent whose replay state no later message of DSH's follows.
-    latest_agent: Option<String>,
+    /// The agent, and its provider, whose replay state no message of DSH's or of another agent's follows.
+    latest_agent: Option<(String, String)>,
     /// The agents' own ids for the responses.
     pub agent_responses: HashSet<String>,
 }
@@ -95,7 +103,7 @@ impl Outline {
 
     /// Whether the agent's thread is known to have every prompt of the log.
     pub fn is_known_to(&self, agent: &str) -> bool {
-        !self.went_on || self.latest_agent.as_deref() == Some(agent)
+        !self.went_on || self.latest_agent.as_ref().is_some_and(|(latest, _)| latest == agent)
     }
 
     pub fn messages(&self) -> u64 {
@@ -109,7 +117,8 @@ impl FromIterator<StoredEvent> for Outline {
         for (seq, event) in (0..).zip(events) {
             outline.next_seq = seq + 1;
             outline.time = outline.time.max(event.time);
-            let is_imported = event.is_imported();
+            outline.runs.push(&event);
+            let (is_imported, provider) = (event.is_imported(), event.provider.unwrap_or_default());
             let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
             outline.seqs.extend(id.map(|id| (id, seq)));
             let replay = event.replay_state.and_then(|state| ReplayState::deserialize(state).ok());
@@ -125,23 +134,22 @@ impl FromIterator<StoredEvent> for Outline {
             match id.filter(|_| is_imported) {
                 _ if starts == Starts::Nothing => {}
                 Some(derived) => {
-                    outline.imported.insert(derived);
-                    outline.imported_last.insert(derived);
+                    let responder = (starts == Starts::Step).then_some(&*provider);
+                    outline.imported.add(derived, responder, outline.went_on);
+                    outline.latest_agent.take_if(|(_, latest)| responder.is_some_and(|it| it != latest));
                 }
                 None => (outline.went_on, outline.latest_agent) = (true, None),
             }
-            if !outline.went_on {
-                outline.imported_first = outline.imported.len();
-            }
             if let Some(state) = replay {
                 outline.agent_responses.extend(state.last_message.clone());
-                outline.imported_last.clear();
-                outline.latest_agent = Some(state.agent.clone());
+                outline.imported.note_position(&provider);
+                outline.latest_agent = Some((state.agent.clone(), provider));
                 outline.replay_states.insert(state.agent.clone(), state);
             }
             let tokens = event.tokens.unwrap_or_default();
             match (event.r#type.as_str(), event.surface_op) {
                 ("turn/start", _) => outline.turns += 1,
+                ("turn/end", _) => outline.imported.end_turn(),
                 ("session/title", _) => outline.titled = true,
                 ("system/message", _) | (_, None) => {}
                 (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens, starts),

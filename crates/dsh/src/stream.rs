@@ -202,7 +202,7 @@ impl StepWriter {
     }
 
     /// Keeps what has streamed of the open block. A call that never became whole must not run.
-    fn cut_short(&mut self) {
+    pub fn cut_short(&mut self) {
         match self.streaming() {
             Some(WrittenBlock { content: ContentBlock::ToolCall { .. }, .. }) => self.abandon_open(),
             Some(open) => open.state = BlockState::Whole(None),

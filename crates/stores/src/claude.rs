@@ -87,6 +87,10 @@ impl Format for Claude {
         Ok(Some(records.finish()))
     }
 
+    fn host_prompts(&self) -> Option<crate::HostPrompts> {
+        Some(|id| gangway_claude_message::prompt_aliases(id).collect())
+    }
+
     fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
         let observer = &mut |_| ControlFlow::Continue(());
         let index = index::Index::build(&mut Records::open(&conversation.path, observer)?)?;

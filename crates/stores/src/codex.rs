@@ -8,7 +8,7 @@ mod line;
 mod patch;
 mod rollouts;
 mod summary;
-mod tools;
+pub mod tools;
 mod usage;
 
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
 //! Gemini CLI: `tmp/<project>/chats/session-*.json[l]`, with subagents under `chats/<parent id>/`.
 
 mod entries;
+pub mod live;
 mod log;
 mod message;
 mod outline;

@@ -27,9 +27,23 @@ pub use cache::Cache;
 pub use claude::{ClaudeFolder, ClaudeMessage};
 pub use conversation::{Conversation, Hidden, Hosted, Revision, folder_hash};
 pub use environment::Environment;
-pub use listing::{Children, Listing, Survey};
+pub use listing::{Listing, Survey};
 pub use needle::Needle;
-pub use store::{Format, Observer, Progress, Store, StoreError};
+pub use store::{Format, HostPrompts, Observer, Progress, Store, StoreError};
+
+/// What each agent's calls and results mean. Its driver draws live calls by the same mapping.
+pub mod mapping {
+    pub use crate::codex::tools as codex;
+    pub use crate::gemini::live as gemini;
+    pub use crate::opencode::tools as opencode;
+    pub use crate::pi::{message as pi_message, tools as pi};
+}
+
+/// A conversation in this process's environment, for a driver that is about to resume it. One that is empty is none.
+pub fn find_thread(source: &str, id: &str) -> Option<Conversation> {
+    let found = Stores::new(&Environment::current()).get(source)?.find(id).ok()?;
+    found.filter(|thread| thread.hidden != Some(Hidden::Empty))
+}
 
 /// The store of every supported agent, whether or not the agent is installed.
 pub struct Stores {

@@ -3,7 +3,7 @@
 mod database;
 mod entries;
 mod files;
-mod tools;
+pub mod tools;
 mod v1;
 mod v2;
 

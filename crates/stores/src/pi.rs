@@ -2,9 +2,9 @@
 
 mod branch;
 mod entries;
-mod message;
+pub mod message;
 mod summary;
-mod tools;
+pub mod tools;
 
 use std::path::{Path, PathBuf};
 

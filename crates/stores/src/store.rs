@@ -5,13 +5,16 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gangway_transcript::{LeftOut, Sink};
+use gangway_transcript::{Body, LeftOut, Sink};
 
 use crate::listing::Survey;
 use crate::{Cache, Conversation, Listing, Needle};
 
 /// Is told how far a read has come. `Break` cancels it.
 pub type Observer<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;
+
+/// Gives the ids under which a host may have sent the prompt with this entry id.
+pub type HostPrompts = fn(&str) -> Vec<uuid::Uuid>;
 
 /// The part of a [`Store`] that knows one agent's format.
 pub trait Format: Send + Sync {
@@ -27,7 +30,7 @@ pub trait Format: Send + Sync {
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError>;
 
-    /// Only the store of an agent whose threads are followed needs these two.
+    /// Without it, following a thread reads all of it.
     fn read_after(
         &self,
         _: &Conversation,
@@ -37,8 +40,18 @@ pub trait Format: Send + Sync {
         Ok(None)
     }
 
-    fn has_abandoned(&self, _: &Conversation, _record: &str) -> Result<bool, StoreError> {
-        Ok(false)
+    fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
+        let mut is_live = false;
+        self.read(conversation, &mut |_| ControlFlow::Continue(()), &mut |entry| {
+            is_live = matches!(entry.body, Body::Assistant(it) if it.last_record.as_deref() == Some(record));
+            if is_live { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        Ok(!is_live)
+    }
+
+    /// Only a store that keeps the ids which a host gave its prompts has one.
+    fn host_prompts(&self) -> Option<HostPrompts> {
+        None
     }
 
     /// Only a conversation that is not one file needs its own.
@@ -98,6 +111,10 @@ impl Store {
     /// Whether the conversation was rewound to before this record.
     pub fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
         self.format.has_abandoned(conversation, record)
+    }
+
+    pub fn host_prompts(&self) -> Option<HostPrompts> {
+        self.format.host_prompts()
     }
 
     /// False only if no text of the conversation holds the needle. Far quicker than reading it.

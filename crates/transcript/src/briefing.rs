@@ -10,6 +10,13 @@ const PREAMBLE: &str = "These are turns of this conversation that the user had w
     run. The user's next message follows them.";
 const RESULT_BYTES: usize = 4000;
 
+/// Whether a text in an agent's store is one of these, and so not the person's.
+pub fn is_briefing(text: &str) -> bool {
+    text.strip_prefix('<')
+        .and_then(|rest| rest.strip_prefix(BRIEFING_TAG))
+        .is_some_and(|rest| rest.starts_with(">\n"))
+}
+
 /// The last summary or else the opening request, then the latest turns that fit into `max_bytes`.
 ///
 /// `None` for a conversation with nothing in it.

@@ -14,7 +14,7 @@ mod texts;
 mod tool;
 mod tool_text;
 
-pub use briefing::{BRIEFING_TAG, briefing, excerpt};
+pub use briefing::{BRIEFING_TAG, briefing, excerpt, is_briefing};
 pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
 pub use left_out::{LeftOut, Reason};
 pub use redact::{RedactingStream, Redactor};

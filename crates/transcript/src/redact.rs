@@ -68,6 +68,16 @@ impl Redactor {
         }
     }
 
+    /// As [`Self::text`], for one that goes on. Splits off and returns its end, if that may be the start of a secret.
+    pub fn settle(&self, text: &mut String) -> String {
+        let (mut stream, mut bytes) = (self.stream(), Vec::with_capacity(text.len()));
+        stream.push(text.as_bytes(), &mut bytes);
+        *text = String::from_utf8_lossy(&bytes).into_owned();
+        // A later stage holds what came earlier.
+        let held: Vec<u8> = stream.stages.into_iter().rev().flat_map(|(_, held)| held).collect();
+        String::from_utf8_lossy(&held).into_owned()
+    }
+
     /// Redacts every string at any depth, keys too. Returns whether any changed.
     pub fn json(&self, value: &mut Value) -> bool {
         let mut changed = false;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Action, Block, Body, Cutoff, Detail, Note, Response, ToolCall, ToolResult};
+use crate::{Action, Block, Body, Cutoff, Detail, Note, Question, Response, ToolCall, ToolResult};
 
 type Visit<'a> = dyn FnMut(&mut String) + 'a;
 
@@ -25,7 +25,7 @@ impl ToolResult {
         of_blocks(&mut self.blocks, visit);
         if let Some(Detail::Calls(calls)) = &mut self.detail {
             for (call, result) in calls {
-                of_call(call, visit);
+                call.visit_texts(visit);
                 result.visit_texts(visit);
             }
         }
@@ -33,19 +33,38 @@ impl ToolResult {
     }
 }
 
-fn of_blocks(blocks: &mut [Block], visit: &mut Visit) {
-    for block in blocks {
-        match block {
-            Block::Text(text) | Block::Reasoning(text) => visit(text),
-            Block::ToolCall(call) => of_call(call, visit),
-            Block::Image(_) => {}
+impl Block {
+    pub fn visit_texts(&mut self, visit: &mut Visit) {
+        match self {
+            Self::Text(text) | Self::Reasoning(text) => visit(text),
+            Self::ToolCall(call) => call.visit_texts(visit),
+            Self::Image(_) => {}
         }
     }
 }
 
-fn of_call(call: &mut ToolCall, visit: &mut Visit) {
-    of_json(&mut call.arguments, visit);
-    call.action.iter_mut().flat_map(of_action).for_each(visit);
+impl ToolCall {
+    pub fn visit_texts(&mut self, visit: &mut Visit) {
+        of_json(&mut self.arguments, visit);
+        self.action.iter_mut().for_each(|action| action.visit_texts(visit));
+    }
+}
+
+impl Action {
+    pub fn visit_texts(&mut self, visit: &mut Visit) {
+        of_action(self).into_iter().for_each(visit);
+    }
+}
+
+impl Question {
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let options = self.options.iter_mut().flat_map(|(label, description)| [label, description]);
+        options.chain([&mut self.header, &mut self.text])
+    }
+}
+
+fn of_blocks(blocks: &mut [Block], visit: &mut Visit) {
+    blocks.iter_mut().for_each(|block| block.visit_texts(visit));
 }
 
 fn of_action(action: &mut Action) -> Vec<&mut String> {
@@ -64,12 +83,7 @@ fn of_action(action: &mut Action) -> Vec<&mut String> {
         Action::Grep { pattern, path, include } => path.iter_mut().chain(include).chain([pattern]).collect(),
         Action::Todos(todos) => todos.iter_mut().map(|todo| &mut todo.content).collect(),
         Action::Subagent { description, prompt } => vec![description, prompt],
-        Action::Ask(questions) => (questions.iter_mut())
-            .flat_map(|it| {
-                let options = it.options.iter_mut().flat_map(|(label, description)| [label, description]);
-                options.chain([&mut it.header, &mut it.text])
-            })
-            .collect(),
+        Action::Ask(questions) => questions.iter_mut().flat_map(Question::texts).collect(),
     }
 }
 

@@ -105,6 +105,19 @@ pub struct ToolResult {
     pub detail: Option<Detail>,
 }
 
+impl ToolResult {
+    pub fn text(call_id: &str, text: impl Into<String>, succeeded: bool) -> Self {
+        let blocks = vec![Block::Text(text.into())];
+        Self { call_id: call_id.into(), blocks, outcome: Outcome::of(succeeded), detail: None }
+    }
+}
+
+impl Outcome {
+    pub fn of(succeeded: bool) -> Self {
+        if succeeded { Self::Success } else { Self::Failure }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Success,

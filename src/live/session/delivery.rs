@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use gangway_agent::{Mark, Position, Start, Steps};
+use gangway_agent::{Forking, Mark, Position, Start, Steps};
 use uuid::Uuid;
 
 use super::Step;
@@ -127,6 +127,26 @@ pub(super) fn unconfirmed(step: &Step) -> Vec<String> {
         .collect()
 }
 
+/// A prompt that an earlier step may or may not have brought to the thread.
+#[derive(Debug)]
+pub struct Doubtful {
+    pub id: String,
+    pub text: String,
+}
+
+pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
+    let steps = LoggedStep::all(step);
+    let own = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign && !logged.is_refused);
+    let describe = |(_, message): &(u64, &UserMessage)| {
+        let texts = message.content.iter().filter_map(|block| match block {
+            UserBlock::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        Doubtful { id: prompt_id(&message.id), text: texts.collect::<Vec<_>>().join("\n\n") }
+    };
+    own.flat_map(|logged| &logged.prompts).filter(|(seq, _)| *seq >= knowledge.cursor).map(describe).collect()
+}
+
 /// The earlier steps that the agent itself took after the replay position.
 fn marks(step: &Step) -> Vec<Mark> {
     let steps = LoggedStep::all(step);
@@ -140,7 +160,8 @@ fn marks(step: &Step) -> Vec<Mark> {
 fn can_extend_fork(step: &Step, steps: &[LoggedStep]) -> bool {
     let is_inherited =
         |logged: &LoggedStep| logged.content.as_ref().is_some_and(|it| it.start < step.inherited);
-    !steps.iter().any(|logged| logged.is_imported && is_inherited(logged))
+    step.agent.forking == Forking::Anywhere
+        && !steps.iter().any(|logged| logged.is_imported && is_inherited(logged))
 }
 
 /// A step of the log, with what is needed to tell whether a thread has it.

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gangway_agent::{
-    AgentInfo, Event, Failure, FinishedCall, HostTool, Nested, Opening, Output, PendingRequest, Position,
-    Settings,
+    AgentInfo, Event, Failure, FinishedCall, HostTool, Model, Nested, Opening, Output, PendingRequest,
+    Position, Settings,
 };
 use gangway_dsh::ReplayState;
 use gangway_transcript::Redactor;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Outgoing, WakeOutcome};
+use super::{Doubtful, Outgoing, WakeOutcome};
 use crate::state::ThreadLink;
 use crate::wire::live::{LoggedEvent, LoggedKind, StepParams, UserMessage};
 
@@ -60,7 +60,10 @@ pub enum Input {
 }
 
 pub enum Effect {
-    Open(Opening),
+    Open {
+        opening: Opening,
+        doubtful: Vec<Doubtful>,
+    },
     Submit {
         settings: Settings,
         prompts: Vec<Outgoing>,
@@ -85,6 +88,7 @@ pub enum Effect {
     DismissRequests,
     /// Asks DSH for a turn.
     Wake,
+    RememberModels(Vec<Model>),
     ReportRest(oneshot::Sender<()>),
 
     /// The session has a new thread.

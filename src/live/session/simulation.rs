@@ -14,8 +14,14 @@ use crate::state::ThreadLink;
 use agent::Agent;
 use dsh::Dsh;
 
-const ACME: AgentInfo =
-    AgentInfo { id: "acme-cli", source: "acme", name: "Acme", description: "", code_prefix: "ACME" };
+const ACME: AgentInfo = AgentInfo {
+    id: "acme-cli",
+    source: "acme",
+    name: "Acme",
+    description: "",
+    code_prefix: "ACME",
+    forking: gangway_agent::Forking::Anywhere,
+};
 
 const OTHER_PROVIDER: &str = "other";
 

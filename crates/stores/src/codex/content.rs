@@ -1,6 +1,6 @@
 //! The parts of messages, and which of those under the user's role the person wrote.
 
-use gangway_transcript::{Block, Image, LeftOut, Reason};
+use gangway_transcript::{Block, Image, LeftOut, Reason, is_briefing};
 use serde_json::Value;
 
 use super::line::{Payload, string};
@@ -23,7 +23,7 @@ const IDE_REQUEST: &str = "## My request for Codex:";
 #[derive(Default)]
 pub(super) struct Input {
     pub typed: Vec<Block>,
-    /// Commands that the person ran, as Codex told its model.
+    /// Commands that the person ran, as Codex told its model, and turns that a host told it of.
     pub commands: Vec<Block>,
 }
 
@@ -56,7 +56,7 @@ pub(super) fn input(message: Payload, left_out: &mut LeftOut) -> Input {
         let opens_with = |marker: &&str| text.trim_start().starts_with(marker);
         if beside_image[at] && (text == "</image>" || (text.starts_with("<image") && text.ends_with('>'))) {
             continue;
-        } else if opens_with(&SHELL_COMMAND) {
+        } else if opens_with(&SHELL_COMMAND) || is_briefing(&text) {
             input.commands.push(Block::Text(text));
         } else if !by_person.unwrap_or_else(|| !INJECTED.iter().any(opens_with)) {
             left_out.count(Reason::System);

@@ -78,6 +78,8 @@ struct Thread {
     has_usage_records: bool,
     /// Between the events that start and end a turn, which early releases do not write.
     is_in_task: bool,
+    /// Codex forks after whole turns, so their ids stand for records.
+    turn_id: Option<String>,
     /// What ran since the last result, which is how a script's calls are known.
     executed: Vec<(ToolCall, ToolResult)>,
 }
@@ -143,7 +145,7 @@ impl Thread {
         match event.kind.as_str() {
             "task_started" => {
                 self.close_response();
-                self.is_in_task = true;
+                (self.is_in_task, self.turn_id) = (true, event.turn_id.as_str().map(Into::into));
             }
             "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
             "item_completed" => self.executed.extend(event.item.into_iter().flat_map(tools::executed)),
@@ -251,6 +253,7 @@ impl Thread {
             response: Response {
                 model: self.model.clone(),
                 usage: self.early_usage.take(),
+                last_record: self.turn_id.clone(),
                 ..Response::default()
             },
             after: Vec::new(),

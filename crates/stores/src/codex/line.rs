@@ -51,6 +51,7 @@ pub(super) struct Payload {
     pub model: Value,
     pub num_turns: Value,
     pub thread_name: Value,
+    pub turn_id: Value,
     pub item: Option<Executed>,
     pub changes: Value,
     pub success: Value,

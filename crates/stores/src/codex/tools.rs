@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::line::{Executed, Payload, string};
 use super::patch;
 
-const PATCH: &str = "apply_patch";
+pub const PATCH: &str = "apply_patch";
 
 pub(super) fn call(item: Payload) -> ToolCall {
     let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
@@ -20,7 +20,7 @@ pub(super) fn call(item: Payload) -> ToolCall {
     ToolCall { id, action: action(&name, &arguments), name, arguments }
 }
 
-fn action(name: &str, arguments: &Value) -> Option<Action> {
+pub fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     Some(match name {
         "exec_command" | "shell" | "shell_command" | "local_shell" | "container.exec" => {
@@ -50,7 +50,7 @@ fn only(actions: Vec<Action>) -> Option<Action> {
 }
 
 /// The script of `<shell> -c <script>`; any other list of words, quoted.
-fn command_line(command: &Value) -> Option<String> {
+pub fn command_line(command: &Value) -> Option<String> {
     let Value::Array(words) = command else { return command.as_str().map(Into::into) };
     match words.iter().map(Value::as_str).collect::<Option<Vec<_>>>()?[..] {
         [shell, "-c" | "-lc", script] if shell.ends_with("sh") => Some(script.into()),
@@ -84,7 +84,7 @@ pub(super) fn result(
         }
         _ => None,
     };
-    ToolResult { call_id, blocks, outcome: outcome(!is_failure), detail }
+    ToolResult { call_id, blocks, outcome: Outcome::of(!is_failure), detail }
 }
 
 /// Outputs have no flag for failure. These are Codex's words for a call that never ran to its end.
@@ -128,7 +128,7 @@ pub(super) fn executed(item: Executed) -> Vec<(ToolCall, ToolResult)> {
             let result = ToolResult {
                 call_id: String::new(),
                 blocks: vec![Block::Text(output.clone())],
-                outcome: outcome(code == Some(0)),
+                outcome: Outcome::of(code == Some(0)),
                 detail: code.map(|code| Detail::Exit { code, output }),
             };
             vec![(call, result)]
@@ -137,7 +137,8 @@ pub(super) fn executed(item: Executed) -> Vec<(ToolCall, ToolResult)> {
     }
 }
 
-pub(super) fn changed(changes: &Value, succeeded: bool) -> Vec<(ToolCall, ToolResult)> {
+/// A call for each new file and each hunk. `changes` is by path.
+pub fn changed(changes: &Value, succeeded: bool) -> Vec<(ToolCall, ToolResult)> {
     let of_file = |(path, change): (&String, &Value)| {
         let actions =
             match (change["type"].as_str(), change["content"].as_str(), change["unified_diff"].as_str()) {
@@ -161,10 +162,11 @@ fn applied(action: Option<Action>, arguments: Value, succeeded: bool) -> (ToolCa
     let call = ToolCall { id: String::new(), name: PATCH.into(), arguments, action };
     (
         call,
-        ToolResult { call_id: String::new(), blocks: Vec::new(), outcome: outcome(succeeded), detail: None },
+        ToolResult {
+            call_id: String::new(),
+            blocks: Vec::new(),
+            outcome: Outcome::of(succeeded),
+            detail: None,
+        },
     )
-}
-
-fn outcome(succeeded: bool) -> Outcome {
-    if succeeded { Outcome::Success } else { Outcome::Failure }
 }

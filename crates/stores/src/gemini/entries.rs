@@ -62,7 +62,14 @@ impl Turn {
             Role::Results => return self.results(parts(&message.content), false),
             Role::Prompt => {
                 self.is_open = true;
-                Body::User(message.typed(left_out))
+                let told = message
+                    .briefing()
+                    .map(|text| Note { blocks: vec![Block::Text(text.into())], seen_by_model: true });
+                return told
+                    .map(Body::Note)
+                    .into_iter()
+                    .chain([Body::User(message.typed(left_out))])
+                    .collect();
             }
             Role::Snapshot => Body::Compaction(Compaction { summary: message.text(), kept_from }),
             Role::Command => note(true),
@@ -96,8 +103,13 @@ impl Turn {
         }
         blocks.extend(self.unanswered.iter().cloned().map(Block::ToolCall));
         self.is_open = !self.unanswered.is_empty();
-        let response =
-            Response { blocks, model: message.model.clone(), usage: message.usage(), ..Response::default() };
+        let response = Response {
+            blocks,
+            model: message.model.clone(),
+            usage: message.usage(),
+            last_record: Some(message.id.clone()),
+            is_unfinished: false,
+        };
         let mut bodies = vec![Body::Assistant(response)];
         for call in recorded {
             let (result, failed) =

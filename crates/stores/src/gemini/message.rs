@@ -1,6 +1,6 @@
 //! Gemini CLI's messages, and who really wrote each.
 
-use gangway_transcript::{Block, Image, LeftOut, Reason, Usage, json};
+use gangway_transcript::{Block, Image, LeftOut, Reason, Usage, is_briefing, json};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -89,7 +89,7 @@ impl Message {
                     past_words |= text.trim() == REFERENCED_FILES;
                     if past_words || INJECTED.iter().any(|marker| text.trim_start().starts_with(marker)) {
                         left_out.count(Reason::System);
-                    } else if !has_display {
+                    } else if !has_display && !is_briefing(&text) {
                         blocks.push(Block::Text(text));
                     }
                 }
@@ -98,6 +98,11 @@ impl Message {
             }
         }
         blocks
+    }
+
+    /// The turns that a host told Gemini CLI of, with this prompt.
+    pub fn briefing(&self) -> Option<&str> {
+        parts(&self.content).iter().filter_map(spoken).find(|text| is_briefing(text))
     }
 
     pub fn usage(&self) -> Option<Usage> {

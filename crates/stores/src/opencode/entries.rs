@@ -48,6 +48,9 @@ pub(super) fn emit(
                     *kept_from =
                         kept_from.as_ref().and_then(|id| output.first_entry_from(*positions.get(id)?));
                 }
+                if let Body::Assistant(response) = &mut body {
+                    response.last_record = Some(stored.id.clone());
+                }
                 output.push(position, Entry { id: format!("{}:{nth}", stored.id), time, body });
             }
         }

@@ -11,7 +11,7 @@ pub(super) fn call(part: &Value) -> ToolCall {
     ToolCall { id: either("callID", "id"), action: action(&name, &arguments), name, arguments }
 }
 
-fn action(name: &str, arguments: &Value) -> Option<Action> {
+pub fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     let path = || text("filePath").or(text("path"));
     Some(match name {
@@ -38,7 +38,7 @@ fn action(name: &str, arguments: &Value) -> Option<Action> {
     })
 }
 
-pub(super) fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Value) -> ToolResult {
+pub fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Value) -> ToolResult {
     let text = blocks.first().and_then(Block::as_text).unwrap_or_default();
     let truncated = metadata["truncated"] == true;
     let detail = call.action.as_ref().filter(|_| !failed).and_then(|action| match action {

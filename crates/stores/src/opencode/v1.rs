@@ -1,6 +1,6 @@
 //! The messages of 1.x: a role, and parts.
 
-use gangway_transcript::{Block, Body, Compaction, Reason};
+use gangway_transcript::{Block, Body, Compaction, Reason, is_briefing};
 use serde_json::Value;
 
 use super::entries::{Reader, note};
@@ -28,7 +28,7 @@ pub(super) fn bodies(reader: &mut Reader, message: &Value, parts: &[Value]) -> V
 }
 
 fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
-    let (mut typed, mut notes) = (Vec::new(), Vec::new());
+    let (mut told, mut typed, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for part in parts {
         let text = part["text"].as_str().unwrap_or_default();
         match part["type"].as_str().unwrap_or_default() {
@@ -37,6 +37,7 @@ fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
                 reader.left_out.count(Reason::System);
             }
             "text" if part["ignored"] == true => notes.push(note(text.into(), false)),
+            "text" if is_briefing(text) => told.push(note(text.into(), true)),
             "text" => typed.push(Block::Text(text.into())),
             "compaction" => reader.tail_start = part["tail_start_id"].as_str().map(Into::into),
             // The text names the agent or the file, and the file's content is a synthetic part.
@@ -47,7 +48,7 @@ fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
             _ => reader.left_out.count(Reason::UnknownBlock),
         }
     }
-    (!typed.is_empty()).then_some(Body::User(typed)).into_iter().chain(notes).collect()
+    told.into_iter().chain((!typed.is_empty()).then_some(Body::User(typed))).chain(notes).collect()
 }
 
 /// OpenCode stores a command that the person typed as a call of its model's.

@@ -53,7 +53,7 @@ impl Message {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Tokens {
+pub struct Tokens {
     #[serde(default, deserialize_with = "lenient_count")]
     input: Option<u64>,
     #[serde(default, deserialize_with = "lenient_count")]
@@ -100,7 +100,7 @@ enum Part {
 }
 
 /// From a string or a list of parts. A part that cannot be read loses only itself.
-pub(super) fn blocks(content: Value, left_out: &mut LeftOut) -> Vec<Block> {
+pub fn blocks(content: Value, left_out: &mut LeftOut) -> Vec<Block> {
     let parts = match content {
         Value::Null => return Vec::new(),
         Value::String(text) => return vec![Block::Text(text)],

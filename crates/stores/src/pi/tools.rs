@@ -5,7 +5,7 @@ use serde_json::Value;
 
 pub(super) const EXIT_STATUS: &str = "Command exited with code ";
 
-pub(super) fn call(id: String, name: String, arguments: Value) -> ToolCall {
+pub fn call(id: String, name: String, arguments: Value) -> ToolCall {
     ToolCall { id, action: action(&name, &arguments), name, arguments }
 }
 
@@ -32,7 +32,7 @@ fn action(name: &str, arguments: &Value) -> Option<Action> {
 }
 
 /// pi keeps little structure beside a result, so most of it is read back from the text.
-pub(super) fn detail(action: &Action, outcome: Outcome, blocks: &[Block], details: &Value) -> Option<Detail> {
+pub fn detail(action: &Action, outcome: Outcome, blocks: &[Block], details: &Value) -> Option<Detail> {
     let [Block::Text(text)] = blocks else { return None };
     match (action, outcome) {
         (Action::Shell { .. }, Outcome::Failure) => {

@@ -93,7 +93,7 @@ impl Agent {
             _ => Record { messages: vec![id.clone()], id },
         };
         let order = match effect {
-            Effect::Open(opening) => {
+            Effect::Open { opening, .. } => {
                 assert!(self.thread.is_none(), "a session has one thread at a time");
                 self.orders.clear();
                 Order::Open(opening)

@@ -1,7 +1,6 @@
 //! Shell commands that plainly change nothing, so that planning does not ask before every `ls`.
 //!
-//! Claude has a wider test of its own, but its verdict is hidden behind allow rules, hooks and auto mode. A
-//! command that passes here is still subject to Claude's rules.
+//! A command that passes here is still subject to its agent's own rules.
 
 /// No option makes one of these write a file or run another program.
 const READERS: &str = "basename cat cd cmp cut df diff dirname du echo grep head ls nl pwd realpath stat tail tr \
@@ -11,7 +10,7 @@ const FIND_ACTIONS: [&str; 5] = ["-exec", "-ok", "-delete", "-fprint", "-fls"];
 /// Redirections that write no file.
 const DISCARDS: [&str; 2] = [" 2>/dev/null", " 2>&1"];
 
-pub(crate) fn is_read_only(line: &str) -> bool {
+pub fn is_read_only(line: &str) -> bool {
     let line =
         DISCARDS.iter().fold(format!("{line} "), |line, discard| line.replace(&format!("{discard} "), " "));
     simple_commands(&line).is_some_and(|commands| commands.iter().all(|command| only_reads(command)))

@@ -1,0 +1,119 @@
+//! What differs between agents that speak the protocol. The defaults need nothing but the protocol.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use gangway_agent::{Delta, Model, Output, Policy};
+use gangway_driver_kit::{Bridge, Fault, Program, Reach, host_tools};
+use gangway_transcript::{Block, ToolCall, ToolResult};
+use serde_json::Value;
+use tokio::process::Command;
+
+use crate::calls::Report;
+use crate::choices::Choices;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Habits {
+    /// Gangway reads its store, and so can tell whether a session exists.
+    pub has_store: bool,
+    /// A prompt drops out of its model's history unless the first response to it ends well.
+    pub forgets_unanswered: bool,
+    /// It ends the turn without a word for a slash command that it does not have.
+    pub swallows_unknown_commands: bool,
+    /// It has `/compact`, and does not list it.
+    pub compacts: bool,
+    /// Starts its name for each of the host's tools.
+    pub host_tool_prefix: Option<&'static str>,
+    /// See [`Gate::new`](gangway_driver_kit::Gate::new).
+    pub protected: &'static [&'static str],
+}
+
+/// How to take an agent's own request for permission.
+pub(crate) enum Permission {
+    Ask,
+    Grant,
+    /// Grant, and follow the agent into plan mode.
+    EnterPlanMode,
+    ReviewPlan(Option<String>),
+}
+
+/// Each thread has one of its own.
+#[async_trait]
+pub(crate) trait Flavor: Send + Sync {
+    fn habits(&self) -> Habits {
+        Habits::default()
+    }
+
+    /// Empty if only a running session can tell. Listing adds no session to the agent's store.
+    async fn models(&mut self, _: &Program) -> Result<Vec<Model>, Fault> {
+        Ok(Vec::new())
+    }
+
+    async fn check_sign_in(&mut self, program: &Program) -> Result<(), Fault> {
+        self.models(program).await.map(drop)
+    }
+
+    async fn prepare(&mut self, _: &Program, _: &mut Command, _cwd: &Path) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn opened(&mut self, _session_id: &str, _: &Bridge, _: &mut Choices) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The modes that hold the agent to a policy, best first. `usual` is the one in which a session starts.
+    fn modes(&self, policy: Policy, usual: Option<&str>) -> Result<Vec<String>, Fault>;
+
+    /// What a chunk of a message or a thought shows.
+    fn chunk(&mut self, update: &Value, _: &mut Choices) -> Option<Output> {
+        chunk(update)
+    }
+
+    /// Its id is the caller's to set.
+    async fn call(&mut self, report: &Report) -> ToolCall {
+        report.call()
+    }
+
+    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
+        report.result(call)
+    }
+
+    async fn permission(&mut self, _: &ToolCall, _: &Report) -> Permission {
+        Permission::Ask
+    }
+
+    /// A call that the agent's plugin has stopped at, with what it can change.
+    fn hooked(&self, _name: &str, _arguments: Value) -> Option<(ToolCall, Reach)> {
+        None
+    }
+
+    /// Takes what the agent's plugin reports and the protocol leaves out.
+    fn report(&mut self, _: &Program, _: &Value) -> Option<Output> {
+        None
+    }
+
+    /// Why the turn has just failed, where that is known better than from the reply.
+    fn fault(&mut self) -> Option<Fault> {
+        None
+    }
+
+    /// Returns the store's id for the latest response, if the agent has a store that Gangway reads.
+    async fn turn_ended(&mut self, _was_compaction: bool) -> Option<String> {
+        None
+    }
+
+    /// Another process has added to the session, and this one would not know.
+    async fn is_stale(&self) -> bool {
+        false
+    }
+}
+
+pub(crate) fn chunk(update: &Value) -> Option<Output> {
+    Some(match host_tools::blocks([&update["content"]]).pop()? {
+        Block::Text(text) if update["sessionUpdate"] == "agent_thought_chunk" => {
+            Output::Delta(Delta::Reasoning(text))
+        }
+        Block::Text(text) => Output::Delta(Delta::Text(text)),
+        other => Output::block(other),
+    })
+}

@@ -1,0 +1,217 @@
+//! Gemini CLI. It tells a client little of its calls, so their arguments and results come from its session file.
+
+mod policy;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gangway_agent::{Access, AgentInfo, Delta, Forking, Model, Output, Policy};
+use gangway_driver_kit::{Bridge, Fault, FileStamp, Kind, Program, Vendor, blocking, items, text};
+use gangway_stores::mapping::gemini as recorded;
+use gangway_transcript::{Action, ToolCall, ToolResult};
+use serde_json::Value;
+use tokio::process::Command;
+
+use crate::calls::Report;
+use crate::choices::Choices;
+use crate::driver::{Acp, stored};
+use crate::flavor::{self, Flavor, Habits, Permission};
+
+pub const KIND: Kind = Kind {
+    info: &INFO,
+    driver: |setup| Acp::driver(Program { info: &INFO, vendor: &VENDOR, setup }, Gemini::default),
+};
+
+const INFO: AgentInfo = AgentInfo {
+    id: "gemini-cli",
+    source: "gemini",
+    name: "Gemini CLI",
+    description: "Google's coding agent, with your own sign-in, settings and tools.",
+    code_prefix: "GEMINI",
+    forking: Forking::Never,
+};
+
+const HOME: &str = "GEMINI_CLI_HOME";
+const VENDOR: Vendor = Vendor {
+    tested: Some("0.72.0"),
+    install: "Run `npm install -g @google/gemini-cli@latest`.",
+    sign_in: "Run `gemini` in a terminal, and send `/auth`.",
+    resume: Some("--resume"),
+    homes: &[HOME],
+};
+
+/// A result is written just after the client has been told of it.
+const RECORD_ATTEMPTS: u32 = 50;
+const RECORD_INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+struct Gemini {
+    /// The folder of its projects' own files, such as plans.
+    scratch: PathBuf,
+    /// It has Gangway's policy.
+    is_guarded: bool,
+    session_id: String,
+    path: Option<PathBuf>,
+    stamp: Option<FileStamp>,
+}
+
+impl Gemini {
+    async fn path(&mut self) -> Option<PathBuf> {
+        if self.path.is_none() {
+            self.path = stored(&INFO, &self.session_id).await.map(|session| session.path);
+        }
+        self.path.clone()
+    }
+
+    async fn recorded(&mut self, report: &Report) -> Option<(ToolCall, Option<ToolResult>)> {
+        let (path, id) = (self.path().await?, text(report.field("toolCallId")).to_owned());
+        blocking(move || recorded::call(&path, &id)).await
+    }
+
+    async fn stamp(&mut self) {
+        self.stamp = match self.path().await {
+            Some(path) => Some(FileStamp::of(path).await),
+            None => None,
+        };
+    }
+
+    fn is_plan(&self, path: &Path) -> bool {
+        path.starts_with(&self.scratch)
+            && path.parent().is_some_and(|folder| folder.ends_with("plans"))
+            && path.components().all(|part| part != std::path::Component::ParentDir)
+    }
+}
+
+#[async_trait]
+impl Flavor for Gemini {
+    fn habits(&self) -> Habits {
+        Habits {
+            has_store: true,
+            forgets_unanswered: true,
+            host_tool_prefix: Some("mcp_dsh_"),
+            ..Habits::default()
+        }
+    }
+
+    async fn models(&mut self, program: &Program) -> Result<Vec<Model>, Fault> {
+        let printed = program.output(&["models", "list", "--output-format", "json"]).await?;
+        let listed: Value =
+            serde_json::from_str(&printed).map_err(|_| Fault::SignedOut("it lists no models".into()))?;
+        let model = |it: &Value| Model {
+            id: text(&it["modelId"]).into(),
+            name: text(&it["name"]).into(),
+            description: text(&it["description"]).into(),
+            efforts: Vec::new(),
+            context_window: it["contextLimits"]["inputTokens"].as_u64(),
+        };
+        let mut models = Model::with_default(&INFO, items(&listed).iter().map(model).collect(), "");
+        models[0].context_window = models.iter().filter_map(|model| model.context_window).min();
+        Ok(models)
+    }
+
+    async fn prepare(&mut self, program: &Program, command: &mut Command, cwd: &Path) -> Result<(), Fault> {
+        let home = program
+            .variable(HOME)
+            .map(PathBuf::from)
+            .or_else(std::env::home_dir)
+            .unwrap_or_default()
+            .join(".gemini");
+        let policy = policy::provide(program, &home, cwd).await?;
+        (self.is_guarded, self.scratch) = (policy.is_some(), home.join("tmp"));
+        // Otherwise it starts itself a second time.
+        command.arg("--acp").env("GEMINI_CLI_NO_RELAUNCH", "true");
+        if let Some(policy) = policy {
+            command.arg("--admin-policy").arg(policy);
+        }
+        Ok(())
+    }
+
+    async fn opened(&mut self, session_id: &str, _: &Bridge, _: &mut Choices) -> Result<(), Fault> {
+        self.session_id = session_id.into();
+        self.stamp().await;
+        Ok(())
+    }
+
+    /// In a folder that it does not trust, it refuses the modes that ask less.
+    fn modes(&self, policy: Policy, _: Option<&str>) -> Result<Vec<String>, Fault> {
+        let modes: &[&str] = match policy.level() {
+            Access::ReadOnly if !self.is_guarded => {
+                let reason =
+                    "an administrator's policy is in force, so Gangway cannot overrule its allow rules";
+                return Err(Fault::Unguarded(policy, reason.into()));
+            }
+            Access::ReadOnly if policy.plan => &["plan", "default"],
+            Access::ReadOnly => &["default"],
+            Access::Workspace => &["autoEdit", "default"],
+            Access::Full => &["yolo", "default"],
+        };
+        Ok(modes.iter().map(|mode| (*mode).into()).collect())
+    }
+
+    fn chunk(&mut self, update: &Value, choices: &mut Choices) -> Option<Output> {
+        let said = text(&update["content"]["text"]);
+        if update["_meta"]["retry"] == true && update["sessionUpdate"] == "agent_thought_chunk" {
+            return Some(Output::AbandonBlock);
+        }
+        match flavor::chunk(update)? {
+            // Its model could write the same words, so they only make the mode be set again.
+            Output::Delta(Delta::Text(_)) if said.starts_with("[MODE_UPDATE] ") => {
+                choices.doubt_mode_unless(said.trim_start_matches("[MODE_UPDATE] "));
+                None
+            }
+            Output::Delta(Delta::Reasoning(_)) if said.starts_with("[Retry ") => {
+                Some(Output::Notice(said.into()))
+            }
+            Output::Delta(Delta::Reasoning(thought)) => {
+                Some(Output::Delta(Delta::Reasoning(format!("{}\n\n", thought.trim_start_matches("****\n")))))
+            }
+            other => Some(other),
+        }
+    }
+
+    async fn call(&mut self, report: &Report) -> ToolCall {
+        self.recorded(report).await.map_or_else(|| report.call(), |(call, _)| call)
+    }
+
+    /// A call that was declined is not recorded, and the report says as much of any that failed.
+    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
+        for _ in (0..RECORD_ATTEMPTS).filter(|_| !report.has_failed()) {
+            match self.recorded(report).await {
+                Some((_, Some(result))) => return result,
+                Some((_, None)) => tokio::time::sleep(RECORD_INTERVAL).await,
+                None => break,
+            }
+        }
+        report.result(call)
+    }
+
+    async fn permission(&mut self, call: &ToolCall, report: &Report) -> Permission {
+        let path = Path::new(text(&report.field("locations")[0]["path"]));
+        match (call.name.as_str(), &call.action) {
+            ("enter_plan_mode", _) => Permission::EnterPlanMode,
+            ("exit_plan_mode", _) => {
+                let title = text(report.field("title"));
+                let file = title.find(&*self.scratch.to_string_lossy()).map(|at| PathBuf::from(&title[at..]));
+                let file = file.filter(|file| self.is_plan(file));
+                Permission::ReviewPlan(blocking(move || std::fs::read_to_string(file?).ok()).await)
+            }
+            (_, Some(Action::Todos(_))) => Permission::Grant,
+            (_, Some(Action::Write { .. } | Action::Edit { .. })) if self.is_plan(path) => Permission::Grant,
+            _ => Permission::Ask,
+        }
+    }
+
+    async fn turn_ended(&mut self, _: bool) -> Option<String> {
+        self.stamp().await;
+        let path = self.path().await?;
+        blocking(move || recorded::last_record(&path)).await
+    }
+
+    async fn is_stale(&self) -> bool {
+        match &self.stamp {
+            Some(stamp) => stamp.has_changed().await,
+            None => false,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Keeps an allow rule of the user's from letting Gemini CLI change anything under Read only or in plan mode.
+//!
+//! Its hooks do not fire for a client, so only a policy of the administrator's tier can outrank such a rule. That also
+//! outranks the user's deny rules. Where there may be any, the policy therefore denies, since asking would allow more.
+
+use std::path::{Path, PathBuf};
+
+use gangway_driver_kit::{Fault, Program, blocking};
+
+const SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/GeminiCli"
+} else if cfg!(windows) {
+    r"C:\ProgramData\gemini-cli"
+} else {
+    "/etc/gemini-cli"
+};
+const MOVED_SETTINGS: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
+const ADMINISTERED: [&str; 2] = ["adminPolicyPaths", "--admin-policy"];
+/// A list of what is allowed denies the rest.
+const RESTRICTED: [&str; 6] =
+    ["\"exclude", "\"core\"", "\"allowed\"", "policyPaths", "--policy", "--allowed-"];
+
+/// The file for `--admin-policy`. `None` if there is an administrator's own, which it would replace or yield to.
+pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Result<Option<PathBuf>, Fault> {
+    let (system, own) = (Path::new(SYSTEM_FOLDER), [home.to_owned(), cwd.join(".gemini")]);
+    let mut settings: Vec<_> = own.iter().map(|folder| folder.join("settings.json")).collect();
+    settings.extend(["settings.json", "system-defaults.json"].map(|name| system.join(name)));
+    settings.extend(MOVED_SETTINGS.into_iter().filter_map(|name| program.variable(name)).map(PathBuf::from));
+    let (arguments, extensions) = (program.setup.arguments.join(" "), home.join("extensions"));
+    let (is_administered, is_restricted) = blocking(move || {
+        let extensions: Vec<_> = children(&extensions).collect();
+        settings.extend(extensions.iter().map(|folder| folder.join("gemini-extension.json")));
+        let said: String = settings.iter().map(read).chain([arguments]).collect();
+        let mut policies =
+            own.iter().chain(&extensions).flat_map(|folder| children(&folder.join("policies")));
+        (
+            ADMINISTERED.iter().any(|it| said.contains(it))
+                || children(&system.join("policies")).next().is_some(),
+            RESTRICTED.iter().any(|it| said.contains(it))
+                || policies.any(|file| read(&file).contains("deny")),
+        )
+    })
+    .await;
+    let file = match (is_administered, is_restricted) {
+        (true, _) => return Ok(None),
+        (_, true) => program.provide("deny.toml", include_str!("deny.toml")).await?,
+        (_, false) => program.provide("ask.toml", include_str!("ask.toml")).await?,
+    };
+    // The flag's value is split at commas.
+    Ok(Some(file).filter(|file| !file.to_string_lossy().contains(',')))
+}
+
+fn read(file: impl AsRef<Path>) -> String {
+    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into_owned()
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,209 @@
+//! OpenCode. It runs commands unasked by default, and its settings can say the same in many places.
+//!
+//! So none of them is overridden. A plugin of Gangway's holds every call, a subagent's too, before they apply.
+
+use std::path::Path;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gangway_agent::{AgentInfo, Forking, Model, Output, Policy, Retry};
+use gangway_driver_kit::{Bridge, Fault, Kind, Program, Reach, Vendor, query, text};
+use gangway_stores::mapping::opencode as mapping;
+use gangway_transcript::{ToolCall, ToolResult};
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use crate::calls::Report;
+use crate::choices::{Choices, Subject};
+use crate::driver::Acp;
+use crate::flavor::{self, Flavor, Habits};
+use crate::{Client, launch};
+
+pub const KIND: Kind = Kind {
+    info: &INFO,
+    driver: |setup| Acp::driver(Program { info: &INFO, vendor: &VENDOR, setup }, OpenCode::default),
+};
+
+const INFO: AgentInfo = AgentInfo {
+    id: "opencode-cli",
+    source: "opencode",
+    name: "OpenCode",
+    description: "The open source coding agent, with your own providers, settings and tools.",
+    code_prefix: "OPENCODE",
+    forking: Forking::Never,
+};
+
+const VENDOR: Vendor = Vendor {
+    tested: Some("1.19.5"),
+    install: "Run `npm install -g opencode-ai@latest`.",
+    sign_in: "Run `opencode auth login` in a terminal.",
+    resume: Some("--session"),
+    homes: &["XDG_DATA_HOME", "OPENCODE_DB"],
+};
+
+const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
+const PLAN: &str = "plan";
+/// Beside those whose action says so. A subagent's own calls are held one by one.
+const HARMLESS: [&str; 7] = ["task", "skill", "list", "lsp", "todoread", "question", "invalid"];
+/// OpenCode has loaded its plugins by the time that a session is open.
+const GREETING_PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct OpenCode {
+    session_id: String,
+    last_message: Option<String>,
+    fault: Option<Fault>,
+}
+
+fn call(name: &str, arguments: Value) -> ToolCall {
+    ToolCall { id: String::new(), name: name.into(), action: mapping::action(name, &arguments), arguments }
+}
+
+/// A model's efforts are listed only while it is the session's.
+async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
+    launch::greet(&client).await?;
+    let session = client
+        .try_call("session/new", json!({ "cwd": folder, "mcpServers": [] }))
+        .await?
+        .map_err(launch::fault)?;
+    let mut choices = Choices::of(&session);
+    let mut models = choices.listed_models();
+    for model in &mut models {
+        if choices.set(&client, text(&session["sessionId"]), Subject::Model, &model.id).await?.is_ok() {
+            model.efforts = choices.efforts();
+        }
+    }
+    match models.is_empty() {
+        true => Err(Fault::SignedOut("it has no model".into())),
+        false => Ok(Model::with_default(&INFO, models, choices.usual(Subject::Model).unwrap_or_default())),
+    }
+}
+
+#[async_trait]
+impl Flavor for OpenCode {
+    fn habits(&self) -> Habits {
+        Habits {
+            has_store: true,
+            swallows_unknown_commands: true,
+            compacts: true,
+            host_tool_prefix: Some("dsh_"),
+            protected: &["opencode.json", "opencode.jsonc"],
+            ..Habits::default()
+        }
+    }
+
+    async fn models(&mut self, program: &Program) -> Result<Vec<Model>, Fault> {
+        let folder = &program.setup.folder;
+        let mut command = program.command(folder).await?;
+        command.arg("acp").env("OPENCODE_DB", ":memory:");
+        query(program, command, |client| list(client, folder)).await
+    }
+
+    async fn prepare(&mut self, program: &Program, command: &mut Command, _: &Path) -> Result<(), Fault> {
+        let plugin = program.provide("plugin.mjs", include_str!("opencode/plugin.mjs")).await?;
+        let own = program.variable(SETTINGS).map(|own| serde_json::from_str(&own)).transpose();
+        let mut settings: serde_json::Map<_, _> = own
+            .map_err(|_| Fault::CannotStart(format!("{SETTINGS} is not a plain JSON object")))?
+            .unwrap_or_default();
+        let mut plugins = settings.get("plugin").and_then(Value::as_array).cloned().unwrap_or_default();
+        plugins.push(plugin.to_string_lossy().into());
+        settings.insert("plugin".into(), plugins.into());
+        command.arg("acp").env(SETTINGS, Value::from(settings).to_string());
+        Ok(())
+    }
+
+    async fn opened(
+        &mut self,
+        session_id: &str,
+        bridge: &Bridge,
+        choices: &mut Choices,
+    ) -> Result<(), Fault> {
+        let unguarded = |_| Fault::CannotStart("it did not load the plugin that guards its tools".into());
+        let configured =
+            tokio::time::timeout(GREETING_PATIENCE, bridge.greeting()).await.map_err(unguarded)?;
+        if let Some(model) = configured["model"].as_str() {
+            choices.set_usual(Subject::Model, model);
+        }
+        if choices.usual(Subject::Mode) == Some(PLAN) {
+            choices.set_usual(
+                Subject::Mode,
+                configured["mode"].as_str().filter(|it| *it != PLAN).unwrap_or("build"),
+            );
+        }
+        self.session_id = session_id.into();
+        Ok(())
+    }
+
+    /// They only instruct the model. The plugin holds it to the level.
+    fn modes(&self, policy: Policy, usual: Option<&str>) -> Result<Vec<String>, Fault> {
+        Ok(policy.plan.then_some(PLAN).into_iter().chain(usual).map(Into::into).collect())
+    }
+
+    fn chunk(&mut self, update: &Value, _: &mut Choices) -> Option<Output> {
+        if update["sessionUpdate"] == "agent_message_chunk" {
+            self.last_message = update["messageId"].as_str().map(Into::into);
+        }
+        flavor::chunk(update)
+    }
+
+    async fn call(&mut self, report: &Report) -> ToolCall {
+        call(&report.first_title, report.field("rawInput").clone())
+    }
+
+    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
+        let output = report.field("rawOutput");
+        let mut blocks = report.result(call).blocks;
+        // The report has only a preview of what the model was given.
+        if let (Some(whole), Some(gangway_transcript::Block::Text(shown))) =
+            (output["output"].as_str(), blocks.first_mut())
+        {
+            *shown = whole.into();
+        }
+        mapping::result(call, blocks, report.has_failed(), &output["metadata"])
+    }
+
+    fn hooked(&self, name: &str, arguments: Value) -> Option<(ToolCall, Reach)> {
+        let call = call(name, arguments);
+        let reach = match call.arguments["patchText"].as_str() {
+            _ if HARMLESS.contains(&name) => Reach::Nothing,
+            Some(patch) if name == "apply_patch" => {
+                let headers =
+                    patch.lines().filter_map(|line| line.trim().strip_prefix("***")?.split_once(':'));
+                Reach::Files(headers.map(|(_, path)| path.trim().into()).collect())
+            }
+            _ => Reach::of(&call),
+        };
+        Some((call, reach))
+    }
+
+    fn report(&mut self, program: &Program, news: &Value) -> Option<Output> {
+        let (status, error) = (&news["status"], &news["error"]);
+        if news["sessionID"] != *self.session_id {
+            return None;
+        } else if error.is_object() {
+            let detail = text(&error["data"]["message"]).to_owned();
+            self.fault = Some(match error["name"] == "ProviderAuthError" {
+                true => Fault::SignedOut(detail),
+                false => Fault::of_status(error["data"]["statusCode"].as_u64(), detail),
+            });
+            return None;
+        }
+        let (attempt, cause) =
+            (status["attempt"].as_u64()? as u32, Fault::Overloaded(text(&status["message"]).into()));
+        Some(Output::Retry(Retry {
+            attempt,
+            max_retries: attempt,
+            delay_ms: 0.0,
+            cause: program.failure(cause),
+        }))
+    }
+
+    fn fault(&mut self) -> Option<Fault> {
+        self.fault.take()
+    }
+
+    /// A summary is stored as no response.
+    async fn turn_ended(&mut self, was_compaction: bool) -> Option<String> {
+        self.last_message.take().filter(|_| !was_compaction)
+    }
+}

@@ -1,0 +1,295 @@
+//! The turns of one open session. The protocol has no steer, so a prompt that comes during a turn waits for its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use gangway_agent::{Event, Host, Output, Position, Settings};
+use gangway_driver_kit::{
+    Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, text,
+};
+use gangway_transcript::Redactor;
+use serde_json::{Value, json};
+
+use crate::choices::Subject;
+use crate::driver::stored;
+use crate::launch::fault;
+use crate::updates::Updates;
+use crate::{Client, requests};
+
+const PROMPT: &str = "session/prompt";
+const COMPACT: &str = "compact";
+/// An agent lists its commands just after it has opened the session.
+const COMMANDS_PATIENCE: Duration = Duration::from_secs(3);
+const BEFORE_COMMAND: &str =
+    "[The user's next message is a command. Only acknowledge the above, in one word.]";
+
+pub(crate) struct Parts {
+    pub program: Arc<Program>,
+    pub host: Host,
+    pub client: Client,
+    pub bridge: Bridge,
+    pub gate: Gate,
+    pub redactor: Arc<Redactor>,
+    pub can_resume: bool,
+    pub takes_images: bool,
+    pub _claim: Claim,
+}
+
+pub(crate) struct AcpThread {
+    parts: Parts,
+    position: Position,
+    updates: Updates,
+    turn: Option<Turn>,
+    waiting: Vec<Outgoing>,
+    is_stored: bool,
+    needs_sign_in: bool,
+}
+
+struct Turn {
+    /// The prompts that the agent may still forget.
+    untaken: Vec<String>,
+    last_prompt: String,
+    is_compaction: bool,
+    is_stopping: bool,
+}
+
+impl AcpThread {
+    pub fn new(parts: Parts, position: Position, updates: Updates) -> Self {
+        Self {
+            parts,
+            position,
+            updates,
+            turn: None,
+            waiting: Vec::new(),
+            is_stored: false,
+            needs_sign_in: false,
+        }
+    }
+
+    fn has_command(&self, name: &str) -> bool {
+        (name == COMPACT && self.updates.flavor.habits().compacts)
+            || self.updates.commands.iter().flatten().any(|it| it == name)
+    }
+
+    /// Sends the waiting prompts as one, or as far as a command, which acts only at the start of a message.
+    fn go_on(&mut self) {
+        let has_slash = self.waiting.iter().any(|prompt| prompt.command().is_some());
+        if self.turn.is_some() || self.waiting.is_empty() {
+            return;
+        } else if has_slash && self.updates.commands.is_none() {
+            return self.parts.client.later("commands", async {
+                tokio::time::sleep(COMMANDS_PATIENCE).await;
+                Value::Null
+            });
+        }
+        let command =
+            self.waiting.iter().position(|it| it.command().is_some_and(|(name, _)| self.has_command(name)));
+        let mut prompts: Vec<_> =
+            self.waiting.drain(..command.map_or(self.waiting.len(), |at| at.max(1))).collect();
+        let (habits, is_command) = (self.updates.flavor.habits(), command == Some(0));
+        let is_compaction = matches!(prompts[0].command(), Some((COMPACT, _)));
+        let last_prompt = prompts[prompts.len() - 1].id.clone();
+        if is_compaction && !is_command && prompts.len() == 1 {
+            let failure = self.parts.program.failure(Fault::Cannot("compact on request"));
+            return self.parts.host.emit(Event::Refused { prompt_ids: vec![last_prompt], failure });
+        }
+        if !is_command && (habits.swallows_unknown_commands || !prompts[0].is_typed) {
+            prompts[0].disarm();
+        }
+        let mut blocks: Vec<_> = prompts.iter().flat_map(content).collect();
+        blocks.extend(
+            (command > Some(0) && prompts.iter().all(|it| !it.is_typed))
+                .then(|| json!({ "type": "text", "text": BEFORE_COMMAND })),
+        );
+        self.parts
+            .client
+            .call_later(PROMPT, json!({ "sessionId": self.position.thread_id, "prompt": blocks }));
+        let untaken = prompts.into_iter().map(|prompt| prompt.id).collect();
+        self.turn = Some(Turn { untaken, last_prompt, is_compaction, is_stopping: false });
+        if !habits.forgets_unanswered {
+            self.report_taken();
+        }
+    }
+
+    fn report_taken(&mut self) {
+        let untaken = self.turn.iter_mut().flat_map(|turn| turn.untaken.drain(..));
+        self.parts.host.show(untaken.map(Output::PromptTaken));
+    }
+
+    async fn end_turn(&mut self, reply: Result<Value, RpcError>) {
+        if reply.as_ref().is_ok_and(|reply| reply["stopReason"] != "cancelled") {
+            self.report_taken();
+        }
+        let Some(turn) = self.turn.take() else { return };
+        let (host, program) = (self.parts.host.clone(), self.parts.program.clone());
+        self.parts.client.stop_asking();
+        self.parts.gate.forget_approvals();
+        self.updates.end_turn(reply.as_ref().map_or(&Value::Null, |reply| &reply["usage"]));
+        let (record, has_store) = (
+            self.updates.flavor.turn_ended(turn.is_compaction).await,
+            self.updates.flavor.habits().has_store,
+        );
+        self.position.last_message =
+            if has_store { record.or(self.position.last_message.take()) } else { Some(turn.last_prompt) };
+        if !self.is_stored && self.parts.can_resume {
+            self.is_stored = !has_store || stored(program.info, &self.position.thread_id).await.is_some();
+            if self.is_stored {
+                host.emit(Event::Persisted { thread_id: self.position.thread_id.clone() });
+            }
+        }
+        let reported = self.updates.flavor.fault();
+        let fault = match reply {
+            _ if turn.is_stopping => None,
+            Ok(reply) => match text(&reply["stopReason"]) {
+                "end_turn" => None,
+                reason => Some(Fault::Turn(format!("it stopped with `{reason}`"))),
+            },
+            Err(error) => Some(reported.unwrap_or_else(|| fault(error))),
+        };
+        self.needs_sign_in = fault.as_ref().is_some_and(Fault::is_about_sign_in);
+        match fault.map(|fault| program.failure(fault)) {
+            Some(failure) if !turn.untaken.is_empty() => {
+                host.emit(Event::Refused { prompt_ids: turn.untaken, failure })
+            }
+            failure => host.show([Output::Moved(self.position.clone()), Output::TurnEnd(failure)]),
+        }
+    }
+
+    async fn apply(&mut self, settings: &Settings) -> Result<(), Fault> {
+        let (Parts { client, host, program, .. }, session_id) = (&self.parts, &self.position.thread_id);
+        let Updates { flavor, choices, .. } = &mut self.updates;
+        let modes = flavor.modes(settings.policy, choices.usual(Subject::Mode))?;
+        let entered = choices.enter_mode(client, session_id, modes).await?;
+        for refusal in entered.map_err(|reason| Fault::Unguarded(settings.policy, reason))? {
+            host.notice(format!("{} will ask more than this level needs: {refusal}", program.info.name));
+        }
+        choices.apply(client, session_id, settings).await
+    }
+}
+
+#[async_trait]
+impl Thread for AcpThread {
+    async fn notified(&mut self, method: &str, params: Value) -> Result<bool, Ending> {
+        if method != "session/update" {
+            // The protocol keeps such names for an agent's own extensions.
+            return Ok(method.starts_with('_'));
+        } else if params["sessionId"] != *self.position.thread_id {
+            return Ok(true);
+        }
+        let update = &params["update"];
+        let kind = text(&update["sessionUpdate"]);
+        if matches!(kind, "usage_update" | "tool_call")
+            && self.turn.as_ref().is_some_and(|turn| !turn.is_stopping)
+        {
+            self.report_taken();
+        }
+        let is_known = self.updates.feed(update, self.turn.is_some()).await;
+        if kind == "available_commands_update" {
+            self.go_on();
+        }
+        Ok(is_known)
+    }
+
+    async fn requested(&mut self, method: &str, mut params: Value, reply: Reply) {
+        let Parts { client, gate, host, redactor, .. } = &self.parts;
+        match method {
+            "session/request_permission" if params.is_object() => {
+                let request = self
+                    .updates
+                    .requested(&params["toolCall"], params["sessionId"] == *self.position.thread_id)
+                    .await;
+                client.answer(
+                    reply,
+                    requests::decide(gate.clone(), host.clone(), request, params["options"].take()),
+                );
+            }
+            "hook/check" => {
+                let (Some((call, reach)), gate) = (self.updates.hooked(&params), gate.clone()) else {
+                    return;
+                };
+                client.answer(reply, async move {
+                    let verdict = gate.check(&call, reach).await;
+                    json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err() })
+                });
+            }
+            "hook/redact" => _ = reply.send(if redactor.json(&mut params) { params } else { json!({}) }),
+            "hook/report" => {
+                host.show(
+                    self.updates.flavor.report(&self.parts.program, &params).filter(|_| self.turn.is_some()),
+                );
+                let _ = reply.send(json!({}));
+            }
+            _ => {}
+        }
+    }
+
+    async fn done(&mut self, name: &str, result: Result<Value, RpcError>) -> Result<(), Ending> {
+        match name {
+            PROMPT => self.end_turn(result).await,
+            _ => _ = self.updates.commands.get_or_insert_default(),
+        }
+        self.go_on();
+        Ok(())
+    }
+
+    async fn submit(&mut self, settings: Settings, prompts: Vec<Outgoing>) -> Result<(), Ending> {
+        let begins_turn = !prompts.is_empty() && !self.is_working();
+        if begins_turn
+            && (self.needs_sign_in
+                || self.parts.bridge.tools().offer(&settings.tools)
+                || self.updates.flavor.is_stale().await)
+        {
+            return Err(Ending::Closed);
+        }
+        if begins_turn || self.is_working() {
+            self.apply(&settings).await?;
+        }
+        if !self.parts.takes_images
+            && prompts.iter().any(|prompt| prompt.is_typed && !prompt.images.is_empty())
+        {
+            return Err(Fault::Cannot("read images").into());
+        }
+        self.waiting.extend(prompts);
+        self.go_on();
+        Ok(())
+    }
+
+    async fn steer(&mut self, prompt: Outgoing) -> Result<(), Ending> {
+        if !self.parts.takes_images && !prompt.images.is_empty() {
+            return Err(Fault::Cannot("read images").into());
+        }
+        self.waiting.push(prompt);
+        self.go_on();
+        Ok(())
+    }
+
+    async fn withdraw(&mut self, prompt_id: &str) -> bool {
+        self.waiting.extract_if(.., |prompt| prompt.id == prompt_id).count() > 0
+    }
+
+    async fn interrupt(&mut self) {
+        self.waiting.clear();
+        self.turn.iter_mut().for_each(|turn| turn.is_stopping = true);
+        self.parts
+            .client
+            .send(&JsonRpc::notification("session/cancel", json!({ "sessionId": self.position.thread_id })));
+    }
+
+    fn is_working(&self) -> bool {
+        self.turn.is_some() || !self.waiting.is_empty()
+    }
+
+    fn card_of_tool_call(&mut self, params: &Value) -> Option<String> {
+        self.updates.card_of_host_call(params)
+    }
+}
+
+fn content(prompt: &Outgoing) -> impl Iterator<Item = Value> {
+    let words = (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));
+    let images = prompt
+        .images
+        .iter()
+        .map(|it| json!({ "type": "image", "data": it.base64, "mimeType": it.media_type }));
+    words.into_iter().chain(images)
+}

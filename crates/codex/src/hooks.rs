@@ -1,0 +1,89 @@
+//! Two hooks of Gangway's in every thread. One closes the gaps in Codex's sandbox, and one redacts what tools return.
+
+use std::sync::Arc;
+
+use gangway_agent::{Access, Host};
+use gangway_driver_kit::bridge::HOOK_ARGUMENT;
+use gangway_driver_kit::{Gate, Program, Reach, items, text};
+use gangway_stores::mapping::codex::PATCH;
+use gangway_transcript::{Redactor, ToolCall};
+use serde_json::{Map, Value, json};
+
+use crate::cards;
+use crate::launch::PERSON_PATIENCE_SECONDS;
+
+const EVENTS: [&str; 2] = ["PreToolUse", "PostToolUse"];
+
+/// Declares the hooks for one process, and in no file.
+pub(crate) fn arguments(program: &Program) -> impl Iterator<Item = String> {
+    let executable = program.setup.executable.to_string_lossy();
+    let executable = shlex::try_quote(&executable).unwrap_or_default().into_owned();
+    EVENTS.into_iter().flat_map(move |event| {
+        // Codex goes on after a hook that fails in any other way, such as one whose program is gone.
+        let command = json!(format!("{executable} {HOOK_ARGUMENT} {event} || exit 2"));
+        let hook = format!("{{type=\"command\",command={command},timeout={PERSON_PATIENCE_SECONDS}}}");
+        ["-c".into(), format!("hooks.{event}=[{{hooks=[{hook}]}}]")]
+    })
+}
+
+#[derive(Clone)]
+pub(crate) struct Hooks {
+    /// By key. Codex skips a hook until it is told its hash.
+    trust: Arc<Map<String, Value>>,
+    /// A rule or a hook of the user's may approve a call in the person's place.
+    has_own_approvals: bool,
+    gate: Gate,
+    host: Host,
+    redactor: Arc<Redactor>,
+}
+
+impl Hooks {
+    /// `listed` is the reply to `hooks/list`.
+    pub fn new(listed: &Value, has_rules: bool, gate: Gate, host: Host, redactor: Arc<Redactor>) -> Self {
+        let all = || items(&listed["data"][0]["hooks"]).iter().filter(|hook| hook["enabled"] == true);
+        let own = all().filter(|hook| {
+            hook["source"] == "sessionFlags" && text(&hook["command"]).contains(HOOK_ARGUMENT)
+        });
+        let trust =
+            own.map(|hook| (text(&hook["key"]).into(), json!({ "trusted_hash": hook["currentHash"] })));
+        let has_own_approvals = has_rules || all().any(|hook| hook["eventName"] == "permissionRequest");
+        Self { trust: Arc::new(trust.collect()), has_own_approvals, gate, host, redactor }
+    }
+
+    pub fn trust(&self) -> &Map<String, Value> {
+        &self.trust
+    }
+
+    /// False where the configuration turns hooks off.
+    pub fn are_active(&self) -> bool {
+        self.trust.len() == EVENTS.len()
+    }
+
+    /// `sandbox` is the level at which the turn began, and which Codex keeps until it ends.
+    pub async fn before(self, call: ToolCall, is_host_tool: bool, sandbox: Access) -> Value {
+        let level = self.host.policy().await.level();
+        let is_sandbox_enough = level >= sandbox && !(level == Access::ReadOnly && self.has_own_approvals);
+        let reach = match call.name.as_str() {
+            _ if is_host_tool => Reach::HostTool,
+            cards::SHELL | PATCH if !is_sandbox_enough => Reach::of(&call),
+            // No sandbox holds an MCP server.
+            name if name.starts_with(cards::MCP) && (level == Access::ReadOnly || !is_sandbox_enough) => {
+                Reach::Anything
+            }
+            _ => Reach::Nothing,
+        };
+        let Err(reason) = self.gate.check(&call, reach).await else { return json!({}) };
+        let denial = json!({ "hookEventName": EVENTS[0], "permissionDecision": "deny", "permissionDecisionReason": reason });
+        json!({ "hookSpecificOutput": denial })
+    }
+
+    /// Blocking is the one answer that replaces the output in every mode, so it is given only for a secret.
+    pub fn after(&self, mut output: Value) -> Value {
+        match self.redactor.json(&mut output) {
+            true => {
+                json!({ "decision": "block", "reason": output.as_str().map_or_else(|| output.to_string(), Into::into) })
+            }
+            false => json!({}),
+        }
+    }
+}

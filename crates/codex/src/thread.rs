@@ -1,0 +1,398 @@
+//! The turns of one open thread.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gangway_agent::{Access, Event, Host, Output, Position, Retry, Settings};
+use gangway_driver_kit::{
+    Bridge, CallIds, Ending, Fault, Gate, Outgoing, Program, Reply, RpcError, Thread, items, text,
+};
+use gangway_stores::mapping::codex::PATCH;
+use gangway_transcript::ToolCall;
+use serde_json::{Value, json};
+
+use crate::hooks::Hooks;
+use crate::settings::Configured;
+use crate::translate::{Translator, fault};
+use crate::{Client, cards, requests};
+
+const REVIEW: &str = "review";
+
+pub(crate) struct Parts {
+    pub program: Arc<Program>,
+    pub host: Host,
+    pub client: Client,
+    pub bridge: Bridge,
+    pub configured: Configured,
+    pub gate: Gate,
+    pub hooks: Hooks,
+}
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Idle,
+    Running(Turn),
+    /// Codex's turn is over, and the host's lasts until the person has judged the plan.
+    Reviewing,
+}
+
+#[derive(Default)]
+struct Turn {
+    /// A compaction's is not known until it has started.
+    id: Option<String>,
+    /// Only a turn with a response is a place to fork.
+    has_response: bool,
+    /// The prompt that began it, until Codex has taken that.
+    prompt: Option<String>,
+    /// Those that Codex has been sent and has not taken.
+    steers: Vec<Outgoing>,
+    earlier_commands: HashSet<String>,
+    is_stopping: bool,
+    retries: u32,
+}
+
+pub(crate) struct CodexThread {
+    parts: Parts,
+    position: Position,
+    state: State,
+    translator: Translator,
+    settings: Settings,
+    /// The level of the latest turn's sandbox.
+    sandbox: Access,
+    /// Prompts for the next turn.
+    waiting: Vec<Outgoing>,
+    /// How background commands ended between turns. Codex's model is not woken for that, so neither is the host.
+    late: Vec<Output>,
+    /// By item, of any thread in this process: the files of each patch, which its approval does not name.
+    patches: HashMap<String, String>,
+    needs_sign_in: bool,
+}
+
+impl CodexThread {
+    pub fn new(parts: Parts, position: Position) -> Self {
+        let (state, translator, settings, sandbox, waiting, late, patches, needs_sign_in) =
+            Default::default();
+        Self { parts, position, state, translator, settings, sandbox, waiting, late, patches, needs_sign_in }
+    }
+
+    async fn call(&self, method: &str, mut params: Value) -> Result<Value, Fault> {
+        params["threadId"] = self.position.thread_id.clone().into();
+        self.parts.client.call(method, params).await
+    }
+
+    /// All prompts but the last are stored without a turn, where nothing in them acts.
+    async fn begin_turn(&mut self, mut prompts: Vec<Outgoing>) -> Result<(), Fault> {
+        let Some(last) = prompts.pop() else { return Ok(()) };
+        if self.settings.policy.level() == Access::ReadOnly && !self.parts.hooks.are_active() {
+            let reason = "its settings turn hooks off, and a rule or an MCP server could act unasked";
+            return Err(Fault::Unguarded(self.settings.policy, reason.into()));
+        }
+        if !prompts.is_empty() {
+            self.call(
+                "thread/inject_items",
+                json!({ "items": prompts.iter().map(stored_item).collect::<Value>() }),
+            )
+            .await?;
+        }
+        let mut turn = Turn { earlier_commands: self.translator.background().clone(), ..Turn::default() };
+        if matches!(last.command(), Some(("compact", ""))) {
+            self.call("thread/compact/start", json!({})).await?;
+            prompts.push(last);
+        } else {
+            let mut params = self.parts.configured.turn(&self.settings);
+            (params["input"], params["clientUserMessageId"]) = (input(&last), last.id.clone().into());
+            turn.id = self.call("turn/start", params).await?["turn"]["id"].as_str().map(Into::into);
+            (turn.prompt, self.sandbox) = (Some(last.id), self.settings.policy.level());
+        }
+        self.state = State::Running(turn);
+        self.parts.host.show(prompts.into_iter().map(|prompt| Output::PromptTaken(prompt.id)));
+        Ok(())
+    }
+
+    async fn end_turn(&mut self, ended: &Value) -> Result<(), Ending> {
+        let State::Running(turn) = std::mem::take(&mut self.state) else { return Ok(()) };
+        let (host, (outputs, plan)) = (self.parts.host.clone(), self.translator.end_turn());
+        self.parts.client.stop_asking();
+        self.parts.gate.forget_approvals();
+        host.show(outputs);
+        if turn.has_response {
+            self.position.last_message = turn.id;
+        }
+        if turn.is_stopping {
+            self.end_commands(&turn.earlier_commands).await?;
+            host.show([Output::TurnEnd(None)]);
+            return Ok(());
+        }
+        self.waiting.splice(0..0, turn.steers);
+        let fault = (ended["status"] != "completed").then(|| fault(&ended["error"]));
+        self.needs_sign_in = fault.as_ref().is_some_and(Fault::is_about_sign_in);
+        match (fault.map(|fault| self.parts.program.failure(fault)), turn.prompt, plan) {
+            (Some(failure), Some(untaken), _) => {
+                host.emit(Event::Refused { prompt_ids: vec![untaken], failure });
+                host.show([Output::TurnEnd(None)]);
+            }
+            (None, _, Some(plan)) if self.waiting.is_empty() => {
+                self.state = State::Reviewing;
+                self.parts.client.later(REVIEW, requests::review(host, plan));
+                return Ok(());
+            }
+            (failure, untaken, plan) => {
+                host.show(untaken.map(Output::PromptTaken));
+                host.show(plan.map(|plan| Output::block(gangway_transcript::Block::Text(plan))));
+                host.show([Output::Moved(self.position.clone()), Output::TurnEnd(failure)]);
+            }
+        }
+        self.go_on().await
+    }
+
+    async fn go_on(&mut self) -> Result<(), Ending> {
+        let waiting = std::mem::take(&mut self.waiting);
+        Ok(self.begin_turn(waiting).await?)
+    }
+
+    /// An interrupt leaves commands running. Those of earlier turns, such as a server, are meant to.
+    async fn end_commands(&mut self, earlier: &HashSet<String>) -> Result<(), Fault> {
+        let running = self.call("thread/backgroundTerminals/list", json!({})).await?;
+        for command in items(&running["data"]).iter().filter(|it| !earlier.contains(text(&it["itemId"]))) {
+            self.translator.forget_command(text(&command["itemId"]));
+            self.call("thread/backgroundTerminals/terminate", json!({ "processId": command["processId"] }))
+                .await?;
+        }
+        self.parts.host.emit(Event::BackgroundTasks(self.translator.background().len()));
+        Ok(())
+    }
+
+    /// Returns what to show for it.
+    fn note_progress(&mut self, method: &str, params: &Value) -> Vec<Output> {
+        let State::Running(turn) = &mut self.state else { return Vec::new() };
+        let item = &params["item"];
+        turn.has_response |=
+            ["agentMessage", "commandExecution", "fileChange", "plan"].contains(&text(&item["type"]));
+        match method {
+            "item/completed" if item["type"] == "userMessage" => {
+                let id = text(&item["clientId"]);
+                turn.prompt.take_if(|prompt| prompt == id);
+                turn.steers.retain(|steer| steer.id != id);
+                self.parts.host.emit(Event::Persisted { thread_id: self.position.thread_id.clone() });
+                vec![Output::PromptTaken(id.into())]
+            }
+            "error" if params["willRetry"] == true => {
+                turn.retries += 1;
+                // It reads "Reconnecting... 1/5".
+                let most =
+                    text(&params["error"]["message"]).rsplit('/').next().and_then(|it| it.parse().ok());
+                let retry = Retry {
+                    attempt: turn.retries,
+                    max_retries: most.unwrap_or(turn.retries),
+                    delay_ms: 0.0,
+                    cause: self.parts.program.failure(fault(&params["error"])),
+                };
+                vec![Output::AbandonBlock, Output::Retry(retry)]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn before_call(&mut self, input: &Value, reply: Reply) {
+        let (call, is_host_tool) = cards::hooked(input);
+        let is_this_turn =
+            matches!(&self.state, State::Running(turn) if turn.id.as_deref() == input["turn_id"].as_str());
+        let has_item =
+            is_host_tool || [cards::SHELL, PATCH].contains(&&*call.name) || call.name.starts_with(cards::MCP);
+        if is_this_turn && has_item {
+            self.translator.note_hooked(call.clone());
+        }
+        self.parts.client.answer(reply, self.parts.hooks.clone().before(call, is_host_tool, self.sandbox));
+    }
+}
+
+#[async_trait]
+impl Thread for CodexThread {
+    async fn notified(&mut self, method: &str, params: Value) -> Result<bool, Ending> {
+        let item = &params["item"];
+        match method {
+            "item/started" if item["type"] == "fileChange" => {
+                let paths: Vec<_> =
+                    items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+                self.patches.insert(text(&item["id"]).into(), paths.join(", "));
+            }
+            "item/completed" => _ = self.patches.remove(text(&item["id"])),
+            _ => {}
+        }
+        // A subagent is a thread of its own.
+        if params["threadId"].as_str().is_some_and(|id| id != self.position.thread_id) {
+            return Ok(true);
+        }
+        match (method, &mut self.state) {
+            ("turn/completed", _) => return self.end_turn(&params["turn"]).await.map(|()| true),
+            ("turn/started", State::Running(turn)) => turn.id = params["turn"]["id"].as_str().map(Into::into),
+            // Codex starts turns by itself, as for a goal.
+            ("turn/started", state) => {
+                *state = State::Running(Turn {
+                    id: params["turn"]["id"].as_str().map(Into::into),
+                    ..Turn::default()
+                });
+            }
+            _ => {}
+        }
+        let (progress, tasks) = (self.note_progress(method, &params), self.translator.background().len());
+        let drawn = if method == "error" { Some(Vec::new()) } else { self.translator.feed(method, &params) };
+        let (host, is_known) = (&self.parts.host, drawn.is_some());
+        let outputs = progress.into_iter().chain(drawn.into_iter().flatten());
+        match self.state {
+            _ if method == "turn/started" => {
+                host.show([Output::TurnStart].into_iter().chain(self.late.drain(..)))
+            }
+            State::Running(_) => host.show(outputs),
+            // Only what ends a background command, or warns, matters later. A resumed thread repeats its last usage.
+            _ if self.translator.background().len() < tasks || method == "warning" => {
+                self.late.extend(outputs)
+            }
+            _ => {}
+        }
+        if self.translator.background().len() != tasks {
+            host.emit(Event::BackgroundTasks(self.translator.background().len()));
+        }
+        Ok(is_known)
+    }
+
+    async fn requested(&mut self, method: &str, mut params: Value, reply: Reply) {
+        let (client, gate, host) =
+            (self.parts.client.clone(), self.parts.gate.clone(), self.parts.host.clone());
+        let item_id = text(&params["itemId"]).to_owned();
+        match method {
+            "hook/PreToolUse" => self.before_call(&params, reply),
+            "hook/PostToolUse" => {
+                self.translator.note_hooked_output(text(&params["tool_use_id"]), &params["tool_response"]);
+                let _ = reply.send(self.parts.hooks.after(params["tool_response"].take()));
+            }
+            "item/commandExecution/requestApproval" => {
+                let call = match &params["networkApprovalContext"] {
+                    Value::Null => cards::command(&item_id, &params),
+                    network => cards::call(&CallIds::fresh(), "network", network.clone()),
+                };
+                client.answer(reply, requests::decide(gate, call, params));
+            }
+            "item/fileChange/requestApproval" => {
+                let arguments = self.patches.get(&item_id).cloned().unwrap_or_default().into();
+                let call = ToolCall { id: item_id, name: PATCH.into(), arguments, action: None };
+                client.answer(reply, requests::decide(gate, call, params));
+            }
+            "item/permissions/requestApproval" => client.answer(reply, requests::grant(gate, params)),
+            "item/tool/requestUserInput" => client.answer(reply, requests::ask(host, params)),
+            "mcpServer/elicitation/request" => {
+                let call = self.translator.open_call_with(&params["_meta"]["tool_params"]).cloned();
+                client.answer(reply, requests::elicit(gate, host, call, params));
+            }
+            _ => {}
+        }
+    }
+
+    async fn done(&mut self, _: &str, review: Result<Value, RpcError>) -> Result<(), Ending> {
+        let (State::Reviewing, Ok(review)) = (&self.state, review) else { return Ok(()) };
+        self.state = State::Idle;
+        if review["isApproved"] == true {
+            self.settings.policy = gangway_agent::Policy { plan: false, ..self.parts.host.policy().await };
+        }
+        match review["prompt"].as_str() {
+            Some(words) => {
+                let prompt = Outgoing {
+                    id: CallIds::fresh(),
+                    text: words.into(),
+                    images: Vec::new(),
+                    is_typed: false,
+                };
+                self.waiting.insert(0, prompt);
+            }
+            None => self.parts.host.show([Output::Moved(self.position.clone()), Output::TurnEnd(None)]),
+        }
+        self.go_on().await
+    }
+
+    async fn submit(&mut self, settings: Settings, prompts: Vec<Outgoing>) -> Result<(), Ending> {
+        self.settings = settings;
+        if self.is_working() {
+            for prompt in prompts {
+                self.steer(prompt).await?;
+            }
+            return Ok(());
+        }
+        // Codex reads the host's tools and its own sign-in as it starts. Ending it would end its commands too.
+        if !prompts.is_empty()
+            && self.translator.background().is_empty()
+            && (self.needs_sign_in || self.parts.bridge.tools().offer(&self.settings.tools))
+        {
+            return Err(Ending::Closed);
+        }
+        Ok(self.begin_turn(prompts).await?)
+    }
+
+    async fn steer(&mut self, prompt: Outgoing) -> Result<(), Ending> {
+        let params = match &self.state {
+            State::Idle => return Ok(self.begin_turn(vec![prompt]).await?),
+            State::Running(Turn { id: Some(id), .. })
+                if self.waiting.is_empty() && prompt.command().is_none() =>
+            {
+                Some(
+                    json!({ "expectedTurnId": id, "input": input(&prompt), "clientUserMessageId": prompt.id }),
+                )
+            }
+            _ => None,
+        };
+        // A turn that has just ended, or that only compacts, takes none.
+        let is_sent = match params {
+            Some(params) => self.call("turn/steer", params).await.is_ok(),
+            None => false,
+        };
+        match &mut self.state {
+            State::Running(turn) if is_sent => turn.steers.push(prompt),
+            _ => self.waiting.push(prompt),
+        }
+        Ok(())
+    }
+
+    async fn withdraw(&mut self, prompt_id: &str) -> bool {
+        if let State::Running(turn) = &mut self.state {
+            turn.steers.retain(|steer| steer.id != prompt_id);
+        }
+        self.waiting.extract_if(.., |prompt| prompt.id == prompt_id).count() > 0
+    }
+
+    async fn interrupt(&mut self) {
+        self.waiting.clear();
+        let State::Running(turn) = &mut self.state else { return self.state = State::Idle };
+        turn.is_stopping = true;
+        if let Some(id) = turn.id.clone() {
+            // It fails if the turn has just ended, which the next notification tells.
+            let _ = self.call("turn/interrupt", json!({ "turnId": id })).await;
+        }
+    }
+
+    fn is_working(&self) -> bool {
+        !matches!(self.state, State::Idle)
+    }
+
+    fn card_of_tool_call(&mut self, params: &Value) -> Option<String> {
+        params["_meta"]["callId"].as_str().map(Into::into)
+    }
+}
+
+fn image_urls(prompt: &Outgoing) -> impl Iterator<Item = String> {
+    prompt.images.iter().map(|image| format!("data:{};base64,{}", image.media_type, image.base64))
+}
+
+fn input(prompt: &Outgoing) -> Value {
+    let words = (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));
+    image_urls(prompt).map(|url| json!({ "type": "image", "url": url })).chain(words).collect()
+}
+
+fn stored_item(prompt: &Outgoing) -> Value {
+    let words = (!prompt.text.is_empty()).then(|| json!({ "type": "input_text", "text": prompt.text }));
+    let content: Value = image_urls(prompt)
+        .map(|url| json!({ "type": "input_image", "image_url": url }))
+        .chain(words)
+        .collect();
+    json!({ "type": "message", "role": "user", "content": content })
+}

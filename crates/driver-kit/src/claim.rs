@@ -1,0 +1,89 @@
+//! Who else is on a thread, for agents that accept a second writer without a word.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use uuid::Uuid;
+
+use crate::{Fault, Program, blocking};
+
+/// Tells every Gangway process that this one runs a thread.
+pub struct Claim {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Claim {
+    pub async fn take(program: &Program, thread_id: &str) -> Result<Self, Fault> {
+        if Self::is_taken(program, thread_id).await {
+            return Err(Fault::Busy);
+        }
+        let path = lock_file(program, thread_id);
+        let take = move || {
+            path.parent().map(std::fs::create_dir_all).transpose()?;
+            let lock = File::create(&path)?;
+            // It waits only for another process's look.
+            lock.lock_shared()?;
+            std::io::Result::Ok(Self { path, _lock: lock })
+        };
+        blocking(take).await.map_err(|error| Fault::CannotStart(format!("cannot write a lock file: {error}")))
+    }
+
+    /// By a Gangway, or by a terminal whose command line names the thread.
+    pub async fn is_taken(program: &Program, thread_id: &str) -> bool {
+        let path = lock_file(program, thread_id);
+        let resuming = program
+            .vendor
+            .resume
+            .map(|flag| [format!("\0{flag}\0{thread_id}\0"), format!("\0{flag}={thread_id}\0")]);
+        blocking(move || {
+            File::open(path).is_ok_and(|file| file.try_lock().is_err())
+                || resuming
+                    .is_some_and(|forms| command_lines().any(|line| forms.iter().any(|it| line.contains(it))))
+        })
+        .await
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // One that stays behind is not locked, and so claims nothing.
+        let _ = std::fs::remove_file(&self.path);
+    }
+}
+
+/// An agent chooses its ids, so none becomes part of a path.
+fn lock_file(program: &Program, thread_id: &str) -> PathBuf {
+    program.own_folder().join(format!("{}.lock", Uuid::new_v5(&Uuid::NAMESPACE_OID, thread_id.as_bytes())))
+}
+
+/// Empty on a system without `/proc`.
+fn command_lines() -> impl Iterator<Item = String> {
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes.filter_map(|process| std::fs::read_to_string(process.path().join("cmdline")).ok())
+}
+
+/// A thread's file as it was after the latest turn. A process does not read what another one adds to it.
+pub struct FileStamp {
+    path: PathBuf,
+    stamp: Option<(u64, SystemTime)>,
+}
+
+impl FileStamp {
+    pub async fn of(path: PathBuf) -> Self {
+        blocking(move || {
+            let stamp = path.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?)));
+            Self { path, stamp }
+        })
+        .await
+    }
+
+    pub fn exists(&self) -> bool {
+        self.stamp.is_some()
+    }
+
+    pub async fn has_changed(&self) -> bool {
+        Self::of(self.path.clone()).await.stamp != self.stamp
+    }
+}

@@ -1,0 +1,110 @@
+//! When DSH ran each provider. Most agents store no id of DSH's, so this tells which of their turns were DSH's own.
+
+use crate::StoredEvent;
+
+/// How long after its last event a turn that a crash ended may still have reached its agent.
+const CRASH_MARGIN_MS: i64 = 3 * 60_000;
+
+/// In the order of the log.
+#[derive(Debug, Clone, Default)]
+pub struct Runs {
+    turns: Vec<Run>,
+    route: String,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Run {
+    /// Empty for a turn that asked no model.
+    provider: String,
+    start: i64,
+    end: i64,
+    is_imported: bool,
+    /// How its latest prompt starts, for as long as the turn may have crashed and no stored prompt is known as its own.
+    stray_prompt: Option<String>,
+}
+
+impl Runs {
+    pub fn of(&self, provider: &str) -> Self {
+        let turns = self.turns.iter().filter(|run| run.provider == provider && !run.is_imported);
+        Self { turns: turns.cloned().collect(), route: String::new() }
+    }
+
+    pub fn cover(&self, time: i64) -> bool {
+        self.latest_before(time).is_some_and(|at| time <= self.turns[at].end)
+    }
+
+    /// Whether DSH sent the prompt that an agent stored at this time. Ask in the agent's order.
+    pub fn claim_prompt(&mut self, time: i64, text: &str) -> bool {
+        let Some(at) = self.latest_before(time) else { return false };
+        let run = &mut self.turns[at];
+        let is_stray = run.stray_prompt.take_if(|opening| text.starts_with(&**opening)).is_some();
+        time <= run.end || (is_stray && time <= run.end.saturating_add(CRASH_MARGIN_MS))
+    }
+
+    pub(crate) fn push(&mut self, event: &StoredEvent) {
+        match event.r#type.as_str() {
+            "turn/start" => self.turns.push(Run { start: event.time, ..Run::default() }),
+            "request/header" => self.route = event.provider.clone().unwrap_or_default(),
+            _ => {}
+        }
+        let Some(run) = self.turns.last_mut() else { return };
+        match event.r#type.as_str() {
+            "step/start" | "request/header" => run.provider.clone_from(&self.route),
+            "user/message" if event.opening.is_some() => run.stray_prompt.clone_from(&event.opening),
+            "turn/end" if event.ending.as_deref() != Some("interrupted") => run.stray_prompt = None,
+            "turn/start" | "turn/end" | "assistant/message" | "tool/result" => {}
+            // These may also come long after the turn.
+            _ => return,
+        }
+        run.is_imported |= event.is_imported();
+        run.end = run.end.max(event.time);
+    }
+
+    fn latest_before(&self, time: i64) -> Option<usize> {
+        self.turns.partition_point(|run| run.start <= time).checked_sub(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::{Outline, StoredEvent};
+
+    fn turn(provider: &str, start: i64, end: Option<(&str, i64)>) -> Vec<Value> {
+        let prompt = json!({ "id": "m", "source": { "kind": "user" }, "content": [{ "type": "text", "text": "Go on" }] });
+        let header = json!({ "header": { "config": { "provider": provider } } });
+        let events = [
+            ("turn/start", json!({})),
+            ("step/start", json!({})),
+            ("user/message", prompt),
+            ("request/header", header),
+        ];
+        let end = end.map(|(kind, time)| json!({ "type": "turn/end", "time": time, "data": { "reason": { "kind": kind } } }));
+        events
+            .into_iter()
+            .map(|(kind, data)| json!({ "type": kind, "time": start, "data": data }))
+            .chain(end)
+            .collect()
+    }
+
+    fn runs(turns: &[Vec<Value>]) -> super::Runs {
+        turns.concat().iter().map(StoredEvent::of).collect::<Outline>().runs.of("acme")
+    }
+
+    #[test]
+    fn a_prompt_is_dshs_only_while_dsh_ran_that_very_agent() {
+        let mut runs =
+            runs(&[turn("acme", 10, Some(("aborted", 20))), turn("other", 30, Some(("completed", 40)))]);
+        assert_eq!([5, 15, 25, 35].map(|time| runs.claim_prompt(time, "Go on")), [false, true, false, false]);
+    }
+
+    #[test]
+    fn a_crashed_turn_claims_its_own_prompt_once() {
+        for end in [None, Some(("interrupted", 10))] {
+            let mut runs = runs(&[turn("acme", 10, end)]);
+            let prompts = [(500, "Other"), (900, "Go on"), (950, "Go on")];
+            assert_eq!(prompts.map(|(time, text)| runs.claim_prompt(time, text)), [false, true, false]);
+        }
+    }
+}

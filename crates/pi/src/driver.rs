@@ -1,0 +1,82 @@
+//! pi as an installed agent.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use gangway_agent::{
+    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, TerminalCommand,
+};
+use gangway_driver_kit::{Claim, Fault, Kind, Program, Vendor, query};
+
+use crate::{launch, models};
+
+pub const KIND: Kind = Kind {
+    info: &INFO,
+    driver: |setup| Arc::new(Pi(Arc::new(Program { info: &INFO, vendor: &VENDOR, setup }))),
+};
+
+pub(crate) const INFO: AgentInfo = AgentInfo {
+    id: "pi-cli",
+    source: "pi",
+    name: "pi",
+    description: "A minimal coding agent, with your own providers, settings and extensions.",
+    code_prefix: "PI",
+    forking: Forking::AtPositions,
+};
+
+const VENDOR: Vendor = Vendor {
+    tested: Some("1.10.0"),
+    install: "Run `npm install -g @earendil-works/pi-coding-agent@latest`, with Node 22.19 or later.",
+    sign_in: "Run `pi` in a terminal, and send `/login`.",
+    resume: Some("--session"),
+    homes: &["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR"],
+};
+
+struct Pi(Arc<Program>);
+
+impl Pi {
+    async fn list(&self) -> Result<Vec<Model>, Fault> {
+        let mut command = self.0.command(&self.0.setup.folder).await?;
+        command.args(launch::RPC).args(["--no-session", "--no-mcp"]);
+        query(&self.0, command, models::list).await
+    }
+}
+
+#[async_trait]
+impl Driver for Pi {
+    fn info(&self) -> &'static AgentInfo {
+        self.0.info
+    }
+
+    fn idle_limits(&self) -> IdleLimits {
+        self.0.setup.idle_limits
+    }
+
+    async fn is_installed(&self) -> bool {
+        self.0.is_installed().await
+    }
+
+    async fn models(&self) -> Result<Vec<Model>, Failure> {
+        self.list().await.map_err(|fault| self.0.failure(fault))
+    }
+
+    async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {
+        launch::run(self.0.clone(), opening, host, commands).await
+    }
+
+    async fn has_thread(&self, thread_id: &str) -> bool {
+        launch::session_file(thread_id).await.is_ok()
+    }
+
+    async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure> {
+        Ok(Claim::is_taken(&self.0, thread_id).await)
+    }
+
+    fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
+        self.0.terminal_command(thread_id)
+    }
+
+    async fn checks(&self) -> Vec<Check> {
+        self.0.checks(async { self.list().await.map(drop) }).await
+    }
+}

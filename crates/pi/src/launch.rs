@@ -1,0 +1,103 @@
+//! Starts pi with Gangway's extension, on the right session.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gangway_agent::{Commands, Event, Failure, Host, Opening, Position, Start};
+use gangway_driver_kit::{
+    Claim, Fault, FileStamp, Gate, Inbox, Launch, Program, blocking, drive, items, text,
+};
+use gangway_stores::find_thread;
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use crate::Client;
+use crate::driver::INFO;
+use crate::models::Choice;
+use crate::protocol::{EXTENSION, order};
+use crate::requests::Responder;
+use crate::thread::{Parts, PiThread};
+use crate::translate::HOST_TOOL;
+
+pub(crate) const RPC: [&str; 2] = ["--mode", "rpc"];
+
+pub(crate) async fn run(
+    program: Arc<Program>,
+    opening: Opening,
+    host: Host,
+    commands: Commands,
+) -> Result<(), Failure> {
+    let (command, claim) = prepare(&program, &opening).await.map_err(|fault| program.failure(fault))?;
+    let launch = Launch { command, inbox: Inbox::default(), tools: Arc::default() };
+    host.emit(Event::Secrets(program.redactor([])));
+    drive(&program.clone(), launch, host.clone(), commands, |client, inbox| async move {
+        Ok((open(program, opening, host, client, claim).await?, inbox))
+    })
+    .await
+}
+
+/// Given a path that is missing, pi would start an empty session without a word.
+pub(crate) async fn session_file(thread_id: &str) -> Result<PathBuf, Fault> {
+    let id = thread_id.to_owned();
+    let found = blocking(move || find_thread(INFO.source, &id)).await;
+    found.map(|thread| thread.path).ok_or_else(|| Fault::Resume("its session file is gone".into()))
+}
+
+async fn prepare(program: &Program, opening: &Opening) -> Result<(Command, Option<Claim>), Fault> {
+    let mut command = program.command(&opening.cwd).await?;
+    command.args(RPC).arg("-e").arg(program.provide("extension.mjs", include_str!("extension.mjs")).await?);
+    if let Start::Resume(from) | Start::Fork { parent: from, .. } = &opening.start {
+        command.arg("--session").arg(session_file(&from.thread_id).await?);
+    }
+    match &opening.start {
+        Start::Resume(position) => Ok((command, Some(Claim::take(program, &position.thread_id).await?))),
+        _ => Ok((command, None)),
+    }
+}
+
+async fn open(
+    program: Arc<Program>,
+    opening: Opening,
+    host: Host,
+    client: Client,
+    claim: Option<Claim>,
+) -> Result<PiThread, Fault> {
+    let commands = client.call("get_commands", json!({})).await?;
+    if !items(&commands["commands"]).iter().any(|it| it["name"] == EXTENSION && it["source"] == "extension") {
+        return Err(Fault::CannotStart("it did not load the extension that guards its tools".into()));
+    }
+    if let Start::Fork { parent, .. } = &opening.start {
+        order(&client, json!({ "forkAt": parent.last_message })).await?;
+    }
+    let tool = |it: &gangway_agent::HostTool| json!({ "name": format!("{HOST_TOOL}{}", it.name), "description": it.description, "parameters": it.parameters });
+    order(&client, json!({ "tools": opening.tools.iter().map(tool).collect::<Value>() })).await?;
+
+    let state = client.call("get_state", json!({})).await?;
+    let thread_id = text(&state["sessionId"]).to_owned();
+    let last_message = match &opening.start {
+        Start::New => None,
+        Start::Resume(own) if own.thread_id == thread_id => own.last_message.clone(),
+        Start::Fork { parent, .. } if parent.thread_id != thread_id => parent.last_message.clone(),
+        Start::Resume(_) => return Err(Fault::Resume("it opened another session".into())),
+        Start::Fork { .. } => return Err(Fault::Resume("it could not fork the session".into())),
+    };
+    let claim = match claim {
+        Some(claim) => claim,
+        None => Claim::take(&program, &thread_id).await?,
+    };
+    let (position, file) =
+        (Position { thread_id, last_message }, FileStamp::of(text(&state["sessionFile"]).into()).await);
+    host.emit(Event::Opened { position: position.clone(), held: Vec::new() });
+    if file.exists() {
+        host.emit(Event::Persisted { thread_id: position.thread_id.clone() });
+    }
+    let is_default =
+        opening.start == Start::New || program.setup.arguments.iter().any(|it| it.starts_with("--model"));
+    let responder = Responder {
+        host: host.clone(),
+        gate: Gate::new(host.clone(), opening.cwd, &[]),
+        redactor: program.redactor([]),
+    };
+    let parts = Parts { program, host, client, responder, tools: opening.tools, _claim: claim };
+    Ok(PiThread::new(parts, position, file, Choice::new(&state, is_default)))
+}

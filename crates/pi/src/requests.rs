@@ -1,0 +1,68 @@
+//! Answers Gangway's extension, and puts the dialogs of other extensions to the person.
+
+use std::sync::Arc;
+
+use gangway_agent::Host;
+use gangway_driver_kit::host_tools::call_result;
+use gangway_driver_kit::{CallIds, Gate, Reach, items, text};
+use gangway_transcript::{Question, Redactor, ToolCall};
+use serde_json::{Value, json};
+
+/// Beside those whose action says so.
+const HARMLESS: [&str; 2] = ["ls", "tool_search"];
+const YES: &str = "Yes";
+
+#[derive(Clone)]
+pub(crate) struct Responder {
+    pub host: Host,
+    pub gate: Gate,
+    pub redactor: Arc<Redactor>,
+}
+
+impl Responder {
+    /// `call` is the one that the request is about.
+    pub async fn answer_own(self, mut request: Value, call: ToolCall, is_host_tool: bool) -> Value {
+        let answer = match text(&request["op"]) {
+            "check" => {
+                let reach = match (call.name.as_str(), call.arguments["path"].as_str()) {
+                    _ if is_host_tool => Reach::HostTool,
+                    (name, _) if HARMLESS.contains(&name) => Reach::Nothing,
+                    ("edit", Some(path)) => Reach::Files(vec![path.into()]),
+                    _ => Reach::of(&call),
+                };
+                let verdict = self.gate.check(&call, reach).await;
+                json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err() })
+            }
+            "run" => call_result(self.host.run_tool(Some(call.id), call.name, call.arguments).await),
+            _ => match self.redactor.json(&mut request["result"]) {
+                true => request,
+                false => json!({}),
+            },
+        };
+        json!({ "value": answer.to_string() })
+    }
+
+    pub async fn answer_dialog(self, dialog: Value) -> Value {
+        let is_confirmation = dialog["method"] == "confirm";
+        let labels: Vec<_> = if is_confirmation {
+            vec![YES, "No"]
+        } else {
+            items(&dialog["options"]).iter().map(text).collect()
+        };
+        let words =
+            [&dialog["title"], &dialog["message"], &dialog["prefill"]].into_iter().filter_map(Value::as_str);
+        let question = Question {
+            text: words.collect::<Vec<_>>().join("\n\n"),
+            header: "pi extension".into(),
+            multi_select: false,
+            options: labels.iter().map(|label| ((*label).into(), String::new())).collect(),
+        };
+        let answer =
+            self.host.ask(CallIds::fresh(), vec![question]).await.and_then(|mut answers| answers.pop());
+        match answer.and_then(|mut answer| answer.custom.or(answer.selected.pop())) {
+            Some(words) if is_confirmation => json!({ "confirmed": words == YES }),
+            Some(words) if labels.is_empty() || labels.contains(&&*words) => json!({ "value": words }),
+            _ => json!({ "cancelled": true }),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+import { conform } from './conformance.mjs'
+
+conform('gemini')
