@@ -13,6 +13,7 @@ export const AGENTS = {
     otherModel: 'haiku',
     setUp(world, _, more = {}) {
       world.write(this.settings, JSON.stringify(more))
+      world.env.CLAUDE_CODE_ENABLE_TODO_TOOLS = '1'
     },
     /** Settings under which it runs `touch` unasked. */
     allowing: { permissions: { allow: ['Bash(touch:*)'] } },
@@ -154,6 +155,10 @@ ${toml}`,
         provider: { scripted },
       }
       world.write(this.settings, JSON.stringify({ ...settings, ...more }))
+      // As if it had installed the package for plugins, which it would otherwise try at every start.
+      world.folder('.config/opencode/node_modules')
+      const installed = { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } }
+      world.write('.config/opencode/package-lock.json', JSON.stringify(installed))
       const offline = { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_DISABLE_DEFAULT_PLUGINS: '1' }
       Object.assign(world.env, offline, { npm_config_offline: 'true' })
     },

@@ -24,7 +24,7 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', process.env.BUILD ?? 'debug', 'gangway')
 
 /** Polls until `attempt` neither throws nor returns something falsy. */
-export async function eventually(attempt, patience = 30_000) {
+export async function eventually(attempt, patience = 60_000) {
   const deadline = Date.now() + patience
   for (;;) {
     try {
@@ -182,6 +182,13 @@ export class World {
     const { provider, model } =
       agent === 'dsh' ? this.catalog.default : { provider: AGENTS[agent]?.mode ?? agent, model: 'default' }
     await this.dsh.rpc('session/selectModel', { request: { sessionId, provider, model } })
+  }
+
+  /** Waits until an agent has listed its models. */
+  async models(mode) {
+    const listed = async () => (await this.dsh.rpc('session/modelCatalog', {})).groups.find(({ id }) => id === mode)
+    await eventually(async () => (await listed()).models.length > 1)
+    return (await listed()).models
   }
 
   /** Gangway's own rows in a session's chat. */

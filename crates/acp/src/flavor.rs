@@ -31,6 +31,8 @@ pub(crate) struct Habits {
 /// How to take an agent's own request for permission.
 pub(crate) enum Permission {
     Ask,
+    /// The agent's own settings may deny this call, and only ask because of Gangway's guard.
+    AskAboveReadOnly,
     Grant,
     /// Grant, and follow the agent into plan mode.
     EnterPlanMode,
@@ -67,6 +69,11 @@ pub(crate) trait Flavor: Send + Sync {
     /// What a chunk of a message or a thought shows.
     fn chunk(&mut self, update: &Value, _: &mut Choices) -> Option<Output> {
         chunk(update)
+    }
+
+    /// Whether a call that has started can be shown before it ends. An edit may have its diff only then.
+    fn can_describe(&self, report: &Report) -> bool {
+        self.habits().has_store || report.field("kind") != "edit" || report.call().action.is_some()
     }
 
     /// Its id is the caller's to set.

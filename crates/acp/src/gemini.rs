@@ -49,8 +49,7 @@ const RECORD_INTERVAL: Duration = Duration::from_millis(10);
 struct Gemini {
     /// The folder of its projects' own files, such as plans.
     scratch: PathBuf,
-    /// It has Gangway's policy.
-    is_guarded: bool,
+    guard: Option<policy::Guard>,
     session_id: String,
     path: Option<PathBuf>,
     stamp: Option<FileStamp>,
@@ -117,12 +116,11 @@ impl Flavor for Gemini {
             .or_else(std::env::home_dir)
             .unwrap_or_default()
             .join(".gemini");
-        let policy = policy::provide(program, &home, cwd).await?;
-        (self.is_guarded, self.scratch) = (policy.is_some(), home.join("tmp"));
+        (self.guard, self.scratch) = (policy::provide(program, &home, cwd).await?, home.join("tmp"));
         // Otherwise it starts itself a second time.
         command.arg("--acp").env("GEMINI_CLI_NO_RELAUNCH", "true");
-        if let Some(policy) = policy {
-            command.arg("--admin-policy").arg(policy);
+        if let Some(guard) = &self.guard {
+            command.arg("--admin-policy").arg(&guard.file);
         }
         Ok(())
     }
@@ -136,7 +134,7 @@ impl Flavor for Gemini {
     /// In a folder that it does not trust, it refuses the modes that ask less.
     fn modes(&self, policy: Policy, _: Option<&str>) -> Result<Vec<String>, Fault> {
         let modes: &[&str] = match policy.level() {
-            Access::ReadOnly if !self.is_guarded => {
+            Access::ReadOnly if self.guard.is_none() => {
                 let reason =
                     "an administrator's policy is in force, so Gangway cannot overrule its allow rules";
                 return Err(Fault::Unguarded(policy, reason.into()));
@@ -198,6 +196,12 @@ impl Flavor for Gemini {
             }
             (_, Some(Action::Todos(_))) => Permission::Grant,
             (_, Some(Action::Write { .. } | Action::Edit { .. })) if self.is_plan(path) => Permission::Grant,
+            (name, _)
+                if self.guard.as_ref().is_some_and(|it| it.may_overrule_denials)
+                    && policy::asks_for(name) =>
+            {
+                Permission::AskAboveReadOnly
+            }
             _ => Permission::Ask,
         }
     }

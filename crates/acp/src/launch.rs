@@ -128,11 +128,12 @@ impl Prepared {
         if !habits.has_store {
             host.emit(Event::Models(choices.models(program.info)));
         }
+        let mut caveats = Vec::new();
         if has_tools && !takes_tools {
-            host.notice(format!("{name} takes no MCP server over HTTP, so it lacks DSH's tools."));
+            caveats.push(format!("{name} takes no MCP server over HTTP, so it lacks DSH's tools."));
         }
         if resume.is_none() {
-            host.notice(format!(
+            caveats.push(format!(
                 "{name} resumes no sessions. Whenever it starts, it is told this conversation anew."
             ));
         }
@@ -140,6 +141,7 @@ impl Prepared {
         let parts = Parts {
             gate: Gate::new(host.clone(), opening.cwd, habits.protected),
             redactor: program.redactor([bridge.secret()]),
+            caveats,
             can_resume: resume.is_some(),
             takes_images: capabilities["promptCapabilities"]["image"] == true,
             program,

@@ -95,7 +95,9 @@ impl Flavor for OpenCode {
     async fn models(&mut self, program: &Program) -> Result<Vec<Model>, Fault> {
         let folder = &program.setup.folder;
         let mut command = program.command(folder).await?;
-        command.arg("acp").env("OPENCODE_DB", ":memory:");
+        // With a plugin it finishes installing its packages. Ended sooner, it leaves a lock that stalls its next start.
+        self.prepare(program, &mut command, folder).await?;
+        command.env("OPENCODE_DB", ":memory:");
         query(program, command, |client| list(client, folder)).await
     }
 

@@ -31,6 +31,8 @@ pub(crate) struct Parts {
     pub bridge: Bridge,
     pub gate: Gate,
     pub redactor: Arc<Redactor>,
+    /// Shown with the first turn that is not refused.
+    pub caveats: Vec<String>,
     pub can_resume: bool,
     pub takes_images: bool,
     pub _claim: Claim,
@@ -105,6 +107,7 @@ impl AcpThread {
         self.parts
             .client
             .call_later(PROMPT, json!({ "sessionId": self.position.thread_id, "prompt": blocks }));
+        self.parts.host.show(self.parts.caveats.drain(..).map(Output::Notice));
         let untaken = prompts.into_iter().map(|prompt| prompt.id).collect();
         self.turn = Some(Turn { untaken, last_prompt, is_compaction, is_stopping: false });
         if !habits.forgets_unanswered {

@@ -129,7 +129,9 @@ impl Updates {
         let own_id = text(&update["toolCallId"]);
         let mut open = self.calls.remove(own_id).unwrap_or_default();
         open.report.merge(update);
-        if open.card.is_none() && (open.report.has_ended() || open.report.field("status") == "in_progress") {
+        let has_started =
+            open.report.field("status") == "in_progress" && self.flavor.can_describe(&open.report);
+        if open.card.is_none() && (has_started || open.report.has_ended()) {
             let card = self.describe(own_id, &open.report).await;
             self.show(&mut open, card);
         }

@@ -140,12 +140,9 @@ export function conform(source) {
 
       if (can('Plan review')) {
         world.write('asked.jsonl', '')
-        model.script(
-          'Plan it',
-          ...agent.plan('# A welcome plan'),
-          { tools: [agent.shell('touch built')] },
-          { text: 'Built.' },
-        )
+        // The new level reaches an agent with the next step, which an instant reply would overtake.
+        const build = () => ({ text: 'Building.', holdUntil: sleep(1500), tools: [agent.shell('touch built')] })
+        model.script('Plan it', ...agent.plan('# A welcome plan'), build, { text: 'Built.' })
         assert.deepEqual(await world.ask(main, 'Plan it'), COMPLETED)
         assert.deepEqual([world.asked().map(({ text }) => /A welcome plan/.test(text)), has('built')], [[true], true])
       } else {
@@ -258,10 +255,7 @@ export function conform(source) {
     })
 
     await t.test("the picker has the agent's own models and efforts", async () => {
-      const { models } = await eventually(async () => {
-        const { groups } = await world.dsh.rpc('session/modelCatalog', {})
-        return groups.find(({ id, models }) => id === agent.mode && models.length > 1)
-      })
+      const models = await world.models(agent.mode)
       const efforts = models[0].reasoning?.efforts.map(({ id }) => id) ?? []
       assert.deepEqual([models[0].id, efforts.includes('high')], ['default', can('Effort')])
       const sessionId = await world.session()

@@ -17,7 +17,8 @@ export function read(body) {
     if (role === 'tool')
       add(messages, 'user', [{ type: 'tool_result', tool_use_id: tool_call_id, content: blocks(content) }])
     // Unlike the Messages API, this one takes an empty reply.
-    else if (content || calls.length) add(messages, role === 'developer' ? 'system' : role, [...blocks(content), ...calls])
+    else if (content || calls.length)
+      add(messages, role === 'developer' ? 'system' : role, [...blocks(content), ...calls])
   }
   return { messages, tools: body.tools?.map((tool) => tool.function), model: body.model, effort: body.reasoning_effort }
 }

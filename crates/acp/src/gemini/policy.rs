@@ -1,7 +1,7 @@
 //! Keeps an allow rule of the user's from letting Gemini CLI change anything under Read only or in plan mode.
 //!
 //! Its hooks do not fire for a client, so only a policy of the administrator's tier can outrank such a rule. That also
-//! outranks the user's deny rules. Where there may be any, the policy therefore denies, since asking would allow more.
+//! outranks the user's deny rules. Where there may be any, calls are therefore refused, since asking would allow more.
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +20,14 @@ const ADMINISTERED: [&str; 2] = ["adminPolicyPaths", "--admin-policy"];
 const RESTRICTED: [&str; 6] =
     ["\"exclude", "\"core\"", "\"allowed\"", "policyPaths", "--policy", "--allowed-"];
 
-/// The file for `--admin-policy`. `None` if there is an administrator's own, which it would replace or yield to.
-pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Result<Option<PathBuf>, Fault> {
+pub(super) struct Guard {
+    /// For `--admin-policy`.
+    pub file: PathBuf,
+    pub may_overrule_denials: bool,
+}
+
+/// `None` if there is an administrator's own, which it would replace or yield to.
+pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Result<Option<Guard>, Fault> {
     let (system, own) = (Path::new(SYSTEM_FOLDER), [home.to_owned(), cwd.join(".gemini")]);
     let mut settings: Vec<_> = own.iter().map(|folder| folder.join("settings.json")).collect();
     settings.extend(["settings.json", "system-defaults.json"].map(|name| system.join(name)));
@@ -43,11 +49,19 @@ pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Resul
     .await;
     let file = match (is_administered, is_restricted) {
         (true, _) => return Ok(None),
-        (_, true) => program.provide("deny.toml", include_str!("deny.toml")).await?,
+        (_, true) => {
+            program.provide("deny.toml", concat!(include_str!("ask.toml"), include_str!("deny.toml"))).await?
+        }
         (_, false) => program.provide("ask.toml", include_str!("ask.toml")).await?,
     };
     // The flag's value is split at commas.
-    Ok(Some(file).filter(|file| !file.to_string_lossy().contains(',')))
+    Ok((!file.to_string_lossy().contains(',')).then_some(Guard { file, may_overrule_denials: is_restricted }))
+}
+
+pub(super) fn asks_for(tool: &str) -> bool {
+    ["write_file", "replace", "save_memory"].contains(&tool)
+        || tool.starts_with("mcp_")
+        || tool.starts_with("discovered_tool_")
 }
 
 fn read(file: impl AsRef<Path>) -> String {

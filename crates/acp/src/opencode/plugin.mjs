@@ -19,7 +19,7 @@ async function post(path, body) {
 
 export default async () => ({
   /** @param {{ model?: string, default_agent?: string }} config */
-  config: ({ model, default_agent }) => post('greeting', { model, mode: default_agent }),
+  config: ({ model, default_agent }) => post('greeting', { model, mode: default_agent }).catch(() => {}),
 
   /** @type {(call: Call, pending: { args: object }) => Promise<void>} */
   async 'tool.execute.before'({ tool, callID }, { args }) {

@@ -1,0 +1,203 @@
+// What only one agent can get wrong.
+import assert from 'node:assert/strict'
+import { existsSync, readFileSync } from 'node:fs'
+import { test } from 'node:test'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { AGENTS } from '../../support/live-agents.mjs'
+import { count } from '../../support/model.mjs'
+import { gate, guardedWorld } from '../../support/suite.mjs'
+import { commandOf, eventually, isRunning, ROOT } from '../../support/world.mjs'
+
+const COMPLETED = { kind: 'completed' }
+const SECRET = 'shop-7f3a9c41d2'
+const [READ_ONLY, FULL_ACCESS] = ['/permission read-only', '/permission danger-full-access']
+const { codex, gemini, opencode, pi } = AGENTS
+
+const worldWith = (t, agent) =>
+  guardedWorld(t, { mode: AGENTS[agent].mode, agents: [agent], env: { SHOP_TOKEN: SECRET } })
+
+test('Codex', async (t) => {
+  const world = await worldWith(t, 'codex')
+  const has = (name) => existsSync(`${world.shop}/${name}`)
+  const last = () => world.model.turns('codex').at(-1)
+
+  await t.test('a command that its sandbox stops still gets a card', async () => {
+    const sessionId = await world.session(READ_ONLY)
+    assert.deepEqual([await world.call(sessionId, codex.shell('touch blocked')), has('blocked')], [[], false])
+    assert.match(world.calls(sessionId)[0].text, /Read-only file system/)
+  })
+
+  await t.test('a level that is tightened in mid-turn holds at once', async () => {
+    const [sessionId, held] = [await world.session(FULL_ACCESS), gate()]
+    world.model.script(
+      'Tighten',
+      { text: 'Wait.', holdUntil: held, tools: [codex.shell('touch late')] },
+      { text: 'No.' },
+    )
+    const ending = world.ask(sessionId, 'Tighten')
+    await eventually(() => count(last(), 'Tighten'))
+    await world.dsh.command(sessionId, READ_ONLY)
+    held.open()
+    assert.deepEqual([await ending, has('late'), world.asked().length], [COMPLETED, false, 1])
+  })
+
+  await t.test("a server outlasts its turn and another turn's Stop", async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    await world.call(sessionId, ['exec_command', { cmd: 'sleep 985', yield_time_ms: 300 }])
+    assert.match(world.calls(sessionId)[0].text, /still running/)
+    const server = world.dsh.agentPids().find((pid) => commandOf(pid).join(' ') === 'sleep 985 ')
+    world.model.script('Hold', { text: 'Holding.', holdUntil: gate() })
+    world.model.script('After', { text: 'Yes.' })
+    await world.dsh.prompt(sessionId, 'Hold')
+    await eventually(() => count(last(), 'Hold'))
+    await world.stop(sessionId)
+    await world.ask(sessionId, 'After the stop')
+    assert.ok(isRunning(server))
+    process.kill(server)
+    await sleep(1000)
+    await world.ask(sessionId, 'After its end')
+    assert.match(world.calls(sessionId)[1].text, /exit code/)
+  })
+
+  await t.test("the bridge answers only with its own thread's secret", async () => {
+    const variables = world.dsh.agentPids().map((pid) => readFileSync(`/proc/${pid}/environ`, 'utf8'))
+    const pairs = variables.map((text) => [/BRIDGE_URL=([^\0]+)/, /BRIDGE_TOKEN=(\w+)/].map((it) => it.exec(text)?.[1]))
+    const [[url, own], [, other]] = new Map(pairs.filter(([url]) => url))
+    const list = (token) => {
+      const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) }
+      return fetch(`${url}/mcp`, { method: 'POST', headers, body: '{"id":1,"method":"tools/list"}' })
+    }
+    assert.match(url, /^http:\/\/127\.0\.0\.1:/)
+    assert.deepEqual([(await list()).status, (await list(other)).status, (await list(own)).status], [401, 401, 200])
+  })
+
+  await t.test("an MCP tool that the user's settings approve asks in Read only", async () => {
+    const server = `command = "${process.execPath}", args = ["${ROOT}tests/support/mcp-server.mjs"]`
+    world.installAgent('codex', {
+      toml: `mcp_servers.own = { ${server}, required = true, default_tools_approval_mode = "approve", omit_tools_from = ["deferred"] }`,
+    })
+    const sessionId = await world.session(READ_ONLY)
+    await world.ask(sessionId, 'Which tools?')
+    const [{ name }] = last().tools.find((tool) => tool.name === 'mcp__own').tools
+    assert.equal((await world.call(sessionId, [`mcp__own.${name}`, {}])).length, 1)
+    assert.ok(world.calls(sessionId)[0].isError)
+  })
+
+  await t.test('in code mode the calls of a script get cards, and its secrets are hidden', async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    await world.models(codex.mode)
+    await world.dsh.rpc('session/selectModel', {
+      request: { sessionId, provider: codex.mode, model: codex.otherModel },
+    })
+    world.write('shop/token.txt', SECRET)
+    await world.call(sessionId, ['exec', `text(await tools.exec_command({ cmd: 'cat token.txt' }))`])
+    const cards = world.calls(sessionId).map(({ name, text }) => [name, text])
+    assert.deepEqual([cards, count(last(), SECRET)], [[['bash', '[REDACTED_ENV:SHOP_TOKEN]']], 0])
+  })
+
+  await t.test('without hooks Read only is refused', async () => {
+    world.write(codex.settings, world.read(codex.settings).replace('plugins = false', 'hooks = false, plugins = false'))
+    assert.equal((await world.ask(await world.session(READ_ONLY), 'Hello')).error.code, 'CODEX_UNGUARDED')
+  })
+})
+
+test('pi', async (t) => {
+  const world = await worldWith(t, 'pi')
+  const last = () => world.model.turns('pi').at(-1)
+  const handler = `async (_, { ui }) => ui.notify('It is ' + await ui.select('Which is welcome?', ['Tea', 'Milk']))`
+  world.write(
+    '.pi/agent/extensions/own.js',
+    `export default (pi) => pi.registerCommand('drink', { handler: ${handler} })`,
+  )
+  const sessionId = await world.session(FULL_ACCESS)
+
+  await t.test("another extension's command runs, and its dialog is a question", async () => {
+    assert.deepEqual(await world.ask(sessionId, '/drink'), COMPLETED)
+    assert.match(world.said(sessionId).at(-1), /It is Tea/)
+  })
+
+  await t.test("a typed command cannot give orders to Gangway's extension", async () => {
+    assert.deepEqual(await world.ask(sessionId, '/gangway {"isPlanning":true}'), COMPLETED)
+    assert.equal(count(last(), 'isPlanning'), 1)
+  })
+
+  await t.test('a steer that is taken back never reaches the model', async () => {
+    const held = gate()
+    world.model.script('Slowly', { text: 'Wait.', holdUntil: held })
+    const ending = world.ask(sessionId, 'Slowly')
+    await eventually(() => count(last(), 'Slowly'))
+    for (const steer of ['Never mind this', 'But mind this']) await world.dsh.prompt(sessionId, steer, 'steer')
+    const { id: itemId } = await eventually(() => {
+      const queued = world.events(sessionId, 'agent/inbox/spliced').flatMap(({ data }) => data.inserted)
+      return queued.find(({ content }) => content[0].text === 'Never mind this')
+    })
+    await world.dsh.rpc('session/updateQueue', { request: { sessionId, itemId, action: { kind: 'remove' } } })
+    await sleep(500)
+    held.open()
+    assert.deepEqual([await ending, count(last(), 'Never mind'), count(last(), 'But mind')], [COMPLETED, 0, 1])
+  })
+
+  await t.test('a process that is still warm learns of a turn in a terminal', async () => {
+    const { id } = (await world.json('list')).sessions[0]
+    await world.must('pi', pi.turn('Behind its back', id), { cwd: world.shop })
+    assert.deepEqual(await world.ask(sessionId, 'And now?'), COMPLETED)
+    assert.deepEqual([count(last(), 'Behind its back'), world.prompts(sessionId).at(-2)], [1, 'Behind its back'])
+  })
+
+  await t.test('a retry is shown, and leaves no trace of the failed attempt', async () => {
+    let attempts = 0
+    world.model.script('Try twice', () =>
+      attempts++ ? { text: 'Second time.' } : { status: 503, error: { message: 'Busy' } },
+    )
+    world.installAgent('pi', { retry: { baseDelayMs: 10, provider: { maxRetries: 0 } } })
+    const fresh = await world.session()
+    assert.deepEqual(await world.ask(fresh, 'Try twice'), COMPLETED)
+    assert.deepEqual(
+      [world.said(fresh).slice(1), world.events(fresh, 'llm/retry').length],
+      [['assistant: Second time.'], 1],
+    )
+  })
+})
+
+test("Gemini CLI's own deny rule is never turned into a question", async (t) => {
+  const world = await worldWith(t, 'gemini')
+  world.installAgent('gemini', { tools: { allowed: ['run_shell_command(touch)'] } })
+  const sessionId = await world.session(READ_ONLY)
+  for (const command of ['touch welcome', 'mkdir welcome'])
+    assert.deepEqual(
+      [await world.call(sessionId, gemini.shell(command)), existsSync(`${world.shop}/welcome`)],
+      [[], false],
+    )
+  assert.deepEqual(await world.call(sessionId, gemini.write(`${world.shop}/welcome`, 'x')), [])
+  assert.ok(!existsSync(`${world.shop}/welcome`))
+  await world.call(sessionId, gemini.hostTool('ledger', { amount: 5 }))
+  assert.match(world.calls(sessionId).at(-1).text, /Booked 5/)
+})
+
+test('OpenCode', async (t) => {
+  const world = await worldWith(t, 'opencode')
+  const has = (name) => existsSync(`${world.shop}/${name}`)
+  world.installAgent('opencode', { permission: { edit: 'ask', bash: { 'mkdir *': 'deny' } } })
+  const sessionId = await world.session(READ_ONLY)
+
+  await t.test("a subagent's command is held too", async () => {
+    world.model.script('Inner task', { tools: [opencode.shell('touch inner')] }, { text: 'Refused.' })
+    const asked = await world.call(sessionId, [
+      'task',
+      { description: 'Do', prompt: 'Inner task', subagent_type: 'general' },
+    ])
+    assert.deepEqual([asked.map(({ text }) => text), has('inner')], [['bash: touch inner'], false])
+  })
+
+  await t.test('its own rules still deny, and one approval serves for its own question too', async () => {
+    await world.call(sessionId, opencode.shell('mkdir welcome'))
+    assert.ok(!has('welcome'))
+    const asked = await world.call(sessionId, opencode.write(`${world.shop}/welcome.txt`, 'x'))
+    assert.deepEqual([asked.length, has('welcome.txt')], [1, true])
+  })
+
+  await t.test('without plugins it is not started', async () => {
+    await world.reconfigure({ agents: { opencode: { args: ['--pure'] } } }, world.plugins)
+    assert.match((await world.ask(sessionId, 'Pure')).error.message, /did not load the plugin/)
+  })
+})
