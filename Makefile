@@ -1,4 +1,4 @@
-# Each target sets up what it needs, inside ignored folders. It takes Rust, Node 20+ and Python 3.
+# Each target sets up what it needs, inside ignored folders. It takes Rust, Python 3, and Node 22.19+ or Node 20 with micromamba.
 DSH_VERSION := 0.2.1rc2
 DSH := .local/dsh-$(DSH_VERSION)/.fetched
 NODE_MODULES := node_modules/.package-lock.json
@@ -16,7 +16,7 @@ bench: tools ## Gangway against its yardsticks; ROWS="list read" picks some. Tak
 	cargo build --locked --release
 	BUILD=release node bench/run.mjs $(ROWS)
 
-soak: tools ## 20 Claude sessions and 1,000 turns, with random steers, stops, branches, changes of agent, kills and restarts
+soak: tools ## 20 sessions of all agents and 1,000 turns, with random steers, stops, branches, changes of agent, kills and restarts
 	cargo build --locked --release
 	BUILD=release node bench/soak.mjs
 

@@ -7,8 +7,10 @@ import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { query } from '@anthropic-ai/claude-agent-sdk'
 import { VERSION } from '../plugin/host/executable.js'
+import { AGENTS } from '../tests/support/live-agents.mjs'
 import { Peer } from '../tests/support/plugin-peer.mjs'
 import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
+import { BARE } from './bare-agents.mjs'
 import { ms, report, sideBySide, times } from './measure.mjs'
 
 const isToken = (frame) => frame.event?.delta?.type === 'text_delta'
@@ -24,15 +26,15 @@ const firstToken = (turn) => async () => {
   return { ms: taken }
 }
 
-async function engineTurns(world, engine) {
-  const peer = new Peer(engine.stdout, engine.stdin, { 'workspace/list': () => [] })
+async function engineTurns(world, engine, mode) {
+  const peer = new Peer(engine.stdout, engine.stdin, { 'workspace/list': () => [], 'models/announce': () => {} })
   await peer.call('engine/start', { version: VERSION, dshHome: world.dshHome, config: null })
   const policy = { sandbox: 'workspace-write', approval: 'ask', plan: false }
   const step = {
     sessionId: 'bench',
-    agent: 'claude-code',
-    preset: 'claude-code',
-    cwd: world.home,
+    agent: mode,
+    preset: mode,
+    cwd: world.folder('shop'),
     model: 'default',
     policy,
     tools: [],
@@ -82,11 +84,30 @@ export async function token() {
     '--include-partial-messages',
   ]
   const children = [start(GANGWAY, ['engine']), start('claude', streaming)]
-  const contenders = [await engineTurns(world, children[0]), bareTurns(children[1]), sdkTurns(world)]
+  const contenders = [await engineTurns(world, children[0], 'claude-code'), bareTurns(children[1]), sdkTurns(world)]
   const [ours, bare, fresh] = await sideBySide(15, ...contenders.map(firstToken))
   const name = 'First token of a follow-up turn, at the engine'
   report(name, ms(ours.ms), `SDK \`query()\` ${ms(fresh.ms)}`, `${times(fresh.ms / ours.ms)} sooner`)
   report('The same', ms(ours.ms), `a warm \`claude\` ${ms(bare.ms)}`, `${ms(ours.ms - bare.ms)} later`)
   await Promise.all(children.map((child) => child.stdin.end() && once(child, 'exit')))
   await world.close()
+}
+
+export async function agents() {
+  for (const [source, { args, turns }] of Object.entries(BARE)) {
+    const world = await World.create({ install: false, agents: [source] })
+    const options = { env: world.env, cwd: world.folder('shop'), stdio: ['pipe', 'pipe', 'ignore'] }
+    // Two that set up a new home at once get in each other's way.
+    await world.must(source, AGENTS[source].turn('Hello'), { cwd: options.cwd })
+    const children = [spawn(GANGWAY, ['engine'], options), spawn(source, args, options)]
+    const contenders = [
+      await engineTurns(world, children[0], AGENTS[source].mode),
+      await turns(children[1], options.cwd),
+    ]
+    const [ours, bare] = await sideBySide(31, ...contenders.map(firstToken))
+    const name = `First token of a follow-up turn of ${AGENTS[source].name}`
+    report(name, ms(ours.ms), `driven bare ${ms(bare.ms)}`, `${ms(ours.ms - bare.ms)} later`)
+    await Promise.all(children.map((child) => child.stdin.end() && once(child, 'exit')))
+    await world.close()
+  }
 }

@@ -1,19 +1,25 @@
-// `make soak`: many Claude sessions at once in real DSH, with random steers, Stops, branches, changes of agent, kills and restarts of DSH.
+// `make soak`: many sessions of all agents at once in real DSH, with random steers, Stops, branches, changes of agent, kills and restarts of DSH.
 
 import assert from 'node:assert/strict'
 import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { AGENTS } from '../tests/support/live-agents.mjs'
 import { seeded } from '../tests/support/random.mjs'
-import { eventually, World } from '../tests/support/world.mjs'
+import { childrenOf, eventually, World } from '../tests/support/world.mjs'
 import { median, memoryOf, mib } from './measure.mjs'
 
 const [SESSIONS, TURNS] = [20, Number(process.env.TURNS ?? 1000)]
 /** The engine is killed, and DSH restarted, only in the first part, so that the rest shows whether its memory grows. */
 const LAST_ENGINE_KILL = 0.4 * TURNS
 
-const world = await World.create()
+/** Gemini CLI and OpenCode take seconds to start, so they are picked less often. */
+const PICKS = Object.entries({ dsh: 5, claude: 5, codex: 5, pi: 4, gemini: 1, opencode: 1 }).flatMap(([agent, times]) =>
+  Array(times).fill(agent),
+)
+
+const world = await World.create({ agents: Object.keys(AGENTS), config: { agentMaxIdle: 8 } })
 const random = seeded(20)
-const faults = { steer: 0, stop: 0, branch: 0, change: 0, claude: 0, engine: 0, dsh: 0 }
+const faults = { steer: 0, stop: 0, branch: 0, change: 0, agent: 0, engine: 0, dsh: 0 }
 const [endings, memory] = [{}, []]
 /** What the model was last sent, by the tag of the prompt that it answered. Only final prompts are kept. */
 const finalRequests = new Map()
@@ -25,14 +31,14 @@ const tagsIn = (value, word) =>
 
 const answer = (request) => {
   const tags = tagsIn(request.messages, 'Soak')
-  if (tags.at(-1).startsWith('f')) finalRequests.set(tags.at(-1), tags)
+  if (request.tools?.length && tags.at(-1).startsWith('f')) finalRequests.set(tags.at(-1), tags)
   world.model.requests.length = 0
   return { text: `Reply ${tags.at(-1)} ends.`, holdUntil: sleep(random.below(300)) }
 }
 world.model.script('Soak ', ...Array(9).fill(answer))
 const call = (request) => {
-  const shell = request.tools?.find(({ name }) => name.toLowerCase() === 'bash')
-  return shell ? { tools: [[shell.name, { command: 'echo soak', description: 'Say it' }]] } : answer(request)
+  const shell = AGENTS[request.client]?.shell('echo soak') ?? ['bash', { command: 'echo soak', description: 'Say it' }]
+  return request.tools?.length ? { tools: [shell] } : answer(request)
 }
 world.model.script('with a tool', call, ...Array(9).fill(answer))
 
@@ -48,7 +54,7 @@ function kill(pid, kind) {
 async function disturb(sessionId) {
   if (random.next() < 0.15) {
     await sleep(random.below(700))
-    await world.pick(sessionId, random.next() < 0.4 ? 'dsh' : 'claude')
+    await world.pick(sessionId, random.pick(PICKS))
     faults.change += 1
   }
   if (random.next() < 0.15) {
@@ -59,9 +65,9 @@ async function disturb(sessionId) {
   const chance = random.next()
   if (chance > 0.14) return
   await sleep(random.below(1500))
-  const pids = world.dsh.claudePids()
+  const pids = childrenOf(world.dsh.enginePid())
   if (chance < 0.1) await world.dsh.rpc('session/cancel', { request: { sessionId } }).then(() => (faults.stop += 1))
-  else if (chance < 0.13 && pids.length) kill(random.pick(pids), 'claude')
+  else if (chance < 0.13 && pids.length) kill(random.pick(pids), 'agent')
   else if (begun < LAST_ENGINE_KILL && world.dsh.enginePid()) kill(world.dsh.enginePid(), 'engine')
 }
 
@@ -136,7 +142,10 @@ const leftOver = () =>
 
 try {
   await world.startDsh()
-  for (let n = 0; n < SESSIONS; n++) current.push(await world.dsh.newSession(world.folder(`project-${n}`)))
+  for (let n = 0; n < SESSIONS; n++) {
+    current.push(await world.dsh.newSession(world.folder(`project-${n}`), AGENTS[PICKS.at(-1 - n)]?.mode ?? 'standard'))
+    await world.dsh.command(current[n], '/permission danger-full-access')
+  }
   ids.push(...current)
   await restartAfter(LAST_ENGINE_KILL / 2, 'SIGTERM')
   await restartAfter(LAST_ENGINE_KILL, 'SIGKILL')

@@ -1,11 +1,13 @@
 // `make demo`: DSH Web in a throwaway home, with sample conversations and a scripted model. It needs no account.
 import { CodexSession, GeminiSession, OpenCodeSession } from '../tests/support/agents.mjs'
+import { AGENTS } from '../tests/support/live-agents.mjs'
 import { PiSession } from '../tests/support/pi.mjs'
 import { World } from '../tests/support/world.mjs'
 
 const TRY = 'Raise the VAT to 21%'
 const DAY = 86_400_000
-const world = await World.create({ fallback: `[Demo] This model is scripted. In the Claude Code mode, try: ${TRY}` })
+const fallback = `[Demo] This model is scripted. With any agent but DSH's own, try: ${TRY}`
+const world = await World.create({ agents: Object.keys(AGENTS), fallback })
 const [shop, blog] = [world.folder('demo-shop'), world.folder('demo-blog')]
 const cart = world.write(
   'demo-shop/cart.js',
@@ -20,15 +22,17 @@ world.model.script(
   },
   { text: '[Demo] Only in `cart.js`, where `total` adds it to the net price.' },
 )
+/** A reply with a call of whichever agent asks. */
+const calling = (call, reply) => (request) =>
+  AGENTS[request.client] && { ...reply, tools: [call(AGENTS[request.client])] }
 world.model.script(
   TRY,
-  {
+  calling((agent) => agent.read(cart), {
     thinking: 'The rate is a constant in cart.js.',
     text: 'I will read the file first.',
-    tools: [['Read', { file_path: cart }]],
-  },
-  { tools: [['Edit', { file_path: cart, old_string: '0.19', new_string: '0.21' }]] },
-  { tools: [['Bash', { command: "awk 'BEGIN { print 100 * 1.21 }'", description: 'Check a total' }]] },
+  }),
+  calling((agent) => agent.edit(cart, 'export const VAT = 0.19', 'export const VAT = 0.21')),
+  calling((agent) => agent.shell("awk 'BEGIN { print 100 * 1.21 }'")),
   { text: '[Demo] The rate is 21% now, so a net price of 100 comes to 121.' },
 )
 await world.claude(shop, 'Sample: Where is VAT applied?')
@@ -59,7 +63,7 @@ Gangway demo. The conversations are samples, and the model is scripted.
   ${dsh.url}
 
 - "Import sessions" is at the foot of the sidebar.
-- Choose the Claude Code mode, and send: ${TRY}
+- Choose the mode of Claude Code, Codex, Gemini CLI, OpenCode or pi, and send: ${TRY}
 
 Ctrl+C ends the demo and deletes its files.`)
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => dsh.stop())

@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 
-/// Run Claude Code in DeepSeek Harness (DSH), and import conversations from other coding agents.
+/// Run Claude Code, Codex and other coding agents in DeepSeek Harness (DSH), and import their conversations.
 #[derive(Parser)]
 #[command(name = "gangway", version)]
 pub struct Cli {

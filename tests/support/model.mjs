@@ -85,7 +85,7 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
     const api = APIS.find(({ path }) => path.test(rest))
     if (!api) return response.writeHead(404).end()
     const body = api.read(await json(request), api.path.exec(rest))
-    requests.push({ client, headers: request.headers, ...body })
+    requests.push(Object.assign(body, { client, headers: request.headers }))
     const isTitle = body.output_config?.format?.schema?.properties?.title
     const message = complaintAbout(body.messages)
     if (message) complaints.push(message)

@@ -141,7 +141,7 @@ test('an ACP agent is added by configuration alone', async (t) => {
 
     const { error } = await world.ask(other, 'Give up')
     assert.match(error.message, /exit status: 7; Out of luck with \[REDACTED_ENV:BARE_TOKEN\]/)
-    assert.match(world.output, /2 unknown messages from Bare/)
+    await eventually(() => /2 unknown messages from Bare/.test(world.output))
     assert.deepEqual(await world.ask(other, 'Two'), COMPLETED)
     assert.match(world.said(other).at(-1), /Heard: <past-transcript>.*<user>\nOne\n.*Give up.*Two$/s)
   })
