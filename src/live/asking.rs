@@ -42,9 +42,8 @@ impl Asker {
     async fn respond(&self, mut request: Request) -> Result<Response> {
         let shown: Vec<_> = match &mut request {
             Request::Approve(approval) => approval.reason.iter_mut().chain([&mut approval.summary]).collect(),
-            Request::Ask { questions, .. } => questions.iter_mut().flat_map(Question::texts).collect(),
             Request::ReviewPlan { plan, .. } => plan.iter_mut().collect(),
-            Request::Policy | Request::RunTool { .. } => Vec::new(),
+            Request::Policy | Request::Ask { .. } | Request::RunTool { .. } => Vec::new(),
         };
         shown.into_iter().for_each(|text| _ = self.redactor.text(text));
         Ok(match request {
@@ -122,13 +121,18 @@ impl Asker {
     }
 
     async fn ask_questions(&self, questions: &[Question]) -> Result<Vec<Answer>> {
-        let mut answers = vec![Answer::default(); questions.len()];
-        for GivenAnswer { id, selected, custom } in
-            self.ask(cards::questions(questions, "multiSelect")).await?
-        {
-            if let Some(answer) = id.parse().ok().and_then(|index: usize| answers.get_mut(index)) {
-                *answer = Answer { selected, custom };
-            }
+        let (mut shown, mut answers) = (questions.to_vec(), vec![Answer::default(); questions.len()]);
+        shown.iter_mut().flat_map(Question::texts).for_each(|text| _ = self.redactor.text(text));
+        for GivenAnswer { id, selected, custom } in self.ask(cards::questions(&shown, "multiSelect")).await? {
+            let Some(index) = id.parse().ok().filter(|index: &usize| *index < answers.len()) else {
+                continue;
+            };
+            // The agent gets its own words back.
+            let unredacted = |label: String| {
+                let at = shown[index].options.iter().position(|option| option.0 == label);
+                at.map_or(label, |at| questions[index].options[at].0.clone())
+            };
+            answers[index] = Answer { selected: selected.into_iter().map(unredacted).collect(), custom };
         }
         Ok(answers)
     }

@@ -1,8 +1,9 @@
-//! Which prompts a thread has, after a turn that a crash cut short, for an agent whose store keeps no id of DSH's.
+//! Which prompts a thread has, after a turn that was cut short, for an agent whose store keeps no id of DSH's.
 
-use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
+use gangway_agent::Position;
+use gangway_driver_kit::DISARMED;
 use gangway_stores::Conversation;
 use gangway_transcript::{Block, Body, Note, is_briefing};
 
@@ -10,34 +11,55 @@ use super::session::Doubtful;
 use crate::error::Result;
 use crate::library::Library;
 
-/// Such a turn is at the thread's end, but for what a terminal has added since.
-const LATEST_TEXTS: usize = 20;
-
-/// A prompt is known by its words, and a history by the id that it ends with.
+/// Looks at what the thread has after `position`.
 pub fn find(
     library: &Library,
     thread: &Conversation,
-    prompts: &[Doubtful],
+    position: &Position,
+    mut prompts: Vec<Doubtful>,
     unconfirmed: &[String],
 ) -> Result<Vec<String>> {
     if prompts.is_empty() || library.store(thread.source)?.host_prompts().is_some() {
         return Ok(Vec::new());
     }
-    let mut latest = VecDeque::new();
+    let mut texts = Vec::new();
     library.read(thread, &mut |_| ControlFlow::Continue(()), &mut |entry| {
-        if let Body::User(blocks) | Body::Note(Note { blocks, .. }) = entry.body {
-            latest.extend(blocks.iter().filter_map(Block::as_text).map(str::to_owned));
-            latest.drain(..latest.len().saturating_sub(LATEST_TEXTS));
+        match entry.body {
+            Body::User(blocks) | Body::Note(Note { blocks, .. }) => {
+                texts.extend(blocks.iter().filter_map(Block::as_text).map(str::to_owned))
+            }
+            Body::Assistant(it) if it.last_record.is_some() && it.last_record == position.last_message => {
+                texts.clear()
+            }
+            _ => {}
         }
         ControlFlow::Continue(())
     })?;
-    let (histories, said): (Vec<_>, Vec<_>) = latest.into_iter().partition(|text| is_briefing(text));
-    let was_said = |prompt: &&Doubtful| {
-        let words = library.redacted(prompt.text.trim());
-        said.iter().any(|text| text.trim_start_matches(gangway_driver_kit::DISARMED).trim() == words)
+    prompts.iter_mut().for_each(|prompt| prompt.text = library.redacted(&prompt.text));
+    Ok(among(texts, prompts, unconfirmed))
+}
+
+/// A prompt is known by its words, and a history by the id that it ends with. Each text stands for one prompt.
+fn among(texts: Vec<String>, mut prompts: Vec<Doubtful>, unconfirmed: &[String]) -> Vec<String> {
+    let mut id_of = |text: String| match text.lines().last().filter(|_| is_briefing(&text)) {
+        Some(line) => unconfirmed.iter().find(|id| line.contains(*id)).cloned(),
+        None => {
+            let at =
+                prompts.iter().position(|it| it.text.trim() == text.trim_start_matches(DISARMED).trim())?;
+            Some(prompts.remove(at).id)
+        }
     };
-    let told = unconfirmed
-        .iter()
-        .filter(|id| histories.iter().filter_map(|it| it.lines().last()).any(|line| line.contains(*id)));
-    Ok(prompts.iter().filter(was_said).map(|prompt| &prompt.id).chain(told).cloned().collect())
+    texts.into_iter().filter_map(&mut id_of).collect()
+}
+
+#[test]
+fn a_repeated_prompt_is_held_only_as_often_as_it_is_stored() {
+    let prompts = [("a", "continue"), ("b", "/odd"), ("c", "continue")]
+        .map(|(id, text)| Doubtful { id: id.into(), text: text.into() });
+    let texts =
+        ["<past-transcript>\nh-1\n</past-transcript>\n[Record h-2]", "continue", "\u{2060}/odd", "other"];
+    assert_eq!(
+        among(texts.map(Into::into).into(), prompts.into(), &["h-1".into(), "h-2".into()]),
+        ["h-2", "a", "b"]
+    );
 }

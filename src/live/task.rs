@@ -158,11 +158,11 @@ impl Task {
             Start::Resume(position) => {
                 let link =
                     ThreadLink::new(&self.session_id, driver.info().source, position.thread_id.clone());
-                let unconfirmed = opening.unconfirmed.clone();
+                let (position, unconfirmed) = (position.clone(), opening.unconfirmed.clone());
                 self.store(move |library| {
                     let Some(thread) = library.thread(&link)? else { return Ok(Vec::new()) };
                     library.state.note_outside_turns(&thread)?;
-                    held::find(library, &thread, &doubtful, &unconfirmed)
+                    held::find(library, &thread, &position, doubtful, &unconfirmed)
                 })
                 .await
             }

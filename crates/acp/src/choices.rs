@@ -84,6 +84,11 @@ impl Choices {
         self.by_subject[subject as usize].iter_mut().for_each(|choice| choice.usual = id.into());
     }
 
+    /// Empty if it is not known.
+    pub fn mode(&self) -> &str {
+        self.get(Subject::Mode).map_or("", |choice| &choice.current)
+    }
+
     pub fn note_mode(&mut self, id: &str) {
         self.by_subject[Subject::Mode as usize].iter_mut().for_each(|choice| choice.current = id.into());
     }

@@ -31,8 +31,8 @@ pub(crate) struct Habits {
 /// How to take an agent's own request for permission.
 pub(crate) enum Permission {
     Ask,
-    /// The agent's own settings may deny this call, and only ask because of Gangway's guard.
-    AskAboveReadOnly,
+    /// With the reason to show.
+    Refuse(&'static str),
     Grant,
     /// Grant, and follow the agent into plan mode.
     EnterPlanMode,
@@ -85,7 +85,7 @@ pub(crate) trait Flavor: Send + Sync {
         report.result(call)
     }
 
-    async fn permission(&mut self, _: &ToolCall, _: &Report) -> Permission {
+    async fn permission(&mut self, _: &ToolCall, _: &Report, _mode: &str) -> Permission {
         Permission::Ask
     }
 

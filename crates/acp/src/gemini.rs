@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{Access, AgentInfo, Delta, Forking, Model, Output, Policy};
-use gangway_driver_kit::{Bridge, Fault, FileStamp, Kind, Program, Vendor, blocking, items, text};
+use gangway_driver_kit::{
+    Bridge, Fault, FileStamp, Kind, Program, Vendor, blocking, is_read_only, items, text,
+};
 use gangway_stores::mapping::gemini as recorded;
 use gangway_transcript::{Action, ToolCall, ToolResult};
 use serde_json::Value;
@@ -41,6 +43,8 @@ const VENDOR: Vendor = Vendor {
     homes: &[HOME],
 };
 
+const RESTRICTED: &str = "Gemini CLI's settings restrict its tools, so this call needs Workspace write or Full access, in a \
+                          folder that Gemini CLI trusts.";
 /// A result is written just after the client has been told of it.
 const RECORD_ATTEMPTS: u32 = 50;
 const RECORD_INTERVAL: Duration = Duration::from_millis(10);
@@ -184,7 +188,7 @@ impl Flavor for Gemini {
         report.result(call)
     }
 
-    async fn permission(&mut self, call: &ToolCall, report: &Report) -> Permission {
+    async fn permission(&mut self, call: &ToolCall, report: &Report, mode: &str) -> Permission {
         let path = Path::new(text(&report.field("locations")[0]["path"]));
         match (call.name.as_str(), &call.action) {
             ("enter_plan_mode", _) => Permission::EnterPlanMode,
@@ -196,13 +200,11 @@ impl Flavor for Gemini {
             }
             (_, Some(Action::Todos(_))) => Permission::Grant,
             (_, Some(Action::Write { .. } | Action::Edit { .. })) if self.is_plan(path) => Permission::Grant,
-            (name, _)
-                if self.guard.as_ref().is_some_and(|it| it.may_overrule_denials)
-                    && policy::asks_for(name) =>
-            {
-                Permission::AskAboveReadOnly
-            }
-            _ => Permission::Ask,
+            (name, action) => match (self.guard.as_ref().filter(|_| policy::asks_for(name, mode)), action) {
+                (Some(guard), _) if guard.may_overrule_denials => Permission::Refuse(RESTRICTED),
+                (Some(_), Some(Action::Shell { command, .. })) if is_read_only(command) => Permission::Grant,
+                _ => Permission::Ask,
+            },
         }
     }
 

@@ -1,6 +1,6 @@
 //! Answers an agent's request for permission.
 
-use gangway_agent::{Access, Host, Verdict};
+use gangway_agent::{Host, Verdict};
 use gangway_driver_kit::{Gate, Reach, items};
 use gangway_transcript::ToolCall;
 use serde_json::{Value, json};
@@ -16,13 +16,11 @@ pub(crate) async fn decide(
 ) -> Value {
     let is_granted = match permission {
         Permission::Ask if is_host_tool => gate.check(&call, Reach::HostTool).await.is_ok(),
-        Permission::AskAboveReadOnly if host.policy().await.level() == Access::ReadOnly => {
-            host.notice(
-                "The agent's settings restrict its tools, so it can change nothing at this permission level.",
-            );
+        Permission::Refuse(reason) => {
+            host.notice(reason);
             false
         }
-        Permission::Ask | Permission::AskAboveReadOnly => gate.confirm(&call, None).await.is_ok(),
+        Permission::Ask => gate.confirm(&call, None).await.is_ok(),
         Permission::Grant | Permission::EnterPlanMode => true,
         Permission::ReviewPlan(plan) => {
             let verdict = host.review_plan(call.id, plan).await;

@@ -85,17 +85,19 @@ impl AcpThread {
                 Value::Null
             });
         }
+        let is_compaction = |prompt: &Outgoing| matches!(prompt.command(), Some((COMPACT, _)));
+        if self.waiting.iter().any(is_compaction) && !self.has_command(COMPACT) {
+            let prompt_ids = self.waiting.drain(..).map(|prompt| prompt.id).collect();
+            let failure = self.parts.program.failure(Fault::Cannot("compact on request"));
+            return self.parts.host.emit(Event::Refused { prompt_ids, failure });
+        }
         let command =
             self.waiting.iter().position(|it| it.command().is_some_and(|(name, _)| self.has_command(name)));
         let mut prompts: Vec<_> =
             self.waiting.drain(..command.map_or(self.waiting.len(), |at| at.max(1))).collect();
         let (habits, is_command) = (self.updates.flavor.habits(), command == Some(0));
-        let is_compaction = matches!(prompts[0].command(), Some((COMPACT, _)));
+        let is_compaction = is_compaction(&prompts[0]);
         let last_prompt = prompts[prompts.len() - 1].id.clone();
-        if is_compaction && !is_command && prompts.len() == 1 {
-            let failure = self.parts.program.failure(Fault::Cannot("compact on request"));
-            return self.parts.host.emit(Event::Refused { prompt_ids: vec![last_prompt], failure });
-        }
         if !is_command && (habits.swallows_unknown_commands || !prompts[0].is_typed) {
             prompts[0].disarm();
         }
@@ -244,6 +246,9 @@ impl Thread for AcpThread {
                 || self.updates.flavor.is_stale().await)
         {
             return Err(Ending::Closed);
+        }
+        if begins_turn && Claim::is_in_terminal(&self.parts.program, &self.position.thread_id).await {
+            return Err(Fault::Busy.into());
         }
         if begins_turn || self.is_working() {
             self.apply(&settings).await?;

@@ -84,7 +84,7 @@ impl Updates {
             Some(card) => card,
             None => self.describe(own_id, &open.report).await,
         };
-        let permission = self.flavor.permission(&call, &open.report).await;
+        let permission = self.flavor.permission(&call, &open.report, self.choices.mode()).await;
         open.enters_plan_mode = matches!(permission, Permission::EnterPlanMode);
         if is_own_session {
             self.show(&mut open, (call.clone(), is_host_tool));

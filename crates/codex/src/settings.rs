@@ -18,8 +18,8 @@ pub(crate) struct Configured {
 
 impl Configured {
     pub async fn read(client: &Client, cwd: &Path) -> Result<Self, Fault> {
-        let mut reply = client.call("config/read", json!({ "cwd": cwd, "includeLayers": true })).await?;
-        let (layers, config) = (items(&reply["layers"]).into(), reply["config"].take());
+        let reply = client.call("config/read", json!({ "cwd": cwd, "includeLayers": true })).await?;
+        let (layers, config) = (items(&reply["layers"]).into(), reply["config"].clone());
         Ok(Self { default_model: text(&config["model"]).into(), config, layers })
     }
 
@@ -83,9 +83,13 @@ impl Configured {
     /// The settings of a `turn/start`. Each would otherwise stay as the last turn had it.
     pub fn turn(&self, Settings { model, effort, policy, .. }: &Settings) -> Value {
         let own = &self.config["sandbox_workspace_write"];
+        let asking = match &self.config["approval_policy"] {
+            stricter if stricter == "untrusted" || stricter.is_object() => stricter.clone(),
+            _ => "on-request".into(),
+        };
         // Codex's plan mode is only an instruction to the model.
         let (sandbox, approval) = match policy.level() {
-            Access::ReadOnly => (json!({ "type": "readOnly" }), "on-request"),
+            Access::ReadOnly => (json!({ "type": "readOnly" }), asking),
             Access::Workspace => {
                 let sandbox = json!({
                     "type": "workspaceWrite",
@@ -94,9 +98,9 @@ impl Configured {
                     "excludeSlashTmp": own["exclude_slash_tmp"] == true,
                     "excludeTmpdirEnvVar": own["exclude_tmpdir_env_var"] == true,
                 });
-                (sandbox, "on-request")
+                (sandbox, asking)
             }
-            Access::Full => (json!({ "type": "dangerFullAccess" }), "never"),
+            Access::Full => (json!({ "type": "dangerFullAccess" }), "never".into()),
         };
         let model = if model == DEFAULT_MODEL { &self.default_model } else { model };
         let effort = effort.as_deref().or(self.config["model_reasoning_effort"].as_str());

@@ -61,6 +61,10 @@ pub(crate) struct CodexThread {
     settings: Settings,
     /// The level of the latest turn's sandbox.
     sandbox: Access,
+    /// Of any turn. A subagent keeps the one that it was started with.
+    loosest_sandbox: Access,
+    /// Prompts that are stored without a turn. They come again if that turn was refused.
+    injected: HashSet<String>,
     /// Prompts for the next turn.
     waiting: Vec<Outgoing>,
     /// How background commands ended between turns. Codex's model is not woken for that, so neither is the host.
@@ -72,9 +76,29 @@ pub(crate) struct CodexThread {
 
 impl CodexThread {
     pub fn new(parts: Parts, position: Position) -> Self {
-        let (state, translator, settings, sandbox, waiting, late, patches, needs_sign_in) =
-            Default::default();
-        Self { parts, position, state, translator, settings, sandbox, waiting, late, patches, needs_sign_in }
+        Self {
+            parts,
+            position,
+            state: State::Idle,
+            translator: Translator::default(),
+            settings: Settings::default(),
+            sandbox: Access::ReadOnly,
+            loosest_sandbox: Access::ReadOnly,
+            injected: HashSet::new(),
+            waiting: Vec::new(),
+            late: Vec::new(),
+            patches: HashMap::new(),
+            needs_sign_in: false,
+        }
+    }
+
+    fn require_hooks(&self) -> Result<(), Fault> {
+        let reason = "its settings turn hooks off, and without them its sandbox is not enough";
+        self.parts
+            .hooks
+            .are_active()
+            .then_some(())
+            .ok_or_else(|| Fault::Unguarded(self.settings.policy, reason.into()))
     }
 
     async fn call(&self, method: &str, mut params: Value) -> Result<Value, Fault> {
@@ -84,20 +108,23 @@ impl CodexThread {
 
     /// All prompts but the last are stored without a turn, where nothing in them acts.
     async fn begin_turn(&mut self, mut prompts: Vec<Outgoing>) -> Result<(), Fault> {
-        let Some(last) = prompts.pop() else { return Ok(()) };
-        if self.settings.policy.level() == Access::ReadOnly && !self.parts.hooks.are_active() {
-            let reason = "its settings turn hooks off, and a rule or an MCP server could act unasked";
-            return Err(Fault::Unguarded(self.settings.policy, reason.into()));
+        // A compaction is a turn of its own.
+        if let Some(at) = prompts.iter().position(is_compaction) {
+            let follows_typed = prompts[..at].iter().any(|prompt| prompt.is_typed);
+            self.waiting = prompts.split_off(if follows_typed { at } else { at + 1 });
         }
-        if !prompts.is_empty() {
-            self.call(
-                "thread/inject_items",
-                json!({ "items": prompts.iter().map(stored_item).collect::<Value>() }),
-            )
-            .await?;
+        let Some(last) = prompts.pop() else { return Ok(()) };
+        if self.settings.policy.level() == Access::ReadOnly {
+            self.require_hooks()?;
+        }
+        let items: Vec<_> =
+            prompts.iter().filter(|it| !self.injected.contains(&it.id)).map(stored_item).collect();
+        if !items.is_empty() {
+            self.call("thread/inject_items", json!({ "items": items })).await?;
+            self.injected.extend(prompts.iter().map(|prompt| prompt.id.clone()));
         }
         let mut turn = Turn { earlier_commands: self.translator.background().clone(), ..Turn::default() };
-        if matches!(last.command(), Some(("compact", ""))) {
+        if is_compaction(&last) {
             self.call("thread/compact/start", json!({})).await?;
             prompts.push(last);
         } else {
@@ -105,6 +132,7 @@ impl CodexThread {
             (params["input"], params["clientUserMessageId"]) = (input(&last), last.id.clone().into());
             turn.id = self.call("turn/start", params).await?["turn"]["id"].as_str().map(Into::into);
             (turn.prompt, self.sandbox) = (Some(last.id), self.settings.policy.level());
+            self.loosest_sandbox = self.loosest_sandbox.max(self.sandbox);
         }
         self.state = State::Running(turn);
         self.parts.host.show(prompts.into_iter().map(|prompt| Output::PromptTaken(prompt.id)));
@@ -204,7 +232,8 @@ impl CodexThread {
         if is_this_turn && has_item {
             self.translator.note_hooked(call.clone());
         }
-        self.parts.client.answer(reply, self.parts.hooks.clone().before(call, is_host_tool, self.sandbox));
+        let sandbox = if is_this_turn { self.sandbox } else { self.loosest_sandbox };
+        self.parts.client.answer(reply, self.parts.hooks.clone().before(call, is_host_tool, sandbox));
     }
 }
 
@@ -258,7 +287,7 @@ impl Thread for CodexThread {
         Ok(is_known)
     }
 
-    async fn requested(&mut self, method: &str, mut params: Value, reply: Reply) {
+    async fn requested(&mut self, method: &str, params: Value, reply: Reply) {
         let (client, gate, host) =
             (self.parts.client.clone(), self.parts.gate.clone(), self.parts.host.clone());
         let item_id = text(&params["itemId"]).to_owned();
@@ -266,7 +295,7 @@ impl Thread for CodexThread {
             "hook/PreToolUse" => self.before_call(&params, reply),
             "hook/PostToolUse" => {
                 self.translator.note_hooked_output(text(&params["tool_use_id"]), &params["tool_response"]);
-                let _ = reply.send(self.parts.hooks.after(params["tool_response"].take()));
+                let _ = reply.send(self.parts.hooks.after(params["tool_response"].clone()));
             }
             "item/commandExecution/requestApproval" => {
                 let call = match &params["networkApprovalContext"] {
@@ -314,6 +343,9 @@ impl Thread for CodexThread {
     async fn submit(&mut self, settings: Settings, prompts: Vec<Outgoing>) -> Result<(), Ending> {
         self.settings = settings;
         if self.is_working() {
+            if self.settings.policy.level() < self.sandbox {
+                self.require_hooks()?;
+            }
             for prompt in prompts {
                 self.steer(prompt).await?;
             }
@@ -333,7 +365,7 @@ impl Thread for CodexThread {
         let params = match &self.state {
             State::Idle => return Ok(self.begin_turn(vec![prompt]).await?),
             State::Running(Turn { id: Some(id), .. })
-                if self.waiting.is_empty() && prompt.command().is_none() =>
+                if self.waiting.is_empty() && !is_compaction(&prompt) =>
             {
                 Some(
                     json!({ "expectedTurnId": id, "input": input(&prompt), "clientUserMessageId": prompt.id }),
@@ -377,6 +409,10 @@ impl Thread for CodexThread {
     fn card_of_tool_call(&mut self, params: &Value) -> Option<String> {
         params["_meta"]["callId"].as_str().map(Into::into)
     }
+}
+
+fn is_compaction(prompt: &Outgoing) -> bool {
+    matches!(prompt.command(), Some(("compact", "")))
 }
 
 fn image_urls(prompt: &Outgoing) -> impl Iterator<Item = String> {

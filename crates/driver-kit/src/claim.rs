@@ -30,19 +30,18 @@ impl Claim {
         blocking(take).await.map_err(|error| Fault::CannotStart(format!("cannot write a lock file: {error}")))
     }
 
-    /// By a Gangway, or by a terminal whose command line names the thread.
+    /// By a Gangway, or by a terminal.
     pub async fn is_taken(program: &Program, thread_id: &str) -> bool {
         let path = lock_file(program, thread_id);
-        let resuming = program
-            .vendor
-            .resume
-            .map(|flag| [format!("\0{flag}\0{thread_id}\0"), format!("\0{flag}={thread_id}\0")]);
-        blocking(move || {
-            File::open(path).is_ok_and(|file| file.try_lock().is_err())
-                || resuming
-                    .is_some_and(|forms| command_lines().any(|line| forms.iter().any(|it| line.contains(it))))
-        })
-        .await
+        blocking(move || File::open(path).is_ok_and(|file| file.try_lock().is_err())).await
+            || Self::is_in_terminal(program, thread_id).await
+    }
+
+    /// As far as a command line names the thread.
+    pub async fn is_in_terminal(program: &Program, thread_id: &str) -> bool {
+        let Some(flag) = program.vendor.resume else { return false };
+        let forms = [format!("\0{flag}\0{thread_id}\0"), format!("\0{flag}={thread_id}\0")];
+        blocking(move || command_lines().any(|line| forms.iter().any(|form| line.contains(form)))).await
     }
 }
 

@@ -2,8 +2,9 @@
 
 use crate::StoredEvent;
 
-/// How long after its last event a turn that a crash ended may still have reached its agent.
+/// How long after its last event a turn may still reach its agent, if a crash ended it, or Stop.
 const CRASH_MARGIN_MS: i64 = 3 * 60_000;
+const STOP_MARGIN_MS: i64 = 3000;
 
 /// In the order of the log.
 #[derive(Debug, Clone, Default)]
@@ -19,8 +20,12 @@ struct Run {
     start: i64,
     end: i64,
     is_imported: bool,
-    /// How its latest prompt starts, for as long as the turn may have crashed and no stored prompt is known as its own.
+    has_reply: bool,
+    /// It failed with no reply, perhaps because a terminal was at work. Only its prompt can be its own.
+    is_refused: bool,
+    /// How its latest prompt starts, until a stored prompt is known as that one.
     stray_prompt: Option<String>,
+    margin: i64,
 }
 
 impl Runs {
@@ -30,7 +35,7 @@ impl Runs {
     }
 
     pub fn cover(&self, time: i64) -> bool {
-        self.latest_before(time).is_some_and(|at| time <= self.turns[at].end)
+        self.latest_before(time).is_some_and(|at| time <= self.turns[at].end && !self.turns[at].is_refused)
     }
 
     /// Whether DSH sent the prompt that an agent stored at this time. Ask in the agent's order.
@@ -38,12 +43,14 @@ impl Runs {
         let Some(at) = self.latest_before(time) else { return false };
         let run = &mut self.turns[at];
         let is_stray = run.stray_prompt.take_if(|opening| text.starts_with(&**opening)).is_some();
-        time <= run.end || (is_stray && time <= run.end.saturating_add(CRASH_MARGIN_MS))
+        (time <= run.end && !run.is_refused) || (is_stray && time <= run.end.saturating_add(run.margin))
     }
 
     pub(crate) fn push(&mut self, event: &StoredEvent) {
         match event.r#type.as_str() {
-            "turn/start" => self.turns.push(Run { start: event.time, ..Run::default() }),
+            "turn/start" => {
+                self.turns.push(Run { start: event.time, margin: CRASH_MARGIN_MS, ..Run::default() })
+            }
             "request/header" => self.route = event.provider.clone().unwrap_or_default(),
             _ => {}
         }
@@ -51,8 +58,13 @@ impl Runs {
         match event.r#type.as_str() {
             "step/start" | "request/header" => run.provider.clone_from(&self.route),
             "user/message" if event.opening.is_some() => run.stray_prompt.clone_from(&event.opening),
-            "turn/end" if event.ending.as_deref() != Some("interrupted") => run.stray_prompt = None,
-            "turn/start" | "turn/end" | "assistant/message" | "tool/result" => {}
+            "assistant/message" => run.has_reply = true,
+            "turn/end" => match event.ending.as_deref() {
+                Some("interrupted") => {}
+                Some("aborted") => run.margin = STOP_MARGIN_MS,
+                ending => (run.margin, run.is_refused) = (0, ending == Some("error") && !run.has_reply),
+            },
+            "turn/start" | "tool/result" => {}
             // These may also come long after the turn.
             _ => return,
         }
@@ -95,13 +107,22 @@ mod tests {
     #[test]
     fn a_prompt_is_dshs_only_while_dsh_ran_that_very_agent() {
         let mut runs =
-            runs(&[turn("acme", 10, Some(("aborted", 20))), turn("other", 30, Some(("completed", 40)))]);
+            runs(&[turn("acme", 10, Some(("completed", 20))), turn("other", 30, Some(("completed", 40)))]);
         assert_eq!([5, 15, 25, 35].map(|time| runs.claim_prompt(time, "Go on")), [false, true, false, false]);
     }
 
     #[test]
-    fn a_crashed_turn_claims_its_own_prompt_once() {
-        for end in [None, Some(("interrupted", 10))] {
+    fn a_refused_turn_leaves_a_terminals_entries_alone() {
+        let mut runs = runs(&[turn("acme", 10, Some(("error", 20)))]);
+        assert_eq!(
+            [runs.cover(15), runs.claim_prompt(15, "Other"), runs.claim_prompt(16, "Go on")],
+            [false, false, true]
+        );
+    }
+
+    #[test]
+    fn a_turn_that_was_cut_short_claims_its_own_prompt_once() {
+        for end in [None, Some(("interrupted", 10)), Some(("aborted", 10))] {
             let mut runs = runs(&[turn("acme", 10, end)]);
             let prompts = [(500, "Other"), (900, "Go on"), (950, "Go on")];
             assert_eq!(prompts.map(|(time, text)| runs.claim_prompt(time, text)), [false, true, false]);

@@ -142,6 +142,15 @@ impl PiThread {
         }
     }
 
+    /// A run that failed leaves its steers in the queue, where nothing would take them.
+    async fn recall_leftovers(&mut self) {
+        if !self.is_running && !self.queued.is_empty() {
+            let left = self.recall_steers().await.into_iter().rev();
+            left.filter(|_| !self.is_stopping).for_each(|prompt| self.waiting.push_front(prompt));
+            self.queued.clear();
+        }
+    }
+
     /// Takes back the steers that pi still has in its queue.
     async fn recall_steers(&mut self) -> Vec<Outgoing> {
         let cleared = self.parts.client.call("clear_queue", json!({})).await.unwrap_or_default();
@@ -164,15 +173,7 @@ impl Thread for PiThread {
             "agent_settled" => {
                 self.is_running = false;
                 self.parts.responder.gate.forget_approvals();
-                // A run that failed leaves its steers in the queue.
-                if !self.queued.is_empty() {
-                    let left = self.recall_steers().await;
-                    left.into_iter()
-                        .rev()
-                        .filter(|_| !self.is_stopping)
-                        .for_each(|it| self.waiting.push_front(it));
-                    self.queued.clear();
-                }
+                self.recall_leftovers().await;
                 self.go_on().await?;
             }
             "message_end" if event["message"]["role"] == "user" => self.note_user_message(),
@@ -221,6 +222,7 @@ impl Thread for PiThread {
             Ok(reply) if name == PROMPT && reply["disposition"] != "handled" => {
                 self.is_running |= reply["disposition"] == "started";
                 self.queued.push_back(prompt);
+                self.recall_leftovers().await;
             }
             Ok(_) => self.report_taken(prompt.id),
             Err(error) if name == COMPACT => {

@@ -40,8 +40,15 @@ impl Secrets {
     /// Keeps the values of the secret ones among these names and values.
     pub fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in variables {
-            if self.is_secret(&name, &value) && self.names.get(&value).is_none_or(|known| name < *known) {
-                self.names.insert(value, name);
+            if !self.is_secret(&name, &value) {
+                continue;
+            }
+            // Output is often JSON, where a key's line breaks and quotes are escaped.
+            let quoted = serde_json::Value::from(&*value).to_string();
+            for form in [quoted[1..quoted.len() - 1].to_owned(), value] {
+                if self.names.get(&form).is_none_or(|known| name < *known) {
+                    self.names.insert(form, name.clone());
+                }
             }
         }
     }

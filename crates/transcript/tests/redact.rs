@@ -98,3 +98,12 @@ fn a_title_that_was_cut_inside_a_secret_loses_the_rest_of_it() {
         ["use …", "use the tools…", "use sk-made"]
     );
 }
+
+#[test]
+fn a_value_is_also_found_as_json_spells_it() {
+    let (mut secrets, key) = (Secrets::default(), "line \"one\"\nline two");
+    secrets.learn([("PRIVATE_KEY".into(), key.into())]);
+    let mut text = serde_json::json!({ "key": key }).to_string();
+    Redactor::new(&secrets).text(&mut text);
+    assert_eq!(text, r#"{"key":"[REDACTED_ENV:PRIVATE_KEY]"}"#);
+}

@@ -134,6 +134,7 @@ pub struct Doubtful {
     pub text: String,
 }
 
+/// All since the replay position, so that equal words can be counted, or none if the thread is known to have them.
 pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
     let steps = LoggedStep::all(step);
     let own = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign && !logged.is_refused);
@@ -144,7 +145,9 @@ pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
         });
         Doubtful { id: prompt_id(&message.id), text: texts.collect::<Vec<_>>().join("\n\n") }
     };
-    own.flat_map(|logged| &logged.prompts).filter(|(seq, _)| *seq >= knowledge.cursor).map(describe).collect()
+    let prompts: Vec<_> = own.flat_map(|logged| &logged.prompts).collect();
+    let is_any_in_doubt = prompts.iter().any(|(seq, _)| *seq >= knowledge.cursor);
+    prompts.into_iter().filter(|_| is_any_in_doubt).map(describe).collect()
 }
 
 /// The earlier steps that the agent itself took after the replay position.

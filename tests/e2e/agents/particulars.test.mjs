@@ -83,6 +83,12 @@ test('Codex', async (t) => {
     assert.ok(world.calls(sessionId)[0].isError)
   })
 
+  await t.test('a stricter approval policy of its own holds in Workspace write', async () => {
+    world.write(codex.settings, `approval_policy = "untrusted"\n${world.read(codex.settings)}`)
+    assert.equal((await world.call(await world.session(), codex.shell('touch asked'))).length, 1)
+    world.installAgent('codex')
+  })
+
   await t.test('in code mode the calls of a script get cards, and its secrets are hidden', async () => {
     const sessionId = await world.session(FULL_ACCESS)
     await world.models(codex.mode)
@@ -104,7 +110,7 @@ test('Codex', async (t) => {
 test('pi', async (t) => {
   const world = await worldWith(t, 'pi')
   const last = () => world.model.turns('pi').at(-1)
-  const handler = `async (_, { ui }) => ui.notify('It is ' + await ui.select('Which is welcome?', ['Tea', 'Milk']))`
+  const handler = `async (_, { ui }) => ui.notify('It is ' + await ui.select('Which is welcome?', ['Tea with ${SECRET}', 'Milk']))`
   world.write(
     '.pi/agent/extensions/own.js',
     `export default (pi) => pi.registerCommand('drink', { handler: ${handler} })`,
@@ -113,7 +119,7 @@ test('pi', async (t) => {
 
   await t.test("another extension's command runs, and its dialog is a question", async () => {
     assert.deepEqual(await world.ask(sessionId, '/drink'), COMPLETED)
-    assert.match(world.said(sessionId).at(-1), /It is Tea/)
+    assert.match(world.said(sessionId).at(-1), /It is Tea with \[REDACTED/)
   })
 
   await t.test("a typed command cannot give orders to Gangway's extension", async () => {
@@ -159,19 +165,30 @@ test('pi', async (t) => {
   })
 })
 
-test("Gemini CLI's own deny rule is never turned into a question", async (t) => {
+test('Gemini CLI', async (t) => {
   const world = await worldWith(t, 'gemini')
-  world.installAgent('gemini', { tools: { allowed: ['run_shell_command(touch)'] } })
-  const sessionId = await world.session(READ_ONLY)
-  for (const command of ['touch welcome', 'mkdir welcome'])
-    assert.deepEqual(
-      [await world.call(sessionId, gemini.shell(command)), existsSync(`${world.shop}/welcome`)],
-      [[], false],
-    )
-  assert.deepEqual(await world.call(sessionId, gemini.write(`${world.shop}/welcome`, 'x')), [])
-  assert.ok(!existsSync(`${world.shop}/welcome`))
-  await world.call(sessionId, gemini.hostTool('ledger', { amount: 5 }))
-  assert.match(world.calls(sessionId).at(-1).text, /Booked 5/)
+
+  await t.test('a command that it takes for safe asks if it can write', async () => {
+    const sessionId = await world.session(READ_ONLY)
+    world.write('shop/a.txt', 'one\n')
+    assert.deepEqual(await world.call(sessionId, gemini.shell('cat a.txt')), [])
+    assert.equal((await world.call(sessionId, gemini.shell('uniq a.txt b.txt'))).length, 1)
+    assert.ok(!existsSync(`${world.shop}/b.txt`))
+  })
+
+  await t.test('its own deny rule is never turned into a question', async () => {
+    world.installAgent('gemini', { tools: { allowed: ['run_shell_command(touch)'] } })
+    const sessionId = await world.session(READ_ONLY)
+    for (const command of ['touch welcome', 'mkdir welcome'])
+      assert.deepEqual(
+        [await world.call(sessionId, gemini.shell(command)), existsSync(`${world.shop}/welcome`)],
+        [[], false],
+      )
+    assert.deepEqual(await world.call(sessionId, gemini.write(`${world.shop}/welcome`, 'x')), [])
+    assert.ok(!existsSync(`${world.shop}/welcome`))
+    await world.call(sessionId, gemini.hostTool('ledger', { amount: 5 }))
+    assert.match(world.calls(sessionId).at(-1).text, /Booked 5/)
+  })
 })
 
 test('OpenCode', async (t) => {

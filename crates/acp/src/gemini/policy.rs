@@ -47,21 +47,19 @@ pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Resul
         )
     })
     .await;
-    let file = match (is_administered, is_restricted) {
-        (true, _) => return Ok(None),
-        (_, true) => {
-            program.provide("deny.toml", concat!(include_str!("ask.toml"), include_str!("deny.toml"))).await?
-        }
-        (_, false) => program.provide("ask.toml", include_str!("ask.toml")).await?,
-    };
+    if is_administered {
+        return Ok(None);
+    }
+    let file = program.provide("policy.toml", include_str!("policy.toml")).await?;
     // The flag's value is split at commas.
     Ok((!file.to_string_lossy().contains(',')).then_some(Guard { file, may_overrule_denials: is_restricted }))
 }
 
-pub(super) fn asks_for(tool: &str) -> bool {
-    ["write_file", "replace", "save_memory"].contains(&tool)
-        || tool.starts_with("mcp_")
-        || tool.starts_with("discovered_tool_")
+/// Whether the policy is why Gemini CLI asks about this tool.
+pub(super) fn asks_for(tool: &str, mode: &str) -> bool {
+    let is_named = ["run_shell_command", "write_file", "replace", "save_memory"].contains(&tool);
+    !["autoEdit", "yolo"].contains(&mode)
+        && (is_named || tool.starts_with("mcp_") || tool.starts_with("discovered_tool_"))
 }
 
 fn read(file: impl AsRef<Path>) -> String {
