@@ -163,7 +163,6 @@ export interface Context {
   on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
   emit(name: string, payload: unknown): void
   effect(setup: () => Disposer | Promise<Disposer>): unknown
-  logger: { warn(text: string): void }
 
   agentDefaultModel: { currentSelection(): Selection; saveSelection(selection: Selection): Promise<void> }
   agentPresets: {

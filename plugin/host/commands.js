@@ -42,7 +42,8 @@ export function followCommands(ctx, engine, commands, modes) {
   }
 
   /** @param {Agent | undefined} agent */
-  const check = (agent) => void offer(agent).catch((error) => ctx.logger.warn(`A command is missing: ${error}`))
+  const check = (agent) =>
+    void offer(agent).catch((error) => console.warn(`A command of Gangway's is missing: ${error}`))
   ctx.on('agent/created', ({ agent }) => check(agent))
   ctx.on('agent-preset/selected', (sessionId) => check(ctx.agents.get(sessionId)))
   ctx.effect(() => {

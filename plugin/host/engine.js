@@ -102,7 +102,8 @@ export class Engine {
     clearTimeout(this.#restart)
     const since = Date.now()
     const child = spawn(this.#executable, ['engine'], { windowsHide: true })
-    createInterface({ input: child.stderr }).on('line', (line) => this.#ctx.logger.warn(line))
+    // `dsh web` prints nothing that goes to DSH's own logger.
+    createInterface({ input: child.stderr }).on('line', (line) => console.warn(`Gangway: ${line.trim()}`))
     const ended = new AbortController()
     const kill = () => child.kill('SIGKILL')
     const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal), kill)

@@ -192,6 +192,6 @@ export class Selections {
 
   /** @param {any} error */
   #warn(error) {
-    this.#ctx.logger.warn(`Gangway could not prepare a session for its next turn: ${error.code ?? error.name}`)
+    console.warn(`Gangway could not prepare a session for its next turn: ${error.code ?? error.name}`)
   }
 }

@@ -10,7 +10,7 @@ import { CodedError } from './rpc.js'
  */
 export function followTurns(ctx, engine, holds, { of: modeOf }) {
   /** @param {CodedError} error */
-  const warn = (error) => ctx.logger.warn(`Gangway missed an event of a turn: ${error.code}`)
+  const warn = (error) => console.warn(`Gangway missed an event of a turn: ${error.code}`)
 
   ctx.on('session/event', (session, { type, data }) => {
     const agent = type === 'turn/end' && modeOf(session) && ctx.agents.get(session.id)
