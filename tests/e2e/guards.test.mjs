@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { chooseClaudeMode, see, send } from '../support/browser.mjs'
-import { gate, guardedWorld, pagesFor } from '../support/suite.mjs'
+import { gate, guardedWorld, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
 
 const bash = (command, more) => ['Bash', { command, ...more }]

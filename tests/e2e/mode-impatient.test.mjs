@@ -228,8 +228,7 @@ test('the picker names the model that answers', async (t) => {
     world.claudeSettings({ model: 'sonnet' })
     await world.restartDsh()
     assert.equal(await answering(), 'sonnet medium')
-    const { groups } = await world.dsh.rpc('session/modelCatalog', {})
-    assert.match(groups.find((group) => group.id === 'claude-code').models[0].description, /currently sonnet/)
+    await eventually(async () => /currently sonnet/.test((await world.models('claude-code'))[0].description))
   })
 
   await t.test("Claude's own /model and /effort move the picker", async () => {

@@ -73,6 +73,8 @@ export class World {
       rmSync(join(this.home, 'bin', name), { force: true })
       symlinkSync(join(ROOT, '.local/agents', name), join(this.home, 'bin', name))
     }
+    // Those that run on Node then start in half the time.
+    this.env.NODE_COMPILE_CACHE = join(ROOT, '.local/agents/cache')
     AGENTS[agent].setUp(this, `${this.model.origin}/${agent}`, more)
   }
 

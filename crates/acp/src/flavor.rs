@@ -51,8 +51,8 @@ pub(crate) trait Flavor: Send + Sync {
         Ok(Vec::new())
     }
 
-    async fn check_sign_in(&mut self, program: &Program) -> Result<(), Fault> {
-        self.models(program).await.map(drop)
+    async fn check_sign_in(&mut self, program: &Program) -> Result<&'static str, Fault> {
+        self.models(program).await.map(|_| "has models")
     }
 
     async fn prepare(&mut self, _: &Program, _: &mut Command, _cwd: &Path) -> Result<(), Fault> {

@@ -113,6 +113,10 @@ impl Flavor for Gemini {
         Ok(models)
     }
 
+    async fn check_sign_in(&mut self, _: &Program) -> Result<&'static str, Fault> {
+        Ok("not checked, since Gemini CLI tells only as it starts a session")
+    }
+
     async fn prepare(&mut self, program: &Program, command: &mut Command, cwd: &Path) -> Result<(), Fault> {
         let home = program
             .variable(HOME)

@@ -59,6 +59,10 @@ fn call(name: &str, arguments: Value) -> ToolCall {
     ToolCall { id: String::new(), name: name.into(), action: mapping::action(name, &arguments), arguments }
 }
 
+fn signed_out() -> Fault {
+    Fault::SignedOut("it has no model".into())
+}
+
 /// A model's efforts are listed only while it is the session's.
 async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
     launch::greet(&client).await?;
@@ -74,7 +78,7 @@ async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
         }
     }
     match models.is_empty() {
-        true => Err(Fault::SignedOut("it has no model".into())),
+        true => Err(signed_out()),
         false => Ok(Model::with_default(&INFO, models, choices.usual(Subject::Model).unwrap_or_default())),
     }
 }
@@ -120,6 +124,9 @@ impl Flavor for OpenCode {
         bridge: &Bridge,
         choices: &mut Choices,
     ) -> Result<(), Fault> {
+        if choices.listed_models().is_empty() {
+            return Err(signed_out());
+        }
         let unguarded = |_| Fault::CannotStart("it did not load the plugin that guards its tools".into());
         let configured =
             tokio::time::timeout(GREETING_PATIENCE, bridge.greeting()).await.map_err(unguarded)?;

@@ -95,6 +95,6 @@ impl Driver for Codex {
     }
 
     async fn checks(&self) -> Vec<Check> {
-        self.0.checks(self.ask(async |client| launch::require_sign_in(client).await)).await
+        self.0.checks(self.ask(async |client| launch::require_sign_in(client).await.map(|()| "ready"))).await
     }
 }

@@ -84,7 +84,7 @@ impl Configured {
     pub fn turn(&self, Settings { model, effort, policy, .. }: &Settings) -> Value {
         let own = &self.config["sandbox_workspace_write"];
         let asking = match &self.config["approval_policy"] {
-            stricter if stricter == "untrusted" || stricter.is_object() => stricter.clone(),
+            granular @ Value::Object(_) => granular.clone(),
             _ => "on-request".into(),
         };
         // Codex's plan mode is only an instruction to the model.

@@ -96,7 +96,7 @@ impl Program {
     }
 
     /// The version, and then what `sign_in` finds.
-    pub async fn checks(&self, sign_in: impl Future<Output = Result<(), Fault>>) -> Vec<Check> {
+    pub async fn checks(&self, sign_in: impl Future<Output = Result<&'static str, Fault>>) -> Vec<Check> {
         let (source, describe) = (self.info.source, |fault| self.failure(fault).message);
         match self.version().await {
             // Nobody needs every agent.
@@ -109,10 +109,7 @@ impl Program {
             Err(fault) => vec![Check::new(source, Err(describe(fault)))],
             Ok(version) => vec![
                 Check::new(source, Ok(version.to_string())),
-                Check::new(
-                    format!("{source} sign-in"),
-                    sign_in.await.map(|()| "ready".into()).map_err(describe),
-                ),
+                Check::new(format!("{source} sign-in"), sign_in.await.map(Into::into).map_err(describe)),
             ],
         }
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 /// Starts pi's name for each of the host's tools.
 pub(crate) const HOST_TOOL: &str = "dsh_";
 /// Events that are known to need no drawing, by how their names start.
-const UNDRAWN: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_ message_ queue_ session_ summarization_ \
+const UNDRAWN: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_ message_ queue_ response session_ summarization_ \
                        thinking_ tool_execution_ turn_";
 
 #[derive(Default)]

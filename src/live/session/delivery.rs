@@ -137,7 +137,9 @@ pub struct Doubtful {
 /// All since the replay position, so that equal words can be counted, or none if the thread is known to have them.
 pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
     let steps = LoggedStep::all(step);
-    let own = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign && !logged.is_refused);
+    let mut own: Vec<_> = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign).collect();
+    // A refused prompt is the least likely to be there, but a history may have gone ahead of it.
+    own.sort_by_key(|logged| logged.is_refused);
     let describe = |(_, message): &(u64, &UserMessage)| {
         let texts = message.content.iter().filter_map(|block| match block {
             UserBlock::Text { text } => Some(text.as_str()),
@@ -145,7 +147,7 @@ pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
         });
         Doubtful { id: prompt_id(&message.id), text: texts.collect::<Vec<_>>().join("\n\n") }
     };
-    let prompts: Vec<_> = own.flat_map(|logged| &logged.prompts).collect();
+    let prompts: Vec<_> = own.into_iter().flat_map(|logged| &logged.prompts).collect();
     let is_any_in_doubt = prompts.iter().any(|(seq, _)| *seq >= knowledge.cursor);
     prompts.into_iter().filter(|_| is_any_in_doubt).map(describe).collect()
 }

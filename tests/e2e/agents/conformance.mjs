@@ -222,6 +222,29 @@ export function conform(source) {
       assert.notEqual(threadOf(branch), threadOf(main))
     })
 
+    await t.test(
+      'turns that it missed arrive once, even if the turn that brought them was stopped or failed',
+      async () => {
+        const sessionId = await world.session()
+        await world.ask(sessionId, 'Before the change')
+        const endings = {
+          stopped: () => begin(sessionId, 'Never mind').then(({ ending }) => world.stop(sessionId).then(() => ending)),
+          failed: () => world.ask(sessionId, 'Locked out'),
+        }
+        for (const [name, end] of Object.entries(endings)) {
+          await world.pick(sessionId, 'dsh')
+          model.script(`Missed and ${name}`, { text: 'Noted.' })
+          await world.ask(sessionId, `Missed and ${name}`)
+          await world.pick(sessionId, source)
+          await end()
+          await eventually(async () => (await world.dsh.command(sessionId, '/terminal')).result.kind === 'success')
+          model.script('Now really', { text: 'Really.' })
+          assert.deepEqual(await world.ask(sessionId, 'Now really'), COMPLETED)
+          assert.deepEqual([name, counts(`Missed and ${name}`, 'Before the change', 'Never mind')], [name, [1, 1, 1]])
+        }
+      },
+    )
+
     await t.test("a terminal's turn comes back by itself, and only that", async () => {
       const [thread, prompts] = [threadOf(main), world.prompts(main)]
       assert.ok((await world.dsh.command(main, '/terminal')).result.text.endsWith(thread))

@@ -83,9 +83,13 @@ test('Codex', async (t) => {
     assert.ok(world.calls(sessionId)[0].isError)
   })
 
-  await t.test('a stricter approval policy of its own holds in Workspace write', async () => {
-    world.write(codex.settings, `approval_policy = "untrusted"\n${world.read(codex.settings)}`)
-    assert.equal((await world.call(await world.session(), codex.shell('touch asked'))).length, 1)
+  await t.test('what its own approval policy forbids is not asked', async () => {
+    const policy = 'approval_policy.granular = { sandbox_approval = false, rules = true, mcp_elicitations = true }'
+    world.installAgent('codex', { toml: policy })
+    assert.deepEqual(
+      [await world.call(await world.session(), codex.change('touch ../welcome')), has('../welcome')],
+      [[], false],
+    )
     world.installAgent('codex')
   })
 
