@@ -130,6 +130,7 @@ window.__ModuleLoader__.load({
           disabled: isBusy || !catalog,
         })
       const scopes = ['here', 'everywhere'].map((value) => ({ value, label: t(`scope.${value}`) }))
+      const byRule = ['auto', 'own'].map((value) => ({ value, label: t(`agent.${value}`) }))
       const dsh = { value: 'dsh', label: 'DSH' }
       const agents = (catalog?.agents ?? []).map(({ id, title }) => ({ value: id, label: title }))
       /** @type {(id: string, label: string) => React.ReactElement} */
@@ -210,12 +211,7 @@ window.__ModuleLoader__.load({
         'div',
         { className: 'gw-bar gw-fill' },
         h('span', { className: 'gw-label' }, t('agent')),
-        choice(
-          'agent',
-          agent,
-          [...['auto', 'own'].map((value) => ({ value, label: t(`agent.${value}`) })), dsh, ...agents],
-          setAgent,
-        ),
+        h('div', { className: 'gw-agents' }, choice('agent', agent, [...byRule, dsh, ...agents], setAgent)),
         h(
           'span',
           { className: 'gw-fill' },

@@ -16,7 +16,7 @@ use crate::choices::Choices;
 pub(crate) struct Habits {
     /// Gangway reads its store, and so can tell whether a session exists.
     pub has_store: bool,
-    /// A prompt drops out of its model's history unless the first response to it ends well.
+    /// A turn that is stopped or fails may drop out of its model's history, with its prompt. Its store tells.
     pub forgets_unanswered: bool,
     /// It ends the turn without a word for a slash command that it does not have.
     pub swallows_unknown_commands: bool,

@@ -1,13 +1,14 @@
 //! The turns of one open session. The protocol has no steer, so a prompt that comes during a turn waits for its end.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use async_trait::async_trait;
 use gangway_agent::{Event, Host, Output, Position, Settings};
 use gangway_driver_kit::{
-    Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, text,
+    Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, blocking, text,
 };
+use gangway_stores::last_prompt_time;
 use gangway_transcript::Redactor;
 use serde_json::{Value, json};
 
@@ -44,6 +45,8 @@ pub(crate) struct AcpThread {
     updates: Updates,
     turn: Option<Turn>,
     waiting: Vec<Outgoing>,
+    /// Updates before the first prompt replay the history, and those after a Stop are not wanted.
+    is_showing: bool,
     is_stored: bool,
     needs_sign_in: bool,
 }
@@ -52,6 +55,9 @@ struct Turn {
     /// The prompts that the agent may still forget.
     untaken: Vec<String>,
     last_prompt: String,
+    /// In epoch milliseconds.
+    sent_at: i64,
+    has_calls: bool,
     is_compaction: bool,
     is_stopping: bool,
 }
@@ -64,6 +70,7 @@ impl AcpThread {
             updates,
             turn: None,
             waiting: Vec::new(),
+            is_showing: false,
             is_stored: false,
             needs_sign_in: false,
         }
@@ -106,12 +113,15 @@ impl AcpThread {
             (command > Some(0) && prompts.iter().all(|it| !it.is_typed))
                 .then(|| json!({ "type": "text", "text": BEFORE_COMMAND })),
         );
+        let sent_at = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
         self.parts
             .client
             .call_later(PROMPT, json!({ "sessionId": self.position.thread_id, "prompt": blocks }));
         self.parts.host.show(self.parts.caveats.drain(..).map(Output::Notice));
         let untaken = prompts.into_iter().map(|prompt| prompt.id).collect();
-        self.turn = Some(Turn { untaken, last_prompt, is_compaction, is_stopping: false });
+        self.is_showing = true;
+        self.turn =
+            Some(Turn { untaken, last_prompt, sent_at, has_calls: false, is_compaction, is_stopping: false });
         if !habits.forgets_unanswered {
             self.report_taken();
         }
@@ -122,11 +132,20 @@ impl AcpThread {
         self.parts.host.show(untaken.map(Output::PromptTaken));
     }
 
-    async fn end_turn(&mut self, reply: Result<Value, RpcError>) {
-        if reply.as_ref().is_ok_and(|reply| reply["stopReason"] != "cancelled") {
+    async fn has_kept_prompts(&self) -> bool {
+        let Some(turn) = self.turn.as_ref().filter(|turn| !turn.untaken.is_empty()) else { return true };
+        let (source, id) = (self.parts.program.info.source, self.position.thread_id.clone());
+        blocking(move || last_prompt_time(source, &id)).await.is_some_and(|time| time >= turn.sent_at)
+    }
+
+    async fn end_turn(&mut self, reply: Result<Value, RpcError>) -> Result<(), Fault> {
+        if reply.as_ref().is_ok_and(|reply| reply["stopReason"] != "cancelled")
+            || self.has_kept_prompts().await
+        {
             self.report_taken();
         }
-        let Some(turn) = self.turn.take() else { return };
+        let Some(turn) = self.turn.take() else { return Ok(()) };
+        self.is_showing = !turn.is_stopping;
         let (host, program) = (self.parts.host.clone(), self.parts.program.clone());
         self.parts.client.stop_asking();
         self.parts.gate.forget_approvals();
@@ -153,12 +172,18 @@ impl AcpThread {
             Err(error) => Some(reported.unwrap_or_else(|| fault(error))),
         };
         self.needs_sign_in = fault.as_ref().is_some_and(Fault::is_about_sign_in);
-        match fault.map(|fault| program.failure(fault)) {
-            Some(failure) if !turn.untaken.is_empty() => {
-                host.emit(Event::Refused { prompt_ids: turn.untaken, failure })
+        match fault {
+            // Only the end of its thread lets a turn that has begun fail with prompts that are still to be sent.
+            Some(fault) if !turn.untaken.is_empty() && turn.has_calls => return Err(fault),
+            Some(fault) if !turn.untaken.is_empty() => {
+                host.emit(Event::Refused { prompt_ids: turn.untaken, failure: program.failure(fault) })
             }
-            failure => host.show([Output::Moved(self.position.clone()), Output::TurnEnd(failure)]),
+            fault => host.show([
+                Output::Moved(self.position.clone()),
+                Output::TurnEnd(fault.map(|it| program.failure(it))),
+            ]),
         }
+        Ok(())
     }
 
     async fn apply(&mut self, settings: &Settings) -> Result<(), Fault> {
@@ -184,12 +209,8 @@ impl Thread for AcpThread {
         }
         let update = &params["update"];
         let kind = text(&update["sessionUpdate"]);
-        if matches!(kind, "usage_update" | "tool_call")
-            && self.turn.as_ref().is_some_and(|turn| !turn.is_stopping)
-        {
-            self.report_taken();
-        }
-        let is_known = self.updates.feed(update, self.turn.is_some()).await;
+        self.turn.iter_mut().for_each(|turn| turn.has_calls |= kind.starts_with("tool_call"));
+        let is_known = self.updates.feed(update, self.is_showing).await;
         if kind == "available_commands_update" {
             self.go_on();
         }
@@ -231,7 +252,7 @@ impl Thread for AcpThread {
 
     async fn done(&mut self, name: &str, result: Result<Value, RpcError>) -> Result<(), Ending> {
         match name {
-            PROMPT => self.end_turn(result).await,
+            PROMPT => self.end_turn(result).await?,
             _ => _ = self.updates.commands.get_or_insert_default(),
         }
         self.go_on();

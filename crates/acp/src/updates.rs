@@ -42,8 +42,8 @@ impl Updates {
         Self { flavor, choices, commands, tools, host, ids, calls, host_calls, used }
     }
 
-    /// Returns false for an update that is not known. Outside a turn nothing is shown: that is a replay of the history.
-    pub async fn feed(&mut self, update: &Value, is_in_turn: bool) -> bool {
+    /// Returns false for an update that is not known.
+    pub async fn feed(&mut self, update: &Value, is_shown: bool) -> bool {
         match text(&update["sessionUpdate"]) {
             "available_commands_update" => {
                 self.commands = Some(
@@ -53,7 +53,7 @@ impl Updates {
             "current_mode_update" => self.choices.note_mode(text(&update["currentModeId"])),
             "config_option_update" => self.choices.read_options(&update["configOptions"]),
             "user_message_chunk" | "session_info_update" => {}
-            _ if !is_in_turn => {}
+            _ if !is_shown => {}
             "agent_message_chunk" | "agent_thought_chunk" => {
                 self.host.show(self.flavor.chunk(update, &mut self.choices))
             }

@@ -48,6 +48,8 @@ struct Turn {
     prompt: Option<String>,
     /// Those that Codex has been sent and has not taken.
     steers: Vec<Outgoing>,
+    /// Codex stores a steer that comes as the turn ends, and leaves it at that.
+    has_unanswered_steer: bool,
     earlier_commands: HashSet<String>,
     is_stopping: bool,
     retries: u32,
@@ -161,6 +163,9 @@ impl CodexThread {
                 host.emit(Event::Refused { prompt_ids: vec![untaken], failure });
                 host.show([Output::TurnEnd(None)]);
             }
+            (None, ..) if turn.has_unanswered_steer && self.waiting.is_empty() => {
+                self.waiting.push(own_prompt(""))
+            }
             (None, _, Some(plan)) if self.waiting.is_empty() => {
                 self.state = State::Reviewing;
                 self.parts.client.later(REVIEW, requests::review(host, plan));
@@ -202,9 +207,13 @@ impl CodexThread {
             "item/completed" if item["type"] == "userMessage" => {
                 let id = text(&item["clientId"]);
                 turn.prompt.take_if(|prompt| prompt == id);
-                turn.steers.retain(|steer| steer.id != id);
+                turn.has_unanswered_steer |= turn.steers.extract_if(.., |steer| steer.id == id).count() > 0;
                 self.parts.host.emit(Event::Persisted { thread_id: self.position.thread_id.clone() });
                 vec![Output::PromptTaken(id.into())]
+            }
+            "item/started" if item["type"] != "userMessage" => {
+                turn.has_unanswered_steer = false;
+                Vec::new()
             }
             "error" if params["willRetry"] == true => {
                 turn.retries += 1;
@@ -326,15 +335,7 @@ impl Thread for CodexThread {
             self.settings.policy = gangway_agent::Policy { plan: false, ..self.parts.host.policy().await };
         }
         match review["prompt"].as_str() {
-            Some(words) => {
-                let prompt = Outgoing {
-                    id: CallIds::fresh(),
-                    text: words.into(),
-                    images: Vec::new(),
-                    is_typed: false,
-                };
-                self.waiting.insert(0, prompt);
-            }
+            Some(words) => self.waiting.insert(0, own_prompt(words)),
             None => self.parts.host.show([Output::Moved(self.position.clone()), Output::TurnEnd(None)]),
         }
         self.go_on().await
@@ -409,6 +410,11 @@ impl Thread for CodexThread {
     fn card_of_tool_call(&mut self, params: &Value) -> Option<String> {
         params["_meta"]["callId"].as_str().map(Into::into)
     }
+}
+
+/// With no words, Codex answers what the thread already has.
+fn own_prompt(words: &str) -> Outgoing {
+    Outgoing { id: CallIds::fresh(), text: words.into(), images: Vec::new(), is_typed: false }
 }
 
 fn is_compaction(prompt: &Outgoing) -> bool {

@@ -21,7 +21,10 @@ mod sqlite;
 mod store;
 mod tree;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
+
+use gangway_transcript::{Body, Entry};
 
 pub use cache::Cache;
 pub use claude::{ClaudeFolder, ClaudeMessage};
@@ -43,6 +46,18 @@ pub mod mapping {
 pub fn find_thread(source: &str, id: &str) -> Option<Conversation> {
     let found = Stores::new(&Environment::current()).get(source)?.find(id).ok()?;
     found.filter(|thread| thread.hidden != Some(Hidden::Empty))
+}
+
+/// When the last prompt that a conversation still has was stored.
+pub fn last_prompt_time(source: &str, id: &str) -> Option<i64> {
+    let (stores, mut time) = (Stores::new(&Environment::current()), None);
+    let (store, go_on) = (stores.get(source)?, ControlFlow::Continue(()));
+    let mut note = |entry: Entry| {
+        time = if matches!(entry.body, Body::User(_)) { entry.time } else { time };
+        go_on
+    };
+    store.read(&store.find(id).ok()??, &mut |_| go_on, &mut note).ok()?;
+    time
 }
 
 /// The store of every supported agent, whether or not the agent is installed.

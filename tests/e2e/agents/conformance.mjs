@@ -189,9 +189,16 @@ export function conform(source) {
       await world.stop(main)
       assert.equal((await second).kind, 'aborted')
       await eventually(() => !isRunning(pid))
+      const reply = { text: 'Working on it, slowly. ', holdUntil: gate() }
+      model.script('Stop after a call', { tools: [agent.shell('echo halfway | tr a-z A-Z')] }, reply)
+      const third = world.ask(main, 'Stop after a call')
+      await eventually(() => count(last(), 'HALFWAY'))
+      await sleep(300)
+      await world.stop(main)
+      assert.equal((await third).kind, 'aborted')
       model.script('After the stops', { text: 'Here.' })
       assert.deepEqual(await world.ask(main, 'After the stops'), COMPLETED)
-      assert.deepEqual(counts('Stop this reply', 'Stop this command', 'After the stops'), [1, 1, 1])
+      assert.deepEqual(counts('Stop this reply', 'Stop this command', 'Stop after a call'), [1, 1, 1])
     })
 
     await t.test('a refused key names the way to sign in', async () => {

@@ -180,6 +180,19 @@ test('Gemini CLI', async (t) => {
     assert.ok(!existsSync(`${world.shop}/b.txt`))
   })
 
+  await t.test('a turn that fails after a call says so, and its prompt is not lost', async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    world.model.script(
+      'Fail later',
+      { tools: [gemini.shell('true')] },
+      { status: 400, error: { code: 400, message: 'No' } },
+    )
+    assert.equal((await world.ask(sessionId, 'Fail later')).error.code, 'GEMINI_TURN_FAILED')
+    world.model.script('Go on', { text: 'Going on.' })
+    assert.deepEqual(await world.ask(sessionId, 'Go on'), COMPLETED)
+    assert.equal(count(world.model.turns('gemini').at(-1), 'Fail later'), 1)
+  })
+
   await t.test('its own deny rule is never turned into a question', async () => {
     world.installAgent('gemini', { tools: { allowed: ['run_shell_command(touch)'] } })
     const sessionId = await world.session(READ_ONLY)
