@@ -33,7 +33,7 @@ div.gw-dialog { width: min(920px, 100%) }
 .gw-fill { flex: 1; min-width: 0 }
 .gw-fill progress { width: 100%; accent-color: var(--dsw-alias-state-business-primary) }
 .gw-agents { max-width: 100%; overflow-x: auto }
-.gw-agents > * { width: max-content }
+.gw-agents > * { width: max-content; max-width: 860px }
 .gw-label { margin: 0; color: var(--dsw-alias-label-secondary); font-size: 13px }
 .gw-notices { display: grid; flex: none; gap: 4px; max-height: 68px; overflow-y: auto; font-size: 12px; line-height: 18px }
 .gw-list, .gw-transcript {
