@@ -56,11 +56,11 @@ export const see = (page, text) => appears(page.getByText(text).filter({ visible
 /** Opens a session from the sidebar, unfolding Workspaces if need be. */
 export async function openSession(page, title) {
   const row = page.getByRole('treeitem', { name: title }).last()
+  // A row that showed can be gone by the click, as when a new import moves into a folded Workspace.
   await eventually(async () => {
-    if (await row.isVisible()) return true
+    if (await row.isVisible()) return row.click({ timeout: 5000 }).then(() => true)
     await page.getByRole('treeitem', { expanded: false }).first().click({ timeout: 500 })
   })
-  await row.click()
 }
 
 /** Unfolds the work of the latest finished turn. */
