@@ -6,7 +6,7 @@
 use memchr::memmem::Finder;
 use serde_json::Value;
 
-use crate::Secrets;
+use crate::{Secrets, placeholder};
 
 /// Not `Debug`, so that it reaches no log.
 #[derive(Clone, Default)]
@@ -25,7 +25,7 @@ impl Redactor {
         let rule = |value: &str, marker| Rule { value: Finder::new(value).into_owned(), marker };
         let mut values: Vec<_> = secrets.names.iter().collect();
         values.sort_by_key(|(value, name)| (std::cmp::Reverse(value.chars().count()), *name));
-        let marker = |name: &String| format!("[REDACTED_ENV:{name}]");
+        let marker = |name: &String| placeholder(name);
         // Output may be redacted twice, and a value such as `TOKEN` occurs in markers.
         let holds_value = |marker: &String| values.iter().any(|(value, _)| marker.contains(*value));
         let kept = values.iter().map(|(_, name)| marker(name)).filter(holds_value);
