@@ -141,14 +141,28 @@ interface Projections {
   modelSelection: { pending: Selection | null; lastUsed: Selection | null }
 }
 
+export interface CommandDefinition {
+  name: string
+  description: string
+  input?: { hint: string; attachments: boolean }
+  handler(call: { rawInput: string; attachments: UserBlock[] }): Promise<{ kind: string; text?: string }>
+}
+
+export interface JobHandle {
+  append(text: string): void
+}
+
 interface Services {
-  commands: {
-    register(command: {
-      name: string
-      description: string
-      input?: { hint: string }
-      handler(call: { rawInput: string }): Promise<{ kind: string; text: string }>
-    }): Disposer
+  commands: { register(command: CommandDefinition): Disposer; list(agent: Agent): { name: string }[] }
+  jobs: {
+    attachController(name: string): Disposer
+    start(job: {
+      kind: string
+      label: string
+      owner: string
+      run(job: JobHandle): { cancel(): void; done: Promise<{ status: string }> }
+    }): string
+    wait(id: string, timeoutMs: number, owner: string): Promise<unknown>
   }
   dshHomePath(): string
   goals?: {
@@ -191,6 +205,8 @@ export interface Context {
   sandboxPolicy: { resolve(scope: { session: Session }): { mode: string } }
   sessionController: {
     agents?: { selectForNextRequest?(agent: Agent, selection: Selection): void }
+    create(request: { workspaceId?: string; cwd?: string; agentPreset?: string }): Promise<{ sessionId: string }>
+    fork(request: { sessionId: string; atSeq: number }): Promise<{ sessionId: string }>
     rename(request: { sessionId: string; title: string }): Promise<unknown>
     resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
   }

@@ -10,10 +10,36 @@ becameVisible?: boolean, };
 export type AdoptScope = "all" | "active";
 export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolean, nextScanAt: number | null, lastSummary: Summary | null, };
 export type AgentParams = { agent: string, };
+export type AgentStatus = {
+/**
+ * The name of the agent that answers. Null for DSH's own.
+ */
+agent: string | null, limits: Array<PlanLimit>,
+/**
+ * By each agent that took part, under its name.
+ */
+spent: Array<Spent>, };
+/**
+ * The sessions of this agent in this folder are to ask for its commands again.
+ */
+export type AnnounceCommands = { agent: string, cwd: string, };
 /**
  * Has open pages ask for the models again.
  */
 export type AnnounceModels = Record<string, never>;
+export type ApprovalView = {
+/**
+ * Names it in a [`Remark`].
+ */
+id: string, agent: string, tool: string, reason: string | null, effect: CallEffect,
+/**
+ * Empty if it cannot be allowed for the session.
+ */
+forSession: Array<RuleView>, always: SavedRulesView | null,
+/**
+ * The agent asks although the session has Full access.
+ */
+isDespiteFullAccess: boolean, };
 /**
  * A request of DSH's own, such as for a title.
  */
@@ -32,6 +58,11 @@ export type AttachSession = { sessionId: string, cwd: string, };
 export type Attachment = object;
 export type Auto = "auto";
 export type BlockType = "text" | "reasoning" | "tool-call" | "image";
+/**
+ * Returns the id of a new session with the events before `before_seq`, and with no message queued.
+ */
+export type BranchSession = { sessionId: string, beforeSeq: number, };
+export type CallEffect = { "kind": "command", command: string, purpose: string | null, folder: string | null, } | { "kind": "changes", diffs: Array<Diff>, isEverywhere: boolean, } | { "kind": "other", input: string, };
 export type CallError = { message: string, info?: JsonValue, };
 export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
@@ -100,6 +131,7 @@ export type CountsReply = {
  * Lacks those that cannot be read.
  */
 counts: { [key in string]?: number }, };
+export type Diff = { path: string, oldText: string | null, newText: string, };
 export type Effort = { id: string, name: string, };
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
 export type Failed = { key: string, code: string, message: string, };
@@ -152,6 +184,7 @@ messages: number, leftOut: Record<string, number>,
  * The session is in a turn, and gets the messages when that ends.
  */
 pending?: boolean, };
+export type JobChange = { "type": "start", kind: string, label: string, } | { "type": "output", text: string, } | { "type": "end", status: string, text: string, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
 /**
@@ -170,12 +203,60 @@ export type LogContent = { cwd: string, createdAt: number, title?: string, messa
  * Something for the session's log that no chunk can carry.
  */
 export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "contextWindow", tokens: number, } | { "type": "retry", provider: string, isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
+export type LoggedCall = { name: string, command?: string | null, path?: string | null,
+/**
+ * A subagent made it.
+ */
+isNested: boolean, };
 export type LoggedEvent = { seq: number, } & ({ "type": "stepStart", step: number, } | { "type": "prompt", message: UserMessage, } | { "type": "route", provider: string, } | { "type": "reply", id: string, provider: string, isEmpty: boolean, } | { "type": "result", callId: string, } | { "type": "turnEnd", hasFailed: boolean, });
+export type LoggedTurn = { startSeq: number,
+/**
+ * What the person typed. Any after the first is a steer.
+ */
+prompts: Array<TypedPrompt>, replyIds: Array<string>,
+/**
+ * Of its last reply.
+ */
+provider?: string | null,
+/**
+ * The last that it stored.
+ */
+replay?: ReplayState | null,
+/**
+ * Without those that were refused or failed.
+ */
+calls: Array<LoggedCall>, };
+export type Losses = {
+/**
+ * Commands that do more than plainly read, and MCP tools and patches, whose changes no checkpoint has.
+ */
+calls: Array<string>,
+/**
+ * Files that were edited without a checkpoint.
+ */
+files: Array<string>, };
 export type Match = { snippet: string,
 /**
  * The snippet in three: before the match, the match, and after it.
  */
 parts: [string, string, string], };
+/**
+ * One of an agent's commands, as DSH's menu lists it.
+ */
+export type MenuEntry = { name: string, description: string, hint: string | null,
+/**
+ * Starts the prompt that runs it.
+ */
+trigger: string, };
+export type MenuParams = { agent: string, cwd: string,
+/**
+ * The names of the session's other commands.
+ */
+taken: Array<string>,
+/**
+ * The agent is asked again, unless its list is recent.
+ */
+renews: boolean, };
 export type MessageSource = { kind: string, };
 /**
  * An agent as DSH offers it. `id` names both its preset and its provider.
@@ -198,7 +279,7 @@ export type Notice = { "kind": "agentChanged", agent: string,
 /**
  * Set if this provider has never had the session's history.
  */
-newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason: string, } | { "kind": "backgroundTaskEnded", agent: string, } | { "kind": "diverged", agent: string, key: string, isRewound: boolean, };
+newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason: string, } | { "kind": "backgroundTaskEnded", agent: string, } | { "kind": "diverged", agent: string, key: string, isRewound: boolean, } | { "kind": "limitClose", agent: string, limit: PlanLimit, } | { "kind": "serverFailed", agent: string, server: string, cause: string, } | { "kind": "serverSignedOut", agent: string, server: string, } | { "kind": "hookFailed", agent: string, hook: string, cause: string, } | { "kind": "settingsSkipped", agent: string, file: string, cause: string, } | { "kind": "secretHidden", variable: string, } | { "kind": "filesRestored", count: number, };
 /**
  * An agent that can take over a failed turn.
  */
@@ -247,6 +328,18 @@ approval: string, plan: boolean, };
  */
 export type PickModel = { sessionId: string, selection: Selection, followUp: FollowUp | null, };
 /**
+ * One window of an agent's plan.
+ */
+export type PlanLimit = { minutes: number | null,
+/**
+ * What it is for, such as one model. Null if it is for everything.
+ */
+subject: string | null, usedPercent: number | null,
+/**
+ * In epoch milliseconds.
+ */
+resetsAt: number | null, isClose: boolean, };
+/**
  * Does nothing if the log has a notice with this id.
  */
 export type PostNotice = { sessionId: string, id: string, notice: Notice, text: string, };
@@ -274,6 +367,7 @@ fraction: number,
  * Set once `key` is done.
  */
 outcome?: Outcome, };
+export type PromptsReply = { prompts: Array<RewindPoint>, };
 /**
  * Gives a cold session its title and time in DSH's list, on open pages too.
  */
@@ -290,11 +384,21 @@ export type ReadHistory = { sessionId: string, from: number, to: number, };
 export type ReadImage = { attachment: Attachment, };
 export type ReadLog = { sessionId: string, };
 export type ReadPolicy = { sessionId: string, };
+/**
+ * These open the session if it is cold.
+ */
+export type ReadTurns = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
 export type ReleaseSession = { sessionId: string, };
 /**
- * These four open the session if it is cold.
+ * What DSH's own yes or no has no room for. The page sends it just before that answer.
  */
+export type Remark = { id: string, remember?: Remember,
+/**
+ * Why the call is rejected, for the model.
+ */
+reason?: string, };
+export type Remember = "session" | "always";
 export type RenameSession = { sessionId: string, title: string, };
 /**
  * DSH keeps an adapter's state under `response`.
@@ -305,7 +409,7 @@ export type Report = { imported: Array<Imported>, updated: Array<Imported>, skip
 /**
  * True only for an explicit approval.
  */
-export type RequestApproval = { sessionId: string, callId: string, toolName: string, reason: string, };
+export type RequestApproval = { sessionId: string, callId: string, toolName: string, reason: string, view: ApprovalView, };
 export type ResultParams = { sessionId: string, callId: string, };
 export type ResultReply = { content: Array<ContentBlock>,
 /**
@@ -320,11 +424,41 @@ value: JsonValue | null,
  * Set if the call changed the to-do list.
  */
 todos: JsonValue | null, entersPlanMode: boolean, };
+/**
+ * With neither `files` nor `conversation` it changes nothing, and only tells what restoring the files would do.
+ */
+export type Rewind = { sessionId: string, promptId: string, files?: boolean, conversation?: boolean, };
+/**
+ * A prompt that began a turn.
+ */
+export type RewindPoint = { id: string, time: number,
+/**
+ * The start of its text.
+ */
+preview: string,
+/**
+ * The replies from it up to the next point.
+ */
+replyIds: Array<string>, };
+export type Rewound = {
+/**
+ * Relative to the session's folder, if they are in it.
+ */
+files: Array<string>,
+/**
+ * How many more the agent left as they are.
+ */
+skipped: number, losses: Losses,
+/**
+ * The prompt's text, and how many attachments it had besides.
+ */
+text: string, attachments: number, branchId: string | null, };
 export type Route = { path: string, maxBodyBytes: number,
 /**
  * False where the engine decides who needs no login.
  */
 needsLogin: boolean, };
+export type RuleView = { text: string, isFolder: boolean, };
 /**
  * Runs one of DSH's tools under DSH's permissions, with no card.
  */
@@ -333,6 +467,7 @@ export type RunTool = { sessionId: string, name: string, arguments: JsonValue, }
  * Null if DSH refuses the image.
  */
 export type SaveImage = { mediaType: string, base64: string, };
+export type SavedRulesView = { rules: Array<RuleView>, file: string, };
 export type ScanBody = { adapterIds?: Array<string>,
 /**
  * The `nextCursor` of the page before.
@@ -362,7 +497,9 @@ isPick: boolean,
  * Why DSH could not change the session's mode.
  */
 obstacle?: string | null, };
+export type SessionBody = { sessionId: string, };
 export type SessionParams = { sessionId: string, };
+export type SessionTurns = { cwd: string, title?: string | null, isRunning: boolean, turns: Array<LoggedTurn>, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
 export type SkipReason = "already-imported" | "cancelled" | "both-continued" | "source-rewound";
@@ -381,6 +518,10 @@ dsh: Source,
  * Those that can continue an import, besides DSH's own.
  */
 agents: Array<LiveAgent>, };
+/**
+ * One agent's total in a session.
+ */
+export type Spent = { agent: string, input: number | null, output: number | null, cacheRead: number | null, cacheWrite: number | null, dollars: number | null, };
 /**
  * Checks the next part of an open log, and holds it.
  */
@@ -467,6 +608,7 @@ createdCount: number,
  */
 deferredCount: number, skipCounts: { [key in Skip]?: number }, errorCount: number, errors: Array<ScanError>, };
 export type Target = Auto | Chosen;
+export type TaskParams = { sessionId: string, taskId: string, };
 export type TerminalReply = { command: string, };
 export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
 export type ToolOutcome = { isError: boolean, content: Array<UserBlock>, value: unknown, };
@@ -480,6 +622,11 @@ export type TurnEndParams = { sessionId: string,
  * DSH's word for why it ended.
  */
 reason: string, };
+export type TypedPrompt = { id: string, time: number, text: string, attachments: number, };
+/**
+ * Shows a background task in DSH's list of jobs.
+ */
+export type UpdateJob = { sessionId: string, taskId: string, change: JobChange, };
 export type UserBlock = { "type": "text", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "other" };
 export type UserMessage = { id: string, source: MessageSource, content: Array<UserBlock>, };
 /**
@@ -504,6 +651,8 @@ export interface EngineMethods {
   'command/run': { params: CommandParams; reply: string; item: null }
   'live/models': { params: AgentParams; reply: Array<ModelInfo>; item: null }
   'live/model': { params: ModelParams; reply: ModelInfo; item: null }
+  'live/commands': { params: MenuParams; reply: Array<MenuEntry>; item: null }
+  'live/stopTask': { params: TaskParams; reply: null; item: null }
   'live/selection': { params: SelectionParams; reply: SelectionFix; item: null }
   'live/showChange': { params: PrepareParams; reply: null; item: null }
   'turn/prepare': { params: PrepareParams; reply: null; item: null }
@@ -532,6 +681,8 @@ export interface HostMethods {
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/attach': { params: AttachSession; reply: string; item: null }
   'models/announce': { params: AnnounceModels; reply: null; item: null }
+  'commands/announce': { params: AnnounceCommands; reply: null; item: null }
+  'job/update': { params: UpdateJob; reply: null; item: null }
   'approval/request': { params: RequestApproval; reply: boolean; item: null }
   'policy/read': { params: ReadPolicy; reply: Permissions; item: null }
   'plan/set': { params: SetPlanMode; reply: null; item: null }
@@ -541,6 +692,8 @@ export interface HostMethods {
   'session/hold': { params: HoldSession; reply: Held; item: null }
   'session/release': { params: ReleaseSession; reply: null; item: null }
   'session/tokens': { params: CountTokens; reply: number; item: null }
+  'session/turns': { params: ReadTurns; reply: SessionTurns; item: null }
+  'session/branch': { params: BranchSession; reply: string; item: null }
   'session/rename': { params: RenameSession; reply: null; item: null }
   'session/choices': { params: ReadChoices; reply: Choices; item: null }
   'session/pick': { params: PickModel; reply: boolean; item: null }
@@ -558,6 +711,10 @@ export interface Routes {
   '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }
   '/session-agent/offers': { params: OffersBody; reply: OffersReply; item: null }
   '/session-agent/change': { params: ChangeBody; reply: ChangeReply; item: null }
+  '/session-agent/approval': { params: Remark; reply: null; item: null }
+  '/session-agent/status': { params: SessionBody; reply: AgentStatus; item: null }
+  '/session-agent/prompts': { params: SessionBody; reply: PromptsReply; item: null }
+  '/session-agent/rewind': { params: Rewind; reply: Rewound; item: null }
   '/session-adopt/scan': { params: AdoptBody; reply: Summary; item: null }
   '/session-adopt/status': { params: null; reply: AdoptStatus; item: null }
   '/api/relay/claude/import': { params: null; reply: null; item: null }

@@ -84,6 +84,8 @@ engine_methods! { |engine, params, items|
     "command/run" (CommandParams) -> String = engine.run_command(params).await?;
     "live/models" (AgentParams) -> Vec<ModelInfo> = engine.live.models(params).await?;
     "live/model" (ModelParams) -> ModelInfo = engine.live.model(params)?;
+    "live/commands" (MenuParams) -> Vec<MenuEntry> = engine.live.commands(params)?;
+    "live/stopTask" (TaskParams) -> () = engine.live.stop_task(params);
     "live/selection" (SelectionParams) -> SelectionFix = engine.live.fix_selection(params).await?;
     "live/showChange" (PrepareParams) -> () = engine.live.show_change(params).await?;
     "turn/prepare" (PrepareParams) -> () = engine.prepare_turn(params).await?;

@@ -22,8 +22,8 @@ use crate::library::{Library, Scope};
 use crate::live::Live;
 use crate::rpc::Peer;
 use crate::state::{ThreadLink, Update};
-use crate::wire::choice::Notice;
 use crate::wire::host::{Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
+use crate::wire::notice::Notice;
 
 pub struct Follower {
     library: Arc<Library>,

@@ -46,6 +46,12 @@ pub struct Offer {
     starts_over: bool,
 }
 
+/// What the person is told. The page translates it by its code.
+pub struct Handed {
+    pub code: &'static str,
+    pub message: String,
+}
+
 impl Services {
     /// Who could go on after a turn that failed with `code`.
     pub async fn offers(&self, session_id: String, code: &str) -> Result<Vec<Offer>> {
@@ -69,7 +75,7 @@ impl Services {
     }
 
     /// `to` is an agent's name in keys. With `retries` it goes on with the failed turn at once.
-    pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<String> {
+    pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<Handed> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
         if let Some(agent) = agent
@@ -85,7 +91,11 @@ impl Services {
                 blocking(move || agents::require_for_history(&config, agent)).await?;
                 let link = ThreadLink::for_whole_log(&choices.session_id, agent.source);
                 self.library.off_thread(move |library| library.state.link(&link)).await?;
-                format!("Your next message starts a new {} session.\nIt is given this history.", agent.name)
+                let message = format!(
+                    "Your next message starts a new {} session.\nIt is given this history.",
+                    agent.name
+                );
+                Handed { code: "STARTS_OVER", message }
             }
             (Some(agent), Thread::Stored) if is_present => {
                 let message = format!("{} still has this conversation. Send a message to go on.", agent.name);
@@ -95,7 +105,10 @@ impl Services {
                 let message = format!("{} already answers here. Send a message to start.", agent.name);
                 return Err(Error::new("NOT_LINKED", message));
             }
-            _ => format!("{} answers your next message.", agent.map_or(DSH_NAME, |it| it.name)),
+            _ => Handed {
+                code: "HANDED_OVER",
+                message: format!("{} answers your next message.", agent.map_or(DSH_NAME, |it| it.name)),
+            },
         };
         self.live.change_agent(&choices, agent, retries).await.map(|()| reply)
     }

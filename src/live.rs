@@ -9,14 +9,18 @@
 //! decision about a turn is in [`session`].
 
 mod answer_images;
+mod approvals;
 mod asking;
 mod cards;
 mod catalog;
 mod choosing;
 mod held;
+mod limits;
+mod menu;
 mod pool;
 mod prompts;
 mod reply;
+mod reporter;
 mod selection;
 mod session;
 mod task;
@@ -38,12 +42,17 @@ use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::library::Library;
-use crate::paths;
 use crate::rpc::{Items, Peer};
 use crate::runtime::blocking;
+use crate::wire::approval::Remark;
 use crate::wire::live::*;
+use crate::wire::notice::PlanLimit;
+use crate::{clock, paths};
+use approvals::Approvals;
 use catalog::{Catalog, Memory};
 pub use choosing::{Answerer, DSH_NAME};
+use limits::Limits;
+use menu::Menu;
 use pool::Pool;
 use selection::Selector;
 use session::{CallUpdate, Input, Step};
@@ -63,7 +72,10 @@ pub struct Live {
 /// What all sessions share.
 struct Context {
     agents: Agents,
+    approvals: Approvals,
     catalog: Arc<Catalog>,
+    limits: Limits,
+    menu: Arc<Menu>,
     pool: Pool,
     library: Arc<Library>,
     host: Peer,
@@ -95,6 +107,9 @@ impl Live {
         let selector = Mutex::new(Selector::new(agents.iter().map(|driver| driver.info().id).collect()));
         let context = Context {
             catalog: Catalog::new(library.clone(), host.clone(), memory),
+            approvals: Approvals::default(),
+            limits: Limits::default(),
+            menu: Menu::new(host.clone()),
             pool: Pool::default(),
             agents,
             library,
@@ -129,6 +144,22 @@ impl Live {
 
     pub fn model(&self, params: ModelParams) -> Result<ModelInfo> {
         Ok(self.context.catalog.model(self.agents().get(&params.agent)?, &params.id))
+    }
+
+    pub fn commands(&self, MenuParams { agent, cwd, taken, renews }: MenuParams) -> Result<Vec<MenuEntry>> {
+        let (driver, menu) = (self.agents().get(&agent)?, &self.context.menu);
+        if renews {
+            menu.renew(driver, cwd.clone().into());
+        }
+        Ok(menu::entries(driver.info().source, menu.known(driver.info(), cwd.into()), taken))
+    }
+
+    pub fn limits(&self, agent: &AgentInfo) -> Vec<PlanLimit> {
+        self.context.limits.current(agent, clock::now())
+    }
+
+    pub fn stop_task(&self, params: TaskParams) {
+        self.send(&params.session_id, Input::StopTask { task_id: params.task_id });
     }
 
     pub async fn step(&self, params: StepParams, items: Items<StepItem>) -> Result<()> {
@@ -171,6 +202,10 @@ impl Live {
 
     pub fn withdraw(&self, params: WithdrawParams) {
         self.send(&params.session_id, Input::Withdraw { message_id: params.message_id });
+    }
+
+    pub fn remark(&self, remark: Remark) -> Result<()> {
+        self.context.approvals.remark(remark)
     }
 
     /// Fails if the turn that is about to end has failed. A step that fails would lose its text.

@@ -54,6 +54,10 @@ routes! { |services, request, response|
     "POST" "/session-import/terminal" (browse::KeyBody) -> browse::TerminalReply = response.json(&services.terminal(request.json()?).await?);
     "POST" "/session-agent/offers" (agent::OffersBody) -> agent::OffersReply = response.json(&services.list_offers(request.json()?).await?);
     "POST" "/session-agent/change" (agent::ChangeBody) -> agent::ChangeReply = response.json(&services.change_agent(request.json()?).await?);
+    "POST" "/session-agent/approval" (crate::wire::approval::Remark) -> () = response.json(&services.live.remark(request.json()?)?);
+    "POST" "/session-agent/status" (agent::SessionBody) -> agent::AgentStatus = response.json(&services.agent_status(request.json()?).await?);
+    "POST" "/session-agent/prompts" (agent::SessionBody) -> agent::PromptsReply = response.json(&services.list_prompts(request.json()?).await?);
+    "POST" "/session-agent/rewind" (crate::rewind::Rewind) -> crate::rewind::Rewound = response.json(&services.rewind(request.json()?).await?);
     "POST" "/session-adopt/scan" (adopt::AdoptBody) -> crate::adoption::Summary = response.json(&services.adopt(request.json()?).await?);
     "GET" "/session-adopt/status" (()) -> adopt::AdoptStatus = response.json(&services.adopt_status());
     "POST" "/api/relay/claude/import" (()) -> () = services.relay(request, response).await?;

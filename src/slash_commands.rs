@@ -1,6 +1,6 @@
 //! The commands that Gangway adds to the composer.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::live::{resumable_thread, resume_command};
 use crate::services::Services;
 use crate::wire::engine::{CommandInfo, CommandParams};
@@ -11,6 +11,12 @@ impl Services {
             CommandInfo {
                 name: "terminal",
                 description: "Continue this session in the agent's own terminal",
+                hint: None,
+                is_for_dsh_too: false,
+            },
+            CommandInfo {
+                name: "rewind",
+                description: "Go back to an earlier prompt, in the files or the conversation",
                 hint: None,
                 is_for_dsh_too: false,
             },
@@ -30,7 +36,14 @@ impl Services {
                 let line = self.terminal_command(command.session_id).await?;
                 Ok(format!("Run this in a terminal:\n{line}"))
             }
-            _ => self.hand_over(command.session_id, command.input.trim(), false).await,
+            // The page opens its dialog instead of sending this.
+            "rewind" => {
+                Err(Error::new("NEEDS_PAGE", "Open this session in DSH's page, and send /rewind there."))
+            }
+            _ => {
+                let handed = self.hand_over(command.session_id, command.input.trim(), false).await?;
+                Ok(format!("{}\n{}", handed.message, handed.code))
+            }
         }
     }
 

@@ -1,13 +1,15 @@
-// What Gangway draws in the chat: its notices, and the offer of other agents under a turn that has failed.
+// What Gangway draws in the chat: its notices, its commands' replies, and the offer of other agents under a turn that has failed.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.chat.js',
   factory(use) {
     /** @import { Notice, Offer } from '../wire.js' */
-    /** @import { NoticeProps, TurnTailProps } from './page.js' */
-    const { createElement: h, useEffect, useState } = use('react')
+    /** @import { Chat, ChatTurn, CommandNode, NoticeProps, Shared, TurnTailProps } from './page.js' */
+    const { createElement: h, Fragment, useEffect, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
+
+    const WARNINGS = ['limitClose', 'serverFailed', 'serverSignedOut', 'hookFailed', 'settingsSkipped']
 
     /**
      * A later Gangway may have written a notice that this one does not know.
@@ -22,8 +24,27 @@ window.__ModuleLoader__.load({
       }
     }
 
-    /** @param {NoticeProps} props */
+    /**
+     * DSH folds away all that happened in a turn once that has ended, so its notices then move under it.
+     * @param {NoticeProps} props
+     */
     function NoticeRow(props) {
+      const { seq } = props.node
+      /** @param {ChatTurn} turn */
+      const hasEndedAround = ({ start, end }) => start && end && start.seq < seq && seq < end.seq
+      const hasMoved = props.useChat((chat) => [...chat.timeline.turns.values()].some(hasEndedAround))
+      return hasMoved ? null : h(NoticeText, props)
+    }
+
+    /** @type {(chat: Chat, turn: number) => CommandNode[]} */
+    const noticesIn = (chat, turn) =>
+      chat.locations.getTurn(turn).flatMap((key) => {
+        const node = chat.nodes.get(key)
+        return node?.kind === 'command' && node.data.name === 'gangway' ? node.data : []
+      })
+
+    /** @param {NoticeProps} props */
+    function NoticeText(props) {
       const { t, node } = props
       const notice = parsed(node.args)
       if (notice?.kind === 'diverged') return h(Diverged, { ...props, notice })
@@ -34,9 +55,38 @@ window.__ModuleLoader__.load({
           h('p', { className: 'gw-divider' }, t('notice.agentChanged', { agent: notice.agent })),
           notice.newProvider && h('p', null, t('notice.newProvider', { provider: notice.newProvider })),
         )
-      const isKnown = notice?.kind === 'changeRefused' || notice?.kind === 'backgroundTaskEnded'
-      const text = isKnown ? t(`notice.${notice.kind}`, notice) : node.outcome?.text
-      return h('p', { className: 'gw-notice', role: 'note' }, text)
+      const text = notice && wording(props, notice)
+      return h(
+        'div',
+        { className: `gw-notice${notice && WARNINGS.includes(notice.kind) ? ' gw-warning' : ''}`, role: 'note' },
+        text ?? node.outcome?.text,
+        text && 'cause' in notice && h('code', null, notice.cause),
+      )
+    }
+
+    /** @type {(shared: Shared, notice: Notice) => string | undefined} */
+    function wording({ t, parts }, notice) {
+      const key = `notice.${notice.kind}`
+      if (notice.kind === 'limitClose')
+        return t(key, { agent: notice.agent, limit: parts.describeLimit(t, notice.limit) })
+      const text = t(key, notice)
+      return text === key ? undefined : text
+    }
+
+    /** The reply to one of Gangway's commands. @param {NoticeProps} props */
+    function ReplyRow({ t, parts, node: { name, args, outcome } }) {
+      const [, message, code] = /^(.*?)(?:\n([A-Z_]+))?$/s.exec(outcome?.text ?? t('reply.running')) ?? []
+      const isError = outcome?.kind === 'error'
+      const command = name === 'terminal' && outcome?.kind === 'success' && message.slice(message.indexOf('\n') + 1)
+      const text = isError ? parts.explain(t, { code, message }) : (parts.translationOf(t, code) ?? message)
+      return h(
+        'div',
+        { className: 'gw-notice gw-reply', role: 'note' },
+        h('b', null, `/${name}${args ?? ''}`),
+        h('span', { className: isError ? 'gw-error' : undefined }, command ? t('reply.terminal') : text),
+        isError && h('code', null, code),
+        command && h('pre', null, command),
+      )
     }
 
     /** @param {NoticeProps & { notice: Notice & { kind: 'diverged' } }} props */
@@ -62,7 +112,7 @@ window.__ModuleLoader__.load({
         setBusy(true)
         setError('')
         openCopy()
-          .catch((it) => setError(it.message))
+          .catch((it) => setError(parts.explain(t, it)))
           .finally(() => setBusy(false))
       }
 
@@ -79,7 +129,18 @@ window.__ModuleLoader__.load({
     function TurnTail(props) {
       const isLast = props.useChat((chat) => chat.timeline.turnOrder.at(-1) === props.turn.turn)
       const code = props.turn.end?.data.reason.error?.code
-      return isLast && code ? h(Offers, { ...props, code }) : null
+      // As text, so that the tail is drawn again only when they change.
+      const json = props.useChat((chat) => JSON.stringify(noticesIn(chat, props.turn.turn)))
+      /** @type {CommandNode[]} */
+      const notices = JSON.parse(json)
+      const translation = props.parts.translationOf(props.t, code)
+      return h(
+        Fragment,
+        null,
+        translation && h('p', { className: 'gw-notice', role: 'note' }, translation),
+        notices.map((node) => h(NoticeText, { ...props, node, key: node.seq })),
+        isLast && code && h(Offers, { ...props, code }),
+      )
     }
 
     /** @param {TurnTailProps & { code: string }} props */
@@ -102,7 +163,9 @@ window.__ModuleLoader__.load({
       async function accept(agent) {
         setBusy(true)
         setError('')
-        await parts.call('/session-agent/change', { sessionId, agent, retry: true }).catch((it) => setError(it.message))
+        await parts
+          .call('/session-agent/change', { sessionId, agent, retry: true })
+          .catch((it) => setError(parts.explain(t, it)))
         setBusy(false)
       }
 
@@ -122,6 +185,6 @@ window.__ModuleLoader__.load({
       )
     }
 
-    return { NoticeRow, TurnTail }
+    return { NoticeRow, ReplyRow, TurnTail }
   },
 })

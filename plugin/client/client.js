@@ -1,4 +1,4 @@
-// The plugin's client half: one entry in the sidebar's footer, and a few rows in the chat.
+// The plugin's client half: one entry in the sidebar's footer, and what an agent's session needs beyond DSH's own.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -16,21 +16,34 @@ window.__ModuleLoader__.load({
       'row',
       'preview',
       'chat',
+      'session-texts',
+      'failures',
+      'approval',
+      'meter',
+      'rewind',
     ]
 
     return {
-      inject: ['slots', 'locale', 'sessions', 'workspaces', 'uiWorkspace'],
+      inject: ['slots', 'locale', 'sessions', 'workspaces', 'uiWorkspace', 'commandUi'],
       async apply(ctx) {
         const files = await Promise.all(FILES.map((name) => use.async(`./client.${name}.js`)))
         /** @type {import('./page.js').Parts} */
         const parts = Object.assign({}, ...files)
-        ctx.effect(() => ctx.locale.register('gangway', parts.strings))
+        const texts = Object.entries(parts.sessionTexts)
+        /** @param {number} column */
+        const language = (column) => Object.fromEntries(texts.map(([key, both]) => [key, both[column]]))
+        ctx.effect(() =>
+          ctx.locale.register('gangway', {
+            en: { ...parts.strings.en, ...language(0) },
+            zh: { ...parts.strings.zh, ...language(1) },
+          }),
+        )
         ctx.effect(() => {
           const style = document.head.appendChild(document.createElement('style'))
           style.textContent = parts.styles
           return () => style.remove()
         })
-        /** @type {(slot: { name: string, id?: string, key?: string }, view: React.ComponentType<any>) => void} */
+        /** @type {(slot: { name: string } & Record<string, unknown>, view: React.ComponentType<any>) => void} */
         const fill = (slot, view) =>
           ctx.slots.inject(slot.name, () =>
             ctx.slots.register({ ...slot, locale: 'gangway' }, (props) => h(view, { ...props, parts, ctx })),
@@ -38,6 +51,20 @@ window.__ModuleLoader__.load({
         fill({ name: 'sidebar.footer.action', id: 'gangway' }, parts.Footer)
         fill({ name: 'conversation.chat.commandview', key: 'gangway' }, parts.NoticeRow)
         fill({ name: 'conversation.chat.turnTail', id: 'gangway' }, parts.TurnTail)
+        for (const key of ['terminal', 'handover', 'rewind'])
+          fill({ name: 'conversation.chat.commandview', key }, parts.ReplyRow)
+        // The lowest priority is asked first, and DSH's own panels have 0 and 1.
+        fill({ name: 'conversation.composer', priority: -1, select: parts.selectApproval }, parts.ApprovalPanel)
+        fill({ name: 'conversation.composer.dock', id: 'gangway', order: 2 }, parts.Meter)
+        fill({ name: 'conversation.chat.assistant-actions', id: 'gangway', order: 20 }, parts.RewindButton)
+        fill({ name: 'shell.overlay', id: 'gangway-rewind' }, parts.RewindHost)
+        ctx.effect(() =>
+          ctx.commandUi.decorate({
+            name: 'rewind',
+            available: () => true,
+            ui: { kind: 'action', run: ({ sessionId }) => parts.openRewind({ sessionId }) },
+          }),
+        )
       },
     }
   },

@@ -16,7 +16,7 @@ window.__ModuleLoader__.load({
       const response = await fetch(`.${path}`, { ...post, headers, signal })
       if (response.ok) return response
       const refusal = await response.json().catch(() => ({ message: `HTTP ${response.status}` }))
-      throw new Error(refusal.message)
+      throw Object.assign(new Error(refusal.message), { code: refusal.code })
     }
 
     return {

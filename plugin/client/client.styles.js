@@ -68,6 +68,59 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-divider { display: flex; align-items: center; gap: 12px; color: var(--dsw-alias-label-secondary) }
 .gw-divider::before, .gw-divider::after { content: ''; flex: 1; border-top: 0.5px solid var(--dsw-alias-border-l3) }
 .gw-offers { font-size: 13px }
+.gw-notice { overflow-wrap: anywhere }
+.gw-notice > code { display: block; font-family: var(--ds-font-family-code); font-size: 12px; white-space: pre-wrap }
+.gw-warning { padding-left: 10px; border-left: 2px solid var(--dsw-alias-state-warn-primary); color: var(--dsw-alias-label-secondary) }
+.gw-reply { white-space: pre-line }
+.gw-reply b { margin-right: 8px; color: var(--dsw-alias-label-secondary); font-weight: 500 }
+.gw-reply pre, .gw-approval-body pre {
+  margin: 4px 0; padding: 8px 12px; border-radius: var(--dsw-radius-md); background: var(--dsw-alias-interactive-bg-hover);
+  color: var(--dsw-alias-label-primary); font: 13px/20px var(--ds-font-family-code); white-space: pre-wrap; overflow-wrap: anywhere;
+}
+
+.gw-approval {
+  box-sizing: border-box; width: calc(100% - 2 * var(--dsh-composer-side-clearance) - 32px); max-width: var(--dsh-chat-content-width);
+  margin: 8px auto 12px; border: 1px solid var(--dsw-alias-state-warn-secondary); border-radius: var(--dsw-radius-xl);
+  background: var(--dsw-specific-input-major); box-shadow: var(--dsw-shadow-lv2); overflow: hidden; font-size: 13px; line-height: 20px;
+}
+.gw-approval-strip { display: flex; align-items: center; gap: 8px; padding: 9px 16px; background: var(--dsw-alias-state-warn-tertiary); color: var(--dsw-alias-state-warn-primary) }
+.gw-approval-body { max-height: 40vh; padding: 12px 16px 0; overflow-y: auto }
+.gw-approval h3 { margin: 0 0 4px; color: var(--dsw-alias-label-primary); font-size: 15px; font-weight: 500; line-height: 24px }
+.gw-approval-body p { margin: 0; color: var(--dsw-alias-label-secondary); overflow-wrap: anywhere }
+.gw-approval > .gw-error { margin: 8px 16px 0 }
+.gw-approval > .gw-bar { justify-content: flex-end; padding: 12px 16px 14px }
+.gw-reason { flex: 1 1 200px }
+.gw-rules { display: grid; grid-template-columns: auto 1fr; gap: 0 12px; max-height: 20vh; margin: 8px 16px 0; overflow-y: auto; color: var(--dsw-alias-label-tertiary); font-size: 12px }
+.gw-rules:empty { display: none }
+.gw-rules > div { display: contents }
+.gw-rules dd { margin: 0; overflow-wrap: anywhere }
+.gw-rules code { margin-right: 8px; color: var(--dsw-alias-label-secondary); font-family: var(--ds-font-family-code) }
+
+.gw-meter, .gw-rewind-button {
+  display: inline-flex; align-items: center; gap: 6px; padding: 1px 8px; border: none; border-radius: var(--dsw-radius-sm); background: none;
+  color: var(--dsw-alias-label-tertiary); font: inherit; font-size: 12px; line-height: 20px; white-space: nowrap; cursor: pointer;
+}
+.gw-meter:hover, .gw-rewind-button:hover, .gw-points label:hover { background: var(--dsw-alias-interactive-bg-hover) }
+.gw-usage { font-size: 13px; line-height: 22px }
+.gw-usage h3, .gw-effects h3 { margin: 12px 0 2px; font-size: 13px; font-weight: 500 }
+.gw-usage dl, .gw-limit { display: grid; grid-template-columns: auto 1fr; column-gap: 12px; margin: 0; color: var(--dsw-alias-label-secondary) }
+.gw-usage dd, .gw-limit span + span { margin: 0; text-align: right; font-variant-numeric: tabular-nums }
+.gw-usage .gw-label { margin-top: 12px; font-size: 12px }
+.gw-limit progress { grid-column: 1 / -1; width: 100%; margin-bottom: 4px; accent-color: var(--dsw-alias-state-business-primary) }
+.gw-meter.gw-close, .gw-limit.gw-close { color: var(--dsw-alias-state-warn-primary) }
+.gw-close progress { accent-color: var(--dsw-alias-state-warn-primary) }
+
+.gw-rewind-button { justify-content: center; width: 28px; height: 28px; padding: 0 }
+.gw-rewind-button svg { scale: -1 1 }
+div.gw-rewind { width: min(620px, 100%); font-size: 13px; line-height: 20px }
+.gw-points { max-height: 24vh; overflow-y: auto; border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-md) }
+.gw-points label { display: flex; align-items: center; gap: 8px; padding: 7px 12px; cursor: pointer }
+.gw-points input { flex: none; margin: 0; accent-color: var(--dsw-alias-state-business-primary) }
+.gw-points span { flex: 1; min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
+.gw-points time { flex: none; color: var(--dsw-alias-label-tertiary); font-size: 12px }
+.gw-effects { height: 24vh; overflow-y: auto }
+.gw-effects p { margin: 12px 0 0; color: var(--dsw-alias-label-secondary) }
+.gw-effects ul { margin: 0; padding: 0; list-style: none; color: var(--dsw-alias-label-secondary); font: 12px/20px var(--ds-font-family-code); white-space: pre-wrap; overflow-wrap: anywhere }
 
 .gw-preview h3 { margin: 0 0 0 4px; font-size: 14px; font-weight: 500 }
 .gw-transcript { padding: 8px 12px }

@@ -2,16 +2,29 @@
 // DSH loads these files as classic scripts, and serves only those named `client.<name>.js`.
 
 import type * as React from 'react'
-import type { Candidate, ImportBody, Match, Outcome, Routes, ScanReply, SourcesReply } from '../wire.js'
+import type {
+  AgentStatus,
+  ApprovalView,
+  Candidate,
+  Diff,
+  ImportBody,
+  Match,
+  Outcome,
+  PlanLimit,
+  Routes,
+  ScanReply,
+  SourcesReply,
+} from '../wire.js'
 
 type Component<Props> = React.ComponentType<Props & { className?: string; children?: React.ReactNode }>
 export type Icon = Component<{ size?: number }>
 
-export type Translate = (key: string, values?: Record<string, string | number>) => string
+export type Translate = (key: string, values?: object) => string
 
 export interface Primitives extends Record<`Icon${string}`, Icon> {
   Button: Component<React.ComponentProps<'button'> & { variant?: string; size?: string; icon?: React.ReactNode }>
   Checkbox: Component<{ checked: boolean; onChange(on: boolean): void; label: React.ReactNode; disabled?: boolean }>
+  DiffBlock: Component<{ diffs: Diff[]; maxLines: number; labels: object }>
   Input: Component<React.ComponentProps<'input'> & { icon?: React.ReactNode }>
   Modal: Component<{
     open: boolean
@@ -31,6 +44,7 @@ export interface Primitives extends Record<`Icon${string}`, Icon> {
     onChange(value: any): void
     disabled?: boolean
   }>
+  StateDot: Component<{ state: string }>
   Tag: Component<{ tone: string }>
   Tooltip: Component<{ label: string; side?: string; disabled?: boolean }>
   relativeTime(time: number, now: number): { unit: string; n: number }
@@ -40,6 +54,9 @@ export interface Primitives extends Record<`Icon${string}`, Icon> {
 interface Modules {
   react: typeof React
   '@deepseek-ai/dsh-client-ui-primitives': Primitives
+  '@deepseek-ai/dsh-client-store': {
+    createSnapshotStore<Snapshot>(initial: Snapshot): Store<Snapshot> & { set(next: Snapshot): void }
+  }
   '@tanstack/react-virtual': {
     useVirtualizer(options: {
       count: number
@@ -66,7 +83,24 @@ interface Store<Snapshot> {
   subscribe(onChange: () => void): () => void
 }
 
+interface Composer {
+  setDraft(text: string): void
+  notify(level: 'info' | 'error', text: string): void
+  focus(): void
+}
+
+interface SessionScope {
+  get(name: 'conversation'): { input: { for(scope: SessionScope): Composer } }
+}
+
 export interface PageContext {
+  commandUi: {
+    decorate(command: {
+      name: string
+      available(): boolean
+      ui: { kind: 'action'; run(session: { sessionId: string }): void }
+    }): () => void
+  }
   effect(setup: () => () => void): void
   locale: { register(namespace: string, strings: object): () => void }
   slots: {
@@ -75,6 +109,7 @@ export interface PageContext {
   }
   sessions: {
     refresh(): Promise<void>
+    scope(id: string): SessionScope | undefined
     list: Store<{ byId: Record<string, { id: string; title?: string; retainedBy: { mainView?: number } }> }>
   }
   workspaces: { list: Store<{ items: { workspaceId: string; path: string; title: string; sessionIds: string[] }[] }> }
@@ -122,19 +157,70 @@ export interface PreviewProps extends Shared {
   onBack(): void
 }
 
-export interface NoticeProps extends Shared {
-  node: { args?: string; outcome?: { text?: string } }
+export interface CommandNode {
+  seq: number
+  name: string
+  args?: string
+  outcome?: { kind: string; text?: string }
 }
 
-export interface TurnTailProps extends Shared {
+export interface ChatTurn {
+  turn: number
+  start?: { seq: number }
+  end?: { seq: number; data: { reason: { error?: { code: string } } } }
+}
+
+export interface Chat {
+  timeline: { turnOrder: number[]; turns: Map<number, ChatTurn> }
+  locations: { getTurn(turn: number): string[] }
+  nodes: { get(key: string): { kind: string; data: CommandNode } | undefined }
+}
+
+interface InChat extends Shared {
+  useChat<T>(select: (chat: Chat) => T): T
+}
+
+export interface NoticeProps extends InChat {
+  node: CommandNode
+}
+
+export interface TurnTailProps extends InChat {
   sessionId: string
-  turn: { turn: number; end?: { data: { reason: { error?: { code: string } } } } }
-  useChat<T>(select: (chat: { timeline: { turnOrder: number[] } }) => T): T
+  turn: ChatTurn
+}
+
+/** An approval or a question that waits in a session's composer. */
+export interface Interaction {
+  displayReason?: Record<string, string | undefined>
+  questions?: { id: string; options: { label: string }[]; gangway?: ApprovalView }[]
+  answer(answer: unknown): Promise<void>
+}
+
+export interface PendingApproval {
+  view: ApprovalView
+  answer(allows: boolean): Promise<void>
+}
+
+export interface ApprovalProps extends Shared {
+  matched: PendingApproval
+}
+
+export interface MeterProps extends Shared {
+  sessionId: string
+  useSession<T>(select: (session: { running: boolean }) => T): T
+  useProjection(key: string): unknown
+}
+
+export interface RewindTarget {
+  sessionId: string
+  /** A reply, whose turn is chosen at first. */
+  messageId?: string
 }
 
 /** What the `client.<name>.js` files export between them. */
 export interface Parts {
-  strings: object
+  strings: { en: object; zh: object }
+  sessionTexts: Record<string, string[]>
   styles: string
   call<Path extends keyof Routes>(
     path: Path,
@@ -165,7 +251,20 @@ export interface Parts {
   Row: React.ComponentType<RowProps>
   Preview: React.ComponentType<PreviewProps>
   NoticeRow: React.ComponentType<NoticeProps>
+  ReplyRow: React.ComponentType<NoticeProps>
   TurnTail: React.ComponentType<TurnTailProps>
+  /** Nothing in English, or for a code that is not Gangway's. */
+  translationOf(t: Translate, code: string | undefined): string | undefined
+  /** An error's message, after its translation if there is one. */
+  explain(t: Translate, error: any): string
+  selectApproval(composer: { pendingInteraction?: Interaction }): PendingApproval | null | undefined
+  ApprovalPanel: React.ComponentType<ApprovalProps>
+  Meter: React.ComponentType<MeterProps>
+  useStatus(sessionId: string): AgentStatus | undefined
+  describeLimit(t: Translate, limit: PlanLimit): string
+  RewindButton: React.ComponentType<Shared & Required<RewindTarget>>
+  RewindHost: React.ComponentType<Shared>
+  openRewind(target: RewindTarget): void
 }
 
 declare global {

@@ -1,53 +1,132 @@
-// Offers the engine's slash commands in each session, as far as they fit its mode.
+// Fills each session's `/` menu: with the engine's own commands, as far as they fit its mode, and with its agent's.
+import { randomUUID } from 'node:crypto'
 
-/** @import { Agent, Context, Disposer } from '../dsh.js' */
+/** @import { Agent, CommandDefinition, Context, Disposer } from '../dsh.js' */
+/** @import { CommandInfo, MenuEntry } from '../wire.js' */
 
-/**
- * @param {Context} ctx
- * @param {import('./engine.js').Engine} engine
- * @param {import('../wire.js').CommandInfo[]} commands
- * @param {import('./modes.js').Modes} modes
- */
-export function followCommands(ctx, engine, commands, modes) {
-  /** @type {WeakMap<Agent, Disposer[]>} */
-  const offered = new WeakMap()
+export class Commands {
+  #ctx
+  #engine
+  #modes
+  /** @type {CommandInfo[]} */
+  #own = []
+  /**
+   * What is registered, by its description as JSON. Open pages fetch the list again at every change.
+   * @type {WeakMap<Agent, Map<string, { name: string, dispose: Disposer }>>}
+   */
+  #offered = new WeakMap()
+  #isFollowing = false
 
-  /** @param {Agent} agent */
-  function withdraw(agent) {
-    for (const dispose of offered.get(agent) ?? []) dispose()
-    offered.delete(agent)
+  /**
+   * @param {Context} ctx
+   * @param {import('./engine.js').Engine} engine
+   * @param {import('./modes.js').Modes} modes
+   */
+  constructor(ctx, engine, modes) {
+    this.#ctx = ctx
+    this.#engine = engine
+    this.#modes = modes
   }
 
-  /** @param {Agent | undefined} agent */
-  async function offer(agent) {
+  /** @param {CommandInfo[]} own */
+  follow(own) {
+    const ctx = this.#ctx
+    this.#own = own
+    ctx.on('agent/created', ({ agent }) => this.#check(agent, true))
+    ctx.on('agent-preset/selected', (sessionId) => this.#check(ctx.agents.get(sessionId), true))
+    ctx.effect(() => {
+      this.#isFollowing = true
+      for (const agent of ctx.agents.list()) this.#check(agent, true)
+      return () => {
+        this.#isFollowing = false
+        for (const agent of ctx.agents.list()) this.#offer(agent, [])
+      }
+    })
+  }
+
+  /** @returns {import('./rpc.js').Handlers} */
+  handlers = () => ({
+    'commands/announce': ({ agent: mode, cwd }) => {
+      for (const agent of this.#ctx.agents.list())
+        if (agent.session.header.cwd === cwd && this.#modes.of(agent.session)?.id === mode) this.#check(agent, false)
+    },
+  })
+
+  /**
+   * @param {Agent | undefined} agent
+   * @param {boolean} isNewMode
+   */
+  #check(agent, isNewMode) {
+    if (agent)
+      this.#update(agent, isNewMode).catch((error) =>
+        console.warn(`A session lacks commands: ${error.code ?? error.name}`),
+      )
+  }
+
+  /**
+   * @param {Agent} agent
+   * @param {boolean} isNewMode
+   */
+  async #update(agent, isNewMode) {
     // The projections have not all seen the event yet.
     await Promise.resolve()
-    if (!agent) return
-    withdraw(agent)
-    const fitting = commands.filter(({ isForDshToo }) => isForDshToo || modes.of(agent.session))
-    const disposers = fitting.map(({ name, description, hint }) =>
-      agent.ctx.get('commands').register({
-        name,
-        description,
-        ...(hint && { input: { hint } }),
-        handler: ({ rawInput }) =>
-          engine.call('command/run', { sessionId: agent.id, name, input: rawInput }).then(
-            (text) => ({ kind: 'success', text }),
-            // DSH unfolds a clipped text only if it has several lines.
-            (error) => ({ kind: 'error', text: `${error.message}\n${error.code}` }),
-          ),
-      }),
-    )
-    offered.set(agent, disposers)
+    const mode = this.#modes.of(agent.session)
+    const own = this.#own.filter(({ isForDshToo }) => isForDshToo || mode)
+    if (isNewMode) this.#offer(agent, own)
+    if (!mode) return
+    const offered = [...(this.#offered.get(agent)?.values() ?? [])].map(({ name }) => name)
+    const others = agent.ctx
+      .get('commands')
+      .list(agent)
+      .filter(({ name }) => !offered.includes(name))
+    const taken = [...others, ...own].map(({ name }) => name)
+    const params = { agent: mode.id, cwd: agent.session.header.cwd, taken, renews: isNewMode }
+    const entries = await this.#engine.call('live/commands', params)
+    if (this.#isFollowing && mode === this.#modes.of(agent.session)) this.#offer(agent, [...own, ...entries])
   }
 
-  /** @param {Agent | undefined} agent */
-  const check = (agent) =>
-    void offer(agent).catch((error) => console.warn(`A command of Gangway's is missing: ${error}`))
-  ctx.on('agent/created', ({ agent }) => check(agent))
-  ctx.on('agent-preset/selected', (sessionId) => check(ctx.agents.get(sessionId)))
-  ctx.effect(() => {
-    ctx.agents.list().forEach(check)
-    return () => ctx.agents.list().forEach(withdraw)
-  })
+  /**
+   * @param {Agent} agent
+   * @param {(CommandInfo | MenuEntry)[]} commands
+   */
+  #offer(agent, commands) {
+    const wanted = new Map(commands.map((command) => [JSON.stringify(command), command]))
+    const offered = this.#offered.get(agent) ?? new Map()
+    this.#offered.set(agent, offered)
+    for (const [key, { dispose }] of offered) {
+      if (wanted.delete(key)) continue
+      dispose()
+      offered.delete(key)
+    }
+    for (const [key, command] of wanted) {
+      const { name, description, hint } = command
+      const isAgents = 'trigger' in command
+      const handler = isAgents ? promptWith(agent, command.trigger) : this.#runInEngine(agent, name)
+      const input = hint ? { hint, attachments: isAgents } : undefined
+      offered.set(key, { name, dispose: agent.ctx.get('commands').register({ name, description, input, handler }) })
+    }
+  }
+
+  /** @type {(agent: Agent, name: string) => CommandDefinition['handler']} */
+  #runInEngine =
+    (agent, name) =>
+    ({ rawInput }) =>
+      this.#engine.call('command/run', { sessionId: agent.id, name, input: rawInput }).then(
+        (text) => ({ kind: 'success', text }),
+        // The page translates a reply by the code on its last line.
+        (error) => ({ kind: 'error', text: `${error.message}\n${error.code}` }),
+      )
 }
+
+/**
+ * An agent takes its commands as prompts.
+ * @type {(agent: Agent, trigger: string) => CommandDefinition['handler']}
+ */
+const promptWith =
+  (agent, trigger) =>
+  async ({ rawInput, attachments }) => {
+    const text = `${trigger}${rawInput}`.trimEnd()
+    const content = [{ type: /** @type {const} */ ('text'), text }, ...attachments]
+    agent.followup({ id: randomUUID(), role: 'user', source: { kind: 'user' }, content })
+    return { kind: 'success' }
+  }

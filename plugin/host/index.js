@@ -1,13 +1,15 @@
 // The plugin's host half. It calls DSH's services for the engine, which makes every decision.
 import { Adapter } from './adapter.js'
-import { followCommands } from './commands.js'
+import { Commands } from './commands.js'
 import { Engine } from './engine.js'
 import { Holds } from './holds.js'
 import { imageHandlers } from './images.js'
+import { jobHandlers } from './jobs.js'
 import { Listing } from './listing.js'
 import { logHandlers } from './logs.js'
 import { Modes } from './modes.js'
 import { noticeHandlers } from './notices.js'
+import { rewindHandlers } from './rewind.js'
 import { mountRoutes } from './routes.js'
 import { Selections } from './selection.js'
 import { sessionHandlers } from './sessions.js'
@@ -48,15 +50,19 @@ export async function apply(ctx, config) {
   /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
     'models/announce': () => announceModels(),
+    ...commands.handlers(),
     ...imageHandlers(ctx),
+    ...jobHandlers(ctx, engine, ended),
     ...logHandlers(ctx, { ended, listing, holds }),
     ...noticeHandlers(ctx),
+    ...rewindHandlers(ctx),
     ...selections.handlers(),
     ...sessionHandlers(ctx, holds, ended),
     ...turnHandlers(ctx, holds, modes),
     ...workspaceHandlers(ctx, listing),
   }))
   const selections = new Selections(ctx, engine, holds, modes)
+  const commands = new Commands(ctx, engine, modes)
   ctx.effect(() => () => engine.stop())
   const offer = await engine.start()
   mountRoutes(ctx, engine, offer.routes)
@@ -71,6 +77,6 @@ export async function apply(ctx, config) {
   })
   serveDshAgent(ctx, engine, modes)
   followTurns(ctx, engine, holds, modes)
-  followCommands(ctx, engine, offer.commands, modes)
+  commands.follow(offer.commands)
   await modes.registerPresets()
 }

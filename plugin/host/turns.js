@@ -64,8 +64,12 @@ export function permissionsOf({ agentPresets, approval, sandboxPolicy }, agent) 
  * @returns {import('./rpc.js').Handlers}
  */
 export const turnHandlers = (ctx, holds, modes) => ({
-  'approval/request': async ({ sessionId, ...call }, signal) =>
-    (await ctx.approval.request({ ...call, ...inTurn(ctx, sessionId, signal) })) === 'allowed-once',
+  async 'approval/request'({ sessionId, view, ...call }, signal) {
+    // Only this field reaches the page without being logged. The view goes under a private-use language tag.
+    const displayReason = { en: call.reason, 'x-gangway': JSON.stringify(view) }
+    const request = { ...call, displayReason, ...inTurn(ctx, sessionId, signal) }
+    return (await ctx.approval.request(request)) === 'allowed-once'
+  },
 
   'policy/read': ({ sessionId }) => permissionsOf(ctx, agentOf(ctx, sessionId)),
 

@@ -3,24 +3,25 @@
 use std::sync::Arc;
 
 use gangway_agent::{
-    Access, AgentInfo, Approval, PendingRequest, Policy, Request, Response, ToolOutput, Verdict,
+    Access, AgentInfo, Approval, PendingRequest, Policy, Request, Response, Scope, ToolOutput, Verdict,
 };
 use gangway_dsh::cards;
 use gangway_transcript::{Answer, Block, Question, Redactor};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::prompts;
 use super::session::Input;
+use super::{Context, approvals, prompts};
 use crate::error::Result;
-use crate::rpc::Peer;
+use crate::runtime::blocking;
+use crate::wire::approval::ApprovalView;
 use crate::wire::host::{AskQuestions, GivenAnswer, ReadPolicy, RequestApproval, RunTool, SetPlanMode};
 
 const ALLOW: &str = "Allow once";
 const APPROVE: &str = "Approve";
 
 pub struct Asker {
-    pub host: Peer,
+    pub context: Arc<Context>,
     pub session_id: String,
     pub agent: &'static AgentInfo,
     pub redactor: Arc<Redactor>,
@@ -39,16 +40,10 @@ impl Asker {
         }
     }
 
-    async fn respond(&self, mut request: Request) -> Result<Response> {
-        let shown: Vec<_> = match &mut request {
-            Request::Approve(approval) => approval.reason.iter_mut().chain([&mut approval.summary]).collect(),
-            Request::ReviewPlan { plan, .. } => plan.iter_mut().collect(),
-            Request::Policy | Request::Ask { .. } | Request::RunTool { .. } => Vec::new(),
-        };
-        shown.into_iter().for_each(|text| _ = self.redactor.text(text));
+    async fn respond(&self, request: Request) -> Result<Response> {
         Ok(match request {
             Request::Policy => Response::Policy(self.policy().await?),
-            Request::Approve(approval) => Response::Verdict(self.approve(approval).await?),
+            Request::Approve(approval) => Response::Verdict(self.approve(*approval).await?),
             Request::Ask { questions, .. } => Response::Answers(self.ask_questions(&questions).await?),
             Request::ReviewPlan { plan, .. } => Response::Verdict(self.review_plan(plan).await?),
             Request::RunTool { call_id, name, arguments } => {
@@ -65,37 +60,62 @@ impl Asker {
     }
 
     async fn policy(&self) -> Result<Policy> {
-        self.host.call(ReadPolicy { session_id: self.session_id.clone() }).await.map(Into::into)
+        self.context.host.call(ReadPolicy { session_id: self.session_id.clone() }).await.map(Into::into)
     }
 
-    async fn approve(&self, Approval { call_id, tool, summary, reason }: Approval) -> Result<Verdict> {
-        if self.policy().await?.access != Access::Full {
-            let approval = RequestApproval {
-                session_id: self.session_id.clone(),
-                call_id,
-                tool_name: tool,
-                reason: summary,
-            };
-            return Ok(if self.host.call(approval).await? {
-                Verdict::Approved
-            } else {
-                Verdict::Rejected(None)
-            });
+    async fn approve(&self, mut approval: Approval) -> Result<Verdict> {
+        let (policy, approvals) = (self.policy().await?, &self.context.approvals);
+        if policy.level() == Access::ReadOnly {
+            (approval.for_session, approval.always) = Default::default();
         }
-        // DSH's approval service rejects without asking at this level, so the question panel asks.
-        let detail = [Some(summary), reason].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+        let open = approvals.open();
+        let (id, agent, shown, redactor) =
+            (open.id.clone(), self.agent, approval.clone(), self.redactor.clone());
+        let view = blocking(move || Ok(approvals::view(id, agent, shown, &redactor))).await?;
+        let mut summary = approval.summary.clone();
+        self.redactor.text(&mut summary);
+        let answer = if policy.access == Access::Full {
+            self.ask_despite_full_access(summary, view).await?
+        } else {
+            let (session_id, call_id, tool_name) =
+                (self.session_id.clone(), approval.call_id.clone(), approval.tool.clone());
+            match self
+                .context
+                .host
+                .call(RequestApproval { session_id, call_id, tool_name, reason: summary, view })
+                .await?
+            {
+                true => Verdict::Approved(Scope::Once),
+                false => Verdict::Rejected(None),
+            }
+        };
+        let verdict = open.complete(answer, &approval);
+        if verdict == Verdict::Approved(Scope::Session) {
+            approvals.allow(&self.session_id, self.agent, approval.for_session);
+        }
+        Ok(verdict)
+    }
+
+    /// DSH's approval service rejects without asking at this level, so its question service asks.
+    async fn ask_despite_full_access(&self, summary: String, view: ApprovalView) -> Result<Verdict> {
+        let detail =
+            [Some(summary), view.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
         let question = json!({
             "id": "approval",
             "header": "Approval",
             "question": format!("{} asks about this even with Full access. Allow it?", self.agent.name),
-            "detail": code_block(&detail),
+            "detail": approvals::as_markdown(&detail),
             "options": [{ "label": ALLOW }, { "label": "Reject" }],
+            "gangway": ApprovalView { is_despite_full_access: true, ..view },
         });
         self.verdict(question, ALLOW).await
     }
 
     /// Asks as DSH's own `exit_plan_mode` does, which is what brings up its plan review.
-    async fn review_plan(&self, plan: Option<String>) -> Result<Verdict> {
+    async fn review_plan(&self, mut plan: Option<String>) -> Result<Verdict> {
+        if let Some(plan) = &mut plan {
+            self.redactor.text(plan);
+        }
         let name = self.agent.name;
         let question = json!({
             "id": "plan-review",
@@ -106,8 +126,11 @@ impl Asker {
             "intent": { "kind": "plan-review", "approve": APPROVE },
         });
         let verdict = self.verdict(question, APPROVE).await?;
-        if verdict == Verdict::Approved {
-            self.host.call(SetPlanMode { session_id: self.session_id.clone(), is_active: false }).await?;
+        if verdict.is_approved() {
+            self.context
+                .host
+                .call(SetPlanMode { session_id: self.session_id.clone(), is_active: false })
+                .await?;
         }
         Ok(verdict)
     }
@@ -115,7 +138,9 @@ impl Asker {
     /// Only the option `yes`, chosen with no other words, approves.
     async fn verdict(&self, question: Value, yes: &str) -> Result<Verdict> {
         Ok(match self.ask(json!([question])).await?.pop() {
-            Some(GivenAnswer { selected, custom: None, .. }) if selected == [yes] => Verdict::Approved,
+            Some(GivenAnswer { selected, custom: None, .. }) if selected == [yes] => {
+                Verdict::Approved(Scope::Once)
+            }
             answer => Verdict::Rejected(answer.and_then(|answer| answer.custom)),
         })
     }
@@ -138,23 +163,19 @@ impl Asker {
     }
 
     async fn ask(&self, questions: Value) -> Result<Vec<GivenAnswer>> {
-        self.host.call(AskQuestions { session_id: self.session_id.clone(), questions }).await
+        self.context.host.call(AskQuestions { session_id: self.session_id.clone(), questions }).await
     }
 
     async fn run_tool(&self, call_id: Option<String>, name: String, arguments: Value) -> Result<ToolOutput> {
         let mut ran =
-            self.host.call(RunTool { session_id: self.session_id.clone(), name, arguments }).await?;
+            self.context.host.call(RunTool { session_id: self.session_id.clone(), name, arguments }).await?;
         if let Some(call_id) = call_id.filter(|_| !ran.is_error) {
             self.redactor.json(&mut ran.value);
             let _ = self.inbox.send(Input::ToolValue { call_id, value: ran.value });
         }
-        Ok(ToolOutput { blocks: prompts::blocks(&self.host, ran.content).await?, is_error: ran.is_error })
+        Ok(ToolOutput {
+            blocks: prompts::blocks(&self.context.host, ran.content).await?,
+            is_error: ran.is_error,
+        })
     }
-}
-
-/// Markdown that shows the text as it is, whatever it holds.
-fn code_block(text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{text}\n{fence}")
 }

@@ -5,9 +5,10 @@ use uuid::Uuid;
 
 use super::Live;
 use crate::error::{Error, Result};
-use crate::wire::choice::{Choices, Notice, PrepareParams, SelectionFix, SelectionParams};
+use crate::wire::choice::{Choices, PrepareParams, SelectionFix, SelectionParams};
 use crate::wire::host::{FollowUp, PickModel, PostNotice};
 use crate::wire::live::RETRY_PREFIX;
+use crate::wire::notice::Notice;
 
 /// What the chat calls DSH's own agent.
 pub const DSH_NAME: &str = "DSH";

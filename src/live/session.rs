@@ -111,6 +111,7 @@ impl Session {
             }
             Input::Steer(message) => self.steer(message),
             Input::Withdraw { message_id } => self.withdraw(delivery::prompt_id(&message_id)),
+            Input::StopTask { task_id } => self.effects.push(Effect::StopTask { task_id }),
             Input::TurnStopping(reply) => {
                 let _ = reply.send(self.turn.as_ref().map_or(Some(restarted()), |turn| turn.failure.clone()));
             }
@@ -237,7 +238,8 @@ impl Session {
                         lacks_own_before: if delivery.has_history() { knowledge.lacks_own_before } else { 0 },
                         ..knowledge
                     };
-                    let opening = Opening { start, cwd, tools, unconfirmed: delivery::unconfirmed(step) };
+                    let unconfirmed = delivery::unconfirmed(step);
+                    let opening = Opening { start, cwd, tools, unconfirmed, allowed: Vec::new() };
                     self.effects
                         .push(Effect::Open { opening, doubtful: delivery::doubtful(step, knowledge) });
                     self.thread = ThreadState::Opening;
@@ -428,11 +430,16 @@ impl Session {
             Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
             Event::Secrets(redactor) => self.screen.redactor = redactor,
             Event::Models(models) => self.effects.push(Effect::RememberModels(models)),
+            // The task hands these to the thread's reporter.
+            Event::Report(_) => {}
             Event::Output(output) => {
                 if let Output::Moved(position) = &output {
                     self.name_thread(&position.thread_id);
                 }
                 self.screen.pass(output).for_each(|output| self.steps.push(output));
+                self.effects.extend(
+                    self.screen.take_newly_hidden().map(|variable| Effect::ReportSecret { variable }),
+                );
             }
             Event::Request(pending) => self.waiting_requests.push(pending),
             Event::RequestEnded(id) => {

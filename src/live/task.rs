@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::asking::Asker;
 use super::pool::Inbox;
+use super::reporter::{News, Reporter};
 use super::session::{
     Doubtful, Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome,
 };
@@ -18,9 +19,9 @@ use super::{Context, held, prompts};
 use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::state::ThreadLink;
-use crate::wire::choice::Notice;
 use crate::wire::host::{PostNotice, Wake, WakeTurn};
 use crate::wire::live::WAKE_PREFIX;
+use crate::wire::notice::Notice;
 
 /// A title request may come before the step that opens its thread.
 const LINGER: Duration = Duration::from_secs(15);
@@ -129,13 +130,20 @@ impl Task {
             }
             Effect::Withdraw { prompt_id } => self.command(Command::Withdraw { prompt_id }),
             Effect::Interrupt => self.command(Command::Interrupt),
+            Effect::StopTask { task_id } => self.command(Command::StopTask { id: task_id }),
+            Effect::ReportSecret { variable } => {
+                let key = format!("secret {variable}");
+                let notice = PostNotice::once(&self.session_id, &key, Notice::SecretHidden { variable });
+                let host = self.context.host.clone();
+                tokio::spawn(async move { host.call(notice).await });
+            }
             Effect::Title { text, reply } => self.command(Command::Title { text, reply }),
             Effect::Close => self.thread = None,
             Effect::Present { pending, redactor } => {
                 let Some(agent) = self.session.agent() else { return };
-                let (host, session_id, inbox) =
-                    (self.context.host.clone(), self.session_id.clone(), self.inbox.sender.clone());
-                self.requests.spawn(Asker { host, session_id, agent, redactor, inbox }.answer(pending));
+                let (context, session_id, inbox) =
+                    (self.context.clone(), self.session_id.clone(), self.inbox.sender.clone());
+                self.requests.spawn(Asker { context, session_id, agent, redactor, inbox }.answer(pending));
             }
             Effect::DismissRequests => self.requests.abort_all(),
             Effect::RememberModels(models) => self
@@ -152,8 +160,9 @@ impl Task {
         }
     }
 
-    async fn open(&mut self, opening: Opening, doubtful: Vec<Doubtful>) {
+    async fn open(&mut self, mut opening: Opening, doubtful: Vec<Doubtful>) {
         let Some(driver) = self.driver().cloned() else { return };
+        opening.allowed = self.context.approvals.allowed(&self.session_id, driver.info());
         let found = match &opening.start {
             Start::Resume(position) => {
                 let link =
@@ -169,10 +178,19 @@ impl Task {
             _ => Vec::new(),
         };
         let ((thread, commands), inbox) = (mpsc::unbounded_channel(), self.inbox.sender.clone());
-        let events = inbox.clone();
+        let reporter = Reporter::spawn(
+            self.context.clone(),
+            self.session_id.clone(),
+            driver.info(),
+            opening.cwd.clone(),
+        );
+        let (events, news) = (inbox.clone(), reporter.clone());
         let host = Host::new(move |mut event| {
-            if let Event::Opened { held, .. } = &mut event {
-                held.extend(found.iter().cloned());
+            match event {
+                Event::Report(report) => return drop(news.send(News::Report(report))),
+                Event::Secrets(ref redactor) => _ = news.send(News::Secrets(redactor.clone())),
+                Event::Opened { ref mut held, .. } => held.extend(found.iter().cloned()),
+                _ => {}
             }
             let _ = events.send(Input::Agent(event));
         });
@@ -181,6 +199,7 @@ impl Task {
         tokio::spawn(async move {
             let failure =
                 running.await.unwrap_or_else(|_| Err(Error::internal("a driver panicked").into())).err();
+            let _ = reporter.send(News::ThreadEnded);
             inbox.send(Input::ThreadEnded(failure)).is_ok()
         });
     }

@@ -19,12 +19,14 @@ pub struct Refusal {
     status: u16,
     error: String,
     message: String,
+    /// Of the engine's error, if there was one.
+    code: Option<String>,
     allow: Option<&'static str>,
 }
 
 impl Refusal {
     pub fn new(status: u16, error: &str, message: impl Into<String>) -> Self {
-        Self { status, error: error.into(), message: message.into(), allow: None }
+        Self { status, error: error.into(), message: message.into(), code: None, allow: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -38,12 +40,14 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        match error.code.as_str() {
+        let refusal = match error.code.as_str() {
             "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" | "INVALID_AGENT" => {
                 Self::invalid(error.message)
             }
             "NOT_FOUND" => Self::new(404, "not_found", error.message),
             "NOT_LINKED"
+            | "APPROVAL_CLOSED"
+            | "TURN_RUNNING"
             | "NO_MODEL"
             | "CHANGE_REFUSED"
             | "CLAUDE_SESSION_PRESENT"
@@ -51,7 +55,8 @@ impl From<Error> for Refusal {
             | "CLAUDE_SESSION_BUSY" => Self::new(409, &error.code, error.message),
             "CLAUDE_SESSION_IMPORT_UNAVAILABLE" => Self::new(503, &error.code, error.message),
             _ => Self::new(500, "internal_error", error.message),
-        }
+        };
+        Self { code: Some(error.code), ..refusal }
     }
 }
 
@@ -95,7 +100,11 @@ impl Response {
 
     pub fn refuse(&self, refusal: &Refusal) {
         self.head(refusal.status, JSON, refusal.allow);
-        self.line(&json!({ "error": refusal.error, "message": refusal.message }));
+        let mut body = json!({ "error": refusal.error, "message": refusal.message });
+        if let Some(code) = &refusal.code {
+            body["code"] = code.as_str().into();
+        }
+        self.line(&body);
     }
 
     /// [`Self::line`] follows any number of times.

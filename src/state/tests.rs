@@ -89,3 +89,19 @@ fn a_released_hand_over_that_has_not_happened_yet_still_will() {
     let [link] = State::open(&home, &Contents::default).unwrap().links().unwrap().try_into().unwrap();
     assert_eq!((link.cursor, link.is_stored), (Some(0), false));
 }
+
+#[test]
+fn spending_adds_up_the_latest_total_of_each_thread() {
+    let (_folder, home, _) = home_with(RELEASED);
+    let state = State::open(&home, &Contents::default).unwrap();
+    for (thread, output, dollars) in [("one", 5, Some(0.25)), ("one", 7, Some(0.5)), ("two", 1, None)] {
+        let tokens = Some(gangway_transcript::Usage { output, ..Default::default() });
+        let spending = gangway_agent::Spending { thread_id: thread.into(), tokens, dollars };
+        state.record_spending("session-a", "claude", &spending).unwrap();
+    }
+    let [spent] = state.spent("session-a").unwrap().try_into().unwrap();
+    assert_eq!(
+        (spent.output, spent.dollars, state.spent("session-b").unwrap()),
+        (Some(8), Some(0.5), vec![])
+    );
+}

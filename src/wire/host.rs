@@ -5,9 +5,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use ts_rs::TS;
+use uuid::Uuid;
 
-use super::choice::{Choices, Notice};
+use super::approval::ApprovalView;
+use super::choice::Choices;
 use super::live::{Permissions, UserBlock};
+use super::notice::Notice;
+use super::rewind::SessionTurns;
 use crate::rpc::Method;
 
 macro_rules! host_methods {
@@ -68,8 +72,13 @@ host_methods! {
     /// Has open pages ask for the models again.
     "models/announce" AnnounceModels {} -> ();
 
+    /// The sessions of this agent in this folder are to ask for its commands again.
+    "commands/announce" AnnounceCommands { agent: &'static str, cwd: String } -> ();
+    /// Shows a background task in DSH's list of jobs.
+    "job/update" UpdateJob { session_id: String, task_id: String, change: JobChange } -> ();
+
     /// True only for an explicit approval.
-    "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String } -> bool;
+    "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String, view: ApprovalView } -> bool;
     "policy/read" ReadPolicy { session_id: String } -> Permissions;
     "plan/set" SetPlanMode { session_id: String, is_active: bool } -> ();
     /// Fails if the person dismisses them.
@@ -85,7 +94,10 @@ host_methods! {
     /// DSH's estimate of the history that its agent would send.
     "session/tokens" CountTokens { session_id: String } -> u64;
 
-    /// These four open the session if it is cold.
+    /// These open the session if it is cold.
+    "session/turns" ReadTurns { session_id: String } -> SessionTurns;
+    /// Returns the id of a new session with the events before `before_seq`, and with no message queued.
+    "session/branch" BranchSession { session_id: String, before_seq: u64 } -> String;
     "session/rename" RenameSession { session_id: String, title: String } -> ();
     "session/choices" ReadChoices { session_id: String } -> Choices;
     /// Picks a model as the person would. With a `follow_up` it waits for the change, and then opens a turn.
@@ -95,7 +107,29 @@ host_methods! {
     "session/notice" PostNotice { session_id: String, id: String, notice: Notice, text: String } -> ();
 }
 
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum JobChange {
+    Start {
+        kind: &'static str,
+        label: String,
+    },
+    Output {
+        text: String,
+    },
+    /// With the rest of its output.
+    End {
+        status: &'static str,
+        text: String,
+    },
+}
+
 impl PostNotice {
+    /// A session gets only the first notice with this key.
+    pub fn once(session_id: &str, key: &str, notice: Notice) -> Self {
+        Self::new(session_id, &Uuid::new_v5(&Uuid::NAMESPACE_OID, key.as_bytes()).to_string(), notice)
+    }
+
     pub fn new(session_id: &str, id: &str, notice: Notice) -> Self {
         Self { session_id: session_id.into(), id: format!("gangway-{id}"), text: notice.text(), notice }
     }

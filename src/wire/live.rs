@@ -51,6 +51,33 @@ pub struct FolderParams {
 }
 
 #[derive(Debug, Deserialize, TS)]
+pub struct MenuParams {
+    pub agent: String,
+    pub cwd: String,
+    /// The names of the session's other commands.
+    pub taken: Vec<String>,
+    /// The agent is asked again, unless its list is recent.
+    pub renews: bool,
+}
+
+/// One of an agent's commands, as DSH's menu lists it.
+#[derive(Debug, Serialize, TS)]
+pub struct MenuEntry {
+    pub name: String,
+    pub description: String,
+    pub hint: Option<String>,
+    /// Starts the prompt that runs it.
+    pub trigger: String,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskParams {
+    pub session_id: String,
+    pub task_id: String,
+}
+
+#[derive(Debug, Deserialize, TS)]
 pub struct ModelParams {
     pub agent: String,
     pub id: String,

@@ -70,7 +70,7 @@ test("Full access asks whatever Claude's own bypass mode asks", async (t) => {
   })
 })
 
-test('under Full access the question panel asks, and shows the command as text', async (t) => {
+test('under Full access an approval still comes, and shows the command as text', async (t) => {
   const world = await worldFor(t)
   world.claudeSettings({ permissions: { ask: ['Bash(touch:*)'] } })
   await (await world.startDsh()).workspace(world.shop)
@@ -80,9 +80,10 @@ test('under Full access the question panel asks, and shows the command as text',
   await world.dsh.command(sessionId, FULL_ACCESS)
   world.model.script('Mark it', { tools: [bash("touch '**mark**'")] }, { text: 'Marked.' })
   await send(page, 'Mark it')
-  await see(page, "Bash: touch '**mark**'")
-  await page.getByRole('radio', { name: /Allow once/ }).click()
-  await page.getByRole('button', { name: 'Submit', exact: true }).click()
+  await see(page, 'even with Full access')
+  const panel = page.getByRole('group', { name: 'Approval details' })
+  assert.match(await panel.innerText(), /touch '\*\*mark\*\*'.*An ask rule/s)
+  await page.getByRole('button', { name: 'Allow once' }).click()
   await see(page, 'Marked.')
   assert.ok(existsSync(`${world.shop}/**mark**`))
 })
@@ -121,18 +122,17 @@ test('plan mode changes nothing unasked', async (t) => {
     })
 })
 
-test('a settings file that Claude skips is reported before the turn', async (t) => {
+test('a settings file that Claude skips is reported once', async (t) => {
   const world = await guardedWorld(t)
   const outside = world.write('outside.txt', '')
   world.write('.claude/settings.json', '{"permissions": {"deny": ["Bash(rm:*)"]},}')
   const sessionId = await world.session(FULL_ACCESS)
   assert.equal((await world.call(sessionId, bash(`rm ${outside}`))).length, 1)
-  assert.match(world.said(sessionId)[1], /skipped the settings in .*settings\.json.*malformed JSON.*deny rules/)
+  const replies = () => world.events(sessionId, 'command/done').map(({ data }) => data.text)
+  assert.match(replies().at(-1), /skipped the settings in .*settings\.json.*malformed JSON.*deny rules/)
+  await world.dsh.command(sessionId, '/terminal')
   await world.ask(sessionId, 'Again')
-  assert.deepEqual(
-    [existsSync(outside), world.said(sessionId).filter((line) => /skipped/.test(line)).length],
-    [true, 1],
-  )
+  assert.deepEqual([existsSync(outside), replies().filter((line) => /skipped/.test(line)).length], [true, 1])
 })
 
 test("the shell filter never gets in the way of the user's hooks and commands", async (t) => {

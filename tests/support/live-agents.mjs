@@ -2,6 +2,11 @@
 
 const patch = (body) => ['apply_patch', `*** Begin Patch\n${body}\n*** End Patch\n`]
 
+const skill = (folder) => [
+  `${folder}/tidy/SKILL.md`,
+  '---\nname: tidy\ndescription: Tidy up\n---\nSweep under the rug.\n',
+]
+
 const QUESTION = { header: 'Colour', question: 'Which colour is welcome?' }
 const OPTIONS = ['Red', 'Blue'].map((label) => ({ label, description: label }))
 
@@ -21,6 +26,9 @@ export const AGENTS = {
     turn: (prompt, id) => ['-p', prompt, ...(id ? ['--resume', id] : [])],
     /** The arguments with which it holds a thread open until its input closes. */
     hold: (id) => ['-p', '--verbose', '--input-format=stream-json', '--output-format=stream-json', '--resume', id],
+    /** A file in the home that defines a command, and that command's name in DSH's menu. */
+    command: [skill('shop/.claude/skills'), 'tidy'],
+    background: (command) => ['Bash', { command, run_in_background: true }],
     shell: (command) => ['Bash', { command }],
     read: (file_path) => ['Read', { file_path }],
     write: (file_path, line) => ['Write', { file_path, content: `${line}\n` }],
@@ -60,6 +68,8 @@ ${toml}`,
     allowing: { rule: 'prefix_rule(pattern=["touch"], decision="allow")' },
     turn: (prompt, id) => ['exec', '--skip-git-repo-check', ...(id ? ['resume', id] : []), prompt],
     hold: (id) => ['exec', '--skip-git-repo-check', 'resume', id, 'Hold on'],
+    command: [skill('shop/.agents/skills'), 'tidy'],
+    background: (cmd) => ['exec_command', { cmd, yield_time_ms: 300 }],
     shell: (cmd) => ['exec_command', { cmd }],
     /** As a model asks for a command that changes something. */
     change: (cmd) => ['exec_command', { cmd, sandbox_permissions: 'require_escalated', justification: 'It writes.' }],
@@ -87,6 +97,7 @@ ${toml}`,
     },
     turn: (prompt, id) => [...(id ? ['--session', id] : []), '-p', prompt],
     hold: (id) => ['--mode', 'rpc', '--session', id],
+    command: [skill('.pi/agent/skills'), 'skill-tidy'],
     shell: (command) => ['bash', { command }],
     read: (path) => ['read', { path }],
     write: (path, line) => ['write', { path, content: `${line}\n` }],
@@ -165,6 +176,7 @@ ${toml}`,
     turn: (prompt, id) => ['run', ...(id ? ['--session', id] : []), ...prompt.split(' ')],
     allowing: { permission: 'allow', agent: { build: { permission: { bash: 'allow' } } } },
     hold: (id) => ['run', '--session', id, 'Hold', 'on'],
+    command: [skill('shop/.opencode/skills'), 'tidy'],
     shell: (command) => ['bash', { command, description: 'Run it' }],
     read: (filePath) => ['read', { filePath }],
     write: (filePath, line) => ['write', { filePath, content: `${line}\n` }],

@@ -59,7 +59,7 @@ function complaintAbout(messages) {
 
 /**
  * Starts the model. `script(prompt, ...replies)` gives the replies that follow a prompt holding that text.
- * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil, advice, breaksOff, stopReason}` or
+ * A reply is `{thinking, text, tools: [[name, input]], usage, holdUntil, advice, breaksOff, stopReason, headers}` or
  * `{status, error, headers}`, or a function that makes one from the request. A request that the real API would refuse
  * is refused, and its reason is added to `complaints`.
  */
@@ -92,8 +92,9 @@ export async function startModel({ fallback = 'No reply is scripted for this pro
     const refusal = message && { status: 400, error: { type: 'invalid_request_error', message } }
     const scripted = refusal || (isTitle ? { text: JSON.stringify({ title }) } : replyTo(body))
     const reply = (typeof scripted === 'function' ? scripted(body) : scripted) ?? { text: fallback }
+    response.setHeaders(new Map(Object.entries(reply.headers ?? {})))
     if (!reply.status) return api.write(response, body, reply)
-    response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers })
+    response.writeHead(reply.status, { 'content-type': 'application/json' })
     response.end(JSON.stringify({ type: 'error', error: reply.error }))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')

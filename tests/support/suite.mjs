@@ -1,6 +1,6 @@
 // Set-up that ends with the test.
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
+import { readFileSync, rmSync } from 'node:fs'
 import { launchBrowser, openPage } from './browser.mjs'
 import { ROOT, World } from './world.mjs'
 
@@ -38,6 +38,14 @@ export async function guardedWorld(t, { mode, ...options } = {}) {
     world.write('asked.jsonl', '')
     assert.deepEqual(await world.ask(sessionId, world.script(call)), { kind: 'completed' })
     return world.asked()
+  }
+  /** As `call`, with a remark on each approval. Returns the last approval as the page would get it. */
+  world.callWithRemark = async (sessionId, call, remark) => {
+    const { origin, cookie } = world.dsh
+    const file = world.write('remark.json', JSON.stringify({ origin, cookie, remark }))
+    const asked = await world.call(sessionId, call).finally(() => rmSync(file))
+    assert.equal(asked.length, 1)
+    return JSON.parse(world.read('view.json'))
   }
   world.asked = () => world.read('asked.jsonl').split('\n').filter(Boolean).map(JSON.parse)
   world.session = async (...commands) => {

@@ -377,6 +377,10 @@ class Dsh {
     return this.rpc('commands/execute', { agentId, line, submittedAttachments: [] })
   }
 
+  async commands(agentId) {
+    return (await this.rpc('commands/list', { agentId })).map(({ name }) => name)
+  }
+
   enginePid() {
     return childrenOf(this.child.pid).find((pid) => commandOf(pid)[1] === 'engine')
   }

@@ -1,11 +1,13 @@
 //! An installed agent that speaks the protocol.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Host, IdleLimits, Listing, Model, Opening, TerminalCommand,
+    AgentInfo, Check, Commands, Driver, Failure, Host, IdleLimits, Listing, Model, Opening, SlashCommand,
+    TerminalCommand,
 };
 use gangway_driver_kit::{Claim, Fault, Program, blocking};
 use gangway_stores::{Conversation, find_thread};
@@ -55,6 +57,10 @@ impl Driver for Acp {
 
     async fn models(&self) -> Result<Vec<Model>, Failure> {
         (self.flavor)().models(&self.program).await.map_err(|fault| self.program.failure(fault))
+    }
+
+    async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure> {
+        (self.flavor)().commands(&self.program, cwd).await.map_err(|fault| self.program.failure(fault))
     }
 
     async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {

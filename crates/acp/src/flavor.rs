@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use gangway_agent::{Delta, Model, Output, Policy};
+use gangway_agent::{Delta, Model, Output, Policy, SlashCommand};
 use gangway_driver_kit::{Bridge, Fault, Program, Reach, host_tools};
 use gangway_transcript::{Block, ToolCall, ToolResult};
 use serde_json::Value;
@@ -48,6 +48,11 @@ pub(crate) trait Flavor: Send + Sync {
 
     /// Empty if only a running session can tell. Listing adds no session to the agent's store.
     async fn models(&mut self, _: &Program) -> Result<Vec<Model>, Fault> {
+        Ok(Vec::new())
+    }
+
+    /// As [`Self::models`], for the commands in a folder.
+    async fn commands(&mut self, _: &Program, _cwd: &Path) -> Result<Vec<SlashCommand>, Fault> {
         Ok(Vec::new())
     }
 

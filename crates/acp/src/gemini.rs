@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gangway_agent::{Access, AgentInfo, Delta, Forking, Model, Output, Policy};
+use gangway_agent::{Access, AgentInfo, Delta, Forking, Model, Output, Policy, SlashCommand};
 use gangway_driver_kit::{
     Bridge, Fault, FileStamp, Kind, Program, Vendor, blocking, is_read_only, items, text,
 };
@@ -43,6 +43,14 @@ const VENDOR: Vendor = Vendor {
     homes: &[HOME],
 };
 
+const COMMANDS: [(&str, &str); 6] = [
+    ("/memory", "Show or reload what it remembers"),
+    ("/extensions", "List and manage its extensions"),
+    ("/init", "Write a GEMINI.md for this project"),
+    ("/restore", "Go back to one of its checkpoints"),
+    ("/about", "Show its version and sign-in"),
+    ("/help", "List its commands"),
+];
 const RESTRICTED: &str = "Gemini CLI's settings restrict its tools, so this call needs Workspace write or Full access, in a \
                           folder that Gemini CLI trusts.";
 /// A result is written just after the client has been told of it.
@@ -111,6 +119,16 @@ impl Flavor for Gemini {
         let mut models = Model::with_default(&INFO, items(&listed).iter().map(model).collect(), "");
         models[0].context_window = models.iter().filter_map(|model| model.context_window).min();
         Ok(models)
+    }
+
+    /// It lists them only in a session, which it would store. They are the same in every folder.
+    async fn commands(&mut self, _: &Program, _: &Path) -> Result<Vec<SlashCommand>, Fault> {
+        let command = |(trigger, description): (&str, &str)| SlashCommand {
+            trigger: trigger.into(),
+            description: description.into(),
+            hint: Some(String::new()),
+        };
+        Ok(COMMANDS.map(command).into())
     }
 
     async fn check_sign_in(&mut self, _: &Program) -> Result<&'static str, Fault> {

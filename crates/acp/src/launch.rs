@@ -88,7 +88,8 @@ impl Prepared {
 
     async fn open(self, client: Client) -> Result<AcpThread, Fault> {
         let Self { program, mut flavor, opening, host, bridge, claim } = self;
-        let capabilities = greet(&client).await?;
+        let (capabilities, gate) =
+            (greet(&client).await?, Gate::new(host.clone(), &opening, flavor.habits().protected));
         let (has_tools, takes_tools) =
             (!opening.tools.is_empty(), capabilities["mcpCapabilities"]["http"] == true);
         let headers = json!([{ "name": "Authorization", "value": bridge.authorization() }]);
@@ -139,7 +140,7 @@ impl Prepared {
         }
         let updates = Updates::new(flavor, choices, bridge.tools().clone(), host.clone());
         let parts = Parts {
-            gate: Gate::new(host.clone(), opening.cwd, habits.protected),
+            gate,
             redactor: program.redactor([bridge.secret()]),
             caveats,
             can_resume: resume.is_some(),

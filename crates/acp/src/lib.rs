@@ -5,6 +5,7 @@
 
 mod calls;
 mod choices;
+mod commands;
 mod configured;
 mod driver;
 mod flavor;

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gangway_agent::{AgentInfo, Forking, Model, Output, Policy, Retry};
-use gangway_driver_kit::{Bridge, Fault, Kind, Program, Reach, Vendor, query, text};
+use gangway_agent::{AgentInfo, Forking, Model, Output, Policy, Retry, SlashCommand};
+use gangway_driver_kit::{Bridge, Fault, Kind, Program, Reach, Vendor, listen, query, text};
 use gangway_stores::mapping::opencode as mapping;
 use gangway_transcript::{ToolCall, ToolResult};
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ use crate::calls::Report;
 use crate::choices::{Choices, Subject};
 use crate::driver::Acp;
 use crate::flavor::{self, Flavor, Habits};
-use crate::{Client, launch};
+use crate::{Client, commands, launch};
 
 pub const KIND: Kind = Kind {
     info: &INFO,
@@ -63,13 +63,24 @@ fn signed_out() -> Fault {
     Fault::SignedOut("it has no model".into())
 }
 
+impl OpenCode {
+    async fn command_without_store(&mut self, program: &Program, cwd: &Path) -> Result<Command, Fault> {
+        let mut command = program.command(cwd).await?;
+        // With a plugin it finishes installing its packages. Ended sooner, it leaves a lock that stalls its next start.
+        self.prepare(program, &mut command, cwd).await?;
+        command.env("OPENCODE_DB", ":memory:");
+        Ok(command)
+    }
+}
+
+async fn new_session(client: &Client, cwd: &Path) -> Result<Value, Fault> {
+    launch::greet(client).await?;
+    client.try_call("session/new", json!({ "cwd": cwd, "mcpServers": [] })).await?.map_err(launch::fault)
+}
+
 /// A model's efforts are listed only while it is the session's.
 async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
-    launch::greet(&client).await?;
-    let session = client
-        .try_call("session/new", json!({ "cwd": folder, "mcpServers": [] }))
-        .await?
-        .map_err(launch::fault)?;
+    let session = new_session(&client, folder).await?;
     let mut choices = Choices::of(&session);
     let mut models = choices.listed_models();
     for model in &mut models {
@@ -98,11 +109,18 @@ impl Flavor for OpenCode {
 
     async fn models(&mut self, program: &Program) -> Result<Vec<Model>, Fault> {
         let folder = &program.setup.folder;
-        let mut command = program.command(folder).await?;
-        // With a plugin it finishes installing its packages. Ended sooner, it leaves a lock that stalls its next start.
-        self.prepare(program, &mut command, folder).await?;
-        command.env("OPENCODE_DB", ":memory:");
-        query(program, command, |client| list(client, folder)).await
+        query(program, self.command_without_store(program, folder).await?, |client| list(client, folder))
+            .await
+    }
+
+    async fn commands(&mut self, program: &Program, cwd: &Path) -> Result<Vec<SlashCommand>, Fault> {
+        let (command, habits) = (self.command_without_store(program, cwd).await?, self.habits());
+        listen(program, command, |client, mut inbox| async move {
+            new_session(&client, cwd).await?;
+            let is_list = |params: &Value| params["update"]["sessionUpdate"] == commands::UPDATE;
+            Ok(commands::listed(&inbox.notification(is_list).await?["update"], habits))
+        })
+        .await
     }
 
     async fn prepare(&mut self, program: &Program, command: &mut Command, _: &Path) -> Result<(), Fault> {

@@ -1,35 +1,59 @@
 //! Answers an agent's request for permission.
 
+use std::sync::Arc;
+
 use gangway_agent::{Host, Verdict};
-use gangway_driver_kit::{Gate, Reach, items};
+use gangway_driver_kit::{Denial, Gate, Reach, items};
 use gangway_transcript::ToolCall;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::flavor::Permission;
 
-/// Only an option that holds once is ever chosen, since the agent would save any other.
+/// Why calls were declined. The protocol's answer has no room for a reason, so they go out as the next prompt.
+#[derive(Clone, Default)]
+pub(crate) struct Reasons(Arc<Mutex<Vec<String>>>);
+
+impl Reasons {
+    pub fn take(&self) -> Option<String> {
+        let reasons = std::mem::take(&mut *self.0.lock());
+        (!reasons.is_empty()).then(|| reasons.join("\n\n"))
+    }
+
+    fn add(&self, reason: String) {
+        self.0.lock().push(reason);
+    }
+}
+
+/// Only an option that holds once is ever chosen. The others name neither their rule nor where it is saved.
 pub(crate) async fn decide(
-    gate: Gate,
-    host: Host,
+    (gate, host, reasons): (Gate, Host, Reasons),
     (call, is_host_tool, permission): (ToolCall, bool, Permission),
     options: Value,
 ) -> Value {
+    let approval = gate.describe(&call, Vec::new());
+    let summary = approval.summary.clone();
+    let explain = |denial: &Denial| {
+        if let Some(reason) = denial.explanation() {
+            reasons.add(format!("About `{summary}`: {reason}"));
+        }
+    };
     let is_granted = match permission {
-        Permission::Ask if is_host_tool => gate.check(&call, Reach::HostTool).await.is_ok(),
+        Permission::Ask if is_host_tool => {
+            gate.check(approval, Reach::HostTool).await.inspect_err(explain).is_ok()
+        }
         Permission::Refuse(reason) => {
             host.notice(reason);
             false
         }
-        Permission::Ask => gate.confirm(&call, None).await.is_ok(),
+        Permission::Ask => gate.confirm(approval).await.inspect_err(explain).is_ok(),
         Permission::Grant | Permission::EnterPlanMode => true,
         Permission::ReviewPlan(plan) => {
             let verdict = host.review_plan(call.id, plan).await;
             if let Verdict::Rejected(Some(words)) = &verdict {
-                host.notice(format!(
-                    "The agent is told only that the plan was declined. Send this as a message: {words}"
-                ));
+                reasons.add(format!("The user did not approve the plan, and said: {words}"));
             }
-            verdict == Verdict::Approved
+            verdict.is_approved()
         }
     };
     let kind = if is_granted { "allow_once" } else { "reject_once" };

@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use async_trait::async_trait;
-use gangway_agent::{Event, Host, Output, Position, Settings};
+use gangway_agent::{Event, Host, Output, Position, Report, Settings, Spending};
 use gangway_driver_kit::{
     Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, blocking, text,
 };
-use gangway_stores::last_prompt_time;
+use gangway_stores::{last_prompt_time, mapping};
 use gangway_transcript::Redactor;
 use serde_json::{Value, json};
 
 use crate::choices::Subject;
 use crate::driver::stored;
 use crate::launch::fault;
+use crate::requests::Reasons;
 use crate::updates::Updates;
-use crate::{Client, requests};
+use crate::{Client, commands, requests};
 
 const PROMPT: &str = "session/prompt";
 const COMPACT: &str = "compact";
@@ -45,6 +46,7 @@ pub(crate) struct AcpThread {
     updates: Updates,
     turn: Option<Turn>,
     waiting: Vec<Outgoing>,
+    reasons: Reasons,
     /// Updates before the first prompt replay the history, and those after a Stop are not wanted.
     is_showing: bool,
     is_stored: bool,
@@ -70,6 +72,7 @@ impl AcpThread {
             updates,
             turn: None,
             waiting: Vec::new(),
+            reasons: Reasons::default(),
             is_showing: false,
             is_stored: false,
             needs_sign_in: false,
@@ -172,13 +175,15 @@ impl AcpThread {
             Err(error) => Some(reported.unwrap_or_else(|| fault(error))),
         };
         self.needs_sign_in = fault.as_ref().is_some_and(Fault::is_about_sign_in);
-        match fault {
+        match (fault, self.reasons.take().filter(|_| !turn.is_stopping)) {
+            // The host's turn goes on, so that the model's answer to the reasons is part of it.
+            (None, Some(reasons)) => self.waiting.insert(0, Outgoing::aside(&reasons)),
             // Only the end of its thread lets a turn that has begun fail with prompts that are still to be sent.
-            Some(fault) if !turn.untaken.is_empty() && turn.has_calls => return Err(fault),
-            Some(fault) if !turn.untaken.is_empty() => {
+            (Some(fault), _) if !turn.untaken.is_empty() && turn.has_calls => return Err(fault),
+            (Some(fault), _) if !turn.untaken.is_empty() => {
                 host.emit(Event::Refused { prompt_ids: turn.untaken, failure: program.failure(fault) })
             }
-            fault => host.show([
+            (fault, _) => host.show([
                 Output::Moved(self.position.clone()),
                 Output::TurnEnd(fault.map(|it| program.failure(it))),
             ]),
@@ -211,7 +216,17 @@ impl Thread for AcpThread {
         let kind = text(&update["sessionUpdate"]);
         self.turn.iter_mut().for_each(|turn| turn.has_calls |= kind.starts_with("tool_call"));
         let is_known = self.updates.feed(update, self.is_showing).await;
-        if kind == "available_commands_update" {
+        if let Some(dollars) =
+            update["cost"]["amount"].as_f64().filter(|it| *it > 0.0 && update["cost"]["currency"] == "USD")
+        {
+            let thread_id = self.position.thread_id.clone();
+            self.parts.host.report([Report::Spent(Spending {
+                thread_id,
+                tokens: None,
+                dollars: Some(dollars),
+            })]);
+        }
+        if kind == commands::UPDATE {
             self.go_on();
         }
         Ok(is_known)
@@ -227,7 +242,11 @@ impl Thread for AcpThread {
                     .await;
                 client.answer(
                     reply,
-                    requests::decide(gate.clone(), host.clone(), request, params["options"].take()),
+                    requests::decide(
+                        (gate.clone(), host.clone(), self.reasons.clone()),
+                        request,
+                        params["options"].take(),
+                    ),
                 );
             }
             "hook/check" => {
@@ -235,8 +254,9 @@ impl Thread for AcpThread {
                     return;
                 };
                 client.answer(reply, async move {
-                    let verdict = gate.check(&call, reach).await;
-                    json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err() })
+                    let parts = call.arguments["patchText"].as_str().and_then(mapping::patch::actions);
+                    let verdict = gate.check(gate.describe(&call, parts.unwrap_or_default()), reach).await;
+                    json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err().map(|it| it.to_string()) })
                 });
             }
             "hook/redact" => _ = reply.send(if redactor.json(&mut params) { params } else { json!({}) }),

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::calls::Report;
 use crate::choices::Choices;
+use crate::commands;
 use crate::flavor::{Flavor, Permission};
 
 pub(crate) struct Updates {
@@ -45,7 +46,11 @@ impl Updates {
     /// Returns false for an update that is not known.
     pub async fn feed(&mut self, update: &Value, is_shown: bool) -> bool {
         match text(&update["sessionUpdate"]) {
-            "available_commands_update" => {
+            commands::UPDATE => {
+                self.host.report([gangway_agent::Report::Commands(commands::listed(
+                    update,
+                    self.flavor.habits(),
+                ))]);
                 self.commands = Some(
                     items(&update["availableCommands"]).iter().map(|it| text(&it["name"]).into()).collect(),
                 );

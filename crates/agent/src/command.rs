@@ -22,6 +22,10 @@ pub enum Command {
     /// Ends the turn and its running commands, and drops the prompts that were not taken. Background tasks
     /// go on. Answered with [`Interrupted`](crate::Event::Interrupted).
     Interrupt,
+    /// Ends a task that the thread has [reported](crate::Report::Task).
+    StopTask {
+        id: String,
+    },
     /// Asks for a title beside the conversation. A driver that has none drops `reply`.
     Title {
         text: String,

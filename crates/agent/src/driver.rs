@@ -1,12 +1,12 @@
 //! An installed agent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Commands, Host, HostTool};
+use crate::{Commands, Host, HostTool, Rule, SlashCommand};
 
 /// The id of whichever model the agent's own settings choose.
 pub const DEFAULT_MODEL: &str = "default";
@@ -41,6 +41,15 @@ pub trait Driver: Send + Sync {
             DEFAULT_MODEL => Model::default_of(self.info(), None),
             _ => Model { id: id.into(), name: id.into(), ..Model::default() },
         }
+    }
+
+    /// What a prompt in this folder can start with. It stores no thread. Empty if only a running thread can tell.
+    async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure>;
+
+    /// Puts the files that a thread's edits changed back as they were at a prompt. `None` if the agent has no
+    /// checkpoint for any of the prompts.
+    async fn restore_files(&self, _: Restoration) -> Result<Option<Restored>, Failure> {
+        Ok(None)
     }
 
     /// Runs one thread until `commands` closes or the agent ends. No command comes before
@@ -162,6 +171,8 @@ pub struct Opening {
     /// Prompts that the thread may hold already, because an earlier run ended before it could say so.
     /// [`Opened`](crate::Event::Opened) names those that it does.
     pub unconfirmed: Vec<String>,
+    /// What the person has allowed this agent for the session, in its earlier processes.
+    pub allowed: Vec<Rule>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -180,6 +191,25 @@ pub enum Mark {
     Prompt { id: String },
     Reply,
     Result { call_id: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Restoration {
+    pub thread_id: String,
+    pub cwd: PathBuf,
+    /// Oldest first, by the host's id or by the store's. The first that has a checkpoint is taken.
+    pub prompt_ids: Vec<String>,
+    pub is_dry_run: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Restored {
+    /// Which of the prompts was taken.
+    pub prompt_index: usize,
+    /// The absolute paths of the files that differ from the checkpoint.
+    pub files: Vec<String>,
+    /// How many files the agent leaves as they are, such as links.
+    pub skipped: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gangway_transcript::{Action, Block, Outcome, Redactor, Todo, ToolCall, ToolResult, Usage};
 
-use crate::{Failure, Model, PendingRequest, Position};
+use crate::{Failure, Model, PendingRequest, Position, Report};
 
 pub enum Event {
     /// The thread takes commands now. `held` are the unconfirmed prompts that it already has.
@@ -29,6 +29,7 @@ pub enum Event {
     Secrets(Arc<Redactor>),
     /// The models on offer, from an agent that only tells them to a thread.
     Models(Vec<Model>),
+    Report(Report),
     Output(Output),
     Request(PendingRequest),
     /// The request with this id was answered, or the agent withdrew it.
@@ -79,6 +80,11 @@ pub enum Output {
 impl Output {
     pub fn block(block: Block) -> Self {
         Self::Block { id: None, block }
+    }
+
+    /// The context holds this many tokens now, with no response to tell it, as after a compaction.
+    pub fn context_size(tokens: u64) -> Self {
+        Self::Usage(Usage { input: tokens, ..Usage::default() })
     }
 
     /// A call that is a step of its own.

@@ -7,7 +7,7 @@ use gangway_transcript::{Answer, Block, Question};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::{Event, Output};
+use crate::{Approval, Event, Output, Report, Verdict};
 
 /// Dropping the future of a request withdraws it. A request that the host drops gets the strictest answer.
 #[derive(Clone)]
@@ -50,20 +50,10 @@ pub struct PendingRequest {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Request {
     Policy,
-    Approve(Approval),
+    Approve(Box<Approval>),
     Ask { call_id: String, questions: Vec<Question> },
     ReviewPlan { call_id: String, plan: Option<String> },
     RunTool { call_id: Option<String>, name: String, arguments: Value },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Approval {
-    pub call_id: String,
-    pub tool: String,
-    /// What would happen. It may be shown before the call itself, so it must be enough to decide on.
-    pub summary: String,
-    /// Why the agent asks, if it says.
-    pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -73,15 +63,6 @@ pub enum Response {
     /// One for each question.
     Answers(Vec<Answer>),
     ToolOutput(ToolOutput),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Verdict {
-    Approved,
-    /// With the person's own words, if they gave any.
-    Rejected(Option<String>),
-    /// The person closed the request, or could not be asked.
-    Dismissed,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -109,6 +90,10 @@ impl Host {
         outputs.into_iter().for_each(|output| self.emit(Event::Output(output)));
     }
 
+    pub fn report(&self, reports: impl IntoIterator<Item = Report>) {
+        reports.into_iter().for_each(|report| self.emit(Event::Report(report)));
+    }
+
     pub fn notice(&self, text: impl Into<String>) {
         self.show([Output::Notice(text.into())]);
     }
@@ -122,7 +107,7 @@ impl Host {
     }
 
     pub async fn approve(&self, approval: Approval) -> Verdict {
-        self.verdict(Request::Approve(approval)).await
+        self.verdict(Request::Approve(approval.into())).await
     }
 
     /// The host has left plan mode by the time that this returns an approval.

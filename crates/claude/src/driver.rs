@@ -1,17 +1,18 @@
 //! Claude Code as an installed agent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{
     AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Listing, Model, Opening,
-    TerminalCommand,
+    Restoration, Restored, SlashCommand, TerminalCommand,
 };
 use gangway_stores::{ClaudeFolder, Environment};
 
-use crate::{blocking, doctor, models, shell_filter, text_only, thread};
+use crate::checkpoints::Checkpoints;
+use crate::{blocking, commands, doctor, models, shell_filter, text_only, thread};
 
 pub const INFO: AgentInfo = AgentInfo {
     id: "claude-code",
@@ -60,11 +61,14 @@ impl Options {
     }
 }
 
-pub struct Claude(Arc<Options>);
+pub struct Claude {
+    options: Arc<Options>,
+    checkpoints: Arc<Checkpoints>,
+}
 
 impl Claude {
     pub fn new(options: Options) -> Self {
-        Self(Arc::new(options))
+        Self { options: Arc::new(options), checkpoints: Arc::default() }
     }
 }
 
@@ -75,7 +79,7 @@ impl Driver for Claude {
     }
 
     fn idle_limits(&self) -> IdleLimits {
-        self.0.idle_limits
+        self.options.idle_limits
     }
 
     async fn clean_up(&self) {
@@ -83,7 +87,7 @@ impl Driver for Claude {
     }
 
     async fn is_installed(&self) -> bool {
-        let program = self.0.program.clone();
+        let program = self.options.program.clone();
         blocking(move || which::which(program).is_ok()).await
     }
 
@@ -97,9 +101,9 @@ impl Driver for Claude {
     }
 
     async fn models(&self) -> Result<Vec<Model>, Failure> {
-        match self.0.is_text_only {
+        match self.options.is_text_only {
             true => Ok(models::aliases()),
-            false => Ok(models::probe(&self.0).await?),
+            false => Ok(models::probe(&self.options).await?),
         }
     }
 
@@ -107,36 +111,50 @@ impl Driver for Claude {
         models::unlisted(id)
     }
 
+    async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure> {
+        match self.options.is_text_only {
+            true => Ok(Vec::new()),
+            false => Ok(commands::probe(&self.options, cwd).await?),
+        }
+    }
+
+    async fn restore_files(&self, restoration: Restoration) -> Result<Option<Restored>, Failure> {
+        Ok(self.checkpoints.restore(&self.options, restoration).await?)
+    }
+
     async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {
-        match self.0.is_text_only {
-            true => Ok(text_only::run(&self.0, opening, host, commands).await?),
-            false => Ok(thread::run(self.0.clone(), opening, host, commands).await?),
+        match self.options.is_text_only {
+            true => Ok(text_only::run(&self.options, opening, host, commands).await?),
+            false => {
+                Ok(thread::run(self.options.clone(), self.checkpoints.clone(), opening, host, commands)
+                    .await?)
+            }
         }
     }
 
     async fn has_thread(&self, thread_id: &str) -> bool {
-        crate::transcript::is_stored(&self.0, thread_id).await
+        crate::transcript::is_stored(&self.options, thread_id).await
     }
 
     async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure> {
-        Ok(!self.0.holders(thread_id).await?.is_empty())
+        Ok(!self.options.holders(thread_id).await?.is_empty())
     }
 
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
         const CONFIG_FOLDER: &str = "CLAUDE_CONFIG_DIR";
         Some(TerminalCommand {
             variables: self
-                .0
+                .options
                 .variable(CONFIG_FOLDER)
                 .map(|value| (CONFIG_FOLDER.into(), value))
                 .into_iter()
                 .collect(),
-            program: self.0.program.clone(),
+            program: self.options.program.clone(),
             arguments: vec!["--resume".into(), thread_id.into()],
         })
     }
 
     async fn checks(&self) -> Vec<Check> {
-        doctor::checks(&self.0).await
+        doctor::checks(&self.options).await
     }
 }

@@ -1,5 +1,7 @@
 //! What Claude Code writes, one JSON object a line. Unknown types and fields are ignored.
 
+use std::collections::BTreeMap;
+
 use gangway_claude_message::{ApiUsage, Content};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -125,6 +127,9 @@ pub(crate) struct TurnResult {
     pub result: Option<String>,
     pub terminal_reason: Option<String>,
     pub permission_denials: Vec<IgnoredAny>,
+    pub total_cost_usd: Option<f64>,
+    #[serde(rename = "modelUsage")]
+    pub model_usage: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -135,6 +140,8 @@ pub(crate) enum System {
         session_id: String,
         #[serde(default)]
         plugin_errors: Vec<PluginError>,
+        #[serde(default)]
+        mcp_servers: Vec<Value>,
     },
     ApiRetry(ApiRetry),
     CompactBoundary,
@@ -153,7 +160,28 @@ pub(crate) enum System {
         state: String,
     },
     BackgroundTasksChanged {
-        tasks: Vec<IgnoredAny>,
+        tasks: Vec<BackgroundTask>,
+    },
+    TaskProgress {
+        task_id: String,
+        #[serde(default)]
+        description: String,
+    },
+    TaskNotification {
+        task_id: String,
+        status: String,
+        #[serde(default)]
+        summary: String,
+    },
+    CommandsChanged {
+        commands: Value,
+    },
+    HookResponse {
+        hook_name: String,
+        outcome: String,
+        exit_code: Option<i64>,
+        #[serde(default)]
+        output: String,
     },
     #[serde(other)]
     Other,
@@ -177,10 +205,26 @@ pub(crate) struct ApiRetry {
     pub error: String,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct BackgroundTask {
+    pub task_id: String,
+    pub task_type: String,
+    pub description: String,
+    /// It is Claude's own housekeeping.
+    pub ambient: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct RateLimit {
+    pub status: String,
+    pub rate_limit_type: Option<String>,
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
     pub resets_at: Option<i64>,
+    /// By type. These have only the two fields above.
+    pub unified_windows: Option<BTreeMap<String, RateLimit>>,
 }
 
 #[derive(Debug, Deserialize)]

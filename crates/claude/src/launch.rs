@@ -8,7 +8,8 @@ use gangway_agent::Position;
 use tokio::process::Command;
 
 use crate::failure::Failure;
-use crate::{Options, blocking};
+use crate::protocol::{Channel, Client};
+use crate::{Options, blocking, checkpoints};
 
 /// Left over when DSH itself was started from inside Claude Code.
 const INHERITED: [&str; 4] = ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"];
@@ -19,11 +20,12 @@ const SEARCH_TOOLS: &str = "--allowedTools=Glob(./**),Grep(./**)";
 /// One prompt on stdin, and no control channel.
 pub(crate) const PRINT: [&str; 3] = ["--print", "--output-format=stream-json", "--verbose"];
 
-pub(crate) const PROTOCOL: [&str; 7] = [
+pub(crate) const PROTOCOL: [&str; 8] = [
     "--output-format=stream-json",
     "--input-format=stream-json",
     "--verbose",
     "--include-partial-messages",
+    "--include-hook-events",
     "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     // The default display withholds the text of thinking.
@@ -72,7 +74,7 @@ impl Options {
         cwd: &Path,
     ) -> Result<Command, Failure> {
         let mut command = self.program_in(cwd).await?;
-        command.args(protocol).env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        command.args(protocol).envs([("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"), checkpoints::SWITCH]);
         match target {
             Some(target) => command.args(target.arguments()),
             None => command.args([
@@ -85,12 +87,31 @@ impl Options {
         command.args(
             self.setting_sources.as_ref().map(|names| format!("--setting-sources={}", names.join(","))),
         );
-        for plugin in self.plugins.iter().filter(|_| target.is_some()) {
-            let flag = if plugin.loads_mcp_servers { "--plugin-dir" } else { "--plugin-dir-no-mcp" };
+        for plugin in self.plugins.iter().filter(|_| cwd != self.neutral_folder) {
+            let flag = if plugin.loads_mcp_servers && target.is_some() {
+                "--plugin-dir"
+            } else {
+                "--plugin-dir-no-mcp"
+            };
             command.arg(format!("{flag}={}", plugin.path));
         }
         command.args(&self.arguments);
         Ok(command)
+    }
+
+    /// Starts a process only to put control requests to it. It runs no hook and no MCP server.
+    pub(crate) async fn ask<T>(
+        &self,
+        cwd: &Path,
+        arguments: &[String],
+        question: impl AsyncFnOnce(&Channel) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut command = self.command(&PROTOCOL, None, cwd).await?;
+        command.args(arguments);
+        let client = Client::spawn(command, |_| async { serde_json::Value::Null })?;
+        let answer = question(&client.channel).await;
+        client.end().await;
+        answer
     }
 
     /// What one of Claude's own subcommands prints, whatever its exit status.

@@ -3,6 +3,8 @@
 //! [`Claude`] is the [`Driver`](gangway_agent::Driver). Each of its threads is one process: `thread` runs it,
 //! `translate` turns its frames into neutral events without any I/O, and `requests` answers what it asks.
 
+mod checkpoints;
+mod commands;
 mod doctor;
 mod driver;
 mod failure;
@@ -14,8 +16,11 @@ mod permissions;
 mod prompt;
 mod protocol;
 mod redaction;
+mod remembering;
+mod reports;
 mod requests;
 pub mod shell_filter;
+mod tasks;
 mod text_only;
 mod thread;
 mod transcript;

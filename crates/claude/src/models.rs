@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
-use crate::protocol::{Channel, Client};
-use crate::{INFO, Options, launch};
+use crate::protocol::Channel;
+use crate::{INFO, Options};
 
 const EVERY_EFFORT: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 
@@ -58,11 +58,7 @@ pub(crate) fn configured_default(options: &Options, settings: &Value) -> String 
 }
 
 pub(crate) async fn probe(options: &Options) -> Result<Vec<Model>, Failure> {
-    let command = options.command(&launch::PROTOCOL, None, &options.neutral_folder).await?;
-    let client = Client::spawn(command, |_| async { Value::Null })?;
-    let models = list(options, &client.channel).await;
-    client.end().await;
-    models
+    options.ask(&options.neutral_folder, &[], async |channel| list(options, channel).await).await
 }
 
 async fn list(options: &Options, channel: &Channel) -> Result<Vec<Model>, Failure> {
@@ -93,8 +89,12 @@ async fn list(options: &Options, channel: &Channel) -> Result<Vec<Model>, Failur
 
 /// The number that `/context` shows.
 pub(crate) async fn context_window(channel: &Channel) -> Option<u64> {
+    context_tokens(channel, "maxTokens").await
+}
+
+pub(crate) async fn context_tokens(channel: &Channel, figure: &str) -> Option<u64> {
     let usage = channel.request("get_context_usage", json!({ "detail": "summary" })).await.ok()?;
-    usage["maxTokens"].as_u64().filter(|tokens| *tokens > 0)
+    usage[figure].as_u64().filter(|tokens| *tokens > 0)
 }
 
 /// For a `claude` that cannot be asked.

@@ -7,9 +7,13 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use gangway_agent::Approval;
+use gangway_claude_message::tool_call;
 use gangway_driver_kit::is_read_only;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::remembering::Suggestions;
 
 pub(crate) const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
 const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
@@ -28,6 +32,7 @@ pub(crate) struct ToolRequest {
     pub input: Value,
     /// Only hooks are told it.
     pub permission_mode: Option<String>,
+    permission_suggestions: Option<Vec<Value>>,
     #[serde(flatten)]
     why: WhyAsked,
 }
@@ -44,6 +49,7 @@ struct WhyAsked {
     requires_user_interaction: bool,
     default_to_no: bool,
     auto_mode_unchecked: bool,
+    suppress_always_allow_rule: bool,
 }
 
 /// What Claude's settings add to these decisions. The default waives nothing.
@@ -133,18 +139,6 @@ fn may_match(rule: &str, command: &str) -> bool {
     tool == "Read" || FILE_EDITORS.contains(&tool) || (tool.contains('*') && !tool.starts_with("mcp__"))
 }
 
-/// A sentence for each error in the reply to `get_settings`. Claude skips such a file without a word.
-pub(crate) fn settings_errors(settings: &Value) -> impl Iterator<Item = String> {
-    settings["errors"].as_array().into_iter().flatten().map(|error| {
-        let [file, key, cause] = ["file", "path", "message"].map(|field| error[field].as_str().unwrap_or_default());
-        let place = if key.is_empty() { String::new() } else { format!(" at `{key}`") };
-        format!(
-            "Claude Code skipped the settings in `{file}` ({cause}{place}), so their deny rules and hooks are \
-             off. Correct the file. Until then, Full access asks as Workspace write does."
-        )
-    })
-}
-
 impl ToolRequest {
     /// False for every shell command, and for a tool that Gangway does not know.
     pub fn is_read_only_tool(&self) -> bool {
@@ -164,22 +158,23 @@ impl ToolRequest {
     }
 
     /// Why Claude asks, for the person.
-    pub fn reason(&self) -> Option<String> {
+    fn reason(&self) -> Option<String> {
         if self.why.matched_ask_rule.is_some() || self.why.decision_reason_type.as_deref() == Some("rule") {
             return Some("An ask rule in your Claude settings matches it.".into());
         }
         self.why.decision_reason.as_deref().map(|text| anstream::adapter::strip_str(text).to_string())
     }
 
-    /// The approval may appear before the call's card, so this alone must say what is being approved.
-    pub fn summary(&self) -> String {
-        let subject = match self.tool_name.as_str() {
-            "Bash" => self.input["command"].as_str(),
-            "Read" | "Edit" | "Write" => self.input["file_path"].as_str(),
-            "WebFetch" => self.input["url"].as_str(),
-            _ => None,
-        };
-        format!("{}: {}", self.tool_name, subject.map_or_else(|| self.input.to_string(), Into::into))
+    /// One that can only be allowed once.
+    pub fn approval(&self) -> Approval {
+        let call = tool_call(self.tool_use_id.clone(), self.tool_name.clone(), self.input.clone());
+        Approval { reason: self.reason(), ..Approval::of(&call) }
+    }
+
+    /// None where a person is to decide each time.
+    pub fn suggestions(&self) -> Suggestions<'_> {
+        let is_once = self.is_forced() || self.why.suppress_always_allow_rule;
+        Suggestions::new(self.permission_suggestions.as_deref().filter(|_| !is_once).unwrap_or_default())
     }
 }
 

@@ -23,8 +23,19 @@ const ID_PREFIX: &str = "gangway-";
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub(crate) enum Request {
     CanUseTool(ToolRequest),
-    HookCallback { input: Hook },
-    McpMessage { message: Value },
+    HookCallback {
+        input: Hook,
+    },
+    McpMessage {
+        message: Value,
+    },
+    Elicitation {
+        mcp_server_name: String,
+        message: String,
+        url: Option<String>,
+        #[serde(default)]
+        requested_schema: Value,
+    },
 }
 
 #[derive(Debug, Deserialize)]

@@ -1,10 +1,15 @@
 //! Answers what a `claude` process asks: whether a call may run, the person's answers, and the host's tools.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use gangway_agent::{Access, Approval, Host, Policy, Verdict};
-use gangway_driver_kit::{HostTools, NOT_APPROVED, host_tools};
+use gangway_agent::{Access, Approval, Host, Policy, Scope, Verdict};
+use gangway_driver_kit::{
+    ABOUT_PLACEHOLDERS, Denial, Elicitation, HostTools, host_tools, refuse_placeholders,
+};
+use gangway_transcript::placeholders;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
@@ -43,12 +48,28 @@ pub(crate) struct Responder {
     /// The inputs that the person approved in the hook, by call id, so that Claude's own request asks nobody.
     approved: Mutex<HashMap<String, Value>>,
     open_requests: watch::Sender<usize>,
+    has_explained_placeholders: AtomicBool,
+    settings_folders: SettingsFolders,
+}
+
+pub(crate) struct SettingsFolders {
+    pub project: PathBuf,
+    pub user: PathBuf,
 }
 
 impl Responder {
-    pub fn new(host: Host, redaction: Redaction) -> Self {
-        let (tools, rules, approved, open_requests) = Default::default();
-        Self { host, redaction, tools, rules, approved, open_requests }
+    pub fn new(host: Host, redaction: Redaction, settings_folders: SettingsFolders) -> Self {
+        let (tools, rules, approved, open_requests, has_explained_placeholders) = Default::default();
+        Self {
+            host,
+            redaction,
+            tools,
+            rules,
+            approved,
+            open_requests,
+            has_explained_placeholders,
+            settings_folders,
+        }
     }
 
     pub fn set_rules(&self, rules: Rules) {
@@ -83,7 +104,12 @@ impl Responder {
                 hook_decision("PreSkillShellCommand", self.guard(request).await)
             }
             Request::HookCallback { input: Hook::PostToolUse { tool_response } } => {
-                self.redaction.of_tool_output(tool_response)
+                self.screen(tool_response)
+            }
+            Request::Elicitation { mcp_server_name: server, message, url, requested_schema: schema } => {
+                Elicitation { server: &server, message: &message, url: url.as_deref(), schema: &schema }
+                    .ask(&self.host)
+                    .await
             }
         }
     }
@@ -96,12 +122,14 @@ impl Responder {
         if request.is_read_only_tool() {
             return Ok(());
         }
+        let approval = request.approval();
+        refuse_placeholders(&approval).await.map_err(|denial| denial.to_string())?;
         let policy = self.host.policy().await;
         let is_planning = policy.plan || request.permission_mode.as_deref() == Some("plan");
         // The host holds its own tools to its access level, but its plan mode stops none of them.
         let is_read_only = policy.access == Access::ReadOnly && !self.is_host_tool(&request);
         if is_read_only || (is_planning && !self.rules().belongs_to_planning(&request)) {
-            self.approve(&request).await?;
+            self.approve(approval).await?;
             self.approved.lock().insert(request.tool_use_id, request.input);
         }
         Ok(())
@@ -119,21 +147,32 @@ impl Responder {
         if is_approved || is_left_to_host || is_waived {
             return allow(request.input);
         }
-        self.approve(&request).await.map_or_else(|reason| deny(&reason), |()| allow(request.input))
+        let (suggestions, SettingsFolders { project, user }) =
+            (request.suggestions(), &self.settings_folders);
+        let (for_session, always) = (suggestions.for_session(), suggestions.always(project, user));
+        match self.approve(Approval { for_session, always, ..request.approval() }).await {
+            Ok(scope) => allow_and_update(request.input.clone(), suggestions.accepted(scope)),
+            Err(reason) => deny(&reason),
+        }
     }
 
-    async fn approve(&self, request: &ToolRequest) -> Result<(), String> {
-        let approval = Approval {
-            call_id: request.tool_use_id.clone(),
-            tool: request.tool_name.clone(),
-            summary: request.summary(),
-            reason: request.reason(),
-        };
-        match self.host.approve(approval).await {
-            Verdict::Approved => Ok(()),
-            Verdict::Rejected(Some(words)) => Err(format!("{NOT_APPROVED} They said: {words}")),
-            Verdict::Rejected(None) | Verdict::Dismissed => Err(NOT_APPROVED.into()),
+    async fn approve(&self, approval: Approval) -> Result<Scope, String> {
+        Denial::unless_approved(self.host.approve(approval).await).map_err(|denial| denial.to_string())
+    }
+
+    /// The first result with a placeholder also tells the model what that is.
+    fn screen(&self, output: Value) -> Value {
+        let has_placeholder = |output: &Value| placeholders(&output.to_string()).next().is_some();
+        // The shell filter may have redacted it already.
+        let is_due = !self.has_explained_placeholders.load(Ordering::Relaxed);
+        let was_filtered = is_due && has_placeholder(&output);
+        let mut answer = self.redaction.of_tool_output(output);
+        if is_due && (was_filtered || has_placeholder(&answer)) {
+            self.has_explained_placeholders.store(true, Ordering::Relaxed);
+            answer["hookSpecificOutput"]["hookEventName"] = "PostToolUse".into();
+            answer["hookSpecificOutput"]["additionalContext"] = ABOUT_PLACEHOLDERS.into();
         }
+        answer
     }
 
     async fn ask_questions(&self, mut request: ToolRequest) -> Value {
@@ -153,10 +192,10 @@ impl Responder {
     async fn review_plan(&self, request: ToolRequest) -> Value {
         let plan = request.input["plan"].as_str().filter(|plan| !plan.trim().is_empty()).map(Into::into);
         match self.host.review_plan(request.tool_use_id, plan).await {
-            Verdict::Approved => {
+            Verdict::Approved(_) => {
                 let mode = PermissionMode::from(Policy { plan: false, ..self.host.policy().await });
                 let leave = json!({ "type": "setMode", "mode": mode, "destination": "session" });
-                json!({ "behavior": "allow", "updatedInput": request.input, "updatedPermissions": [leave] })
+                allow_and_update(request.input, vec![leave])
             }
             Verdict::Rejected(Some(words)) => {
                 deny(&format!("The user did not approve the plan, and said: {words}"))
@@ -181,7 +220,11 @@ impl Responder {
 }
 
 fn allow(input: Value) -> Value {
-    json!({ "behavior": "allow", "updatedInput": input })
+    allow_and_update(input, Vec::new())
+}
+
+fn allow_and_update(input: Value, permissions: Vec<Value>) -> Value {
+    json!({ "behavior": "allow", "updatedInput": input, "updatedPermissions": permissions })
 }
 
 fn deny(message: &str) -> Value {

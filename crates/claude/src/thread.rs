@@ -6,20 +6,22 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_agent::{Command, Commands, Event, Host, Opening, Output, Prompt, Submission};
-use serde_json::json;
+use gangway_agent::{Command, Commands, Event, Host, Opening, Output, Prompt, Report, Rule, Submission};
+use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::checkpoints::Checkpoints;
 use crate::failure::Failure;
-use crate::frame::Frame;
+use crate::frame::{Frame, System};
 use crate::launch::{self, Origin};
 use crate::permissions::Rules;
 use crate::protocol::Client;
 use crate::redaction::Redaction;
-use crate::requests::{self, Responder};
+use crate::requests::{self, Responder, SettingsFolders};
+use crate::tasks::Tasks;
 use crate::transcript::{self, Bookmark};
 use crate::translate::Translator;
-use crate::{Options, blocking, host_tools, prompt};
+use crate::{Options, blocking, host_tools, prompt, remembering, reports};
 use settings::Applied;
 
 /// An interrupt takes about 15 ms. A process that ignores several for this long each is ended.
@@ -28,13 +30,17 @@ const INTERRUPT_ATTEMPTS: usize = 5;
 
 pub(crate) async fn run(
     options: Arc<Options>,
+    checkpoints: Arc<Checkpoints>,
     opening: Opening,
     host: Host,
     mut commands: Commands,
 ) -> Result<(), Failure> {
     let (target, held) = transcript::locate(&options, &opening).await?;
     let mut command = options.command(&launch::PROTOCOL, Some(&target), &opening.cwd).await?;
-    let responder = Arc::new(Responder::new(host.clone(), Redaction::new(&options, &mut command).await?));
+    let (cwd, user) = (opening.cwd.clone(), options.folder().root().to_owned());
+    let folders = SettingsFolders { project: blocking(move || remembering::project_of(&cwd)).await, user };
+    let responder =
+        Arc::new(Responder::new(host.clone(), Redaction::new(&options, &mut command).await?, folders));
     responder.tools.offer(&opening.tools);
     host.emit(Event::Secrets(responder.redaction.redactor()));
     let bookmark = Bookmark::at_end(&options, &target.position.thread_id).await;
@@ -48,7 +54,10 @@ pub(crate) async fn run(
         }
     };
     let offer = match greeting {
-        Ok(greeting) => serde_json::from_value(greeting).unwrap_or_default(),
+        Ok(greeting) => {
+            host.report([Report::Commands(crate::commands::listed(&greeting["commands"]))]);
+            serde_json::from_value(greeting).unwrap_or_default()
+        }
         Err(failure) => return Err(start_failure(client, &target.origin, failure).await),
     };
     host.emit(Event::Opened { position: target.position.clone(), held });
@@ -56,7 +65,11 @@ pub(crate) async fn run(
     let mut thread = Thread {
         applied: Applied::new(offer, target.origin != Origin::New),
         translator: Translator::new(target.position),
+        tasks: Tasks::new(host.clone(), client.channel.clone()),
+        troubled_servers: Vec::new(),
+        checkpoints,
         cwd: opening.cwd,
+        unrestored_rules: opening.allowed,
         options,
         host,
         client,
@@ -65,6 +78,7 @@ pub(crate) async fn run(
     };
     let ending = thread.serve(&mut commands).await;
     thread.note_transcript().await;
+    thread.checkpoints.withdraw(thread.translator.session_id());
     let detail = thread.client.end().await;
     match ending {
         Ending::Closed | Ending::Stale => Ok(()),
@@ -108,12 +122,18 @@ impl From<Failure> for Ending {
 struct Thread {
     options: Arc<Options>,
     cwd: PathBuf,
+    /// What was allowed for the session before this process began, until it has been told.
+    unrestored_rules: Vec<Rule>,
     host: Host,
     client: Client,
     responder: Arc<Responder>,
     translator: Translator,
     applied: Applied,
     bookmark: Option<Bookmark>,
+    checkpoints: Arc<Checkpoints>,
+    tasks: Tasks,
+    /// The MCP servers that did not work at the start of the latest turn.
+    troubled_servers: Vec<Value>,
 }
 
 impl Thread {
@@ -140,6 +160,7 @@ impl Thread {
 
     async fn receive(&mut self, frame: Option<Frame>) -> Result<(), Ending> {
         let frame = frame.ok_or(Failure::Exited { detail: String::new() })?;
+        self.report(&frame);
         for event in self.translator.feed(frame) {
             if let Event::Output(Output::TurnEnd(_)) = &event {
                 self.note_transcript().await;
@@ -152,6 +173,25 @@ impl Thread {
             self.host.emit(event);
         }
         Ok(())
+    }
+
+    fn report(&mut self, frame: &Frame) {
+        self.host.report(reports::of_frame(frame, self.translator.session_id()));
+        let Frame::System(system) = frame else { return };
+        self.tasks.observe(system);
+        let System::Init { session_id, mcp_servers, .. } = system else { return };
+        self.checkpoints.withdraw(self.translator.session_id());
+        self.checkpoints.serve(session_id, self.client.channel.clone());
+        let troubled =
+            mcp_servers.iter().filter(|it| reports::server_problem(it).is_some()).cloned().collect();
+        if std::mem::replace(&mut self.troubled_servers, troubled) != self.troubled_servers {
+            // The frame does not say why.
+            let (host, channel) = (self.host.clone(), self.client.channel.clone());
+            tokio::spawn(async move {
+                let status = channel.request("mcp_status", json!({})).await.unwrap_or_default();
+                host.report(reports::of_servers(&status));
+            });
+        }
     }
 
     async fn obey(&mut self, command: Command) -> Result<(), Ending> {
@@ -168,6 +208,10 @@ impl Thread {
             Command::Steer(prompt) => self.send(prompt, true),
             Command::Withdraw { prompt_id } => self.withdraw(&prompt_id).await,
             Command::Interrupt => self.interrupt().await?,
+            Command::StopTask { id } => {
+                // It fails if the task has just ended, which its own frames tell.
+                let _ = self.client.channel.request("stop_task", json!({ "task_id": id })).await;
+            }
             Command::Title { text, reply } => {
                 let channel = self.client.channel.clone();
                 tokio::spawn(async move {
@@ -181,15 +225,13 @@ impl Thread {
     }
 
     async fn submit(&mut self, Submission { settings, prompts }: Submission) -> Result<(), Ending> {
-        let begins_turn = !prompts.is_empty() && !self.translator.is_working();
-        let warnings = if begins_turn { self.prepare_turn().await? } else { Vec::new() };
+        if !prompts.is_empty() && !self.translator.is_working() {
+            self.prepare_turn().await?;
+        }
         if self.responder.tools.offer(&settings.tools) {
             self.client.channel.request("mcp_message", host_tools::changed()).await?;
         }
         self.applied.apply(&self.client.channel, &settings).await?;
-        for warning in warnings {
-            self.host.emit(Event::Output(Output::Notice(warning)));
-        }
         let count = prompts.len();
         for (index, prompt) in prompts.into_iter().enumerate() {
             self.send(prompt, index + 1 == count);
@@ -197,8 +239,8 @@ impl Thread {
         Ok(())
     }
 
-    /// Looks at everything that may have changed since the last turn. Returns what the person should be told.
-    async fn prepare_turn(&mut self) -> Result<Vec<String>, Ending> {
+    /// Looks at everything that may have changed since the last turn.
+    async fn prepare_turn(&mut self) -> Result<(), Ending> {
         let Self { options, client, responder, translator, bookmark, .. } = self;
         // Claude reads its credentials only when it starts.
         if translator.needs_sign_in() && !translator.has_background_tasks() {
@@ -229,7 +271,13 @@ impl Thread {
         if let Some(flags) = responder.redaction.reclaim_prefix(&settings, &global_env) {
             client.channel.request("apply_flag_settings", json!({ "settings": flags })).await?;
         }
-        Ok(self.applied.observe(options, &settings))
+        if !self.unrestored_rules.is_empty() {
+            let flags = remembering::restoring(std::mem::take(&mut self.unrestored_rules), &settings);
+            client.channel.request("apply_flag_settings", json!({ "settings": flags })).await?;
+        }
+        self.host.report(reports::of_settings(&settings));
+        self.applied.observe(options, &settings);
+        Ok(())
     }
 
     fn send(&mut self, Prompt { id, content }: Prompt, is_last: bool) {

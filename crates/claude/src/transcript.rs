@@ -1,6 +1,6 @@
 //! What a session's transcript tells: where to start, which prompts it holds, and who else writes to it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gangway_agent::{Mark, Opening, Position, Start};
@@ -65,13 +65,28 @@ fn is_prompt(message: &ClaudeMessage, prompt_id: &str) -> bool {
 }
 
 fn held_prompts(path: &Path, unconfirmed: &[String]) -> Vec<String> {
-    let mut stored = HashSet::new();
-    let _ = ClaudeFolder::messages(path, 0, |_, message| {
-        if let ClaudeMessage::Input { prompt_id } = message {
-            stored.extend(prompt_id);
+    let stored = prompts_in(path, unconfirmed);
+    unconfirmed.iter().zip(stored).filter_map(|(id, uuid)| uuid.map(|_| id.clone())).collect()
+}
+
+/// For each prompt, the uuid of the message that holds it.
+pub(crate) async fn stored_uuids(
+    options: &Options,
+    session_id: &str,
+    prompt_ids: Vec<String>,
+) -> Vec<Option<String>> {
+    let Some(path) = find(options, session_id).await else { return Vec::new() };
+    blocking(move || prompts_in(&path, &prompt_ids)).await
+}
+
+fn prompts_in(path: &Path, prompt_ids: &[String]) -> Vec<Option<String>> {
+    let mut stored = HashMap::new();
+    let _ = ClaudeFolder::messages(path, 0, |uuid, message| {
+        if let ClaudeMessage::Input { prompt_id: Some(id) } = message {
+            stored.insert(id, uuid);
         }
     });
-    unconfirmed.iter().filter(|id| prompt_aliases(id).any(|alias| stored.contains(&alias))).cloned().collect()
+    prompt_ids.iter().map(|id| prompt_aliases(id).find_map(|alias| stored.get(&alias).cloned())).collect()
 }
 
 /// Moves a fork's end past the last position that the host knows, over the messages that the host shows.

@@ -51,6 +51,8 @@ pub(crate) struct Translator {
     reported_plugins: HashSet<String>,
     api_failure: Option<Failure>,
     needs_sign_in: bool,
+    /// No response has told the size of the context since it was compacted.
+    is_freshly_compacted: bool,
     limit_resets_at: Option<i64>,
     local_commands: Vec<LocalCommand>,
     events: Vec<Event>,
@@ -96,6 +98,11 @@ impl Translator {
     /// The commands that Claude Code ran by itself, such as `/model`, since this was last called.
     pub fn take_local_commands(&mut self) -> Vec<LocalCommand> {
         std::mem::take(&mut self.local_commands)
+    }
+
+    /// True once after a compaction that no response followed.
+    pub fn take_compaction(&mut self) -> bool {
+        std::mem::take(&mut self.is_freshly_compacted)
     }
 
     /// Records a prompt, and returns the uuid under which to send it.
@@ -182,6 +189,7 @@ impl Translator {
         }
         if frame.message.model.as_deref() != Some(SYNTHETIC_MODEL) {
             self.responses.extend(frame.uuid.clone());
+            self.is_freshly_compacted = false;
             self.move_to(frame.uuid.clone());
             // Each block of a response that did not stream repeats the usage of the whole.
             if self.stream.is_none() && self.unstreamed_id != frame.message.id {
@@ -240,7 +248,7 @@ impl Translator {
 
     fn system(&mut self, system: System) {
         match system {
-            System::Init { session_id, plugin_errors } => {
+            System::Init { session_id, plugin_errors, .. } => {
                 self.is_running = true;
                 self.emit(Output::TurnStart);
                 for PluginError { plugin, message } in plugin_errors {
@@ -264,6 +272,7 @@ impl Translator {
             }
             System::ApiRetry(retry) => self.retry(retry),
             System::CompactBoundary => {
+                self.is_freshly_compacted = true;
                 self.notice("Claude compacted its context. It now sees a summary of the above.")
             }
             System::Status { compact_error: Some(cause) } => {

@@ -1,18 +1,19 @@
 //! Codex as an installed agent.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, TerminalCommand,
+    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, SlashCommand,
+    TerminalCommand,
 };
 use gangway_driver_kit::{Fault, Kind, Program, Vendor, blocking, query};
 use gangway_stores::find_thread;
 
 use crate::settings::Configured;
-use crate::{Client, launch};
+use crate::{Client, launch, reports};
 
 pub const KIND: Kind = Kind {
     info: &INFO,
@@ -36,6 +37,10 @@ const VENDOR: Vendor = Vendor {
     resume: Some("resume"),
     homes: &[HOME, "CODEX_SQLITE_HOME"],
 };
+
+pub(crate) fn home(program: &Program) -> Option<PathBuf> {
+    program.variable(HOME).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")))
+}
 
 struct Codex(Arc<Program>);
 
@@ -72,6 +77,12 @@ impl Driver for Codex {
         listed.await.map_err(|fault| self.0.failure(fault))
     }
 
+    async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure> {
+        let params = serde_json::json!({ "cwds": [cwd] });
+        let listed = self.ask(async move |client| client.call("skills/list", params).await).await;
+        listed.map(|it| reports::commands(&it)).map_err(|fault| self.0.failure(fault))
+    }
+
     async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {
         launch::run(self.0.clone(), opening, host, commands).await
     }
@@ -83,9 +94,9 @@ impl Driver for Codex {
 
     /// Codex locks a file for as long as a process has the thread loaded.
     async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure> {
-        let home =
-            self.0.variable(HOME).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")));
-        let Some((home, id)) = home.zip(thread_id.parse::<uuid::Uuid>().ok()) else { return Ok(false) };
+        let Some((home, id)) = home(&self.0).zip(thread_id.parse::<uuid::Uuid>().ok()) else {
+            return Ok(false);
+        };
         let lock = home.join(format!("thread-writer-locks/{id}.lock"));
         Ok(blocking(move || File::open(lock).is_ok_and(|file| file.try_lock_shared().is_err())).await)
     }

@@ -1,11 +1,13 @@
 //! Two hooks of Gangway's in every thread. One closes the gaps in Codex's sandbox, and one redacts what tools return.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gangway_agent::{Access, Host};
 use gangway_driver_kit::bridge::HOOK_ARGUMENT;
-use gangway_driver_kit::{Gate, Program, Reach, items, text};
+use gangway_driver_kit::{Gate, Program, Reach, items, refuse_placeholders, text};
 use gangway_stores::mapping::codex::PATCH;
+use gangway_stores::mapping::patch;
 use gangway_transcript::{Redactor, ToolCall};
 use serde_json::{Map, Value, json};
 
@@ -31,7 +33,7 @@ pub(crate) struct Hooks {
     /// By key. Codex skips a hook until it is told its hash.
     trust: Arc<Map<String, Value>>,
     /// A rule or a hook of the user's may approve a call in the person's place.
-    has_own_approvals: bool,
+    has_own_approvals: Arc<AtomicBool>,
     gate: Gate,
     host: Host,
     redactor: Arc<Redactor>,
@@ -47,7 +49,13 @@ impl Hooks {
         let trust =
             own.map(|hook| (text(&hook["key"]).into(), json!({ "trusted_hash": hook["currentHash"] })));
         let has_own_approvals = has_rules || all().any(|hook| hook["eventName"] == "permissionRequest");
-        Self { trust: Arc::new(trust.collect()), has_own_approvals, gate, host, redactor }
+        Self {
+            trust: Arc::new(trust.collect()),
+            has_own_approvals: Arc::new(has_own_approvals.into()),
+            gate,
+            host,
+            redactor,
+        }
     }
 
     pub fn trust(&self) -> &Map<String, Value> {
@@ -59,10 +67,16 @@ impl Hooks {
         self.trust.len() == EVENTS.len()
     }
 
+    /// Codex is about to save a rule, and will obey it at every level.
+    pub fn note_rule(&self) {
+        self.has_own_approvals.store(true, Ordering::Relaxed);
+    }
+
     /// `sandbox` is the level at which the turn began, and which Codex keeps until it ends.
     pub async fn before(self, call: ToolCall, is_host_tool: bool, sandbox: Access) -> Value {
         let level = self.host.policy().await.level();
-        let is_sandbox_enough = level >= sandbox && !(level == Access::ReadOnly && self.has_own_approvals);
+        let may_skip_sandbox = level == Access::ReadOnly && self.has_own_approvals.load(Ordering::Relaxed);
+        let is_sandbox_enough = level >= sandbox && !may_skip_sandbox;
         let reach = match call.name.as_str() {
             _ if is_host_tool => Reach::HostTool,
             cards::SHELL | PATCH if !is_sandbox_enough => Reach::of(&call),
@@ -72,7 +86,16 @@ impl Hooks {
             }
             _ => Reach::Nothing,
         };
-        let Err(reason) = self.gate.check(&call, reach).await else { return json!({}) };
+        let parts = call.arguments["input"].as_str().filter(|_| call.name == PATCH).and_then(patch::actions);
+        let approval = self.gate.describe(&call, parts.unwrap_or_default());
+        let checked = async {
+            // The gate passes over a call that is left to the sandbox, and that can still write a placeholder.
+            if [cards::SHELL, PATCH].contains(&&*call.name) || call.name.starts_with(cards::MCP) {
+                refuse_placeholders(&approval).await?;
+            }
+            self.gate.check(approval, reach).await
+        };
+        let Err(reason) = checked.await.map_err(|denial| denial.to_string()) else { return json!({}) };
         let denial = json!({ "hookEventName": EVENTS[0], "permissionDecision": "deny", "permissionDecisionReason": reason });
         json!({ "hookSpecificOutput": denial })
     }

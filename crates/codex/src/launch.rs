@@ -66,7 +66,8 @@ async fn open(
     let listed_hooks = client.call("hooks/list", json!({ "cwds": [opening.cwd] })).await?;
     let redactor = program.redactor(configured.variables().chain([bridge.secret()]));
     host.emit(Event::Secrets(redactor.clone()));
-    let gate = Gate::new(host.clone(), opening.cwd.clone(), &[]);
+    let rules_file = crate::driver::home(&program).map(|home| home.join("rules/default.rules"));
+    let gate = Gate::new(host.clone(), &opening, &[]);
     let hooks = Hooks::new(&listed_hooks, configured.has_rules().await, gate.clone(), host.clone(), redactor);
 
     let mut config = json!({
@@ -112,5 +113,9 @@ async fn open(
     if from.is_some() {
         host.emit(Event::Persisted { thread_id });
     }
-    Ok(CodexThread::new(Parts { program, host, client, bridge, configured, gate, hooks }, position))
+    let thread = CodexThread::new(
+        Parts { program, host, client, bridge, configured, gate, hooks, rules_file },
+        position,
+    );
+    thread.report_commands().await.map(|()| thread)
 }

@@ -3,10 +3,12 @@
 //! `launch` opens a thread, `thread` runs its turns, `translate` turns its notifications into neutral output without
 //! any I/O, and `requests` and `hooks` answer what it asks.
 
+mod approvals;
 mod cards;
 mod driver;
 mod hooks;
 mod launch;
+mod reports;
 mod requests;
 mod settings;
 mod thread;

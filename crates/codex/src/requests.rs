@@ -1,39 +1,20 @@
-//! Puts Codex's own requests to the person: approvals, questions and the review of a plan.
+//! Puts Codex's own requests to the person: questions, forms and the review of a plan.
 
 use gangway_agent::{Host, Output, Verdict};
-use gangway_driver_kit::{CallIds, Gate, items, text};
+use gangway_driver_kit::{CallIds, Elicitation, items, text};
 use gangway_transcript::{Action, Detail, Question, ToolCall, ToolResult};
 use serde_json::{Map, Value, json};
 
-/// For a command or a patch. Declining lets the turn go on.
-pub(crate) async fn decide(gate: Gate, call: ToolCall, params: Value) -> Value {
-    let is_approved = gate.confirm(&call, params["reason"].as_str().map(Into::into)).await.is_ok();
-    json!({ "decision": if is_approved { "accept" } else { "decline" } })
-}
-
-/// For more access, such as to the network, until the turn ends.
-pub(crate) async fn grant(gate: Gate, params: Value) -> Value {
-    let (id, wanted) = (text(&params["itemId"]).into(), &params["permissions"]);
-    let call = ToolCall { id, name: "request_permissions".into(), arguments: wanted.clone(), action: None };
-    let is_approved = gate.confirm(&call, params["reason"].as_str().map(Into::into)).await.is_ok();
-    json!({ "permissions": if is_approved { wanted.clone() } else { json!({}) }, "scope": "turn" })
-}
-
-/// For an MCP tool's call, which is `call` if that is known, or for a form of its server's.
-pub(crate) async fn elicit(gate: Gate, host: Host, call: Option<ToolCall>, params: Value) -> Value {
-    let (server, message) = (text(&params["serverName"]), text(&params["message"]));
-    if params["_meta"]["codex_approval_kind"] != "mcp_tool_call" {
-        host.notice(format!(
-            "The MCP server {server} asked for input that only Codex's terminal can take: {message}"
-        ));
-        return json!({ "action": "decline" });
+/// For a form of an MCP server's.
+pub(crate) async fn elicit(host: Host, params: Value) -> Value {
+    Elicitation {
+        server: text(&params["serverName"]),
+        message: text(&params["message"]),
+        url: params["url"].as_str(),
+        schema: &params["requestedSchema"],
     }
-    let described =
-        || ToolCall { id: CallIds::fresh(), name: server.into(), arguments: message.into(), action: None };
-    match gate.confirm(&call.unwrap_or_else(described), None).await {
-        Ok(()) => json!({ "action": "accept", "content": {} }),
-        Err(_) => json!({ "action": "decline" }),
-    }
+    .ask(&host)
+    .await
 }
 
 /// Shows the questions' card at once, since Codex has no item for them.
@@ -83,9 +64,11 @@ pub(crate) fn review(host: Host, plan: String) -> impl Future<Output = Value> {
     }));
     async move {
         let verdict = host.review_plan(id.clone(), Some(plan)).await;
-        let is_approved = verdict == Verdict::Approved;
+        let is_approved = verdict.is_approved();
         let (said, prompt) = match verdict {
-            Verdict::Approved => ("The user approved the plan.".into(), Some("Implement the plan.".into())),
+            Verdict::Approved(_) => {
+                ("The user approved the plan.".into(), Some("Implement the plan.".into()))
+            }
             Verdict::Rejected(Some(words)) => {
                 (format!("The user did not approve the plan, and said: {words}"), Some(words))
             }

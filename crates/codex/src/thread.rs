@@ -1,21 +1,22 @@
 //! The turns of one open thread.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gangway_agent::{Access, Event, Host, Output, Position, Retry, Settings};
+use gangway_agent::{Access, Event, Host, Output, Position, Report, Retry, Settings};
 use gangway_driver_kit::{
-    Bridge, CallIds, Ending, Fault, Gate, Outgoing, Program, Reply, RpcError, Thread, items, text,
+    Bridge, Ending, Fault, Gate, Outgoing, Program, Reply, RpcError, Thread, items, text,
 };
 use gangway_stores::mapping::codex::PATCH;
-use gangway_transcript::ToolCall;
 use serde_json::{Value, json};
 
+use crate::approvals::Approver;
 use crate::hooks::Hooks;
 use crate::settings::Configured;
 use crate::translate::{Translator, fault};
-use crate::{Client, cards, requests};
+use crate::{Client, cards, reports, requests};
 
 const REVIEW: &str = "review";
 
@@ -27,6 +28,8 @@ pub(crate) struct Parts {
     pub configured: Configured,
     pub gate: Gate,
     pub hooks: Hooks,
+    /// Where Codex saves the commands that are always allowed.
+    pub rules_file: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -71,8 +74,8 @@ pub(crate) struct CodexThread {
     waiting: Vec<Outgoing>,
     /// How background commands ended between turns. Codex's model is not woken for that, so neither is the host.
     late: Vec<Output>,
-    /// By item, of any thread in this process: the files of each patch, which its approval does not name.
-    patches: HashMap<String, String>,
+    /// By item, of any thread in this process: each patch, which its approval does not describe.
+    patches: HashMap<String, Value>,
     needs_sign_in: bool,
 }
 
@@ -92,6 +95,12 @@ impl CodexThread {
             patches: HashMap::new(),
             needs_sign_in: false,
         }
+    }
+
+    pub async fn report_commands(&self) -> Result<(), Fault> {
+        let listed = self.parts.client.try_call("skills/list", json!({})).await?;
+        self.parts.host.report(listed.map(|it| Report::Commands(reports::commands(&it))));
+        Ok(())
     }
 
     fn require_hooks(&self) -> Result<(), Fault> {
@@ -151,7 +160,8 @@ impl CodexThread {
             self.position.last_message = turn.id;
         }
         if turn.is_stopping {
-            self.end_commands(&turn.earlier_commands).await?;
+            // An interrupt leaves commands running. Those of earlier turns, such as a server, are meant to.
+            self.end_commands(|id| !turn.earlier_commands.contains(id)).await?;
             host.show([Output::TurnEnd(None)]);
             return Ok(());
         }
@@ -164,7 +174,8 @@ impl CodexThread {
                 host.show([Output::TurnEnd(None)]);
             }
             (None, ..) if turn.has_unanswered_steer && self.waiting.is_empty() => {
-                self.waiting.push(own_prompt(""))
+                // With no words, Codex answers what the thread already has.
+                self.waiting.push(Outgoing::aside(""))
             }
             (None, _, Some(plan)) if self.waiting.is_empty() => {
                 self.state = State::Reviewing;
@@ -185,14 +196,17 @@ impl CodexThread {
         Ok(self.begin_turn(waiting).await?)
     }
 
-    /// An interrupt leaves commands running. Those of earlier turns, such as a server, are meant to.
-    async fn end_commands(&mut self, earlier: &HashSet<String>) -> Result<(), Fault> {
+    async fn end_commands(&mut self, is_meant: impl Fn(&str) -> bool) -> Result<(), Fault> {
         let running = self.call("thread/backgroundTerminals/list", json!({})).await?;
-        for command in items(&running["data"]).iter().filter(|it| !earlier.contains(text(&it["itemId"]))) {
+        for command in items(&running["data"]) {
+            if !is_meant(text(&command["itemId"])) {
+                continue;
+            }
             self.translator.forget_command(text(&command["itemId"]));
             self.call("thread/backgroundTerminals/terminate", json!({ "processId": command["processId"] }))
                 .await?;
         }
+        self.parts.host.report(self.translator.reports.drain(..));
         self.parts.host.emit(Event::BackgroundTasks(self.translator.background().len()));
         Ok(())
     }
@@ -252,12 +266,11 @@ impl Thread for CodexThread {
         let item = &params["item"];
         match method {
             "item/started" if item["type"] == "fileChange" => {
-                let paths: Vec<_> =
-                    items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
-                self.patches.insert(text(&item["id"]).into(), paths.join(", "));
+                self.patches.insert(text(&item["id"]).into(), item.clone());
             }
             "item/completed" => _ = self.patches.remove(text(&item["id"])),
-            _ => {}
+            "skills/changed" => self.report_commands().await?,
+            _ => self.parts.host.report(reports::of_notification(method, &params)),
         }
         // A subagent is a thread of its own.
         if params["threadId"].as_str().is_some_and(|id| id != self.position.thread_id) {
@@ -278,6 +291,7 @@ impl Thread for CodexThread {
         let (progress, tasks) = (self.note_progress(method, &params), self.translator.background().len());
         let drawn = if method == "error" { Some(Vec::new()) } else { self.translator.feed(method, &params) };
         let (host, is_known) = (&self.parts.host, drawn.is_some());
+        host.report(self.translator.reports.drain(..));
         let outputs = progress.into_iter().chain(drawn.into_iter().flatten());
         match self.state {
             _ if method == "turn/started" => {
@@ -299,7 +313,7 @@ impl Thread for CodexThread {
     async fn requested(&mut self, method: &str, params: Value, reply: Reply) {
         let (client, gate, host) =
             (self.parts.client.clone(), self.parts.gate.clone(), self.parts.host.clone());
-        let item_id = text(&params["itemId"]).to_owned();
+        let approver = |params| Approver { client: client.clone(), gate, params };
         match method {
             "hook/PreToolUse" => self.before_call(&params, reply),
             "hook/PostToolUse" => {
@@ -307,23 +321,20 @@ impl Thread for CodexThread {
                 let _ = reply.send(self.parts.hooks.after(params["tool_response"].clone()));
             }
             "item/commandExecution/requestApproval" => {
-                let call = match &params["networkApprovalContext"] {
-                    Value::Null => cards::command(&item_id, &params),
-                    network => cards::call(&CallIds::fresh(), "network", network.clone()),
-                };
-                client.answer(reply, requests::decide(gate, call, params));
+                let (hooks, rules_file) = (self.parts.hooks.clone(), self.parts.rules_file.clone());
+                client.answer(reply, approver(params).command(hooks, rules_file));
             }
             "item/fileChange/requestApproval" => {
-                let arguments = self.patches.get(&item_id).cloned().unwrap_or_default().into();
-                let call = ToolCall { id: item_id, name: PATCH.into(), arguments, action: None };
-                client.answer(reply, requests::decide(gate, call, params));
+                let item = self.patches.get(text(&params["itemId"])).cloned().unwrap_or_default();
+                client.answer(reply, approver(params).patch(item));
             }
-            "item/permissions/requestApproval" => client.answer(reply, requests::grant(gate, params)),
+            "item/permissions/requestApproval" => client.answer(reply, approver(params).permissions()),
             "item/tool/requestUserInput" => client.answer(reply, requests::ask(host, params)),
-            "mcpServer/elicitation/request" => {
+            "mcpServer/elicitation/request" if params["_meta"]["codex_approval_kind"] == "mcp_tool_call" => {
                 let call = self.translator.open_call_with(&params["_meta"]["tool_params"]).cloned();
-                client.answer(reply, requests::elicit(gate, host, call, params));
+                client.answer(reply, approver(params).mcp_tool(call));
             }
+            "mcpServer/elicitation/request" => client.answer(reply, requests::elicit(host, params)),
             _ => {}
         }
     }
@@ -335,7 +346,7 @@ impl Thread for CodexThread {
             self.settings.policy = gangway_agent::Policy { plan: false, ..self.parts.host.policy().await };
         }
         match review["prompt"].as_str() {
-            Some(words) => self.waiting.insert(0, own_prompt(words)),
+            Some(words) => self.waiting.insert(0, Outgoing::aside(words)),
             None => self.parts.host.show([Output::Moved(self.position.clone()), Output::TurnEnd(None)]),
         }
         self.go_on().await
@@ -407,14 +418,13 @@ impl Thread for CodexThread {
         !matches!(self.state, State::Idle)
     }
 
+    async fn stop_task(&mut self, id: &str) -> Result<(), Fault> {
+        self.end_commands(|item_id| item_id == id).await
+    }
+
     fn card_of_tool_call(&mut self, params: &Value) -> Option<String> {
         params["_meta"]["callId"].as_str().map(Into::into)
     }
-}
-
-/// With no words, Codex answers what the thread already has.
-fn own_prompt(words: &str) -> Outgoing {
-    Outgoing { id: CallIds::fresh(), text: words.into(), images: Vec::new(), is_typed: false }
 }
 
 fn is_compaction(prompt: &Outgoing) -> bool {

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gangway_agent::{CallResult, Delta, Output};
+use gangway_agent::{CallResult, Delta, Output, Report, TaskEnd, TaskNews};
 use gangway_driver_kit::{CallIds, Fault, items, text};
-use gangway_transcript::{Block, ToolCall, ToolResult, Usage};
+use gangway_transcript::{Action, Block, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
-use crate::cards;
+use crate::{cards, reports};
 
 /// Notifications that are known to need no drawing, by how their names start.
 const UNDRAWN: &str = "account/ app/ configWarning deprecationNotice hook/ item/ mcpServer/ model remoteControl/ \
@@ -29,6 +29,8 @@ pub(crate) struct Translator {
     total_usage: Value,
     /// What this turn has proposed in plan mode.
     plan: Option<String>,
+    /// About background commands.
+    pub reports: Vec<Report>,
 }
 
 impl Translator {
@@ -44,7 +46,11 @@ impl Translator {
                 self.stream(params, Delta::Reasoning("\n\n".into()))
             }
             "item/commandExecution/outputDelta" => {
-                self.open.entry(text(&params["itemId"]).into()).and_modify(|(_, output)| *output += &delta());
+                let id = text(&params["itemId"]);
+                self.open.entry(id.into()).and_modify(|(_, output)| *output += &delta());
+                self.reports.extend(
+                    self.background.contains(id).then(|| Report::task(id, TaskNews::Output(delta()))),
+                );
                 Vec::new()
             }
             // A search has its query only once it is done.
@@ -89,7 +95,9 @@ impl Translator {
 
     /// A command that was ended needs no second card.
     pub fn forget_command(&mut self, item_id: &str) {
-        self.background.remove(item_id);
+        if self.background.remove(item_id) {
+            self.reports.push(Report::task(item_id, TaskNews::Ended(TaskEnd::Stopped)));
+        }
     }
 
     /// Returns the last output of the turn, and the plan that it proposes.
@@ -139,6 +147,8 @@ impl Translator {
             }
             kind if UNDRAWN_ITEMS.contains(&kind) => return Some(Vec::new()),
             _ if self.background.remove(id) => {
+                let end = if item["exitCode"] == 0 { TaskEnd::Completed } else { TaskEnd::Failed };
+                self.reports.push(Report::task(id, TaskNews::Ended(end)));
                 let call = cards::command(&format!("{id}-ended"), item);
                 return Some(self.whole(cards::result(item, &call), call));
             }
@@ -157,20 +167,24 @@ impl Translator {
 
     /// It comes once a response's calls have returned, so a command that is still open runs in the background.
     fn usage(&mut self, usage: &Value) -> Vec<Output> {
+        let last = &usage["last"];
         if std::mem::replace(&mut self.total_usage, usage["total"].clone()) == usage["total"] {
-            return Vec::new();
+            // After a compaction it has only Codex's estimate of the new context.
+            let estimate = last["totalTokens"].as_u64().filter(|_| last["inputTokens"] == 0);
+            return Vec::from_iter(estimate.map(Output::context_size));
         }
-        let count = |name| usage["last"][name].as_u64().unwrap_or_default();
-        let (cache_read, cache_write) = (count("cachedInputTokens"), count("cacheWriteInputTokens"));
-        let input = count("inputTokens").saturating_sub(cache_read).saturating_sub(cache_write);
-        let mut outputs =
-            vec![Output::Usage(Usage { input, output: count("outputTokens"), cache_read, cache_write })];
+        let mut outputs = vec![Output::Usage(reports::tokens(last))];
         outputs.extend(usage["modelContextWindow"].as_u64().map(Output::ContextWindow));
-        for (id, (_, output)) in
+        for (id, (calls, output)) in
             self.open.extract_if(|_, (calls, _)| calls.iter().any(|it| it.name == cards::SHELL))
         {
             let said = format!("{output}\n[It is still running.]");
             outputs.push(Output::Result(ToolResult::text(&id, said.trim_start(), true).into()));
+            if let Some(Action::Shell { command: label, .. }) = calls.into_iter().find_map(|call| call.action)
+            {
+                let news = [TaskNews::Started { label, is_subagent: false }, TaskNews::Output(output)];
+                self.reports.extend(news.map(|news| Report::task(&id, news)));
+            }
             self.background.insert(id);
         }
         outputs.extend(self.unshown_calls());

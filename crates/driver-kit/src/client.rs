@@ -81,6 +81,17 @@ impl Default for Inbox {
 }
 
 impl Inbox {
+    /// Skips all messages up to the notification whose parameters are wanted.
+    pub async fn notification(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Result<Value, Fault> {
+        loop {
+            match timeout(CALL_PATIENCE, self.next()).await.map_err(|_| Fault::Silent)? {
+                Message::Notification { params, .. } if is_wanted(&params) => return Ok(params),
+                Message::Ended => return Err(Fault::Exited(String::new())),
+                _ => {}
+            }
+        }
+    }
+
     pub async fn next(&mut self) -> Message {
         self.receiver.recv().await.unwrap_or(Message::Ended)
     }

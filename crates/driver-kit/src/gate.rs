@@ -4,13 +4,11 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use gangway_agent::{Access, Approval, Host, Policy, Verdict};
+use gangway_agent::{Access, Approval, Host, Opening, Policy, Rule, Scope};
 use gangway_transcript::{Action, ToolCall};
 use parking_lot::Mutex;
 
-use crate::{blocking, is_read_only};
-
-pub const NOT_APPROVED: &str = "The user did not approve this call, so it was not run.";
+use crate::{Denial, blocking, is_read_only, refuse_placeholders};
 
 /// What a call can change.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,7 +32,6 @@ impl Reach {
     }
 }
 
-/// An error is the reason to deny a call, in words for the model.
 #[derive(Clone)]
 pub struct Gate {
     host: Host,
@@ -43,28 +40,60 @@ pub struct Gate {
     protected: &'static [&'static str],
     /// The calls that the person has approved here, so that the agent's own request asks nobody.
     approved: Arc<Mutex<HashSet<String>>>,
+    /// An agent's own memory of approvals would also hold in Read only, so those for the session are kept here.
+    allowed: Arc<Mutex<Vec<Rule>>>,
 }
 
 impl Gate {
-    pub fn new(host: Host, cwd: PathBuf, protected: &'static [&'static str]) -> Self {
-        Self { host, cwd, protected, approved: Arc::default() }
+    pub fn new(host: Host, opening: &Opening, protected: &'static [&'static str]) -> Self {
+        let allowed = Arc::new(Mutex::new(opening.allowed.clone()));
+        Self { host, cwd: opening.cwd.clone(), protected, approved: Arc::default(), allowed }
+    }
+
+    /// `parts` are for a call that does several things, and so has no action of its own.
+    ///
+    /// For the session, it can be allowed to run the same command, change the same file or take the same input.
+    pub fn describe(&self, call: &ToolCall, parts: Vec<Action>) -> Approval {
+        let mut call = call.clone();
+        if let Some(Action::Shell { folder, .. }) = &mut call.action {
+            folder.take_if(|folder| Path::new(folder) == self.cwd);
+        }
+        let mut approval = Approval::of(&call);
+        let has_input = call.arguments.as_object().is_some_and(|input| !input.is_empty());
+        approval.for_session.extend(has_input.then(|| Rule::Calls(approval.summary.clone())));
+        if approval.actions.is_empty() {
+            approval.actions = parts;
+        }
+        for action in &mut approval.actions {
+            if let Action::Edit { path, .. } | Action::Write { path, .. } = action {
+                *path = self.cwd.join(&path).to_string_lossy().into();
+            }
+        }
+        approval
     }
 
     /// Before any call, and before the agent's own rules.
-    pub async fn check(&self, call: &ToolCall, reach: Reach) -> Result<(), String> {
-        self.approved.lock().remove(&call.id);
-        if reach == Reach::Nothing || self.allows(self.host.policy().await, reach).await {
+    pub async fn check(&self, call: Approval, reach: Reach) -> Result<(), Denial> {
+        let id = call.call_id.clone();
+        self.approved.lock().remove(&id);
+        if reach == Reach::Nothing {
             return Ok(());
         }
-        self.ask(call, None).await?;
-        self.approved.lock().insert(call.id.clone());
+        refuse_placeholders(&call).await?;
+        if !self.allows(self.host.policy().await, reach).await {
+            self.ask(call).await?;
+            self.approved.lock().insert(id);
+        }
         Ok(())
     }
 
     /// When the agent's own rules leave a call to the person. An approval in [`Self::check`] counts once.
-    pub async fn confirm(&self, call: &ToolCall, reason: Option<String>) -> Result<(), String> {
-        let is_approved = self.approved.lock().remove(&call.id);
-        if is_approved { Ok(()) } else { self.ask(call, reason).await }
+    pub async fn confirm(&self, call: Approval) -> Result<Scope, Denial> {
+        if self.approved.lock().remove(&call.call_id) {
+            return Ok(Scope::Once);
+        }
+        refuse_placeholders(&call).await?;
+        self.ask(call).await
     }
 
     pub fn forget_approvals(&self) {
@@ -83,27 +112,17 @@ impl Gate {
         }
     }
 
-    async fn ask(&self, call: &ToolCall, reason: Option<String>) -> Result<(), String> {
-        let subject = match &call.action {
-            Some(Action::Shell { command, folder: Some(folder), .. }) if Path::new(folder) != self.cwd => {
-                format!("{command} (in {folder})")
-            }
-            Some(Action::Shell { command, .. }) => command.clone(),
-            Some(Action::Read { path, .. } | Action::Edit { path, .. } | Action::Write { path, .. }) => {
-                path.clone()
-            }
-            _ => call.arguments.as_str().map_or_else(|| call.arguments.to_string(), Into::into),
-        };
-        let summary = format!("{}: {subject}", call.name);
-        match self
-            .host
-            .approve(Approval { call_id: call.id.clone(), tool: call.name.clone(), summary, reason })
-            .await
-        {
-            Verdict::Approved => Ok(()),
-            Verdict::Rejected(Some(words)) => Err(format!("{NOT_APPROVED} They said: {words}")),
-            Verdict::Rejected(None) | Verdict::Dismissed => Err(NOT_APPROVED.into()),
+    async fn ask(&self, call: Approval) -> Result<Scope, Denial> {
+        let rules = call.for_session.clone();
+        let is_allowed = !rules.is_empty() && rules.iter().all(|rule| self.allowed.lock().contains(rule));
+        if is_allowed && self.host.policy().await.level() > Access::ReadOnly {
+            return Ok(Scope::Once);
         }
+        let scope = Denial::unless_approved(self.host.approve(call).await)?;
+        if scope == Scope::Session {
+            self.allowed.lock().extend(rules);
+        }
+        Ok(scope)
     }
 }
 

@@ -12,10 +12,13 @@ pub mod bridge;
 mod call_ids;
 mod claim;
 mod client;
+mod denial;
+mod elicitation;
 mod fault;
 mod gate;
 pub mod host_tools;
 mod json_rpc;
+mod placeholders;
 mod program;
 mod prompt;
 mod read_only_command;
@@ -25,14 +28,17 @@ pub use bridge::Bridge;
 pub use call_ids::CallIds;
 pub use claim::{Claim, FileStamp};
 pub use client::{Client, Inbox, Message, Protocol, Reply, RpcError};
+pub use denial::{ABOUT_PLACEHOLDERS, Denial};
+pub use elicitation::Elicitation;
 pub use fault::Fault;
-pub use gate::{Gate, NOT_APPROVED, Reach};
+pub use gate::{Gate, Reach};
 pub use host_tools::HostTools;
 pub use json_rpc::JsonRpc;
+pub use placeholders::{read_text, refuse_placeholders};
 pub use program::{Kind, Program, Setup, Vendor};
 pub use prompt::{DISARMED, Outgoing, history_budget};
 pub use read_only_command::is_read_only;
-pub use thread::{Ending, Launch, Thread, drive, query};
+pub use thread::{Ending, Launch, Thread, drive, listen, query};
 
 /// Runs file work off the runtime's thread, which streams every turn.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

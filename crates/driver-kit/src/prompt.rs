@@ -3,6 +3,8 @@
 use gangway_agent::{Prompt, PromptContent};
 use gangway_transcript::{Block, Image, briefing};
 
+use crate::CallIds;
+
 /// An invisible mark before a text that must not act as a command.
 pub const DISARMED: char = '\u{2060}';
 /// For a model whose window the agent has not told.
@@ -44,6 +46,11 @@ impl From<Prompt> for Outgoing {
 }
 
 impl Outgoing {
+    /// Words that are no prompt of the host's, such as why the person rejected a call.
+    pub fn aside(words: &str) -> Self {
+        Self { id: CallIds::fresh(), text: words.into(), images: Vec::new(), is_typed: false }
+    }
+
     /// Providers refuse an empty message.
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.images.is_empty()

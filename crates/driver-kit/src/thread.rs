@@ -52,6 +52,11 @@ pub trait Thread: Send {
 
     fn is_working(&self) -> bool;
 
+    /// Only for a thread that reports tasks.
+    async fn stop_task(&mut self, _id: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// The card that stands for an MCP call of a host's tool, from that call's parameters.
     fn card_of_tool_call(&mut self, _params: &Value) -> Option<String> {
         None
@@ -111,8 +116,18 @@ pub async fn query<P: Protocol, T, Answer: Future<Output = Result<T, Fault>>>(
     command: tokio::process::Command,
     ask: impl FnOnce(Client<P>) -> Answer,
 ) -> Result<T, Fault> {
-    let (client, running) = Client::spawn(command, &Inbox::default())?;
-    let (answer, status) = (ask(client).await, running.end().await);
+    listen(program, command, |client, _| ask(client)).await
+}
+
+/// As [`query`], for an answer that comes as a notification.
+pub async fn listen<P: Protocol, T, Answer: Future<Output = Result<T, Fault>>>(
+    program: &Program,
+    command: tokio::process::Command,
+    ask: impl FnOnce(Client<P>, Inbox) -> Answer,
+) -> Result<T, Fault> {
+    let inbox = Inbox::default();
+    let (client, running) = Client::spawn(command, &inbox)?;
+    let (answer, status) = (ask(client, inbox).await, running.end().await);
     match answer {
         Err(fault) => Err(start_fault(program, fault, status).await),
         answer => answer,
@@ -204,6 +219,7 @@ impl<P: Protocol, T: Thread> Server<'_, P, T> {
                 return Ok(());
             }
             Command::Interrupt => return self.interrupt().await,
+            Command::StopTask { id } => return Ok(self.thread.stop_task(&id).await?),
             Command::Title { .. } => return Ok(()),
         };
         match sent {

@@ -1,14 +1,18 @@
 //! pi as an installed agent.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, TerminalCommand,
+    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, SlashCommand,
+    TerminalCommand,
 };
 use gangway_driver_kit::{Claim, Fault, Kind, Program, Vendor, query};
+use serde_json::json;
+use tokio::process::Command;
 
-use crate::{launch, models};
+use crate::{Client, launch, models, reports};
 
 pub const KIND: Kind = Kind {
     info: &INFO,
@@ -35,10 +39,14 @@ const VENDOR: Vendor = Vendor {
 struct Pi(Arc<Program>);
 
 impl Pi {
-    async fn list(&self) -> Result<Vec<Model>, Fault> {
-        let mut command = self.0.command(&self.0.setup.folder).await?;
+    async fn command_without_session(&self, cwd: &Path) -> Result<Command, Fault> {
+        let mut command = self.0.command(cwd).await?;
         command.args(launch::RPC).args(["--no-session", "--no-mcp"]);
-        query(&self.0, command, models::list).await
+        Ok(command)
+    }
+
+    async fn list(&self) -> Result<Vec<Model>, Fault> {
+        query(&self.0, self.command_without_session(&self.0.setup.folder).await?, models::list).await
     }
 }
 
@@ -58,6 +66,12 @@ impl Driver for Pi {
 
     async fn models(&self) -> Result<Vec<Model>, Failure> {
         self.list().await.map_err(|fault| self.0.failure(fault))
+    }
+
+    async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure> {
+        let ask = |client: Client| async move { client.call("get_commands", json!({})).await };
+        let listed = async { query(&self.0, self.command_without_session(cwd).await?, ask).await };
+        listed.await.map(|it| reports::commands(&it)).map_err(|fault| self.0.failure(fault))
     }
 
     async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure> {

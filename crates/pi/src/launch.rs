@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gangway_agent::{Commands, Event, Failure, Host, Opening, Position, Start};
+use gangway_agent::{Commands, Event, Failure, Host, Opening, Position, Report, Start};
 use gangway_driver_kit::{
     Claim, Fault, FileStamp, Gate, Inbox, Launch, Program, blocking, drive, items, text,
 };
@@ -66,6 +66,7 @@ async fn open(
     if !items(&commands["commands"]).iter().any(|it| it["name"] == EXTENSION && it["source"] == "extension") {
         return Err(Fault::CannotStart("it did not load the extension that guards its tools".into()));
     }
+    host.report([Report::Commands(crate::reports::commands(&commands))]);
     if let Start::Fork { parent, .. } = &opening.start {
         order(&client, json!({ "forkAt": parent.last_message })).await?;
     }
@@ -95,7 +96,7 @@ async fn open(
         opening.start == Start::New || program.setup.arguments.iter().any(|it| it.starts_with("--model"));
     let responder = Responder {
         host: host.clone(),
-        gate: Gate::new(host.clone(), opening.cwd, &[]),
+        gate: Gate::new(host.clone(), &opening, &[]),
         redactor: program.redactor([]),
     };
     let parts = Parts { program, host, client, responder, tools: opening.tools, _claim: claim };

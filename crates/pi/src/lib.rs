@@ -7,6 +7,7 @@ mod driver;
 mod launch;
 mod models;
 mod protocol;
+mod reports;
 mod requests;
 mod thread;
 mod translate;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gangway_agent::Host;
 use gangway_driver_kit::host_tools::call_result;
 use gangway_driver_kit::{CallIds, Gate, Reach, items, text};
-use gangway_transcript::{Question, Redactor, ToolCall};
+use gangway_transcript::{Action, Question, Redactor, ToolCall};
 use serde_json::{Value, json};
 
 /// Beside those whose action says so.
@@ -30,8 +30,8 @@ impl Responder {
                     ("edit", Some(path)) => Reach::Files(vec![path.into()]),
                     _ => Reach::of(&call),
                 };
-                let verdict = self.gate.check(&call, reach).await;
-                json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err() })
+                let verdict = self.gate.check(self.gate.describe(&call, replacements(&call)), reach).await;
+                json!({ "isAllowed": verdict.is_ok(), "reason": verdict.err().map(|it| it.to_string()) })
             }
             "run" => call_result(self.host.run_tool(Some(call.id), call.name, call.arguments).await),
             _ => match self.redactor.json(&mut request["result"]) {
@@ -65,4 +65,17 @@ impl Responder {
             _ => json!({ "cancelled": true }),
         }
     }
+}
+
+/// Those of an `edit` that makes several.
+fn replacements(call: &ToolCall) -> Vec<Action> {
+    let input = &call.arguments;
+    let edits = items(&input["edits"]).iter().chain(input.get("oldText").map(|_| input));
+    let replacement = |edit: &Value| Action::Edit {
+        path: text(&input["path"]).into(),
+        old: text(&edit["oldText"]).into(),
+        new: text(&edit["newText"]).into(),
+        replace_all: false,
+    };
+    edits.filter(|_| call.name == "edit").map(replacement).collect()
 }

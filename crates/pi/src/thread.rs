@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gangway_agent::{Event, Host, HostTool, Output, Position, Retry, Settings};
+use gangway_agent::{Event, Host, HostTool, Output, Position, Report, Retry, Settings};
 use gangway_driver_kit::{
     Claim, Ending, Fault, FileStamp, Outgoing, Program, Reply, RpcError, Thread, items, text,
 };
@@ -106,6 +106,8 @@ impl PiThread {
         self.position.thread_id = text(&state["sessionId"]).into();
         self.file = FileStamp::of(text(&state["sessionFile"]).into()).await;
         let (host, fault) = (&self.parts.host, self.translator.fault.take());
+        let stats = self.parts.client.try_call("get_session_stats", json!({})).await?;
+        host.report(stats.map(|it| Report::Spent(crate::reports::spending(&it))));
         host.show([Output::Moved(self.position.clone())]);
         if self.file.exists() {
             host.emit(Event::Persisted { thread_id: self.position.thread_id.clone() });

@@ -68,7 +68,10 @@ impl Translator {
                 })]
             }
             "tool_execution_end" => Vec::from_iter(self.result(event)),
-            "compaction_end" if event["result"].is_object() => notice("pi compacted the conversation."),
+            "compaction_end" if event["result"].is_object() => {
+                let size = event["result"]["estimatedTokensAfter"].as_u64().map(Output::context_size);
+                notice("pi compacted the conversation.").into_iter().chain(size).collect()
+            }
             "compaction_end" if event["reason"] != "manual" => {
                 event["errorMessage"].as_str().map(notice).unwrap_or_default()
             }

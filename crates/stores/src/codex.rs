@@ -5,7 +5,7 @@ mod content;
 mod entries;
 mod history;
 mod line;
-mod patch;
+pub mod patch;
 mod rollouts;
 mod summary;
 pub mod tools;

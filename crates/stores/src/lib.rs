@@ -36,7 +36,7 @@ pub use store::{Format, HostPrompts, Observer, Progress, Store, StoreError};
 
 /// What each agent's calls and results mean. Its driver draws live calls by the same mapping.
 pub mod mapping {
-    pub use crate::codex::tools as codex;
+    pub use crate::codex::{patch, tools as codex};
     pub use crate::gemini::live as gemini;
     pub use crate::opencode::tools as opencode;
     pub use crate::pi::{message as pi_message, tools as pi};

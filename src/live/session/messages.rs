@@ -33,6 +33,9 @@ pub enum Input {
     Withdraw {
         message_id: String,
     },
+    StopTask {
+        task_id: String,
+    },
     /// Asks how the turn has failed, if it has.
     TurnStopping(oneshot::Sender<Option<Failure>>),
     TurnEnded {
@@ -73,6 +76,9 @@ pub enum Effect {
         prompt_id: String,
     },
     Interrupt,
+    StopTask {
+        task_id: String,
+    },
     Title {
         text: String,
         reply: oneshot::Sender<String>,
@@ -86,6 +92,10 @@ pub enum Effect {
     },
     /// Takes back every request that is being presented, which denies it.
     DismissRequests,
+    /// Tells the person that output held this variable's value.
+    ReportSecret {
+        variable: String,
+    },
     /// Asks DSH for a turn.
     Wake,
     RememberModels(Vec<Model>),

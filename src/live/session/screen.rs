@@ -1,15 +1,18 @@
 //! Keeps secret values out of all that an agent shows. Its model may have seen one by a path that stays open.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gangway_agent::{Delta, Failure, Nested, Output, Retry};
-use gangway_transcript::Redactor;
+use gangway_transcript::{Block, Redactor, ToolResult, placeholders};
 
 #[derive(Default)]
 pub(super) struct Screen {
     pub redactor: Arc<Redactor>,
     /// The end of what has streamed, if that may be the start of a secret.
     held: Option<Delta>,
+    /// The variables whose placeholders were in a result, each with whether that has been reported.
+    hidden: BTreeMap<String, bool>,
 }
 
 impl Screen {
@@ -34,12 +37,14 @@ impl Screen {
             Output::Block { block, .. } => block.visit_texts(redact),
             Output::Result(call) => {
                 call.result.visit_texts(redact);
+                self.note_hidden(&call.result);
                 call.todos.iter_mut().flatten().for_each(|todo| redact(&mut todo.content));
             }
             Output::Nested(Nested::Call { call, .. }) => call.visit_texts(redact),
             Output::Nested(Nested::Result { action, result, .. }) => {
                 action.iter_mut().for_each(|action| action.visit_texts(redact));
                 result.visit_texts(redact);
+                self.note_hidden(result);
             }
             Output::Notice(text)
             | Output::TurnEnd(Some(Failure { message: text, .. }))
@@ -58,6 +63,19 @@ impl Screen {
         }
         released.iter_mut().for_each(|held| redact(text_of(held)));
         released.map(Output::Delta).into_iter().chain([output])
+    }
+
+    /// The variables that results have held for the first time.
+    pub fn take_newly_hidden(&mut self) -> impl Iterator<Item = String> {
+        let unreported = self.hidden.iter_mut().filter(|(_, is_reported)| !**is_reported);
+        unreported.map(|(variable, is_reported)| (*is_reported = true, variable.clone()).1)
+    }
+
+    /// The driver may have redacted the result already, so its placeholders tell.
+    fn note_hidden(&mut self, result: &ToolResult) {
+        for variable in result.blocks.iter().filter_map(Block::as_text).flat_map(placeholders) {
+            self.hidden.entry(variable.into()).or_default();
+        }
     }
 
     /// The stream was cut off.
@@ -93,7 +111,7 @@ mod tests {
         );
         let text = "a 秘密-hunter2-x b 秘密-hunter2 c 秘密-hun";
         for size in 1..text.len() {
-            let mut screen = Screen { redactor: Arc::new(Redactor::new(&secrets)), held: None };
+            let mut screen = Screen { redactor: Arc::new(Redactor::new(&secrets)), ..Screen::default() };
             let characters: Vec<_> = text.chars().collect();
             let pieces =
                 characters.chunks(size).map(|piece| Output::Delta(Delta::Text(piece.iter().collect())));

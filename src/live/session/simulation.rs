@@ -5,7 +5,7 @@ mod dsh;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use gangway_agent::{AgentInfo, PendingRequest, Response, Verdict};
+use gangway_agent::{AgentInfo, PendingRequest, Response, Scope, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -92,7 +92,7 @@ impl World {
         match action {
             Action::Approve => {
                 if let Some(pending) = self.approvals.pop() {
-                    let _ = pending.reply.send(Response::Verdict(Verdict::Approved));
+                    let _ = pending.reply.send(Response::Verdict(Verdict::Approved(Scope::Once)));
                 }
             }
             Action::Branch(turns_back) if self.dsh.branch(turns_back) => self.restart_engine(),

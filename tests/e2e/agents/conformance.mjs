@@ -10,6 +10,7 @@ import { blocksIn, count } from '../../support/model.mjs'
 import { PIXEL } from '../../support/pi.mjs'
 import { gate, guardedWorld } from '../../support/suite.mjs'
 import { commandOf, eventually, isRunning, ROOT } from '../../support/world.mjs'
+import { listsCommands, worksAllDay } from './everyday.mjs'
 
 const COMPLETED = { kind: 'completed' }
 const SECRET = 'shop-7f3a9c41d2'
@@ -29,6 +30,7 @@ export function conform(source) {
   test(`${agent.name} conforms`, async (t) => {
     const world = await guardedWorld(t, { mode: agent.mode, agents: [source], env: { SHOP_TOKEN: SECRET } })
     world.installAgent(source, agent.allowing)
+    if (agent.command) world.write(...agent.command[0])
     const { model, shop } = world
     const [settings, unchecked] = [world.read(agent.settings), statedFor(agent.name)]
     const can = (capability) => {
@@ -57,6 +59,7 @@ export function conform(source) {
       return { held, ending }
     }
     const main = await world.session('/permission danger-full-access')
+    await listsCommands(t, { world, agent }, main)
 
     await t.test('text, reasoning, an image and usage', async () => {
       model.script('First prompt', { thinking: 'Let me think.', text: 'First answer, in several pieces.' })
@@ -159,9 +162,12 @@ export function conform(source) {
       assert.equal(counts(SECRET)[0] === 0, can('Hides secrets from its model'))
       model.script('Say it', { text: `It is ${SECRET}.`, tools: [agent.shell(`true ${SECRET}`)] }, { text: 'Said.' })
       assert.deepEqual(await world.ask(main, 'Say it'), COMPLETED)
+      assert.deepEqual(world.notices(main), [{ kind: 'secretHidden', variable: 'SHOP_TOKEN' }])
       assert.ok(world.said(main).includes('assistant: It is [REDACTED_ENV:SHOP_TOKEN].'))
       assert.ok(!`${JSON.stringify(world.events(main))}${world.dsh.output}`.includes(SECRET.slice(5)))
     })
+
+    await worksAllDay(t, { world, source, agent, can }, main)
 
     await t.test('a steer arrives once', async () => {
       const { held, ending } = await begin(
@@ -253,7 +259,7 @@ export function conform(source) {
     )
 
     await t.test("a terminal's turn comes back by itself, and only that", async () => {
-      const [thread, prompts] = [threadOf(main), world.prompts(main)]
+      const [thread, prompts, notices] = [threadOf(main), world.prompts(main), world.notices(main)]
       assert.ok((await world.dsh.command(main, '/terminal')).result.text.endsWith(thread))
       assert.ok((await world.json('resume', main)).command.endsWith(thread))
       model.script('From the terminal', { text: 'Heard in the terminal.' })
@@ -262,7 +268,7 @@ export function conform(source) {
       model.script('Back in DSH', { text: 'Back.' })
       assert.deepEqual(await world.ask(main, 'Back in DSH'), COMPLETED)
       assert.deepEqual(world.prompts(main), [...prompts, 'From the terminal', 'Back in DSH'])
-      assert.deepEqual([counts('From the terminal', 'First prompt'), world.notices(main)], [[1, 1], []])
+      assert.deepEqual([counts('From the terminal', 'First prompt'), world.notices(main)], [[1, 1], notices])
       assert.equal((await world.json('import', `${source}:${thread}`)).skipped[0]?.reason, 'already-imported')
     })
 
@@ -325,6 +331,9 @@ export function conform(source) {
       const { kind, error } = await world.ask(sessionId, '/compact')
       if (!can('`/compact`')) return assert.equal(error.code, `${source.toUpperCase()}_UNSUPPORTED`)
       assert.deepEqual([kind, model.requests.length > requests], ['completed', true])
+      // The scripted model counts 120 tokens, and each agent's estimate of its own prompt is far more.
+      const { usage } = world.events(sessionId, 'assistant/message').at(-1).data
+      assert.equal(usage.inputTokens > 1000, source !== 'opencode')
       assert.deepEqual(await world.ask(sessionId, 'After compacting'), COMPLETED)
       assert.match(JSON.stringify(last().messages), /summar|What did we do/i)
     })

@@ -1,6 +1,5 @@
 //! Keeps a process's model, effort and permission mode equal to the host's, whichever side changes them.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use gangway_agent::{DEFAULT_MODEL, Output, Settings};
@@ -11,7 +10,6 @@ use crate::Options;
 use crate::failure::Failure;
 use crate::frame::LocalCommand;
 use crate::models::{self, Offer};
-use crate::permissions::settings_errors;
 use crate::protocol::{Channel, PermissionMode};
 use crate::translate::Translator;
 
@@ -33,7 +31,6 @@ pub(super) struct Applied {
     effort: Option<String>,
     permission_mode: Option<PermissionMode>,
     window: Option<Window>,
-    reported_errors: HashSet<String>,
 }
 
 struct Window {
@@ -47,8 +44,8 @@ impl Applied {
         Self { offer, has_restored_model, default_model: DEFAULT_MODEL.into(), ..Self::default() }
     }
 
-    /// Takes in the reply to `get_settings`. Returns the errors in it that were not reported before.
-    pub fn observe(&mut self, options: &Options, settings: &Value) -> Vec<String> {
+    /// Takes in the reply to `get_settings`.
+    pub fn observe(&mut self, options: &Options, settings: &Value) {
         let (applied, is_first) = (applied_model(settings), self.resolved_model.is_empty());
         self.default_model = models::configured_default(options, settings);
         if is_first && (!self.has_restored_model || self.stands_for(DEFAULT_MODEL, applied)) {
@@ -58,7 +55,6 @@ impl Applied {
             self.model = None;
         }
         self.resolved_model = applied.into();
-        settings_errors(settings).filter(|error| self.reported_errors.insert(error.clone())).collect()
     }
 
     pub async fn apply(&mut self, channel: &Channel, settings: &Settings) -> Result<(), Failure> {
@@ -91,6 +87,10 @@ impl Applied {
         let mut outputs = Vec::new();
         for command in translator.take_local_commands() {
             outputs.extend(self.follow(channel, command).await);
+        }
+        if translator.take_compaction() {
+            let measured = timeout(WINDOW_PATIENCE, models::context_tokens(channel, "totalTokens")).await;
+            outputs.extend(measured.ok().flatten().map(Output::context_size));
         }
         let is_final = translator.has_responded();
         if self.window.as_ref().is_none_or(|window| window.is_final != is_final) {

@@ -1,3 +1,4 @@
+use gangway_transcript::Usage;
 use gangway_transcript::{Action, Detail, Outcome};
 
 use super::*;

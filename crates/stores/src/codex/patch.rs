@@ -3,7 +3,7 @@
 use gangway_transcript::{Action, Detail};
 
 /// An action for each new file and each hunk. `None` if the patch also deletes or moves a file.
-pub(super) fn actions(patch: &str) -> Option<Vec<Action>> {
+pub fn actions(patch: &str) -> Option<Vec<Action>> {
     let body = patch.trim().strip_prefix("*** Begin Patch")?.strip_suffix("*** End Patch")?;
     let mut actions = Vec::new();
     for section in body.split("\n*** ").skip(1) {

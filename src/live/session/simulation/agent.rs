@@ -243,12 +243,7 @@ impl Agent {
         self.output(Output::CallsComplete);
         let approval = asks.then(|| {
             let (reply, verdict) = oneshot::channel();
-            let request = Request::Approve(Approval {
-                call_id: id.clone(),
-                tool: "shell".into(),
-                summary: String::new(),
-                reason: None,
-            });
+            let request = Request::Approve(Approval { call_id: id.clone(), ..Approval::default() }.into());
             self.events.push(Input::Agent(Event::Request(PendingRequest { id: self.ids, request, reply })));
             (self.ids, verdict)
         });

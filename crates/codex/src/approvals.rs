@@ -1,0 +1,103 @@
+//! Puts Codex's own requests for approval to the person.
+
+use std::path::PathBuf;
+
+use gangway_agent::{Approval, Rule, SavedRules, Scope};
+use gangway_driver_kit::{CallIds, Gate, items, text};
+use gangway_stores::mapping::codex::PATCH;
+use gangway_transcript::ToolCall;
+use serde_json::{Value, json};
+
+use crate::hooks::Hooks;
+use crate::{Client, cards};
+
+/// Answers one request, whose parameters are `params`.
+pub(crate) struct Approver {
+    pub client: Client,
+    pub gate: Gate,
+    pub params: Value,
+}
+
+impl Approver {
+    /// Codex saves an approved prefix to `rules_file`.
+    pub async fn command(self, hooks: Hooks, rules_file: Option<PathBuf>) -> Value {
+        let Self { params, gate, .. } = &self;
+        let call = match &params["networkApprovalContext"] {
+            Value::Null => cards::command(text(&params["itemId"]), params),
+            network => cards::call(&CallIds::fresh(), "network", network.clone()),
+        };
+        let (mut approval, prefix) =
+            (gate.describe(&call, Vec::new()), &params["proposedExecpolicyAmendment"]);
+        if params["kind"] == "writeStdin" || !params["additionalPermissions"].is_null() {
+            // More is asked than the command says.
+            approval.for_session.clear();
+        } else if !items(prefix).is_empty() {
+            let words: Vec<_> = items(prefix).iter().map(Value::to_string).collect();
+            let rule =
+                Rule::Calls(format!("prefix_rule(pattern=[{}], decision=\"allow\")", words.join(", ")));
+            approval.always = rules_file.map(|file| SavedRules { rules: vec![rule], file });
+        }
+        match self.confirm(approval).await {
+            Some(Scope::Always) => {
+                hooks.note_rule();
+                json!({ "decision": { "acceptWithExecpolicyAmendment": { "execpolicy_amendment": prefix } } })
+            }
+            scope => decision(scope),
+        }
+    }
+
+    /// The request does not say what the patch does. Its `item` did.
+    pub async fn patch(self, item: Value) -> Value {
+        let paths: Vec<_> = items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
+        let id = text(&self.params["itemId"]).into();
+        let call = ToolCall { id, name: PATCH.into(), arguments: paths.join(", ").into(), action: None };
+        // A deletion or a move has no action, and then the changes are shown as Codex gives them.
+        let parts: Option<_> = cards::calls(&item).into_iter().flatten().map(|part| part.action).collect();
+        let approval = self.gate.describe(&call, parts.unwrap_or_default());
+        decision(self.confirm(Approval { input: item["changes"].clone(), ..approval }).await)
+    }
+
+    /// For more access, such as to the network, until the turn ends.
+    pub async fn permissions(self) -> Value {
+        let (id, wanted) = (text(&self.params["itemId"]).into(), &self.params["permissions"]);
+        let call =
+            ToolCall { id, name: "request_permissions".into(), arguments: wanted.clone(), action: None };
+        let scope = self.confirm(self.gate.describe(&call, Vec::new())).await;
+        json!({ "permissions": if scope.is_some() { wanted.clone() } else { json!({}) }, "scope": "turn" })
+    }
+
+    /// The request does not name its call, which is `call` if that could be told.
+    pub async fn mcp_tool(self, call: Option<ToolCall>) -> Value {
+        let (server, message) = (text(&self.params["serverName"]), text(&self.params["message"]));
+        let described = || ToolCall {
+            id: CallIds::fresh(),
+            name: server.into(),
+            arguments: message.into(),
+            action: None,
+        };
+        match self.confirm(self.gate.describe(&call.unwrap_or_else(described), Vec::new())).await {
+            Some(_) => json!({ "action": "accept", "content": {} }),
+            None => json!({ "action": "decline" }),
+        }
+    }
+
+    /// An answer has no room for a reason, so that goes ahead of it as a steer.
+    async fn confirm(&self, approval: Approval) -> Option<Scope> {
+        let Self { client, gate, params } = self;
+        let confirmed =
+            gate.confirm(Approval { reason: params["reason"].as_str().map(Into::into), ..approval }).await;
+        if let Some(words) = confirmed.as_ref().err().and_then(|denial| denial.explanation()) {
+            let input = json!([{ "type": "text", "text": words }]);
+            let steer =
+                json!({ "threadId": params["threadId"], "expectedTurnId": params["turnId"], "input": input });
+            // It fails only if the turn is over.
+            let _ = client.call("turn/steer", steer).await;
+        }
+        confirmed.ok()
+    }
+}
+
+/// Declining lets the turn go on.
+fn decision(scope: Option<Scope>) -> Value {
+    json!({ "decision": if scope.is_some() { "accept" } else { "decline" } })
+}

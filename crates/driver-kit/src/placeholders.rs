@@ -1,0 +1,83 @@
+//! Keeps the placeholders of redaction out of the person's files. A model that has read one takes it for the text.
+
+use std::path::Path;
+
+use gangway_agent::Approval;
+use gangway_transcript::{Action, placeholders};
+
+use crate::{Denial, blocking, is_read_only};
+
+/// For a call that may change something. A file that really has a placeholder, such as a manual, may keep it.
+pub async fn refuse_placeholders(call: &Approval) -> Result<(), Denial> {
+    let first_in = |text: &str| placeholders(text).next().map(str::to_owned);
+    // JSON escapes no character of a placeholder.
+    let mut found = call.actions.is_empty().then(|| first_in(&call.input.to_string())).flatten();
+    for action in &call.actions {
+        found = found.or(match action {
+            Action::Shell { command, .. } => first_in(command).filter(|_| !is_read_only(command)),
+            Action::Write { path, content } => new_to_file(path, &[content]).await,
+            Action::Edit { path, old, new, .. } => new_to_file(path, &[old, new]).await,
+            _ => None,
+        });
+    }
+    found.map_or(Ok(()), |variable| Err(Denial::Placeholder(variable)))
+}
+
+async fn new_to_file(path: &str, texts: &[&String]) -> Option<String> {
+    let mut written = Vec::new();
+    for text in texts {
+        written.extend(placeholders(text));
+    }
+    if written.is_empty() {
+        return None;
+    }
+    let path = path.to_owned();
+    let present = blocking(move || read_text(Path::new(&path))).await.unwrap_or_default();
+    written.into_iter().find(|variable| placeholders(&present).all(|it| it != *variable)).map(Into::into)
+}
+
+/// `None` for anything but a regular file of text, and for one over 4 MiB.
+pub fn read_text(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= 4 << 20)?;
+    std::fs::read_to_string(path).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_placeholder_that_is_new_to_its_file_is_refused() {
+        let (folder, marker) = (tempfile::tempdir().unwrap(), "[REDACTED_ENV:DB_PASSWORD]");
+        let file = |name: &str, text: &str| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            folder.path().join(name).display().to_string()
+        };
+        let (config, manual) = (file("config", "postgres"), file("manual", marker));
+        let write = |path: &str, content: &str| Action::Write { path: path.into(), content: content.into() };
+        let edit = |path: &str| Action::Edit {
+            path: path.into(),
+            old: marker.into(),
+            new: "x".into(),
+            replace_all: false,
+        };
+        for (action, is_refused) in [
+            (Some(write(&config, marker)), true),
+            (Some(write(&format!("{config}.new"), marker)), true),
+            (Some(edit(&config)), true),
+            (Some(Action::shell(format!("echo '{marker}' > config"))), true),
+            (None, true),
+            (Some(write(&config, "[REDACTED_ENV:<NAME>]")), false),
+            (Some(write(&manual, marker)), false),
+            (Some(edit(&manual)), false),
+            (Some(Action::shell(format!("grep -rF '{marker}' ."))), false),
+        ] {
+            let call =
+                Approval { actions: Vec::from_iter(action), input: json!([marker]), ..Approval::default() };
+            let expected = is_refused.then(|| Denial::Placeholder("DB_PASSWORD".into()));
+            assert_eq!(refuse_placeholders(&call).await.err(), expected, "{call:?}");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+// The texts of what Gangway draws in a session, in English and Chinese.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-gangway',
+  chunk: 'client.session-texts.js',
+  factory() {
+    const sessionTexts = {
+      language: ['en', 'zh-CN'],
+      'approval.waiting': ['Waiting for approval', '等待审批'],
+      'approval.despiteFullAccess': ['Waiting for approval, even with Full access', '等待审批（完全权限下也需确认）'],
+      'approval.details': ['Approval details', '审批详情'],
+      'approval.command': ['{agent} wants to run a command', '{agent} 想运行一条命令'],
+      'approval.changes': ['{agent} wants to make this change', '{agent} 想做以下修改'],
+      'approval.other': ['{agent} wants to use {tool}', '{agent} 想使用 {tool}'],
+      'approval.folder': ['In {folder}', '位于 {folder}'],
+      'approval.everywhere': ['Every occurrence in the file is replaced.', '文件中的每一处都会被替换。'],
+      'approval.reason': ['Reason to reject (optional)', '拒绝的理由（可选）'],
+      'approval.reject': ['Reject', '拒绝'],
+      'approval.once': ['Allow once', '允许一次'],
+      'approval.forSession': ['Allow for this session', '本会话内允许'],
+      'approval.always': ['Always allow', '始终允许'],
+      'approval.folderRule': ['files in {folder}', '{folder} 中的文件'],
+      'approval.savedIn': ['saved in {file}', '保存到 {file}'],
+      'diff.codeLabel': ['Code', '代码'],
+      'diff.wrapLabel': ['Wrap lines', '自动换行'],
+      'diff.unwrapLabel': ['Do not wrap lines', '取消换行'],
+      'diff.copy': ['Copy', '复制'],
+      'diff.copied': ['Copied', '已复制'],
+      'diff.collapse': ['Collapse', '收起'],
+      'diff.expand': ['Show {n} more lines', '展开其余 {n} 行'],
+
+      'meter.title': ['Limits and usage', '限额与用量'],
+      'meter.usage': ['Usage', '用量'],
+      'meter.plan': ['{agent} plan', '{agent} 套餐'],
+      'meter.session': ['{agent} in this session, with its subagents', '{agent} 在本会话的用量（含子智能体）'],
+      'meter.input': ['Input tokens', '输入 token'],
+      'meter.output': ['Output tokens', '输出 token'],
+      'meter.cacheRead': ['Read from cache', '缓存读取'],
+      'meter.cacheWrite': ['Written to cache', '缓存写入'],
+      'meter.cost': ['Cost', '费用'],
+      'meter.estimate': [
+        'The cost is the agent’s own estimate. A plan may cover it.',
+        '费用是智能体自己的估算，可能已包含在套餐内。',
+      ],
+      'limit.minutes': ['{n}-minute limit', '{n} 分钟限额'],
+      'limit.hours': ['{n}-hour limit', '{n} 小时限额'],
+      'limit.days': ['{n}-day limit', '{n} 天限额'],
+      'limit.any': ['Limit', '限额'],
+      'limit.used': ['{n}% used', '已用 {n}%'],
+      'limit.close': ['nearly reached', '即将用尽'],
+      'limit.open': ['not reached', '尚未用尽'],
+      'limit.resets': ['resets {time}', '{time} 重置'],
+
+      'rewind.title': ['Rewind', '回退'],
+      'rewind.description': [
+        'Go back to just before a prompt. The conversation continues in a new branch, and this session stays as it is.',
+        '回到某条消息发送之前。对话会在新分支中继续，本会话保持不变。',
+      ],
+      'rewind.here': ['Rewind to before this turn', '回退到这一轮之前'],
+      'rewind.prompts': ['Prompts', '消息'],
+      'rewind.none': ['This session has no prompt to go back to.', '本会话还没有可以回退到的消息。'],
+      'rewind.noText': ['(no text)', '（无文字）'],
+      'rewind.restored': [
+        'Files to restore, losing every later change to them',
+        '将恢复的文件（之后对它们的修改都会丢失）',
+      ],
+      'rewind.noFiles': ['No file can be restored.', '没有可恢复的文件。'],
+      'rewind.lostFiles': ['Not restored: edits without a checkpoint', '无法恢复：没有检查点的修改'],
+      'rewind.lostCalls': [
+        'Not undone: whatever these commands and tools changed',
+        '无法撤销：这些命令和工具造成的改动',
+      ],
+      'rewind.skipped': ['Files that could not be restored, such as links: {n}.', '有 {n} 个文件无法恢复，例如链接。'],
+      'rewind.attachments': [
+        'Attachments of this prompt to add again: {n}.',
+        '这条消息原有 {n} 个附件，需要重新添加。',
+      ],
+      'rewind.files': ['Restore files', '恢复文件'],
+      'rewind.conversation': ['Restore conversation', '恢复对话'],
+      'rewind.both': ['Restore both', '两者都恢复'],
+
+      'reply.running': ['Running…', '正在运行…'],
+      'reply.terminal': ['Run this in a terminal:', '请在终端中运行：'],
+      'notice.limitClose': ['{agent} is close to a limit: {limit}', '{agent} 即将达到上限：{limit}'],
+      'notice.serverFailed': [
+        '{agent} could not start the MCP server {server}, and lacks its tools.',
+        '{agent} 无法启动 MCP 服务器 {server}，其工具不可用。',
+      ],
+      'notice.serverSignedOut': [
+        'The MCP server {server} needs a sign-in. Sign in from {agent}’s terminal.',
+        'MCP 服务器 {server} 需要登录。请在 {agent} 的终端中登录。',
+      ],
+      'notice.hookFailed': ['{agent}’s hook {hook} failed.', '{agent} 的钩子 {hook} 运行失败。'],
+      'notice.settingsSkipped': [
+        '{agent} skipped the settings in {file}, so their deny rules and hooks are off. Correct the file.',
+        '{agent} 跳过了 {file} 中的设置，其中的拒绝规则和钩子均未生效。请修正该文件。',
+      ],
+      'notice.secretHidden': [
+        'The value of {variable} was hidden in a tool’s output. If it is no secret, add its name to redactIgnore.',
+        '工具输出中 {variable} 的值已被隐藏。如果它不是密钥，请把它的名称加入 redactIgnore。',
+      ],
+      'notice.filesRestored': ['Files restored to an earlier prompt: {count}', '已把 {count} 个文件恢复到之前的状态'],
+    }
+    return { sessionTexts }
+  },
+})
