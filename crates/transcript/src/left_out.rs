@@ -1,6 +1,6 @@
 //! The count of everything that did not come across.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -35,7 +35,13 @@ pub enum Reason {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct LeftOut(BTreeMap<Reason, u64>);
+#[serde(transparent)]
+pub struct LeftOut {
+    counts: BTreeMap<Reason, u64>,
+    /// The variables whose value was redacted though it is an ordinary word.
+    #[serde(skip)]
+    pub redacted_words: BTreeSet<String>,
+}
 
 impl LeftOut {
     pub fn count(&mut self, reason: Reason) {
@@ -44,15 +50,16 @@ impl LeftOut {
 
     pub fn add(&mut self, reason: Reason, count: u64) {
         if count > 0 {
-            *self.0.entry(reason).or_default() += count;
+            *self.counts.entry(reason).or_default() += count;
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
         other.iter().for_each(|(reason, count)| self.add(reason, count));
+        self.redacted_words.extend(other.redacted_words.iter().cloned());
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Reason, u64)> {
-        self.0.iter().map(|(reason, count)| (*reason, *count))
+        self.counts.iter().map(|(reason, count)| (*reason, *count))
     }
 }

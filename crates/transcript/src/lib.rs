@@ -3,6 +3,7 @@
 //! A conversation is a stream of [`Entry`] values. Readers push them into a [`Sink`], so memory follows
 //! the largest entry and not the conversation. Nothing here touches a file or knows DSH.
 
+mod binary;
 mod briefing;
 mod entry;
 pub mod json;

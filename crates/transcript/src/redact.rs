@@ -1,36 +1,62 @@
 //! Replaces secret values in text, in JSON and in streams.
 //!
-//! Each value has a stage, longest first, and a stage sees only what the earlier ones left. A whole text goes
-//! through the same stages as a stream, so the two agree however the stream is cut.
+//! Every byte of every match is replaced, also where two overlap. A stream gives out only what no later byte can
+//! change, so it agrees with a whole text however it is cut.
 
-use memchr::memmem::Finder;
+mod finder;
+mod words;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
 use serde_json::Value;
 
+use crate::secrets::is_short_and_plain;
 use crate::{Secrets, placeholder};
+use finder::{Finder, Found};
 
 /// Not `Debug`, so that it reaches no log.
 #[derive(Clone, Default)]
 pub struct Redactor {
+    finder: Finder,
+    /// One for each of the finder's patterns.
     rules: Vec<Rule>,
+    has_whole_words: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Rule {
-    value: Finder<'static>,
-    marker: String,
+    len: usize,
+    replacement: String,
+    is_whole_word: bool,
+    /// The variables whose value this is, if it is an ordinary word.
+    word_of: BTreeSet<String>,
 }
 
 impl Redactor {
     pub fn new(secrets: &Secrets) -> Self {
-        let rule = |value: &str, marker| Rule { value: Finder::new(value).into_owned(), marker };
-        let mut values: Vec<_> = secrets.names.iter().collect();
-        values.sort_by_key(|(value, name)| (std::cmp::Reverse(value.chars().count()), *name));
-        let marker = |name: &String| placeholder(name);
-        // Output may be redacted twice, and a value such as `TOKEN` occurs in markers.
-        let holds_value = |marker: &String| values.iter().any(|(value, _)| marker.contains(*value));
-        let kept = values.iter().map(|(_, name)| marker(name)).filter(holds_value);
-        let replaced = values.iter().map(|(value, name)| rule(value, marker(name)));
-        Self { rules: kept.map(|marker| rule(&marker, marker.clone())).chain(replaced).collect() }
+        let plain = |replacement| Rule { replacement, ..Rule::default() };
+        let mut rules = BTreeMap::new();
+        for (password, name) in &secrets.in_urls {
+            rules.insert(format!(":{password}@"), plain(format!(":{}@", placeholder(name))));
+        }
+        for (form, name) in secrets.names.iter().filter(|(form, _)| !form.is_empty()) {
+            let word_of = secrets.words.get(form).cloned().unwrap_or_default();
+            let rule = Rule { is_whole_word: is_short_and_plain(form), word_of, ..plain(placeholder(name)) };
+            rules.insert(form.clone(), rule);
+        }
+        // Output may be redacted twice, and a value such as `TOKEN` occurs in placeholders.
+        for kept in secrets.variables().iter().map(|name| placeholder(name)) {
+            if secrets.names.keys().any(|form| kept.contains(form)) {
+                rules.insert(kept.clone(), plain(kept));
+            }
+        }
+        let has_whole_words = rules.values().any(|rule| rule.is_whole_word);
+        let (rules, patterns) = rules
+            .into_iter()
+            .map(|(form, rule)| (Rule { len: form.len(), ..rule }, form.into_bytes()))
+            .unzip();
+        Self { finder: Finder::new(patterns), rules, has_whole_words }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -39,15 +65,18 @@ impl Redactor {
 
     /// Returns whether the text changed.
     pub fn text(&self, text: &mut String) -> bool {
-        if self.rules.iter().all(|rule| rule.value.find(text.as_bytes()).is_none()) {
+        self.text_noting_words(text, &mut BTreeSet::new())
+    }
+
+    /// As [`Self::text`], and adds to `variables` those that had an ordinary word replaced.
+    pub fn text_noting_words(&self, text: &mut String, variables: &mut BTreeSet<String>) -> bool {
+        let matches = self.matches(text.as_bytes(), 0);
+        if matches.is_empty() {
             return false;
         }
-        let (mut stream, mut bytes) = (self.stream(), Vec::with_capacity(text.len()));
-        stream.push(text.as_bytes(), &mut bytes);
-        stream.flush(&mut bytes);
-        let changed = bytes != text.as_bytes();
-        *text = String::from_utf8_lossy(&bytes).into_owned();
-        changed
+        variables.extend(matches.iter().flat_map(|it| &self.rules[it.pattern].word_of).cloned());
+        let redacted = self.replaced(text, text.len(), &matches);
+        std::mem::replace(text, redacted) != *text
     }
 
     /// As [`Self::text`], for one that may have been cut with an ellipsis in the middle of a secret.
@@ -55,30 +84,32 @@ impl Redactor {
         const TELLING_BYTES: usize = 4;
         self.text(title);
         let Some(kept) = title.strip_suffix('…') else { return };
-        let starts_secret = |at: &usize| {
-            self.rules.iter().any(|rule| rule.value.needle().starts_with(&kept.as_bytes()[*at..]))
-        };
-        if let Some(at) = kept
-            .char_indices()
-            .map(|(at, _)| at)
-            .filter(|at| at + TELLING_BYTES <= kept.len())
-            .find(starts_secret)
-        {
-            title.replace_range(at.., "…");
+        let start = self.open_end(kept.as_bytes(), 0);
+        if start + TELLING_BYTES <= kept.len() {
+            title.replace_range(start.., "…");
         }
     }
 
     /// As [`Self::text`], for one that goes on. Splits off and returns its end, if that may be the start of a secret.
     pub fn settle(&self, text: &mut String) -> String {
-        let (mut stream, mut bytes) = (self.stream(), Vec::with_capacity(text.len()));
-        stream.push(text.as_bytes(), &mut bytes);
-        *text = String::from_utf8_lossy(&bytes).into_owned();
-        // A later stage holds what came earlier.
-        let held: Vec<u8> = stream.stages.into_iter().rev().flat_map(|(_, held)| held).collect();
-        String::from_utf8_lossy(&held).into_owned()
+        let matches = self.matches(text.as_bytes(), 0);
+        let mut cut = self.open_end(text.as_bytes(), 0);
+        // The end comes back without what preceded it, so a word such as `py` waits too: `test` may follow.
+        loop {
+            cut = outside_of(&matches, cut);
+            match text[..cut].chars().next_back() {
+                Some(last) if self.has_whole_words && !words::is_fresh_start_after(last) => {
+                    cut -= last.len_utf8()
+                }
+                _ => break,
+            }
+        }
+        let held = text[cut..].to_owned();
+        *text = self.replaced(text, cut, &matches);
+        held
     }
 
-    /// Redacts every string at any depth, keys too. Returns whether any changed.
+    /// Redacts every string at any depth, keys too, but no binary payload. Returns whether any changed.
     pub fn json(&self, value: &mut Value) -> bool {
         let mut changed = false;
         crate::texts::of_json(value, &mut |text| changed |= self.text(text));
@@ -86,46 +117,89 @@ impl Redactor {
     }
 
     pub fn stream(&self) -> RedactingStream<'_> {
-        RedactingStream { stages: self.rules.iter().map(|rule| (rule, Vec::new())).collect() }
+        RedactingStream { redactor: self, bytes: Vec::new(), given_out: 0 }
+    }
+
+    /// In order, with none inside another.
+    fn matches(&self, text: &[u8], from: usize) -> Vec<Found> {
+        let (mut matches, mut covered) = (self.finder.find(text, from), from);
+        matches.retain(|it| {
+            let is_whole = || words::ends_at(text, it.end) && words::starts_at(text, it.start);
+            let counts = it.end > covered && (!self.rules[it.pattern].is_whole_word || is_whole());
+            covered = if counts { it.end } else { covered };
+            counts
+        });
+        matches
+    }
+
+    /// From where on the bytes to come decide whether there is a match.
+    fn open_end(&self, text: &[u8], from: usize) -> usize {
+        let is_open = |&(start, pattern): &(usize, usize)| match &self.rules[pattern] {
+            Rule { is_whole_word: true, .. } => words::starts_at(text, start),
+            Rule { len, .. } => start + len > text.len(),
+        };
+        self.finder.begun(text, from).find(is_open).map_or(text.len(), |(start, _)| start)
+    }
+
+    fn replaced(&self, text: &str, end: usize, matches: &[Found]) -> String {
+        let mut bytes = Vec::with_capacity(end);
+        self.write(text.as_bytes(), 0..end, matches, &mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// No match may lie across an end of `part`.
+    fn write(&self, text: &[u8], part: Range<usize>, matches: &[Found], out: &mut Vec<u8>) {
+        let (mut done, mut previous) = (part.start, "");
+        for it in matches.iter().take_while(|it| it.end <= part.end) {
+            let replacement = self.rules[it.pattern].replacement.as_str();
+            // A value such as `xxxx-xxxx` overlaps itself.
+            if it.start >= done || replacement != previous {
+                out.extend(&text[done..it.start.max(done)]);
+                out.extend(replacement.as_bytes());
+            }
+            (done, previous) = (it.end, replacement);
+        }
+        out.extend(&text[done..part.end]);
     }
 }
 
-/// Holds back only bytes that may be the start of a secret.
+/// The last place up to `cut` that is inside no match.
+fn outside_of(matches: &[Found], cut: usize) -> usize {
+    let begun = &matches[..matches.partition_point(|it| it.start < cut)];
+    let mut cut = cut;
+    for it in begun.iter().rev() {
+        if it.end <= cut {
+            break;
+        }
+        cut = it.start;
+    }
+    cut
+}
+
+/// Holds back only bytes that may be part of a secret.
 pub struct RedactingStream<'a> {
-    stages: Vec<(&'a Rule, Vec<u8>)>,
+    redactor: &'a Redactor,
+    /// The last of what was given out, which tells where a word starts, and then what is held back.
+    bytes: Vec<u8>,
+    given_out: usize,
 }
 
 impl RedactingStream<'_> {
     pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
-        push(&mut self.stages, bytes, out);
+        self.bytes.extend(bytes);
+        self.give_out(self.redactor.open_end(&self.bytes, self.given_out), out);
     }
 
     /// Gives up what is held back.
     pub fn flush(&mut self, out: &mut Vec<u8>) {
-        flush(&mut self.stages, out);
+        self.give_out(self.bytes.len(), out);
     }
-}
 
-fn push(stages: &mut [(&Rule, Vec<u8>)], bytes: &[u8], out: &mut Vec<u8>) {
-    let Some(((rule, held), later)) = stages.split_first_mut() else { return out.extend(bytes) };
-    held.extend(bytes);
-    let (value, mut done) = (rule.value.needle(), 0);
-    for at in rule.value.find_iter(held) {
-        push(later, &held[done..at], out);
-        flush(later, out);
-        out.extend(rule.marker.as_bytes());
-        done = at + value.len();
+    fn give_out(&mut self, up_to: usize, out: &mut Vec<u8>) {
+        let matches = self.redactor.matches(&self.bytes, self.given_out);
+        let cut = outside_of(&matches, up_to);
+        self.redactor.write(&self.bytes, self.given_out..cut, &matches, out);
+        self.given_out = cut.min(words::LOOKBEHIND);
+        self.bytes.drain(..cut - self.given_out);
     }
-    let earliest = done.max((held.len() + 1).saturating_sub(value.len()));
-    let open = (earliest..held.len()).find(|at| value.starts_with(&held[*at..])).unwrap_or(held.len());
-    push(later, &held[done..open], out);
-    held.drain(..open);
-}
-
-fn flush(stages: &mut [(&Rule, Vec<u8>)], out: &mut Vec<u8>) {
-    let Some(((_, held), later)) = stages.split_first_mut() else { return };
-    if !held.is_empty() {
-        push(later, &std::mem::take(held), out);
-    }
-    flush(later, out);
 }

@@ -1,25 +1,30 @@
-//! Which environment variables are secret.
+//! The secret values that are known, in every form in which output may show them.
 
-use std::collections::BTreeMap;
+mod forms;
+mod names;
+mod shape;
+mod urls;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-const SENSITIVE: [&str; 8] = [
-    "_SECRET_",
-    "_TOKEN_",
-    "_PASSWORD_",
-    "_PASSWD_",
-    "_API_KEY_",
-    "_ACCESS_KEY_",
-    "_PRIVATE_KEY_",
-    "_CREDENTIALS_",
-];
-const MIN_CHARS: usize = 4;
+pub(crate) use shape::is_short_and_plain;
+
+/// A shorter line of a key, by itself, is more likely something else.
+const LONG_LINE_BYTES: usize = 16;
 
 /// Every secret value seen so far, with the name that stands for it. Not `Debug`, so that it reaches no log.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secrets {
+    /// By form.
     pub(crate) names: BTreeMap<String, String>,
+    /// Likewise, for passwords that are secret only in their place in a URL.
+    pub(crate) in_urls: BTreeMap<String, String>,
+    /// Each value that is an ordinary word, with all the variables that hold it.
+    pub(crate) words: BTreeMap<String, BTreeSet<String>>,
+    variables: BTreeSet<String>,
     ignored: Vec<String>,
     listed: Vec<String>,
 }
@@ -37,30 +42,91 @@ impl Secrets {
         }
     }
 
-    /// Keeps the values of the secret ones among these names and values.
+    /// Keeps the values of the secret ones among these names and values, and the secrets inside the others.
     pub fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in variables {
-            if !self.is_secret(&name, &value) {
+            if value.is_empty() || self.ignores(&name) {
                 continue;
             }
-            // Output is often JSON, where a key's line breaks and quotes are escaped.
-            let quoted = serde_json::Value::from(&*value).to_string();
-            for form in [quoted[1..quoted.len() - 1].to_owned(), value] {
-                if self.names.get(&form).is_none_or(|known| name < *known) {
-                    self.names.insert(form, name.clone());
-                }
+            if self.listed.contains(&name) || names::is_secret(&name, &value) {
+                self.keep(&name, &value);
+                self.keep_parts(&name, &value);
+            }
+            self.keep_url_secrets(&name, &value);
+        }
+    }
+
+    pub fn ignores(&self, name: &str) -> bool {
+        self.ignored.iter().any(|ignored| ignored == name)
+    }
+
+    /// The names of the variables that are, or hold, a secret.
+    pub fn variables(&self) -> &BTreeSet<String> {
+        &self.variables
+    }
+
+    /// Those whose secret looks like an ordinary word or number, and so is likely to occur in ordinary text.
+    pub fn word_variables(&self) -> BTreeSet<String> {
+        self.words.values().flatten().cloned().collect()
+    }
+
+    fn keep(&mut self, name: &str, secret: &str) {
+        self.variables.insert(name.into());
+        // A value that was read from a file often ends in a line break, which its user strips.
+        let trimmed = Some(secret.trim()).filter(|it| *it != secret && names::can_be_secret(it));
+        for secret in [secret].into_iter().chain(trimmed) {
+            forms::of(secret).into_iter().for_each(|form| name_first(&mut self.names, form, name));
+            if shape::is_ordinary_word(secret) {
+                self.words.entry(secret.into()).or_default().insert(name.into());
             }
         }
     }
 
-    fn is_secret(&self, name: &str, value: &str) -> bool {
-        let among = |names: &[String]| names.iter().any(|it| it == name);
-        if value.is_empty() || among(&self.ignored) {
-            return false;
+    /// Output may show only a part of a key or of a file of credentials, or number its lines.
+    fn keep_parts(&mut self, name: &str, value: &str) {
+        match serde_json::from_str(value) {
+            Ok(document @ (Value::Object(_) | Value::Array(_))) => self.keep_fields(name, "", &document),
+            _ => self.keep_lines(name, value),
         }
-        let is_boolean = ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
-        let segments = format!("_{name}_").to_ascii_uppercase().replace(|c: char| !c.is_alphanumeric(), "_");
-        let is_sensitive = SENSITIVE.iter().any(|segment| segments.contains(segment));
-        among(&self.listed) || (is_sensitive && !is_boolean && value.chars().count() >= MIN_CHARS)
+    }
+
+    fn keep_fields(&mut self, name: &str, field: &str, value: &Value) {
+        match value {
+            Value::Object(fields) => fields.iter().for_each(|(field, it)| self.keep_fields(name, field, it)),
+            Value::Array(items) => items.iter().for_each(|item| self.keep_fields(name, field, item)),
+            Value::String(text) if names::is_secret(field, text) || shape::is_token(text) => {
+                self.keep(name, text);
+                self.keep_lines(name, text);
+            }
+            _ => {}
+        }
+    }
+
+    fn keep_lines(&mut self, name: &str, value: &str) {
+        // A key in a `.env` file often has `\n` written out.
+        let lines = value.split(['\n', '\r']).flat_map(|line| line.split("\\n")).map(str::trim);
+        let is_armour = |line: &str| ["-----", "---- ", "Proc-Type:"].iter().any(|it| line.starts_with(it));
+        for line in lines.filter(|it| it.len() >= LONG_LINE_BYTES && *it != value && !is_armour(it)) {
+            self.keep(name, line);
+        }
+    }
+
+    fn keep_url_secrets(&mut self, name: &str, value: &str) {
+        for urls::Found { written, decoded, is_common } in urls::secrets_in(value) {
+            if is_common {
+                self.variables.insert(name.into());
+                name_first(&mut self.in_urls, written.into(), name);
+            } else {
+                self.keep(name, written);
+                self.keep(name, &decoded);
+            }
+        }
+    }
+}
+
+/// Of the variables that share a value the first by name stands for it, in whatever order they are learned.
+fn name_first(names: &mut BTreeMap<String, String>, form: String, name: &str) {
+    if names.get(&form).is_none_or(|known| name < known.as_str()) {
+        names.insert(form, name.into());
     }
 }

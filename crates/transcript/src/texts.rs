@@ -1,8 +1,10 @@
-//! Visits every text in an entry that a person, a model or a tool wrote. Ids and image data are not text.
+//! Visits every text in an entry that a person, a model or a tool wrote. Ids and binary payloads are not text.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
 
-use crate::{Action, Block, Body, Cutoff, Detail, Note, Question, Response, ToolCall, ToolResult};
+use serde_json::{Map, Value};
+
+use crate::{Action, Block, Body, Cutoff, Detail, Note, Question, Response, ToolCall, ToolResult, binary};
 
 type Visit<'a> = dyn FnMut(&mut String) + 'a;
 
@@ -105,15 +107,26 @@ fn of_detail(detail: &mut Detail) -> Vec<&mut String> {
 
 pub(crate) fn of_json(value: &mut Value, visit: &mut Visit) {
     match value {
-        Value::String(text) => visit(text),
+        Value::String(text) if !binary::is_payload(text) => visit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| of_json(item, visit)),
-        Value::Object(fields) => {
-            for (mut key, mut value) in std::mem::take(fields) {
-                visit(&mut key);
-                of_json(&mut value, visit);
-                fields.insert(key, value);
-            }
+        Value::Object(fields) => of_fields(fields, visit),
+        Value::String(_) | Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+fn of_fields(fields: &mut Map<String, Value>, visit: &mut Visit) {
+    let (payload, mut visited, mut renamed) = (binary::payload_field(fields), String::new(), BTreeMap::new());
+    for (key, value) in fields.iter_mut().filter(|(key, _)| Some(key.as_str()) != payload) {
+        visited.clone_from(key);
+        visit(&mut visited);
+        if visited != *key {
+            renamed.insert(key.clone(), visited.clone());
         }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        of_json(value, visit);
+    }
+    // Hashing every key again would cost more than the visit.
+    if !renamed.is_empty() {
+        let rename = |(key, value)| (renamed.remove(&key).unwrap_or(key), value);
+        *fields = std::mem::take(fields).into_iter().map(rename).collect();
     }
 }
