@@ -1,5 +1,6 @@
 // Listing, reading and searching, through the command line.
 
+import { createHash } from 'node:crypto'
 import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { GANGWAY, ROOT } from '../tests/support/world.mjs'
@@ -65,6 +66,30 @@ export async function read() {
     `${ms(shown.ms)}, ${mib(shown.peak)}`,
     yardstick,
     `${times(theirs.ms / shown.ms)} faster`,
+  )
+}
+
+/** Keys of the usual kinds, and a tenth short passwords, some of which have escaped forms. */
+function madeUpSecrets(count) {
+  const kinds = [
+    (hash) => `sk-${hash.digest('base64url')}`,
+    (hash) => `ghp_${hash.digest('hex').slice(0, 36)}`,
+    (hash) => hash.digest('base64').slice(0, 40),
+  ]
+  const password = (hash) => hash.digest('base64').slice(0, 10)
+  const made = (at) => (at % 10 ? kinds[at % kinds.length] : password)(createHash('sha256').update(`${at}`))
+  return Object.fromEntries(Array.from({ length: count }, (_, at) => [`SERVICE_${at}_TOKEN`, made(at)]))
+}
+
+export async function redact() {
+  const home = longSession(100)
+  const readWith = (env) => () => run(home, [GANGWAY, 'list', '--count', '--json'], { env })
+  const [plain, redacted] = await sideBySide(31, readWith({}), readWith(madeUpSecrets(100)))
+  report(
+    'Read a 100 MB session, redacting 100 secrets',
+    ms(redacted.ms),
+    `no secret ${ms(plain.ms)}`,
+    `${times(redacted.ms / plain.ms)} its time`,
   )
 }
 
