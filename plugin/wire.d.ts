@@ -185,6 +185,15 @@ messages: number, leftOut: Record<string, number>,
  */
 pending?: boolean, };
 export type JobChange = { "type": "start", kind: string, label: string, } | { "type": "output", text: string, } | { "type": "end", status: string, text: string, };
+pending?: boolean,
+/**
+ * The variables whose value is redacted in it, and looks like an ordinary word.
+ */
+redactedWords?: Array<string>,
+/**
+ * The variables whose placeholders stand in the session where a copy would have the text.
+ */
+shreddedBy?: Array<string>, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
 /**
@@ -389,6 +398,15 @@ export type ReadPolicy = { sessionId: string, };
  */
 export type ReadTurns = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
+export type RedactionReply = {
+/**
+ * Only for the conversations that have any.
+ */
+warnings: { [key in string]?: RedactionWarning }, };
+/**
+ * As in an import's report.
+ */
+export type RedactionWarning = { redactedWords: Array<string>, shreddedBy: Array<string>, };
 export type ReleaseSession = { sessionId: string, };
 /**
  * What DSH's own yes or no has no room for. The page sends it just before that answer.
@@ -507,7 +525,11 @@ export type Skipped = { key: string, reason: SkipReason,
 /**
  * What to do about it, where there is something.
  */
-message?: string, sessionId?: string, };
+message?: string, sessionId?: string,
+/**
+ * The variables whose placeholders stand in the session where a copy would have the text.
+ */
+shreddedBy?: Array<string>, };
 export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
 export type SourcesReply = { sources: Array<Source>,
 /**
@@ -706,6 +728,7 @@ export interface Routes {
   '/session-import/import': { params: ImportBody; reply: Report; item: ImportLine }
   '/session-import/status': { params: null; reply: StatusReply; item: null }
   '/session-import/counts': { params: CountsBody; reply: CountsReply; item: null }
+  '/session-import/redaction': { params: CountsBody; reply: RedactionReply; item: null }
   '/session-import/preview': { params: KeyBody; reply: Preview; item: null }
   '/session-import/search': { params: SearchBody; reply: SearchReply; item: SearchLine }
   '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }

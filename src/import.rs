@@ -12,6 +12,7 @@ mod measure;
 mod parts;
 mod plan;
 mod report;
+mod shredded;
 mod write;
 
 use std::collections::HashSet;
@@ -32,6 +33,7 @@ use convert::Advance;
 pub use importer::{Activity, Importer};
 use plan::Decision;
 pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
+pub use shredded::advice as shredded_advice;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -95,6 +97,10 @@ pub fn run(
     let stored = library.home.stored_sessions();
     let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
     let mut upcoming = None;
+    if request.copy {
+        // Planning a copy takes the profile's `redactIgnore`. A failure comes again, for each key.
+        let _ = connect();
+    }
     for (completed, key) in keys.iter().copied().enumerate() {
         let mut advance =
             |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
@@ -122,7 +128,7 @@ pub fn run(
         };
         let outcome = (!cancelled).then(attempt);
         let outcome = match outcome.map(|it| with_other_threads(library, request, key, it?, connect)) {
-            Some(Ok(outcome)) => outcome,
+            Some(Ok(outcome)) => shredded::note(library, outcome, connect),
             Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
             _ => Outcome::skipped(key, SkipReason::Cancelled, None),
         };

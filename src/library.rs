@@ -3,13 +3,15 @@
 mod cache_file;
 mod compare;
 mod made;
+mod overredaction;
 mod rebuild;
+mod redact_ignore;
 mod rows;
 mod search;
 mod sessions;
 mod stranded;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 use std::sync::{Arc, Once};
 
@@ -37,6 +39,7 @@ pub struct Library {
     pub sessions: Store,
     pub state: State,
     pub home: Home,
+    secrets: Mutex<Arc<Secrets>>,
     redactor: Mutex<Arc<Redactor>>,
     cache_is_loaded: Once,
 }
@@ -63,10 +66,11 @@ impl Library {
             environment,
             state,
             home,
+            secrets: Mutex::default(),
             redactor: Mutex::default(),
             cache_is_loaded: Once::new(),
         };
-        library.redact_all_but(Vec::new());
+        library.redact_all_but(redact_ignore::read(&library.home));
         Ok(library)
     }
 
@@ -84,6 +88,11 @@ impl Library {
         let mut secrets = Secrets::new(ignored);
         secrets.learn(self.environment.variables());
         *self.redactor.lock() = Arc::new(Redactor::new(&secrets));
+        *self.secrets.lock() = Arc::new(secrets);
+    }
+
+    fn secrets(&self) -> Arc<Secrets> {
+        self.secrets.lock().clone()
     }
 
     pub fn redacted(&self, text: &str) -> String {
@@ -191,16 +200,18 @@ impl Library {
         sink: &mut Sink,
     ) -> Result<LeftOut> {
         let (redactor, mut repair, mut redacted) = (self.redactor.lock().clone(), Repair::new(sink), 0);
+        let mut words = BTreeSet::new();
         let mut left_out = produce(&mut |mut entry| {
             if !redactor.is_empty() {
                 let mut changed = false;
-                entry.body.visit_texts(&mut |text| changed |= redactor.text(text));
+                entry.body.visit_texts(&mut |text| changed |= redactor.text_noting_words(text, &mut words));
                 redacted += u64::from(changed);
             }
             repair.push(entry)
         })?;
         left_out.merge(&repair.finish());
         left_out.add(Reason::RedactedSecret, redacted);
+        left_out.redacted_words = words;
         Ok(left_out)
     }
 

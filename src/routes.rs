@@ -48,6 +48,7 @@ routes! { |services, request, response|
         services.import(request.json()?, request.accepts_ndjson(), response).await?;
     "GET" "/session-import/status" (()) -> import::StatusReply = response.json(&services.import_status());
     "POST" "/session-import/counts" (browse::CountsBody) -> browse::CountsReply = response.json(&services.counts(request.json()?).await?);
+    "POST" "/session-import/redaction" (browse::CountsBody) -> browse::RedactionReply = response.json(&services.redaction(request.json()?).await?);
     "POST" "/session-import/preview" (browse::KeyBody) -> browse::Preview = response.json(&services.preview(request.json()?).await?);
     "POST" "/session-import/search" (browse::SearchBody) -> browse::SearchReply, streams browse::SearchLine =
         services.search(request.json()?, request.accepts_ndjson(), response).await?;

@@ -87,6 +87,48 @@ fn search_and_counts_print_the_promised_json() {
     assert_eq!(json("list --count --json")["sessions"][0]["messageCount"], 2);
 }
 
+fn with_secrets(home: &TempDir, arguments: &str) -> std::io::Result<Value> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gangway"));
+    let secrets = [("DB_PASSWORD", "postgres"), ("JWT_SECRET", "secret"), ("OPENAI_KEY", "sk-made-up-key")];
+    command
+        .env_clear()
+        .envs(secrets)
+        .env("TOKEN_TTL", "3600")
+        .env("HOME", home.path())
+        .env("PATH", home.path());
+    Ok(serde_json::from_slice(&command.args(arguments.split(' ')).arg("--json").output()?.stdout)?)
+}
+
+#[test]
+fn search_finds_a_word_once_the_profile_exempts_its_variable() {
+    let home = home("Start postgres with sk-made-up-key").unwrap();
+    assert_eq!(with_secrets(&home, "search postgres").unwrap()["sessions"], json!([]));
+    let profile = home.path().join(".dsh/profiles/web");
+    fs::create_dir_all(&profile).unwrap();
+    fs::write(
+        profile.join("cordis.patch.yml"),
+        "- id: gangway\n  config:\n    redactIgnore: [DB_PASSWORD]\n",
+    )
+    .unwrap();
+    assert_eq!(
+        with_secrets(&home, "search postgres").unwrap()["sessions"][0]["matches"][0]["snippet"],
+        "Start postgres with [REDACTED_ENV:OPENAI_KEY]"
+    );
+}
+
+#[test]
+fn the_doctor_names_the_secret_variables_and_tells_no_value() {
+    let report = with_secrets(&home("Hi").unwrap(), "doctor").unwrap();
+    let checks = report["checks"].as_array().unwrap().iter().filter(|check| check["name"] == "secrets");
+    let lines: Vec<_> = checks.map(|check| format!("{} {}", check["status"], check["message"])).collect();
+    insta::assert_snapshot!(lines.join("\n"), @r#"
+    "ok" "These variables count as secret: DB_PASSWORD, JWT_SECRET, OPENAI_KEY"
+    "warning" "The value of DB_PASSWORD looks like an ordinary word, and is replaced wherever it stands in tool output and imports. If it is no secret, add DB_PASSWORD to `redactIgnore`."
+    "warning" "The value of JWT_SECRET looks like an ordinary word, and is replaced wherever it stands in tool output and imports. If it is no secret, add JWT_SECRET to `redactIgnore`."
+    "#);
+    assert!(!["postgres", "sk-made-up-key"].iter().any(|value| report.to_string().contains(value)));
+}
+
 #[test]
 fn completions_offer_only_the_public_commands() {
     let script =

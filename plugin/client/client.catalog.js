@@ -1,10 +1,10 @@
-// What the dialog asks the engine: the rows, their message counts, and which of them hold a text.
+// What the dialog asks the engine: the rows, their message counts and warnings, and which of them hold a text.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.catalog.js',
   factory(use) {
-    /** @import { Match } from '../wire.js' */
+    /** @import { Candidate, Match, RedactionWarning } from '../wire.js' */
     /** @import { Catalog, Parts } from './page.js' */
     const { useEffect, useState } = use('react')
     const TYPING_MS = 250
@@ -26,6 +26,12 @@ window.__ModuleLoader__.load({
         running.abort()
       }
     }
+
+    /**
+     * Changes when the conversation grows, or another session comes to hold it.
+     * @param {Candidate} row
+     */
+    const versionOf = (row) => `${row.key} ${row.sessionId} ${row.updatedAt}`
 
     /** @type {Parts['useCatalog']} */
     function useCatalog(parts, onError) {
@@ -66,6 +72,25 @@ window.__ModuleLoader__.load({
       return counts
     }
 
+    /** @type {Parts['useWarnings']} */
+    function useWarnings(parts, inView) {
+      const [warnings, setWarnings] = useState(/** @type {Map<string, RedactionWarning | undefined>} */ (new Map()))
+      const unknown = inView.filter((row) => !warnings.has(versionOf(row))).slice(0, COUNTS_AT_ONCE)
+      const wanted = JSON.stringify(unknown.map((row) => [row.key, versionOf(row)]))
+      useEffect(() => {
+        /** @type {[key: string, version: string][]} */
+        const rows = JSON.parse(wanted)
+        const keys = rows.map(([key]) => key)
+        /** @param {Record<string, RedactionWarning | undefined>} found */
+        const keep = (found) =>
+          setWarnings((known) => rows.reduce((map, [key, version]) => map.set(version, found[key]), new Map(known)))
+        /** @param {AbortSignal} signal */
+        const ask = async (signal) => keep((await parts.call('/session-import/redaction', { keys }, signal)).warnings)
+        return keys.length ? soon(SCROLLING_MS, ask, () => keep({})) : undefined
+      }, [parts, wanted])
+      return (row) => warnings.get(versionOf(row))
+    }
+
     /** @type {Parts['useSearch']} */
     function useSearch(parts, text, onError) {
       const [found, setFound] = useState({
@@ -94,6 +119,6 @@ window.__ModuleLoader__.load({
       return found.text === text ? found : { hits: undefined, isDone: !text }
     }
 
-    return { useCatalog, useCounts, useSearch }
+    return { useCatalog, useCounts, useWarnings, useSearch }
   },
 })

@@ -5,7 +5,7 @@ window.__ModuleLoader__.load({
   chunk: 'client.dialog.js',
   factory(use) {
     /** @import { Candidate, ImportBody } from '../wire.js' */
-    /** @import { PageContext, RowActions, Shared } from './page.js' */
+    /** @import { ListProps, PageContext, RowActions, Shared } from './page.js' */
     const { createElement: h, useMemo, useState, useSyncExternalStore } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
@@ -190,11 +190,11 @@ window.__ModuleLoader__.load({
         ),
       )
 
-      /** @type {(row: Candidate, count: number | undefined) => React.ReactElement} */
-      const drawRow = (row, count) =>
+      /** @type {ListProps['drawRow']} */
+      const drawRow = (row, count, warning) =>
         h(parts.Row, {
           ...shared,
-          ...{ row, count, isBusy, actions, isEligible: isEligible(row), isSelected: isSelected(row) },
+          ...{ row, count, warning, isBusy, actions, isEligible: isEligible(row), isSelected: isSelected(row) },
           agentTitle: groups.find((group) => group.id === row.source)?.title ?? row.source,
           matches: hits?.get(row.key),
           outcome: outcomes.get(row.key),

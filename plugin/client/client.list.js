@@ -19,10 +19,9 @@ window.__ModuleLoader__.load({
         overscan: 6,
       })
       const drawn = view.getVirtualItems()
-      const counts = parts.useCounts(
-        parts,
-        drawn.map(({ index }) => items[index]).filter((item) => 'key' in item),
-      )
+      const inView = drawn.map(({ index }) => items[index]).filter((item) => 'key' in item)
+      const counts = parts.useCounts(parts, inView)
+      const warningOf = parts.useWarnings(parts, inView)
 
       /** @param {React.KeyboardEvent<HTMLElement>} event */
       function onKeyDown(event) {
@@ -59,7 +58,7 @@ window.__ModuleLoader__.load({
           },
           'rows' in item
             ? h('h3', { className: 'gw-group' }, `${item.title} · ${item.rows.length}`)
-            : drawRow(item, item.messageCount ?? counts.get(item.key)),
+            : drawRow(item, item.messageCount ?? counts.get(item.key), warningOf(item)),
         )
       })
       return h(

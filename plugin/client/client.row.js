@@ -58,6 +58,7 @@ window.__ModuleLoader__.load({
       row,
       agentTitle,
       count,
+      warning,
       matches,
       outcome,
       folder,
@@ -78,6 +79,10 @@ window.__ModuleLoader__.load({
         workspace.kind !== 'missing' && t(`workspace.${workspace.kind}`, { title: workspace.title }),
       ]
       const needsCopy = status === 'both-continued' || status === 'source-rewound'
+      const { redactedWords = [], shreddedBy = [] } = warning ?? {}
+      /** @type {(text: string, names: string[]) => React.ReactNode} */
+      const warn = (text, names) =>
+        names.length > 0 && h('div', { className: 'gw-facts gw-advice' }, t(text, { names: names.join(', ') }))
       /** @type {(label: string, onClick: () => void, disabled?: boolean) => React.ReactElement} */
       const button = (label, onClick, disabled) => h(ui.Button, { size: 'sm', onClick, disabled }, label)
       const terminal = async () => (await parts.call('/session-import/terminal', { key })).command
@@ -130,6 +135,8 @@ window.__ModuleLoader__.load({
           }),
         outcome?.status === 'failed' && h('div', { className: 'gw-facts gw-error', role: 'alert' }, outcome.message),
         (needsCopy || status === 'pending') && h('div', { className: 'gw-facts gw-advice' }, t(`advice.${status}`)),
+        warn(sessionId ? 'advice.wordsRedacted' : 'advice.words', redactedWords),
+        warn('advice.shredded', shreddedBy),
       )
       return h(
         'div',
@@ -145,7 +152,7 @@ window.__ModuleLoader__.load({
             sessionId &&
               row.with !== 'dsh' &&
               h(CopyButton, { ...copying, label: t('terminal.label'), text: terminal }, t('terminal')),
-            needsCopy && button(t('importCopy'), () => actions.importCopy(row), isBusy),
+            (needsCopy || shreddedBy.length > 0) && button(t('importCopy'), () => actions.importCopy(row), isBusy),
             button(t('preview'), () => actions.preview(row)),
             sessionId && button(t('open'), () => actions.open(sessionId), isBusy),
           ),

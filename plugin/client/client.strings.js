@@ -74,6 +74,18 @@ window.__ModuleLoader__.load({
         'Its source no longer has turns that were imported, so nothing was changed.',
         '来源中已没有此前导入的部分内容，因此未做改动。',
       ],
+      'advice.words': [
+        'The value of {names} looks like an ordinary word, and would be replaced throughout. If it is no secret, add the variable to redactIgnore first.',
+        '{names} 的值像是普通单词，导入时会在全文中被替换。如果它不是密钥，请先把该变量加入 redactIgnore。',
+      ],
+      'advice.wordsRedacted': [
+        'The value of {names} looks like an ordinary word, and is replaced throughout. If it is no secret, add the variable to redactIgnore, then import a copy.',
+        '{names} 的值像是普通单词，会在全文中被替换。如果它不是密钥，请把该变量加入 redactIgnore，再导入副本。',
+      ],
+      'advice.shredded': [
+        'The earlier import is shredded: placeholders for {names} stand for text that is no longer redacted. A copy has that text.',
+        '此前的导入已残缺：{names} 的占位符替换了如今无需隐藏的文字。导入副本即可得到原文。',
+      ],
       'notice.agentChanged': ['{agent} answers from here on', '从这里起由 {agent} 回答'],
       'notice.newProvider': [
         'This session’s history now also goes to {provider}.',

@@ -11,6 +11,11 @@ import type {
   Match,
   Outcome,
   PlanLimit,
+  Candidate,
+  ImportBody,
+  Match,
+  Outcome,
+  RedactionWarning,
   Routes,
   ScanReply,
   SourcesReply,
@@ -138,6 +143,7 @@ export interface RowProps extends Shared {
   row: Candidate
   agentTitle: string
   count: number | undefined
+  warning: RedactionWarning | undefined
   matches: Match[] | undefined
   outcome: Outcome | undefined
   folder: string | undefined
@@ -149,7 +155,7 @@ export interface RowProps extends Shared {
 
 export interface ListProps extends Shared {
   groups: { id: string; title: string; rows: Candidate[] }[]
-  drawRow(row: Candidate, count: number | undefined): React.ReactElement
+  drawRow(row: Candidate, count: number | undefined, warning: RedactionWarning | undefined): React.ReactElement
 }
 
 export interface PreviewProps extends Shared {
@@ -234,6 +240,7 @@ export interface Parts {
   ): AsyncGenerator<Routes[Path]['item']>
   useCatalog(parts: Parts, onError: OnError): [catalog: Catalog | undefined, rescan: () => void]
   useCounts(parts: Parts, inView: Candidate[]): Map<string, number | undefined>
+  useWarnings(parts: Parts, inView: Candidate[]): (row: Candidate) => RedactionWarning | undefined
   useSearch(parts: Parts, text: string, onError: OnError): { hits: Map<string, Match[]> | undefined; isDone: boolean }
   useImporting(
     shared: Shared,

@@ -3,6 +3,8 @@
 use std::process::ExitCode;
 
 use gangway_dsh::Home;
+use gangway_stores::Environment;
+use gangway_transcript::Secrets;
 use serde::Serialize;
 use serde_json::json;
 
@@ -59,6 +61,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let config = checks.installation(&profile).await;
     checks.agents(&home, &config).await;
     checks.library(home, &config);
+    // After the messages are redacted: a placeholder in a known sentence would give its word away.
+    checks.secrets(&config);
 
     let is_well = checks.0.iter().all(|check| check.status != Level::Error);
     match args.json {
@@ -143,6 +147,25 @@ impl Checks {
             Ok(())
         });
         checked.unwrap_or_else(|error| self.add("state", Level::Error, error.message));
+    }
+
+    fn secrets(&mut self, config: &Config) {
+        let launches =
+            config.agents.values().map(|it| &it.env).chain(config.acp_agents.iter().map(|it| &it.env));
+        let mut secrets = Secrets::new(config.ignored_variables());
+        secrets.learn(Environment::current().variables().chain(launches.cloned().flatten()));
+        let message = match Vec::from_iter(secrets.variables().iter().map(String::as_str))[..] {
+            [] => "No variable counts as secret.".into(),
+            ref names => format!("These variables count as secret: {}", names.join(", ")),
+        };
+        self.add("secrets", Level::Ok, message);
+        for name in secrets.word_variables() {
+            let message = format!(
+                "The value of {name} looks like an ordinary word, and is replaced wherever it stands in tool output \
+                 and imports. If it is no secret, add {name} to `redactIgnore`."
+            );
+            self.add("secrets", Level::Warning, message);
+        }
     }
 
     fn stores(&mut self, library: &Library) {

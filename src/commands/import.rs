@@ -1,5 +1,6 @@
 //! `gangway import`
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -60,6 +61,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (json, dry_run, runtime) = (args.json, args.dry_run, Handle::current());
     let report = blocking(move || import(args, &runtime)).await?;
     if json { terminal::print_json(&report) } else { print(&report, dry_run) }?;
+    warn_of_redaction(&report, dry_run);
     Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -137,6 +139,30 @@ fn request(args: Args, library: &Library) -> Result<Request> {
     Ok(Request { keys, with, cwd, last, copy, dry_run, ..Request::default() })
 }
 
+fn warn_of_redaction(report: &Report, dry_run: bool) {
+    let mut keys_by_variable = BTreeMap::<_, Vec<_>>::new();
+    for it in report.imported.iter().chain(&report.updated) {
+        it.redacted_words.iter().for_each(|name| keys_by_variable.entry(name).or_default().push(&it.key));
+        if !it.shredded_by.is_empty() {
+            terminal::note(&format!("warning: {}: {}", it.key, import::shredded_advice(&it.shredded_by)));
+        }
+    }
+    for (name, keys) in keys_by_variable {
+        let place = match keys[..] {
+            [key] => key.clone(),
+            _ => format!("{} conversations", keys.len()),
+        };
+        let (verb, then) = match dry_run {
+            true => ("would be", "before you import"),
+            false => ("was", "and import again with `--copy`"),
+        };
+        terminal::note(&format!(
+            "warning: the value of {name} looks like an ordinary word, and {verb} replaced wherever it stands in \
+             {place}. If it is no secret, add {name} to `redactIgnore` {then}."
+        ));
+    }
+}
+
 fn print(report: &Report, dry_run: bool) -> Result<()> {
     let written = |verb: &str, it: &Imported| {
         let left_out = Some(terminal::left_out(&it.left_out)).filter(|counts| !counts.is_empty());
@@ -153,7 +179,7 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         (report.imported.iter().map(|it| written("imported", it)))
             .chain(report.updated.iter().map(|it| written("updated", it)))
             .chain(report.skipped.iter().map(|it| {
-                (it.key.clone(), terminal::words(it.reason), it.message.unwrap_or_default().into())
+                (it.key.clone(), terminal::words(it.reason), it.message.clone().unwrap_or_default())
             }))
             .chain(
                 report

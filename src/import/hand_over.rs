@@ -37,6 +37,8 @@ pub fn run(
             messages: 0,
             left_out,
             pending: false,
+            redacted_words: Default::default(),
+            shredded_by: Default::default(),
         }));
     }
 

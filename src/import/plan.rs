@@ -1,6 +1,7 @@
 //! Which session a conversation becomes, where, and whether it already has.
 
 use std::collections::HashSet;
+use std::ops::ControlFlow;
 
 use gangway_dsh::Outline;
 use gangway_stores::{Conversation, Hidden};
@@ -72,13 +73,20 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
         return Ok(Decision::Skip { session_id });
     }
     // A copy of a thread that was rewound takes the thread over, since its old session can no longer follow it.
+    // So does the clean copy of a shredded session, which is made to replace it.
     if let Some(link) = held_link.as_ref().filter(|_| request.copy)
-        && library.compare_thread(link, &conversation)?.rewind.is_some()
+        && (library.compare_thread(link, &conversation)?.rewind.is_some()
+            || is_shredded(library, link, &conversation)?)
     {
         let request = Request { with: request.with.or(Some(With::Own)), ..request.clone() };
         return plan(library, &request, conversation, None, stored);
     }
     plan(library, request, conversation, held_link, stored)
+}
+
+fn is_shredded(library: &Library, link: &ThreadLink, thread: &Conversation) -> Result<bool> {
+    let Some(placeholders) = library.placeholders_in(&link.session_id) else { return Ok(false) };
+    Ok(!library.shredded_by(thread, &placeholders, &mut |_| ControlFlow::Continue(()))?.is_empty())
 }
 
 fn plan(

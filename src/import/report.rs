@@ -1,5 +1,7 @@
 //! What became of each conversation.
 
+use std::collections::BTreeSet;
+
 use gangway_transcript::LeftOut;
 use serde::Serialize;
 use ts_rs::TS;
@@ -34,6 +36,14 @@ pub struct Imported {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     pub pending: bool,
+    /// The variables whose value is redacted in it, and looks like an ordinary word.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub redacted_words: BTreeSet<String>,
+    /// The variables whose placeholders stand in the session where a copy would have the text.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub shredded_by: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -44,10 +54,14 @@ pub struct Skipped {
     /// What to do about it, where there is something.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
-    pub message: Option<&'static str>,
+    pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub session_id: Option<String>,
+    /// The variables whose placeholders stand in the session where a copy would have the text.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub shredded_by: BTreeSet<String>,
     /// Tells one rewind of the source from another.
     #[serde(skip)]
     pub rewind: Option<String>,
@@ -55,7 +69,8 @@ pub struct Skipped {
 
 impl Skipped {
     pub fn new(key: &str, reason: SkipReason, session_id: Option<String>) -> Self {
-        Self { key: key.into(), reason, message: reason.advice(), session_id, rewind: None }
+        let message = reason.advice().map(Into::into);
+        Self { key: key.into(), reason, message, session_id, shredded_by: BTreeSet::new(), rewind: None }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Looking into conversations before importing them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::ops::ControlFlow;
 
 use gangway_transcript::{LeftOut, excerpt};
@@ -10,7 +10,7 @@ use ts_rs::TS;
 
 use super::http::Response;
 use crate::error::Result;
-use crate::library::{Filter, Hit, Problem};
+use crate::library::{DSH, Filter, Hit, Problem, Status};
 use crate::runtime::cancellable;
 use crate::services::Services;
 use crate::shown::{EntryKind, ShownEntry};
@@ -35,6 +35,20 @@ pub struct CountsBody {
 pub struct CountsReply {
     /// Lacks those that cannot be read.
     counts: HashMap<String, u64>,
+}
+
+#[derive(Serialize, TS)]
+pub struct RedactionReply {
+    /// Only for the conversations that have any.
+    warnings: HashMap<String, RedactionWarning>,
+}
+
+/// As in an import's report.
+#[derive(Default, PartialEq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+struct RedactionWarning {
+    redacted_words: BTreeSet<String>,
+    shredded_by: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, TS)]
@@ -100,6 +114,27 @@ impl Services {
             let counts = body.keys.into_par_iter().filter_map(count).collect();
             library.save_cache();
             Ok(CountsReply { counts })
+        })
+        .await
+    }
+
+    pub(super) async fn redaction(&self, body: CountsBody) -> Result<RedactionReply> {
+        let library = self.library.clone();
+        cancellable(move |is_cancelled| {
+            let warning = |key: String| {
+                let (row, observer) = (library.row(&key).ok()?, &mut |_| flow(is_cancelled()));
+                let source = Some(&row.conversation).filter(|it| it.source != DSH)?;
+                let placeholders = row.session_id.as_deref().and_then(|id| library.placeholders_in(id));
+                let mut warning = RedactionWarning::default();
+                if let Some(placeholders) = &placeholders {
+                    warning.shredded_by = library.shredded_by(source, placeholders, observer).ok()?;
+                }
+                if placeholders.is_some() || row.status != Status::Imported {
+                    warning.redacted_words = library.redacted_words(source, observer).ok()?;
+                }
+                (warning != RedactionWarning::default()).then_some((key, warning))
+            };
+            Ok(RedactionReply { warnings: body.keys.into_par_iter().filter_map(warning).collect() })
         })
         .await
     }

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
 import { test } from 'node:test'
+import { ClaudeSession } from '../support/agents.mjs'
+import { appears, button, openDialog, rowOf, see } from '../support/browser.mjs'
 import { blocksIn } from '../support/model.mjs'
-import { worldFor } from '../support/suite.mjs'
+import { PIXEL, PiSession } from '../support/pi.mjs'
+import { pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually, ROOT } from '../support/world.mjs'
 
 const SECRET = 'sesame-4f9a1c77e2b05d38'
@@ -11,7 +14,7 @@ const bash = (command, more) => ['Bash', { command, ...more }]
 
 test('no path from a tool carries a secret to the model, DSH or a file', async (t) => {
   const world = await worldFor(t, {
-    env: { SHOP_TOKEN: SECRET, DB_PASSWORD: 'postgres' },
+    env: { SHOP_TOKEN: SECRET, DB_PASSWORD: 'postgres', VAULT_TOKEN: 'root', CHANCE_TOKEN: PIXEL.slice(20, 40) },
     config: { redactIgnore: ['DB_PASSWORD'] },
   })
   const { model, shop } = world
@@ -93,6 +96,13 @@ test('no path from a tool carries a secret to the model, DSH or a file', async (
     await eventually(() => world.read('shop/sub/survived') === '')
   })
 
+  await t.test('a longer word and an image keep a value that they hold by chance', async () => {
+    const sessionId = await fresh()
+    assert.match(await run(sessionId, bash('echo chroot root; false')), /chroot \[REDACTED_ENV:VAULT_TOKEN\]/)
+    const file_path = world.write('shop/pixel.png', Buffer.from(PIXEL, 'base64'))
+    assert.ok((await run(sessionId, ['Read', { file_path }])).includes(PIXEL))
+  })
+
   await t.test('settings are read before every turn, and an old value stays secret', async () => {
     const sessionId = await fresh()
     world.write('shop/values', 'first-value second-value from-global-config 77 postgres\n')
@@ -126,4 +136,43 @@ test('no path from a tool carries a secret to the model, DSH or a file', async (
     assert.ok(JSON.stringify(model.turns('claude').at(-1)).includes(`My token is ${SECRET}`))
     await world.reopen(...sessions)
   })
+})
+
+test('an ordinary word is warned of before an import, and a copy undoes its redaction', async (t) => {
+  const world = await worldFor(t, { env: { DB_PASSWORD: 'postgres', SHOP_TOKEN: SECRET } })
+  const linked = new ClaudeSession(world, world.shop).turn(`Start postgres with ${SECRET}`, 'It runs.').save()
+  const copied = new PiSession(world, world.shop).turn('Dump the stock', 'It is in postgres.').save()
+  const doctor = await world.json('doctor')
+  assert.ok(doctor.ok && doctor.checks.some((it) => it.name === 'secrets' && it.status === 'warning'))
+  const rehearsal = await world.gangway('import', copied.key, '--dry-run', '--json')
+  assert.deepEqual(JSON.parse(rehearsal.stdout).imported[0].redactedWords, ['DB_PASSWORD'])
+  assert.match(rehearsal.stderr, /DB_PASSWORD looks like an ordinary word, and would be replaced.*`redactIgnore`/)
+
+  await (await world.startDsh()).workspace(world.shop)
+  const openPage = await pagesFor(t, world)
+  await see(rowOf(await openDialog(await openPage()), 'Dump the stock'), /DB_PASSWORD looks like an ordinary word/)
+  const { imported } = await world.import([linked.key, copied.key])
+  assert.deepEqual(imported[0].redactedWords, ['DB_PASSWORD'])
+  assert.equal((await world.import(linked.key)).skipped[0].shreddedBy, undefined)
+
+  await world.reconfigure({ redactIgnore: ['DB_PASSWORD'] })
+  assert.equal((await world.json('search', 'postgres')).sessions.length, 2)
+  const [skipped] = (await world.json('import', linked.key)).skipped
+  assert.deepEqual(
+    [skipped.reason, skipped.sessionId, skipped.shreddedBy],
+    ['already-imported', imported[0].sessionId, ['DB_PASSWORD']],
+  )
+  assert.match(skipped.message, /shredded.*`--copy`/)
+  const [copy] = (await world.json('import', linked.key, '--copy')).imported
+  assert.deepEqual([copy.with, world.prompts(copy.sessionId)], ['claude', [`Start postgres with ${MARKER}`]])
+  assert.deepEqual((await world.import(linked.key)).skipped, [
+    { key: linked.key, reason: 'already-imported', sessionId: copy.sessionId },
+  ])
+
+  const row = rowOf(await openDialog(await openPage()), 'Dump the stock')
+  await see(row, /The earlier import is shredded/)
+  await button(row, 'Import a copy').click()
+  await appears(row.getByText('Imported', { exact: true }))
+  await row.getByText(/shredded/).waitFor({ state: 'detached' })
+  assert.equal(world.said((await world.row(copied.key)).sessionId).at(-1), 'assistant: It is in postgres.')
 })

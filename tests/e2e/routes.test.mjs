@@ -25,7 +25,9 @@ test('the routes', async (t) => {
   }
 
   await t.test('each is fenced', async () => {
-    const posts = ['scan', 'import', 'counts', 'preview', 'search', 'terminal'].map((name) => `/session-import/${name}`)
+    const posts = ['scan', 'import', 'counts', 'redaction', 'preview', 'search', 'terminal'].map(
+      (name) => `/session-import/${name}`,
+    )
     for (const path of [...posts, '/session-adopt/scan', '/session-agent/offers', '/session-agent/change']) {
       const tooLarge = { padding: 'x'.repeat(path.endsWith('t/import') ? 64 << 10 : 16 << 10) }
       assert.equal(await refusal(path, {}, { cookie: '' }), '401 unauthorized')

@@ -12,6 +12,7 @@ mod id;
 mod imported;
 mod log;
 mod outline;
+mod placeholders;
 mod project;
 mod recall;
 mod remainder;
