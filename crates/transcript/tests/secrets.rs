@@ -142,6 +142,7 @@ fn a_password_inside_a_url_is_secret_and_the_rest_is_not() {
         ("jdbc:mysql://db/shop?user=app&password=swordfish", "jdbc:mysql://db/shop?user=app&password=#"),
         ("mysql://app:password@db/shop", "mysql://app:#@db/shop"),
         ("postgres://postgres:postgres@db/postgres", "postgres://postgres:#@db/postgres"),
+        ("http://app:%2F%2F@proxy/a", "http://app:#@proxy/a"),
         ("http://app:a@proxy/a", "http://app:#@proxy/a"),
     ];
     for name in ["DATABASE_URL", "TOKEN_URL"] {

@@ -21,17 +21,19 @@ pub fn secrets_in(value: &str) -> impl Iterator<Item = Found<'_>> {
     let logins = value.split("://").skip(first).filter_map(login).flat_map(move |(user, password)| {
         // A token may take the user's place, as in `https://TOKEN@github.com`.
         let token = Some(user).filter(|user| user.len() >= 16 && shape::has_random_part(user));
-        let is_common = password.len() < 4
+        let is_common = !names::can_be_secret(&decoded(password))
             || STOCK_PASSWORDS.contains(&password)
             || (shape::is_short_and_plain(password) && value.matches(password).count() > 1);
         token.map(|token| (token, false)).into_iter().chain([(password, is_common)])
     });
-    let parameters = parameters(value).filter(|(name, value)| names::is_secret(name, value));
+    let parameters = parameters(value).filter(|(name, value)| names::is_secret(name, &decoded(value)));
     let found = logins.chain(parameters.map(|(_, value)| (value, false)));
-    found.filter(|(written, _)| !written.is_empty() && !is_template(written)).map(|(written, is_common)| {
-        let decoded = percent_decode_str(written).decode_utf8().unwrap_or(written.into()).into_owned();
-        Found { written, decoded, is_common }
-    })
+    let found = found.filter(|(written, _)| !written.is_empty() && !is_template(written));
+    found.map(|(written, is_common)| Found { written, decoded: decoded(written), is_common })
+}
+
+fn decoded(written: &str) -> String {
+    percent_decode_str(written).decode_utf8().unwrap_or(written.into()).into_owned()
 }
 
 /// Whether knowing the address is enough to use it, as with a webhook or a signed link.
