@@ -153,7 +153,7 @@ impl Checks {
         let launches =
             config.agents.values().map(|it| &it.env).chain(config.acp_agents.iter().map(|it| &it.env));
         let mut secrets = Secrets::new(config.ignored_variables());
-        secrets.learn(Environment::current().variables().chain(launches.cloned().flatten()));
+        secrets.learn(Environment::current().variables().chain(launches.flat_map(Clone::clone)));
         let message = match Vec::from_iter(secrets.variables().iter().map(String::as_str))[..] {
             [] => "No variable counts as secret.".into(),
             ref names => format!("These variables count as secret: {}", names.join(", ")),

@@ -83,7 +83,7 @@ fn is_setting(before: &[&str], secret: &str, after: &[&str], value: &str) -> boo
     match after.last() {
         Some(last) if is_among(PLACES, last) || is_among(SETTINGS, last) => match value.contains("://") {
             // In `SECRET_URL` it is the address itself that is secret.
-            true => !(secret == "SECRET" && matches!(after, ["URL" | "URI"])) && !urls::grants_access(value),
+            true => !(matches!((secret, after), ("SECRET", ["URL" | "URI"])) || urls::grants_access(value)),
             false if is_among(PLACES, last) => {
                 shape::is_path(value)
                     || (is_wordy() && (value.contains(['/', '\\', '.']) || shape::is_ordinary_word(value)))
