@@ -183,8 +183,6 @@ messages: number, leftOut: Record<string, number>,
 /**
  * The session is in a turn, and gets the messages when that ends.
  */
-pending?: boolean, };
-export type JobChange = { "type": "start", kind: string, label: string, } | { "type": "output", text: string, } | { "type": "end", status: string, text: string, };
 pending?: boolean,
 /**
  * The variables whose value is redacted in it, and looks like an ordinary word.
@@ -194,6 +192,7 @@ redactedWords?: Array<string>,
  * The variables whose placeholders stand in the session where a copy would have the text.
  */
 shreddedBy?: Array<string>, };
+export type JobChange = { "type": "start", kind: string, label: string, } | { "type": "output", text: string, } | { "type": "end", status: string, text: string, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
 /**

@@ -54,3 +54,23 @@ fn the_live_core_and_the_plugin_name_no_agent() {
         assert!(named.is_empty(), "{} names {named:?}", path.display());
     }
 }
+
+#[test]
+fn the_page_translates_every_code_that_it_can_show() {
+    let read = |path| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    let (manual, translations) = (read("docs/troubleshooting.md"), read("plugin/client/client.failures.js"));
+    // These end the command line, or keep the plugin from loading.
+    let never_in_page =
+        ["DSH_NOT_FOUND", "DSH_UNSUPPORTED", "INVALID_CONFIG", "INVALID_PROFILE", "INVALID_MANIFEST"];
+    let first_cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
+    let is_code =
+        |word: &&str| !word.is_empty() && word.chars().all(|it| it.is_ascii_uppercase() || it == '_');
+    let codes: Vec<_> = first_cells.flat_map(|cell| cell.split('`')).filter(is_code).collect();
+    let is_translated = |code: &str| {
+        let ending = format!("_{}", code.trim_start_matches("CLAUDE_"));
+        [code, &ending].iter().any(|key| translations.contains(&format!(" {key}: ")))
+    };
+    let missing: Vec<_> =
+        codes.iter().filter(|code| !never_in_page.contains(code) && !is_translated(code)).collect();
+    assert!(codes.len() > 50 && missing.is_empty(), "{missing:?} of {}", codes.len());
+}

@@ -15,11 +15,11 @@ window.__ModuleLoader__.load({
      * Runs `work` after a pause, and returns what cancels it.
      * @param {number} delay
      * @param {(signal: AbortSignal) => Promise<unknown>} work
-     * @param {(message: string) => void} onError
+     * @param {import('./page.js').OnError} onError
      */
     function soon(delay, work, onError) {
       const running = new AbortController()
-      const start = () => work(running.signal).catch((error) => running.signal.aborted || onError(error.message))
+      const start = () => work(running.signal).catch((error) => running.signal.aborted || onError(error))
       const timer = setTimeout(start, delay)
       return () => {
         clearTimeout(timer)

@@ -5,7 +5,7 @@ window.__ModuleLoader__.load({
   chunk: 'client.dialog.js',
   factory(use) {
     /** @import { Candidate, ImportBody } from '../wire.js' */
-    /** @import { ListProps, PageContext, RowActions, Shared } from './page.js' */
+    /** @import { ListProps, OnError, PageContext, RowActions, Shared } from './page.js' */
     const { createElement: h, useMemo, useState, useSyncExternalStore } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
@@ -27,7 +27,7 @@ window.__ModuleLoader__.load({
     /** @param {Shared & { onClose(): void }} props */
     function Dialog({ onClose, ...shared }) {
       const { t, parts, ctx } = shared
-      const [error, setError] = useState('')
+      const [error, setError] = useState(/** @type {Parameters<OnError>[0]} */ (undefined))
       const [catalog, rescan] = parts.useCatalog(parts, setError)
       const { outcomes, progress, run, cancel } = parts.useImporting(shared, setError, rescan)
       const workspaceId = useCurrentWorkspace(ctx)
@@ -226,7 +226,7 @@ window.__ModuleLoader__.load({
               t('import', { n: selected.length }),
             ),
       )
-      const problems = [error, ...(catalog?.problems.map((problem) => problem.message) ?? [])].filter(Boolean)
+      const problems = [error ?? [], catalog?.problems ?? []].flat().map((problem) => parts.explain(t, problem))
       const close = previewed ? () => setPreviewed(undefined) : onClose
       return h(
         ui.Modal,

@@ -24,7 +24,7 @@ window.__ModuleLoader__.load({
         const { signal } = running.current
         const total = requests.reduce((sum, request) => sum + request.selections.length, 0)
         let before = 0
-        onError('')
+        onError(undefined)
         setProgress({ done: 0, total })
         try {
           for (const request of requests)
@@ -40,7 +40,7 @@ window.__ModuleLoader__.load({
               before += selections.length
             }
         } catch (error) {
-          if (!signal.aborted) onError(error instanceof Error ? error.message : String(error))
+          if (!signal.aborted) onError(/** @type {Error} */ (error))
         }
         setProgress(undefined)
         onDone()

@@ -29,15 +29,10 @@ window.__ModuleLoader__.load({
         const files = await Promise.all(FILES.map((name) => use.async(`./client.${name}.js`)))
         /** @type {import('./page.js').Parts} */
         const parts = Object.assign({}, ...files)
-        const texts = Object.entries(parts.sessionTexts)
+        const texts = Object.entries({ ...parts.texts, ...parts.sessionTexts })
         /** @param {number} column */
         const language = (column) => Object.fromEntries(texts.map(([key, both]) => [key, both[column]]))
-        ctx.effect(() =>
-          ctx.locale.register('gangway', {
-            en: { ...parts.strings.en, ...language(0) },
-            zh: { ...parts.strings.zh, ...language(1) },
-          }),
-        )
+        ctx.effect(() => ctx.locale.register('gangway', { en: language(0), zh: language(1) }))
         ctx.effect(() => {
           const style = document.head.appendChild(document.createElement('style'))
           style.textContent = parts.styles

@@ -46,7 +46,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-transcript', tabIndex: 0 },
-          content instanceof Error && h('p', { className: 'gw-error', role: 'alert' }, content.message),
+          content instanceof Error && h('p', { className: 'gw-error', role: 'alert' }, parts.explain(t, content)),
           !content && h('p', { className: 'gw-label' }, t('reading')),
           loaded && draw(loaded.first),
           loaded && loaded.between > 0 && h('p', { className: 'gw-label' }, t('between', { n: loaded.between })),

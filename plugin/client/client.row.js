@@ -33,17 +33,17 @@ window.__ModuleLoader__.load({
       return row.status === 'imported' ? 'already-imported' : row.status
     }
 
-    /** @param {{ t: RowProps['t'], label: string, text(): Promise<string> | string, onError(message: string): void, children?: React.ReactNode }} props */
+    /** @param {{ t: RowProps['t'], label: string, text(): Promise<string> | string, onError: RowProps['actions']['fail'], children?: React.ReactNode }} props */
     function CopyButton({ t, label, text, onError, children }) {
       const [isCopied, setCopied] = useState(false)
       async function copy() {
         const value = await text()
         // Without a clipboard the person can still select it.
-        if (!(await ui.writeClipboard(value))) return onError(value)
+        if (!(await ui.writeClipboard(value))) return onError({ message: value })
         setCopied(true)
         setTimeout(() => setCopied(false), COPIED_MS)
       }
-      const onClick = () => copy().catch((error) => onError(error.message))
+      const onClick = () => copy().catch(onError)
       return h(
         'button',
         { type: 'button', className: 'gw-link', 'aria-label': label, title: label, onClick },
@@ -133,7 +133,8 @@ window.__ModuleLoader__.load({
             'aria-label': t('chooseFolder'),
             onChange: (event) => actions.chooseFolder(key, event.target.value),
           }),
-        outcome?.status === 'failed' && h('div', { className: 'gw-facts gw-error', role: 'alert' }, outcome.message),
+        outcome?.status === 'failed' &&
+          h('div', { className: 'gw-facts gw-error', role: 'alert' }, parts.explain(t, outcome)),
         (needsCopy || status === 'pending') && h('div', { className: 'gw-facts gw-advice' }, t(`advice.${status}`)),
         warn(sessionId ? 'advice.wordsRedacted' : 'advice.words', redactedWords),
         warn('advice.shredded', shreddedBy),

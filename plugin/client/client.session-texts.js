@@ -81,6 +81,30 @@ window.__ModuleLoader__.load({
 
       'reply.running': ['Running…', '正在运行…'],
       'reply.terminal': ['Run this in a terminal:', '请在终端中运行：'],
+      'notice.agentChanged': ['{agent} answers from here on', '从这里起由 {agent} 回答'],
+      'notice.newProvider': [
+        'This session’s history now also goes to {provider}.',
+        '本会话的历史从现在起也会发送给 {provider}。',
+      ],
+      'notice.changeRefused': [
+        'This DSH cannot hand the session to {agent} ({reason}). Start a new session with it.',
+        '当前 DSH 无法把会话交给 {agent}（{reason}）。请用它新建一个会话。',
+      ],
+      'notice.backgroundTaskEnded': [
+        'A background task of {agent} has ended. Pick {agent} again to hear of it.',
+        '{agent} 的一个后台任务已结束。重新选择 {agent} 即可了解结果。',
+      ],
+      'notice.rewound': [
+        'This conversation was rewound in {agent}, so its new turns cannot be added here.',
+        '该对话已在 {agent} 中回退，新内容无法加入这里。',
+      ],
+      'notice.bothContinued': [
+        'This conversation also went on in {agent}, so its new turns cannot be added here.',
+        '该对话在 {agent} 中也有了新内容，无法加入这里。',
+      ],
+      'notice.openCopy': ['Open them in a copy', '在副本中打开'],
+      'offer.continue': ['Continue with {agent}', '改由 {agent} 继续'],
+      'offer.startOver': ['Continue in a new {agent} session', '在新的 {agent} 会话中继续'],
       'notice.limitClose': ['{agent} is close to a limit: {limit}', '{agent} 即将达到上限：{limit}'],
       'notice.serverFailed': [
         '{agent} could not start the MCP server {server}, and lacks its tools.',

@@ -1,9 +1,9 @@
-// Every text of the client half, in English and Chinese.
+// The texts of the footer and the import dialog, in English and Chinese.
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.strings.js',
   factory() {
-    const TEXTS = {
+    const texts = {
       title: ['Import sessions', '导入会话'],
       description: [
         'Originals are only read. Continuing an import sends its history to your model provider, so known secrets are replaced first.',
@@ -86,30 +86,6 @@ window.__ModuleLoader__.load({
         'The earlier import is shredded: placeholders for {names} stand for text that is no longer redacted. A copy has that text.',
         '此前的导入已残缺：{names} 的占位符替换了如今无需隐藏的文字。导入副本即可得到原文。',
       ],
-      'notice.agentChanged': ['{agent} answers from here on', '从这里起由 {agent} 回答'],
-      'notice.newProvider': [
-        'This session’s history now also goes to {provider}.',
-        '本会话的历史从现在起也会发送给 {provider}。',
-      ],
-      'notice.changeRefused': [
-        'This DSH cannot hand the session to {agent} ({reason}). Start a new session with it.',
-        '当前 DSH 无法把会话交给 {agent}（{reason}）。请用它新建一个会话。',
-      ],
-      'notice.backgroundTaskEnded': [
-        'A background task of {agent} has ended. Pick {agent} again to hear of it.',
-        '{agent} 的一个后台任务已结束。重新选择 {agent} 即可了解结果。',
-      ],
-      'notice.rewound': [
-        'This conversation was rewound in {agent}, so its new turns cannot be added here.',
-        '该对话已在 {agent} 中回退，新内容无法加入这里。',
-      ],
-      'notice.bothContinued': [
-        'This conversation also went on in {agent}, so its new turns cannot be added here.',
-        '该对话在 {agent} 中也有了新内容，无法加入这里。',
-      ],
-      'notice.openCopy': ['Open them in a copy', '在副本中打开'],
-      'offer.continue': ['Continue with {agent}', '改由 {agent} 继续'],
-      'offer.startOver': ['Continue in a new {agent} session', '在新的 {agent} 会话中继续'],
       'kind.user': ['You', '你'],
       'kind.assistant': ['Agent', '智能体'],
       'kind.tool-result': ['Result', '结果'],
@@ -135,8 +111,6 @@ window.__ModuleLoader__.load({
       'age.months': ['{n} mo ago', '{n} 个月前'],
       'age.years': ['{n} y ago', '{n} 年前'],
     }
-    /** @param {number} column */
-    const language = (column) => Object.fromEntries(Object.entries(TEXTS).map(([key, texts]) => [key, texts[column]]))
-    return { strings: { en: language(0), zh: language(1) } }
+    return { texts }
   },
 })

@@ -11,10 +11,6 @@ import type {
   Match,
   Outcome,
   PlanLimit,
-  Candidate,
-  ImportBody,
-  Match,
-  Outcome,
   RedactionWarning,
   Routes,
   ScanReply,
@@ -128,7 +124,8 @@ export interface Shared {
 }
 
 export type Catalog = ScanReply & SourcesReply
-type OnError = (message: string) => void
+/** Nothing clears the last one. */
+export type OnError = (error: { code?: string; message: string } | undefined) => void
 
 export interface RowActions {
   select(keys: string[], on: boolean): void
@@ -225,7 +222,8 @@ export interface RewindTarget {
 
 /** What the `client.<name>.js` files export between them. */
 export interface Parts {
-  strings: { en: object; zh: object }
+  /** Each in English, then in Chinese. */
+  texts: Record<string, string[]>
   sessionTexts: Record<string, string[]>
   styles: string
   call<Path extends keyof Routes>(

@@ -24,7 +24,7 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', process.env.BUILD ?? 'debug', 'gangway')
 
 /** Polls until `attempt` neither throws nor returns something falsy. */
-export async function eventually(attempt, patience = 60_000) {
+export async function eventually(attempt, patience = Number(process.env.PATIENCE_MS ?? 30_000) * 2) {
   const deadline = Date.now() + patience
   for (;;) {
     try {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use gangway_agent::{Commands, Event, Failure, Host, Opening, Position, Start};
+use gangway_agent::{Commands, Event, Failure, Host, Opening, Position, Report, Start};
 use gangway_driver_kit::host_tools::SERVER as TOOL_SERVER;
 use gangway_driver_kit::{Bridge, Fault, Gate, Inbox, JsonRpc, Launch, Program, drive, text};
 use serde_json::{Value, json};
 
-use crate::Client;
 use crate::hooks::{self, Hooks};
 use crate::settings::Configured;
 use crate::thread::{CodexThread, Parts};
+use crate::{Client, reports};
 
 pub(crate) const SERVER: &str = "app-server";
 /// A hook or a tool of the host's may wait for the person.
@@ -53,6 +53,12 @@ pub(crate) async fn require_sign_in(client: &Client) -> Result<(), Fault> {
     }
 }
 
+pub(crate) async fn report_commands(client: &Client, host: &Host) -> Result<(), Fault> {
+    let listed = client.try_call("skills/list", json!({})).await?;
+    host.report(listed.map(|it| Report::Commands(reports::commands(&it))));
+    Ok(())
+}
+
 async fn open(
     program: Arc<Program>,
     opening: Opening,
@@ -62,6 +68,7 @@ async fn open(
 ) -> Result<CodexThread, Fault> {
     greet(&client).await?;
     require_sign_in(&client).await?;
+    report_commands(&client, &host).await?;
     let mut configured = Configured::read(&client, &opening.cwd).await?;
     let listed_hooks = client.call("hooks/list", json!({ "cwds": [opening.cwd] })).await?;
     let redactor = program.redactor(configured.variables().chain([bridge.secret()]));
@@ -113,9 +120,8 @@ async fn open(
     if from.is_some() {
         host.emit(Event::Persisted { thread_id });
     }
-    let thread = CodexThread::new(
+    Ok(CodexThread::new(
         Parts { program, host, client, bridge, configured, gate, hooks, rules_file },
         position,
-    );
-    thread.report_commands().await.map(|()| thread)
+    ))
 }

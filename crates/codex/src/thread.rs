@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use gangway_agent::{Access, Event, Host, Output, Position, Report, Retry, Settings};
+use gangway_agent::{Access, Event, Host, Output, Position, Retry, Settings};
 use gangway_driver_kit::{
     Bridge, Ending, Fault, Gate, Outgoing, Program, Reply, RpcError, Thread, items, text,
 };
@@ -16,7 +16,7 @@ use crate::approvals::Approver;
 use crate::hooks::Hooks;
 use crate::settings::Configured;
 use crate::translate::{Translator, fault};
-use crate::{Client, cards, reports, requests};
+use crate::{Client, cards, launch, reports, requests};
 
 const REVIEW: &str = "review";
 
@@ -95,12 +95,6 @@ impl CodexThread {
             patches: HashMap::new(),
             needs_sign_in: false,
         }
-    }
-
-    pub async fn report_commands(&self) -> Result<(), Fault> {
-        let listed = self.parts.client.try_call("skills/list", json!({})).await?;
-        self.parts.host.report(listed.map(|it| Report::Commands(reports::commands(&it))));
-        Ok(())
     }
 
     fn require_hooks(&self) -> Result<(), Fault> {
@@ -269,7 +263,7 @@ impl Thread for CodexThread {
                 self.patches.insert(text(&item["id"]).into(), item.clone());
             }
             "item/completed" => _ = self.patches.remove(text(&item["id"])),
-            "skills/changed" => self.report_commands().await?,
+            "skills/changed" => launch::report_commands(&self.parts.client, &self.parts.host).await?,
             _ => self.parts.host.report(reports::of_notification(method, &params)),
         }
         // A subagent is a thread of its own.

@@ -71,7 +71,9 @@ pub struct Launch {
     pub tools: Arc<HostTools>,
 }
 
-/// Runs a thread until `commands` closes or the process ends. `open` emits `Opened`, and gives the inbox back.
+/// Runs a thread until `commands` closes or the process ends. `open` gives the inbox back.
+///
+/// It emits `Opened` after its last wait, since a command that comes before it returns is lost.
 pub async fn drive<P: Protocol, T: Thread, Opened: Future<Output = Result<(T, Inbox), Fault>>>(
     program: &Program,
     Launch { command, inbox, tools }: Launch,

@@ -59,6 +59,12 @@ impl Redactor {
         Self { finder: Finder::new(patterns), rules, has_whole_words }
     }
 
+    /// Whether this variable's placeholder can come from here.
+    pub fn hides(&self, variable: &str) -> bool {
+        let placeholder = placeholder(variable);
+        self.rules.iter().any(|rule| rule.replacement.contains(&placeholder))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }

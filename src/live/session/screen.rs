@@ -73,7 +73,9 @@ impl Screen {
 
     /// The driver may have redacted the result already, so its placeholders tell.
     fn note_hidden(&mut self, result: &ToolResult) {
-        for variable in result.blocks.iter().filter_map(Block::as_text).flat_map(placeholders) {
+        let variables = result.blocks.iter().filter_map(Block::as_text).flat_map(placeholders);
+        // A file may have a placeholder of its own.
+        for variable in variables.filter(|variable| self.redactor.hides(variable)) {
             self.hidden.entry(variable.into()).or_default();
         }
     }

@@ -105,9 +105,10 @@ export async function worksAllDay(t, { world, source, agent, can }, sessionId) {
       'x-codex-primary-reset-at': `${resetsAt}`,
     }
     model.script('Count on', { text: 'Counting.', headers })
+    const [before] = (await status()).spent
     await world.ask(sessionId, 'Count on')
     if (can("Counts subagents' tokens"))
-      await eventually(async () => (await status()).spent[0].output === 30 * model.turns(source).length)
+      await eventually(async () => (await status()).spent[0].output === before.output + 30)
     else assert.deepEqual((await status()).spent, [])
     // Claude Code reports limits only with a plan's sign-in, which its own test in the page has.
     if (!can('Plan limits') || source === 'claude') return assert.deepEqual((await status()).limits, [])
