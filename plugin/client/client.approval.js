@@ -75,10 +75,13 @@ window.__ModuleLoader__.load({
         else if (!(target instanceof HTMLInputElement)) decide(true)
       }
 
-      /** @type {(label: string, onClick: () => void, variant?: string) => React.ReactNode} */
-      const button = (label, onClick, variant = 'outline') =>
+      /** @type {(label: string, act: () => void, variant?: string) => React.ReactNode} */
+      function button(label, act, variant = 'outline') {
         // A reason goes only with a rejection, so allowing would drop it.
-        h(ui.Button, { variant, onClick, disabled: isBusy || (hasReason && onClick !== reject) }, t(label))
+        const disabled = isBusy || (hasReason && act !== reject)
+        // The second half of a double click may land on the next approval, which nobody has read yet.
+        return h(ui.Button, { variant, disabled, onClick: (event) => event.detail > 1 || act() }, t(label))
+      }
       const { agent, tool, effect, forSession, always } = view
       const title = view.isDespiteFullAccess ? 'approval.despiteFullAccess' : 'approval.waiting'
       return h(
@@ -114,10 +117,14 @@ window.__ModuleLoader__.load({
             'aria-label': t('approval.reason'),
             onChange: (event) => setReason(event.target.value),
           }),
-          button('approval.reject', reject),
-          always && button('approval.always', () => decide(true, { remember: 'always' })),
-          forSession.length > 0 && button('approval.forSession', () => decide(true, { remember: 'session' })),
-          button('approval.once', () => decide(true), 'primary'),
+          h(
+            'div',
+            { className: 'gw-bar' },
+            button('approval.reject', reject),
+            always && button('approval.always', () => decide(true, { remember: 'always' })),
+            forSession.length > 0 && button('approval.forSession', () => decide(true, { remember: 'session' })),
+            button('approval.once', () => decide(true), 'primary'),
+          ),
         ),
       )
     }

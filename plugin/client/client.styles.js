@@ -25,7 +25,7 @@ window.__ModuleLoader__.load({
 div.gw-dialog { width: min(920px, 100%) }
 .gw-body { position: relative; height: min(560px, 100vh - 260px); min-height: 220px }
 .gw-browse, .gw-preview { position: absolute; inset: 0; display: flex; flex-direction: column; gap: 8px }
-.gw-dialog input::placeholder { color: var(--dsw-alias-label-tertiary) }
+.gw-dialog input::placeholder, .gw-approval input::placeholder { color: var(--dsw-alias-label-tertiary) }
 .gw-covered { visibility: hidden }
 .gw-filters { display: grid; gap: 8px }
 .gw-bar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px }
@@ -88,9 +88,11 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-approval h3 { margin: 0 0 4px; color: var(--dsw-alias-label-primary); font-size: 15px; font-weight: 500; line-height: 24px }
 .gw-approval-body p { margin: 0; color: var(--dsw-alias-label-secondary); overflow-wrap: anywhere }
 .gw-approval > .gw-error { margin: 8px 16px 0 }
-.gw-approval > .gw-bar { justify-content: flex-end; padding: 12px 16px 14px }
+.gw-approval .gw-bar { justify-content: flex-end }
+.gw-approval > .gw-bar { padding: 12px 16px 14px }
 .gw-reason { flex: 1 1 200px }
 .gw-rules { display: grid; grid-template-columns: auto 1fr; gap: 0 12px; max-height: 20vh; margin: 8px 16px 0; overflow-y: auto; color: var(--dsw-alias-label-tertiary); font-size: 12px }
+@media (width < 600px) { .gw-rules { display: block } }
 .gw-rules:empty { display: none }
 .gw-rules > div { display: contents }
 .gw-rules dd { margin: 0; overflow-wrap: anywhere }
@@ -106,9 +108,11 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-usage dl, .gw-limit { display: grid; grid-template-columns: auto 1fr; column-gap: 12px; margin: 0; color: var(--dsw-alias-label-secondary) }
 .gw-usage dd, .gw-limit span + span { margin: 0; text-align: right; font-variant-numeric: tabular-nums }
 .gw-usage .gw-label { margin-top: 12px; font-size: 12px }
-.gw-limit progress { grid-column: 1 / -1; width: 100%; margin-bottom: 4px; accent-color: var(--dsw-alias-state-business-primary) }
-.gw-meter.gw-close, .gw-limit.gw-close { color: var(--dsw-alias-state-warn-primary) }
-.gw-close progress { accent-color: var(--dsw-alias-state-warn-primary) }
+.gw-limit progress { grid-column: 1 / -1; width: 100%; height: 6px; margin-bottom: 8px; border: none; border-radius: 3px; overflow: hidden; background: var(--dsw-alias-border-l3); color: var(--dsw-alias-state-business-primary); appearance: none }
+.gw-limit progress::-webkit-progress-bar { background: none }
+.gw-limit progress::-webkit-progress-value { background: currentcolor }
+.gw-limit progress::-moz-progress-bar { background: currentcolor }
+.gw-meter.gw-close, .gw-limit.gw-close, .gw-close progress { color: var(--dsw-alias-state-warn-primary) }
 
 .gw-rewind-button { justify-content: center; width: 28px; height: 28px; padding: 0 }
 .gw-rewind-button svg { scale: -1 1 }
