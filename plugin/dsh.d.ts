@@ -162,6 +162,7 @@ interface Services {
       owner: string
       run(job: JobHandle): { cancel(): void; done: Promise<{ status: string }> }
     }): string
+    list(caller: string): { kind: string; owner?: string; status: string }[]
     wait(id: string, timeoutMs: number, owner: string): Promise<unknown>
   }
   dshHomePath(): string

@@ -45,6 +45,8 @@ pub struct Rewind {
     prompt_id: String,
     files: Option<bool>,
     conversation: Option<bool>,
+    /// The files that the person was shown. Restoring is refused if it would change any other.
+    previewed: Option<BTreeSet<String>>,
 }
 
 #[derive(Default, Serialize, TS)]
@@ -82,16 +84,27 @@ impl Services {
 
     pub async fn rewind(
         &self,
-        Rewind { session_id, prompt_id, files, conversation }: Rewind,
+        Rewind { session_id, prompt_id, files, conversation, previewed }: Rewind,
     ) -> Result<Rewound> {
         let (restores, branches) = (files == Some(true), conversation == Some(true));
-        let SessionTurns { cwd, title, is_running, turns } =
+        let SessionTurns { cwd, title, is_running, running_jobs, turns } =
             self.host.call(ReadTurns { session_id: session_id.clone() }).await?;
         let at = turns.iter().position(|turn| turn.prompts.first().is_some_and(|it| it.id == prompt_id));
         let at =
             at.ok_or_else(|| Error::new("NOT_FOUND", "No turn of this session began with that prompt."))?;
         if restores && is_running {
             return Err(Error::new("TURN_RUNNING", "A turn is running. Stop it, then restore the files."));
+        }
+        // Its edits are in no log yet, and it would go on making them.
+        if (restores || !branches) && running_jobs.iter().any(|kind| kind == "subagent") {
+            let message = "A subagent is working in the background. Stop it, then restore the files.";
+            return Err(Error::new("SUBAGENT_RUNNING", message));
+        }
+        if let Some(previewed) = previewed.filter(|_| restores)
+            && !self.restore_files(&session_id, &cwd, &turns[at..], true).await?.files.is_subset(&previewed)
+        {
+            let message = "More files have changed since the list was shown. Check it again, then restore.";
+            return Err(Error::new("PREVIEW_OUTDATED", message));
         }
         let (turn, mut rewound) = (&turns[at], Rewound::default());
         if restores || !branches {

@@ -6,8 +6,11 @@ window.__ModuleLoader__.load({
   factory(use) {
     /** @import { ApprovalView, CallEffect, Remark, RuleView } from '../wire.js' */
     /** @import { ApprovalProps, Interaction, PendingApproval, Translate } from './page.js' */
-    const { createElement: h, useState } = use('react')
+    const { createElement: h, useEffect, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
+
+    /** An approval takes the place of the one before it, so a hasty second click would allow it unread. */
+    const UNREAD_MS = 500
 
     /** @type {WeakMap<Interaction, PendingApproval | null>} */
     const recognised = new WeakMap()
@@ -47,14 +50,20 @@ window.__ModuleLoader__.load({
       const [reason, setReason] = useState('')
       const [isBusy, setBusy] = useState(false)
       const [error, setError] = useState('')
+      const [isUnread, setUnread] = useState(true)
       const hasReason = reason.trim() !== ''
+      useEffect(() => {
+        const timer = setTimeout(() => setUnread(false), UNREAD_MS)
+        return () => clearTimeout(timer)
+      }, [])
 
       /** @type {(allows: boolean, remark?: Omit<Remark, 'id'>) => Promise<void>} */
       async function decide(allows, remark) {
-        if (isBusy) return
+        if (isBusy || (allows && isUnread)) return
         setBusy(true)
         try {
-          if (remark) await parts.call('/session-agent/approval', { id: view.id, ...remark })
+          // Even an empty remark replaces that of an answer which did not arrive.
+          if (allows || remark) await parts.call('/session-agent/approval', { id: view.id, ...remark })
           await answer(allows)
         } catch (failure) {
           setError(parts.explain(t, failure))
@@ -78,8 +87,7 @@ window.__ModuleLoader__.load({
       /** @type {(label: string, act: () => void, variant?: string) => React.ReactNode} */
       function button(label, act, variant = 'outline') {
         // A reason goes only with a rejection, so allowing would drop it.
-        const disabled = isBusy || (hasReason && act !== reject)
-        // The second half of a double click may land on the next approval, which nobody has read yet.
+        const disabled = isBusy || ((hasReason || isUnread) && act !== reject)
         return h(ui.Button, { variant, disabled, onClick: (event) => event.detail > 1 || act() }, t(label))
       }
       const { agent, tool, effect, forSession, always } = view

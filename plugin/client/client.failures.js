@@ -45,6 +45,8 @@ window.__ModuleLoader__.load({
       NO_MODEL: '请先在模型菜单中选择一个 DSH 的模型。',
       CHANGE_REFUSED: '当前 DSH 无法更换本会话的智能体。请新建会话。',
       APPROVAL_CLOSED: '这项审批已被处理或撤回。',
+      PREVIEW_OUTDATED: '列表显示后又有文件发生了变化。请重新查看列表，再恢复。',
+      SUBAGENT_RUNNING: '有子智能体正在后台工作。请先停止它，再恢复文件。',
       TURN_RUNNING: '有一轮对话正在进行。请先停止，再恢复文件。',
       GANGWAY_ENGINE_DOWN: 'Gangway 引擎已停止，会自动重启。请重试；若反复出现，请运行 gangway install。',
 

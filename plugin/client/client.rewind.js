@@ -39,6 +39,7 @@ window.__ModuleLoader__.load({
       const [preview, setPreview] = useState(/** @type {Rewound | undefined} */ (undefined))
       const [isBusy, setBusy] = useState(false)
       const [error, setError] = useState('')
+      const [refusals, setRefusals] = useState(0)
 
       /** @type {<T>(load: (signal: AbortSignal) => Promise<T>, show: (value: T) => void) => () => void} */
       function loading(load, show) {
@@ -58,12 +59,12 @@ window.__ModuleLoader__.load({
           ),
         [sessionId, messageId],
       )
+      useEffect(() => setError(''), [promptId])
       useEffect(() => {
         setPreview(undefined)
-        setError('')
         if (promptId)
           return loading((signal) => parts.call('/session-agent/rewind', { sessionId, promptId }, signal), setPreview)
-      }, [promptId])
+      }, [promptId, refusals])
 
       /** @param {{ files?: boolean, conversation?: boolean }} what */
       async function restore(what) {
@@ -72,6 +73,7 @@ window.__ModuleLoader__.load({
           const { branchId, text, skipped, attachments } = await parts.call('/session-agent/rewind', {
             sessionId,
             promptId,
+            previewed: preview?.files,
             ...what,
           })
           if (branchId) {
@@ -91,6 +93,7 @@ window.__ModuleLoader__.load({
         } catch (failure) {
           setError(parts.explain(t, failure))
           setBusy(false)
+          setRefusals(refusals + 1)
         }
       }
 

@@ -11,10 +11,14 @@ import { openAgent } from './turns.js'
  */
 export const rewindHandlers = (ctx) => ({
   async 'session/turns'({ sessionId }) {
-    const { session, status } = await openAgent(ctx, sessionId)
+    const agent = await openAgent(ctx, sessionId)
     const events = await eventsOf(ctx, sessionId)
     const title = events.findLast(({ type }) => type === 'session/title')?.data.title
-    return { cwd: session.header.cwd, title, isRunning: status === 'running', turns: turnsOf(events) }
+    const runningJobs = (agent.ctx.get('jobs')?.list(sessionId) ?? [])
+      .filter(({ owner, status }) => owner === sessionId && ['running', 'stopping'].includes(status))
+      .map(({ kind }) => kind)
+    const isRunning = agent.status === 'running'
+    return { cwd: agent.session.header.cwd, title, isRunning, runningJobs, turns: turnsOf(events) }
   },
 
   async 'session/branch'({ sessionId, beforeSeq }) {

@@ -48,6 +48,8 @@ impl From<Error> for Refusal {
             "NOT_LINKED"
             | "APPROVAL_CLOSED"
             | "TURN_RUNNING"
+            | "SUBAGENT_RUNNING"
+            | "PREVIEW_OUTDATED"
             | "NO_MODEL"
             | "CHANGE_REFUSED"
             | "CLAUDE_SESSION_PRESENT"

@@ -11,6 +11,8 @@ pub struct SessionTurns {
     pub cwd: String,
     pub title: Option<String>,
     pub is_running: bool,
+    /// The kinds of its background jobs that have not ended.
+    pub running_jobs: Vec<String>,
     pub turns: Vec<LoggedTurn>,
 }
 

@@ -46,8 +46,12 @@ test('a day with Claude Code, in the page', async (t) => {
     const listed = await world.dsh.commands(sessionId)
     for (const name of ['compact', 'context', 'claude-model', 'ops-drain', 'rewind', 'plan'])
       assert.ok(listed.includes(name), name)
-    await composer().fill('/shi')
-    await see(page, 'Ship a release')
+    // The page hears of them a moment later, and looks through its list only at a keystroke.
+    await eventually(async () => {
+      await composer().clear()
+      await composer().pressSequentially('/shi', { delay: 100 })
+      return page.getByText('Ship a release').first().isVisible()
+    })
     await say('/ship 1.2')
     await say('/ops-drain the pool')
     assert.deepEqual([count(last(), 'Tag 1.2 now'), count(last(), 'Drain the pool slowly')], [1, 1])
@@ -81,6 +85,28 @@ test('a day with Claude Code, in the page', async (t) => {
       'Bash(npm prune *)',
     ])
     assert.equal(world.events(sessionId, 'approval/asked').length, 3)
+  })
+
+  await t.test('a second click does not allow the next approval unread', async () => {
+    const read = (folder) => ['Read', { file_path: world.write(`${folder}/note.txt`, `In the ${folder}`) }]
+    model.script('Look around', { tools: [read('attic'), read('cellar')] }, { text: 'Seen.' })
+    await say('Look around', async () => {
+      // Clicks as soon as another approval is drawn.
+      await appears(approval())
+      await approval().evaluate((first) => {
+        new MutationObserver((_, observer) => {
+          const next = document.querySelector('.gw-approval-body')
+          if (!next || next === first) return
+          observer.disconnect()
+          ;[...next.parentElement.querySelectorAll('button')].at(-1).click()
+          document.body.dataset.hasClicked = 'yes'
+        }).observe(document.body, { childList: true, subtree: true })
+      })
+      await press('Allow once')
+      await appears(page.locator('[data-has-clicked]'))
+      await press('Reject')
+    })
+    assert.equal(count(last(), 'In the attic') + count(last(), 'In the cellar'), 1)
   })
 
   await t.test('an approval shows the diff of a file that would be overwritten, without its secret', async () => {
@@ -234,7 +260,7 @@ test('a day with Claude Code, in the page', async (t) => {
   })
 })
 
-test("a rewind reaches a terminal's first prompt, and waits for a running turn", async (t) => {
+test("a rewind reaches a terminal's first prompt, and waits for a running turn or subagent", async (t) => {
   const world = await worldFor(t, { fallback: 'Fine.' })
   const { model, shop } = world
   model.script('Write the sign', ...calls(['Write', { file_path: `${shop}/sign.txt`, content: 'Open' }]))
@@ -251,7 +277,20 @@ test("a rewind reaches a terminal's first prompt, and waits for a running turn",
   await eventually(() => count(model.turns('claude').at(-1), 'Take ages'))
   assert.equal((await rewind({ files: true })).code, 'TURN_RUNNING')
   await world.stop(sessionId)
-  const { files, branchId, text } = await rewind({ files: true, conversation: true })
+  assert.equal((await rewind({ files: true, previewed: ['other.txt'] })).code, 'PREVIEW_OUTDATED')
+
+  const hold = gate()
+  model.script('Polish it', { text: 'Polished.', holdUntil: hold })
+  model.script('Delegate', ...calls(['Agent', { description: 'Polish', prompt: 'Polish it', run_in_background: true }]))
+  await world.ask(sessionId, 'Delegate')
+  assert.deepEqual(
+    [(await rewind({})).code, (await rewind({ files: true })).code, world.read('shop/sign.txt')],
+    ['SUBAGENT_RUNNING', 'SUBAGENT_RUNNING', 'Open'],
+  )
+  const turns = world.events(sessionId, 'turn/start').length
+  hold.open()
+  await world.turnEnd(sessionId, turns + 1)
+  const { files, branchId, text } = await rewind({ files: true, conversation: true, previewed: ['sign.txt'] })
   assert.deepEqual([files, text, existsSync(`${shop}/sign.txt`)], [['sign.txt'], 'Write the sign', false])
   assert.deepEqual(await world.ask(branchId, 'From the top'), { kind: 'completed' })
   assert.deepEqual(

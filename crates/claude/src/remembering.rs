@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gangway_agent::{Rule, SavedRules, Scope};
-use gangway_driver_kit::{items, text};
+use gangway_driver_kit::{items, read_text, text};
 use serde_json::{Value, json};
 
 /// Only those that add to what is allowed. The permission mode is the host's to set.
@@ -69,9 +69,42 @@ fn rules_of(update: &Value) -> Vec<Rule> {
     }
 }
 
-/// Where Claude keeps `.claude/settings.local.json` for a folder: at the root of its git repository, if it has one.
-pub(crate) fn project_of(cwd: &Path) -> PathBuf {
-    cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).into()
+/// Where Claude keeps `.claude/settings.local.json` for a folder: in the main checkout of its git repository, if
+/// it has one other than the home folder.
+pub(crate) fn project_of(cwd: &Path, home: &Path) -> PathBuf {
+    let root = cwd.ancestors().find(|folder| folder.join(".git").exists());
+    let root = root.map(|root| main_checkout(root).unwrap_or_else(|| root.into()));
+    root.filter(|root| root != home).unwrap_or_else(|| cwd.into())
+}
+
+fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+    let own = worktree.join(read_text(&worktree.join(".git"))?.strip_prefix("gitdir:")?.trim());
+    let common = dunce::canonicalize(own.join(read_text(&own.join("commondir"))?.trim())).ok()?;
+    Some(if common.ends_with(".git") { common.parent()?.into() } else { common })
+}
+
+/// Whether one of the session's rules may be why Claude would not ask about a call that only reads.
+pub(crate) fn may_cover(rules: &[Rule], tool: &str, input: &Value, cwd: &Path) -> bool {
+    let names = |tool: &str| {
+        rules.iter().any(|rule| match rule {
+            Rule::Calls(rule) => rule.split('(').next() == Some(tool),
+            Rule::Folder(_) => tool == "Read",
+        })
+    };
+    let places: &[&str] = match tool {
+        "Read" | "Grep" | "LSP" => &["file_path", "filePath", "path"],
+        "Glob" => &["path", "pattern"],
+        _ => return names(tool),
+    };
+    // Claude reads its own folder unasked anyway.
+    let is_inside = |path: &str| {
+        let full = cwd.join(path);
+        let real = full.ancestors().find_map(|it| dunce::canonicalize(it).ok());
+        let is_within =
+            real.zip(dunce::canonicalize(cwd).ok()).is_some_and(|(real, cwd)| real.starts_with(cwd));
+        is_within && !path.starts_with('~') && !path.contains("..")
+    };
+    (names("Read") || names(tool)) && !places.iter().all(|place| is_inside(text(&input[place])))
 }
 
 /// The flag settings that give a fresh process the session's rules. `settings` is the reply to `get_settings`.
@@ -115,6 +148,38 @@ mod tests {
             [Scope::Session, Scope::Once].map(destinations),
             [json!(["session", "session"]), json!([])]
         );
+    }
+
+    #[test]
+    fn rules_are_saved_in_the_main_checkout_but_never_in_the_home_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = dunce::canonicalize(folder.path()).unwrap();
+        for path in [".git", "shop/.git/worktrees/side", "side"] {
+            std::fs::create_dir_all(home.join(path)).unwrap();
+        }
+        std::fs::write(home.join("side/.git"), "gitdir: ../shop/.git/worktrees/side\n").unwrap();
+        std::fs::write(home.join("shop/.git/worktrees/side/commondir"), "../..\n").unwrap();
+        assert_eq!(
+            ["shop/src", "side/src", "notes"].map(|cwd| project_of(&home.join(cwd), &home)),
+            ["shop", "shop", "notes"].map(|project| home.join(project))
+        );
+    }
+
+    #[test]
+    fn a_rule_for_reading_may_cover_only_its_tool_and_what_is_outside() {
+        let shop = tempfile::tempdir().unwrap();
+        let rules = ["Read(//out/**)", "WebFetch(domain:a.example)"].map(|it| Rule::Calls(it.into()));
+        for (tool, input, expected) in [
+            ("Read", json!({ "file_path": "/out/a" }), true),
+            ("Glob", json!({ "pattern": "../*" }), true),
+            ("WebFetch", json!({}), true),
+            ("Read", json!({ "file_path": shop.path().join("a") }), false),
+            ("Grep", json!({ "pattern": "/out" }), false),
+            ("WebSearch", json!({}), false),
+        ] {
+            assert_eq!(may_cover(&rules, tool, &input, shop.path()), expected, "{tool} {input}");
+            assert!(!may_cover(&[], tool, &input, shop.path()));
+        }
     }
 
     #[test]

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gangway_agent::{Access, Approval, Host, Policy, Scope, Verdict};
+use gangway_agent::{Access, Approval, Host, Policy, Rule, Scope, Verdict};
 use gangway_driver_kit::{
-    ABOUT_PLACEHOLDERS, Denial, Elicitation, HostTools, host_tools, refuse_placeholders,
+    ABOUT_PLACEHOLDERS, Denial, Elicitation, HostTools, blocking, host_tools, refuse_placeholders,
 };
 use gangway_transcript::placeholders;
 use parking_lot::Mutex;
@@ -18,6 +18,7 @@ use crate::host_tools::{call_id, host_name};
 use crate::permissions::{Rules, ToolRequest};
 use crate::protocol::{Hook, PermissionMode, Request};
 use crate::redaction::Redaction;
+use crate::remembering::may_cover;
 
 const FILTER_LOST: &str = "A temporary file that the user's hooks need was deleted, so no call can run until \
                            the user sends another message.";
@@ -47,28 +48,34 @@ pub(crate) struct Responder {
     rules: Mutex<Arc<Rules>>,
     /// The inputs that the person approved in the hook, by call id, so that Claude's own request asks nobody.
     approved: Mutex<HashMap<String, Value>>,
+    /// What the person has allowed for the session. Claude obeys it at every level.
+    remembered: Mutex<Vec<Rule>>,
     open_requests: watch::Sender<usize>,
     has_explained_placeholders: AtomicBool,
-    settings_folders: SettingsFolders,
+    folders: Folders,
 }
 
-pub(crate) struct SettingsFolders {
+/// The session's, and those of Claude's settings.
+pub(crate) struct Folders {
+    pub cwd: PathBuf,
     pub project: PathBuf,
     pub user: PathBuf,
 }
 
 impl Responder {
-    pub fn new(host: Host, redaction: Redaction, settings_folders: SettingsFolders) -> Self {
-        let (tools, rules, approved, open_requests, has_explained_placeholders) = Default::default();
+    pub fn new(host: Host, redaction: Redaction, folders: Folders) -> Self {
+        let (tools, rules, approved, remembered, open_requests, has_explained_placeholders) =
+            Default::default();
         Self {
             host,
             redaction,
             tools,
             rules,
             approved,
+            remembered,
             open_requests,
             has_explained_placeholders,
-            settings_folders,
+            folders,
         }
     }
 
@@ -79,6 +86,10 @@ impl Responder {
     /// How many requests are being answered. Claude is silent for a good reason while there are any.
     pub fn open_requests(&self) -> watch::Receiver<usize> {
         self.open_requests.subscribe()
+    }
+
+    pub fn remember(&self, rules: Vec<Rule>) {
+        self.remembered.lock().extend(rules);
     }
 
     pub fn forget_approvals(&self) {
@@ -119,20 +130,27 @@ impl Responder {
         if self.redaction.has_lost_filter().await {
             return Err(FILTER_LOST.into());
         }
-        if request.is_read_only_tool() {
+        let (approval, only_reads) = (request.approval(), request.is_read_only_tool());
+        if !only_reads {
+            refuse_placeholders(&approval).await.map_err(|denial| denial.to_string())?;
+        } else if !self.may_be_remembered(&request).await {
             return Ok(());
         }
-        let approval = request.approval();
-        refuse_placeholders(&approval).await.map_err(|denial| denial.to_string())?;
         let policy = self.host.policy().await;
         let is_planning = policy.plan || request.permission_mode.as_deref() == Some("plan");
         // The host holds its own tools to its access level, but its plan mode stops none of them.
         let is_read_only = policy.access == Access::ReadOnly && !self.is_host_tool(&request);
-        if is_read_only || (is_planning && !self.rules().belongs_to_planning(&request)) {
+        if is_read_only || (is_planning && (only_reads || !self.rules().belongs_to_planning(&request))) {
             self.approve(approval).await?;
             self.approved.lock().insert(request.tool_use_id, request.input);
         }
         Ok(())
+    }
+
+    async fn may_be_remembered(&self, request: &ToolRequest) -> bool {
+        let (rules, cwd, request) =
+            (self.remembered.lock().clone(), self.folders.cwd.clone(), request.clone());
+        blocking(move || may_cover(&rules, &request.tool_name, &request.input, &cwd)).await
     }
 
     /// Answers when Claude's own rules leave a call to the person.
@@ -147,11 +165,15 @@ impl Responder {
         if is_approved || is_left_to_host || is_waived {
             return allow(request.input);
         }
-        let (suggestions, SettingsFolders { project, user }) =
-            (request.suggestions(), &self.settings_folders);
+        let (suggestions, Folders { project, user, .. }) = (request.suggestions(), &self.folders);
         let (for_session, always) = (suggestions.for_session(), suggestions.always(project, user));
         match self.approve(Approval { for_session, always, ..request.approval() }).await {
-            Ok(scope) => allow_and_update(request.input.clone(), suggestions.accepted(scope)),
+            Ok(scope) => {
+                if scope == Scope::Session {
+                    self.remember(suggestions.for_session());
+                }
+                allow_and_update(request.input.clone(), suggestions.accepted(scope))
+            }
             Err(reason) => deny(&reason),
         }
     }

@@ -17,7 +17,7 @@ use crate::launch::{self, Origin};
 use crate::permissions::Rules;
 use crate::protocol::Client;
 use crate::redaction::Redaction;
-use crate::requests::{self, Responder, SettingsFolders};
+use crate::requests::{self, Folders, Responder};
 use crate::tasks::Tasks;
 use crate::transcript::{self, Bookmark};
 use crate::translate::Translator;
@@ -38,10 +38,13 @@ pub(crate) async fn run(
     let (target, held) = transcript::locate(&options, &opening).await?;
     let mut command = options.command(&launch::PROTOCOL, Some(&target), &opening.cwd).await?;
     let (cwd, user) = (opening.cwd.clone(), options.folder().root().to_owned());
-    let folders = SettingsFolders { project: blocking(move || remembering::project_of(&cwd)).await, user };
+    let home = options.environment.home().to_owned();
+    let project = blocking(move || remembering::project_of(&cwd, &home)).await;
+    let folders = Folders { cwd: opening.cwd.clone(), project, user };
     let responder =
         Arc::new(Responder::new(host.clone(), Redaction::new(&options, &mut command).await?, folders));
     responder.tools.offer(&opening.tools);
+    responder.remember(opening.allowed.clone());
     host.emit(Event::Secrets(responder.redaction.redactor()));
     let bookmark = Bookmark::at_end(&options, &target.position.thread_id).await;
     let answering = responder.clone();

@@ -53,8 +53,10 @@ impl Approver {
         let call = ToolCall { id, name: PATCH.into(), arguments: paths.join(", ").into(), action: None };
         // A deletion or a move has no action, and then the changes are shown as Codex gives them.
         let parts: Option<_> = cards::calls(&item).into_iter().flatten().map(|part| part.action).collect();
+        let rule = |path| Rule::Calls(format!("{PATCH} {path}"));
+        let for_session = paths.iter().filter(|_| parts.is_some()).map(rule).collect();
         let approval = self.gate.describe(&call, parts.unwrap_or_default());
-        decision(self.confirm(Approval { input: item["changes"].clone(), ..approval }).await)
+        decision(self.confirm(Approval { input: item["changes"].clone(), for_session, ..approval }).await)
     }
 
     /// For more access, such as to the network, until the turn ends.

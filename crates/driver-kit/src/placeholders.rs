@@ -7,7 +7,8 @@ use gangway_transcript::{Action, placeholders};
 
 use crate::{Denial, blocking, is_read_only};
 
-/// For a call that may change something. A file that really has a placeholder, such as a manual, may keep it.
+/// For a call that may change something. A file that really has a placeholder, such as a manual, may keep it,
+/// but gains none.
 pub async fn refuse_placeholders(call: &Approval) -> Result<(), Denial> {
     let first_in = |text: &str| placeholders(text).next().map(str::to_owned);
     // JSON escapes no character of a placeholder.
@@ -15,25 +16,29 @@ pub async fn refuse_placeholders(call: &Approval) -> Result<(), Denial> {
     for action in &call.actions {
         found = found.or(match action {
             Action::Shell { command, .. } => first_in(command).filter(|_| !is_read_only(command)),
-            Action::Write { path, content } => new_to_file(path, &[content]).await,
-            Action::Edit { path, old, new, .. } => new_to_file(path, &[old, new]).await,
+            Action::Write { path, content } => added(&present(path, content).await, content),
+            Action::Edit { path, old, new, .. } => {
+                added(&present(path, old).await, old).or_else(|| added(old, new))
+            }
             _ => None,
         });
     }
     found.map_or(Ok(()), |variable| Err(Denial::Placeholder(variable)))
 }
 
-async fn new_to_file(path: &str, texts: &[&String]) -> Option<String> {
-    let mut written = Vec::new();
-    for text in texts {
-        written.extend(placeholders(text));
-    }
-    if written.is_empty() {
-        return None;
+/// The variable of a placeholder that `after` has more often than `before`.
+fn added(before: &str, after: &str) -> Option<String> {
+    let count = |text: &str, variable: &str| placeholders(text).filter(|it| *it == variable).count();
+    placeholders(after).find(|variable| count(after, variable) > count(before, variable)).map(Into::into)
+}
+
+/// The file's text, which is read only if `written` has a placeholder to compare.
+async fn present(path: &str, written: &str) -> String {
+    if placeholders(written).next().is_none() {
+        return String::new();
     }
     let path = path.to_owned();
-    let present = blocking(move || read_text(Path::new(&path))).await.unwrap_or_default();
-    written.into_iter().find(|variable| placeholders(&present).all(|it| it != *variable)).map(Into::into)
+    blocking(move || read_text(Path::new(&path))).await.unwrap_or_default()
 }
 
 /// `None` for anything but a regular file of text, and for one over 4 MiB.
@@ -67,6 +72,7 @@ mod tests {
             (Some(write(&config, marker)), true),
             (Some(write(&format!("{config}.new"), marker)), true),
             (Some(edit(&config)), true),
+            (Some(write(&manual, &marker.repeat(2))), true),
             (Some(Action::shell(format!("echo '{marker}' > config"))), true),
             (None, true),
             (Some(write(&config, "[REDACTED_ENV:<NAME>]")), false),

@@ -97,6 +97,11 @@ fn settings_folders_and_public_keys_are_not() {
         GPG_KEY=A035C8C19219BA821ECEA86B64E628F8D684696D
         CACHE_KEY=$RANDOM
         PRIMARY_KEY=order_id
+        DB_PRIMARY_KEY=customer_number
+        GIT_CONFIG_KEY_0=core.hooksPath
+        SSH_KEY=id_ed25519
+        SECRET_HOST=localhost:8200
+        TOKEN_STORE=redis
         SMTP_AUTH=login
         GIT_AUTHOR_NAME=Some Body
         TOKENIZERS_PARALLELISM=sometimes
@@ -126,6 +131,10 @@ fn a_secret_under_a_name_that_sounds_like_a_setting_stays_one() {
         BOT_TOKEN_URL=https://api.example/bot1:$RANDOM/send
         TOKEN_HEADER=Bearer $RANDOM
         TOKEN_FILE=$RANDOM
+        API_TOKEN_HEADER=Basic dXNlcjpwYXNz
+        DB_PASSWORD_SOURCE=Summer2024
+        JWT_SECRET_BACKEND=my-super-secret-key
+        HSM_TOKEN_PIN=648213
         PASSWORD_FILE=hunter2!
         API_KEY_NAME=$RANDOM";
     assert_eq!(exceptions(variables, |_| "#"), [""; 0]);

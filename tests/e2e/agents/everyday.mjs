@@ -63,6 +63,18 @@ export async function worksAllDay(t, { world, source, agent, can }, sessionId) {
     await level('workspace-write')
   })
 
+  // These two agents ask about such a file themselves.
+  const outside = world.write('welcome-mat/note.txt', 'one')
+  const touch = { claude: () => ['Read', { file_path: outside }], codex: (...words) => agent.edit(outside, ...words) }[source]
+  if (touch)
+    await t.test('a file outside the Workspace is allowed for the session, but not in Read only', async () => {
+      await world.callWithRemark(sessionId, touch('one', 'two'), { remember: 'session' })
+      assert.deepEqual(await world.call(sessionId, touch('two', 'three')), [])
+      await level('read-only')
+      assert.equal((await world.call(sessionId, touch('three', 'four'))).length, 1)
+      await level('workspace-write')
+    })
+
   await t.test('a rule is saved where the approval says, and does not loosen Read only', async () => {
     const call = change('mkfifo ../welcome-pipe')
     const { always } = await world.callWithRemark(sessionId, call, { remember: 'always' })

@@ -13,7 +13,7 @@ static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
           \\ (?: [abfnrtv0] | [0-7]{3} | x[[:xdigit:]]{2} | u[[:xdigit:]]{4} )  # in JSON and in shells
         | %[[:xdigit:]]{2}                                                      # in URLs
         | (?: \x1b | \\u001[bB] | \\x1[bB] | \\033 | \\[eE] | \^\[ ) (?: \[ [0-9;:?]* [A-Za-z] | \(B )  # colours
-        | (?: ^ | [^[:word:]-] ) -p                                             # mysql -pPASSWORD
+        | (?: ^ | [^[:word:]-] ) -[pPw]                                         # mysql -pPASSWORD
     ) $";
     Regex::new(pattern).expect("the pattern is valid")
 });

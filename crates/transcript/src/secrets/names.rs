@@ -17,16 +17,17 @@ const MAYBE_SECRETS: &str = "KEY KEYS APIKEYS SECRETS TOKENS PASSWORDS CREDS AUT
 const PUBLIC: &str = "PUBLIC PUB PUBKEY PUBLISHABLE";
 /// Before `KEY`, these make it an identifier.
 const IDENTIFYING: &str =
-    "CACHE SORT PARTITION FOREIGN ROUTING OBJECT IDEMPOTENCY PROJECT ISSUE SITE GPG KMS";
+    "CACHE CONFIG SORT PARTITION FOREIGN ROUTING OBJECT IDEMPOTENCY PROJECT ISSUE SITE GPG KMS";
 /// These tell one secret from another of its kind, as in `DB_PASS_PROD`.
 const VARIANTS: &str = "PROD PRODUCTION STAGING DEV TEST LOCAL LIVE OLD NEW BASE64 B64 HEX";
 
 /// As the last word, these make a name one of a setting about a secret.
-const PLACES: &str = "URL URI ENDPOINT FILE FILENAME PATH DIR DIRECTORY FOLDER LOCATION SOCK SOCKET";
+const PLACES: &str = "URL URI ENDPOINT FILE FILENAME PATH DIR DIRECTORY FOLDER LOCATION SOCK SOCKET HOST DOMAIN \
+                      BACKEND STORE STORAGE SOURCE";
 const SETTINGS: &str = "TTL EXPIRY EXPIRE EXPIRES EXPIRATION LIFETIME LIFESPAN TIMEOUT TIME AGE DURATION INTERVAL \
                         VALIDITY MS SECONDS SECS MINUTES HOURS DAYS LENGTH LEN SIZE LIMIT BUDGET COUNT MAX MIN ROUNDS \
                         COST NAME TYPE KIND MODE METHOD FORMAT ALGORITHM ALG HASHER ENCODING HEADER PREFIX FIELD PARAM \
-                        ISSUER AUDIENCE SCOPE SCOPES HOST PORT DOMAIN REGION PROVIDER BACKEND STORE STORAGE SOURCE \
+                        ISSUER AUDIENCE SCOPE SCOPES PORT REGION PROVIDER \
                         HELPER COMMAND CMD POLICY STRATEGY VERSION ENABLED REQUIRED PROMPT NAMESPACE ARN UMASK";
 
 pub fn can_be_secret(value: &str) -> bool {
@@ -79,17 +80,20 @@ fn names_secret(words: &[&str]) -> bool {
 
 /// A value that does not look like what the name announces stays secret.
 fn is_setting(before: &[&str], secret: &str, after: &[&str], value: &str) -> bool {
-    let is_wordy = || !shape::has_random_part(value) && !value.contains(['\n', '!', '#', '^']);
+    let is_header = ["Basic ", "Bearer "].iter().any(|scheme| value.starts_with(scheme));
+    let is_wordy = || !(is_header || shape::has_random_part(value) || value.contains(['\n', '!', '#', '^']));
     match after.last() {
         Some(last) if is_among(PLACES, last) || is_among(SETTINGS, last) => match value.contains("://") {
             // In `SECRET_URL` it is the address itself that is secret.
             true => !(matches!((secret, after), ("SECRET", ["URL" | "URI"])) || urls::grants_access(value)),
             false if is_among(PLACES, last) => {
                 shape::is_path(value)
-                    || (is_wordy() && (value.contains(['/', '\\', '.']) || shape::is_ordinary_word(value)))
+                    || (is_wordy()
+                        && (value.contains(['/', '\\', '.', ':']) || shape::is_ordinary_word(value)))
             }
             false => shape::is_path(value) || is_wordy(),
         },
+        Some(&("PIN" | "CODE")) => false,
         // No token is this short, whereas a password may be.
         Some(last) if secret.ends_with("TOKEN") && !is_variant(last) && shape::is_amount(value) => true,
         _ if matches!(before.first(), Some(&("MAX" | "MIN"))) && shape::is_amount(value) => true,
@@ -115,7 +119,8 @@ fn is_secret_by_last_word(words: &[&str], value: &str) -> bool {
         return true;
     }
     let is_public = before.iter().any(|word| is_among(PUBLIC, word)) || shape::is_public_key(value);
-    let identifies = last.starts_with("KEY") && before.last().is_some_and(|it| is_among(IDENTIFYING, it));
+    let identifies = last.starts_with("KEY")
+        && (before.last().is_some_and(|it| is_among(IDENTIFYING, it)) || shape::is_identifier(value));
     // Not `user_id` or `ctrl-a`.
     let is_telling =
         value.len() >= 12 || (value.len() >= 6 && value.contains(|it: char| it.is_ascii_digit()));

@@ -24,6 +24,13 @@ pub fn is_short_and_plain(value: &str) -> bool {
         || (value.len() <= MAX_CHANCE_BYTES && value.bytes().all(|it| it.is_ascii_alphanumeric()))
 }
 
+/// `customer_number`, `safe.directory` or `id_ed25519`, but not `my_secret_key`.
+pub fn is_identifier(value: &str) -> bool {
+    value.contains(['.', '_'])
+        && value.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_'))
+        && !(has_random_part(value) || ["secret", "key"].iter().any(|word| value.contains(word)))
+}
+
 /// Whether some run of letters and digits is not a word, a number, or a few of those joined as in `oauth2Client`.
 pub fn has_random_part(value: &str) -> bool {
     let is_random = |run: &str| {
