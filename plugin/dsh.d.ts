@@ -107,6 +107,7 @@ export interface Workspace {
   id: string
   path: string
   title: string
+  updatedAt: string
   sessionIds: string[]
   attachSession(id: string): Promise<void>
 }
@@ -212,6 +213,8 @@ export interface Context {
     resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
   }
   sessionPersistence: {
+    /** Only DSH's store of files has one. */
+    root?: string
     create(header: LogHeader): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
   }
@@ -244,6 +247,10 @@ export interface Context {
   }
   workspaceRegistry: {
     archivedSessionIds: readonly string[]
+    pinnedSessionIds: readonly string[]
+    archiveSession(id: string): Promise<void>
+    unarchiveSession(id: string): Promise<void>
+    delete(id: string): Promise<boolean>
     indexHeader?(header: LogHeader): Promise<void>
     list(): Workspace[]
     create(path: string): Promise<Workspace>

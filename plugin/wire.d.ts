@@ -4,6 +4,10 @@ import type { DshEvent } from './dsh.js'
 
 export type AdoptBody = { scope?: AdoptScope,
 /**
+ * With the scope `all`: only these folders get a Workspace for their older sessions.
+ */
+createIn?: Array<string>,
+/**
  * A page came into view, and nobody asked for the scan.
  */
 becameVisible?: boolean, };
@@ -41,6 +45,10 @@ forSession: Array<RuleView>, always: SavedRulesView | null,
  */
 isDespiteFullAccess: boolean, };
 /**
+ * Fails if the session is at work. It, and the next three, go through `Registry::change`.
+ */
+export type ArchiveSession = { sessionId: string, };
+/**
  * A request of DSH's own, such as for a title.
  */
 export type AsideParams = { sessionId: string, agent: string, purpose: string, text: string, };
@@ -72,7 +80,11 @@ sessionId?: string, with?: string, hidden?: string,
 /**
  * No import made that session.
  */
-beganInDsh?: boolean, };
+beganInDsh?: boolean,
+/**
+ * That session is in DSH's archive.
+ */
+isArchived?: boolean, };
 export type ChangeBody = { sessionId: string, agent: string,
 /**
  * The agent goes on with the failed turn at once.
@@ -131,6 +143,7 @@ export type CountsReply = {
  * Lacks those that cannot be read.
  */
 counts: { [key in string]?: number }, };
+export type DeleteWorkspace = { workspaceId: string, };
 export type Diff = { path: string, oldText: string | null, newText: string, };
 export type Effort = { id: string, name: string, };
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
@@ -155,7 +168,11 @@ sessionId?: string, with?: string, hidden?: string,
 /**
  * No import made that session.
  */
-beganInDsh?: boolean, };
+beganInDsh?: boolean,
+/**
+ * That session is in DSH's archive.
+ */
+isArchived?: boolean, };
 /**
  * Returns once an open session is between turns. It then starts none until it is released.
  */
@@ -206,6 +223,14 @@ export type LastImport = { at: number, imported: number, updated: number, skippe
 export type LastScan = { at: number, candidates: number, problems: number, };
 export type ListWorkspaces = Record<string, never>;
 export type LiveAgent = { id: string, title: string, };
+/**
+ * The registry that DSH has in memory.
+ */
+export type LoadedRegistry = { version: RegistryVersion,
+/**
+ * Of DSH's process.
+ */
+startedAt: number, };
 export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
 /**
  * Something for the session's log that no chunk can carry.
@@ -391,7 +416,12 @@ export type ReadConfig = Record<string, never>;
 export type ReadHistory = { sessionId: string, from: number, to: number, };
 export type ReadImage = { attachment: Attachment, };
 export type ReadLog = { sessionId: string, };
+/**
+ * The folder of the logs, for the one-shot writer.
+ */
+export type ReadLogRoot = Record<string, never>;
 export type ReadPolicy = { sessionId: string, };
+export type ReadRegistryVersion = Record<string, never>;
 /**
  * These open the session if it is cold.
  */
@@ -406,6 +436,14 @@ warnings: { [key in string]?: RedactionWarning }, };
  * As in an import's report.
  */
 export type RedactionWarning = { redactedWords: Array<string>, shreddedBy: Array<string>, };
+/**
+ * Two registries are the same if these are.
+ */
+export type RegistryVersion = {
+/**
+ * In their order, each as its id and the time of its last change.
+ */
+workspaces: Array<[string, string]>, archived: Array<string>, pinned: Array<string>, };
 export type ReleaseSession = { sessionId: string, };
 /**
  * What DSH's own yes or no has no room for. The page sends it just before that answer.
@@ -422,7 +460,11 @@ export type RenameSession = { sessionId: string, title: string, };
  */
 export type Replay = { response: ReplayState, };
 export type ReplayState = object;
-export type Report = { imported: Array<Imported>, updated: Array<Imported>, skipped: Array<Skipped>, errors: Array<Failed>, };
+export type Report = {
+/**
+ * What `gangway undo` takes. Null if no session was made or restored.
+ */
+batch: string | null, imported: Array<Imported>, updated: Array<Imported>, skipped: Array<Skipped>, errors: Array<Failed>, };
 /**
  * True only for an explicit approval.
  */
@@ -444,7 +486,11 @@ todos: JsonValue | null, entersPlanMode: boolean, };
 /**
  * With neither `files` nor `conversation` it changes nothing, and only tells what restoring the files would do.
  */
-export type Rewind = { sessionId: string, promptId: string, files?: boolean, conversation?: boolean, };
+export type Rewind = { sessionId: string, promptId: string, files?: boolean, conversation?: boolean,
+/**
+ * The files that the person was shown. Restoring is refused if it would change any other.
+ */
+previewed?: Array<string>, };
 /**
  * A prompt that began a turn.
  */
@@ -490,7 +536,7 @@ export type ScanBody = { adapterIds?: Array<string>,
  * The `nextCursor` of the page before.
  */
 cursor?: string, };
-export type ScanError = { sessionId: string, message: string, };
+export type ScanError = { sessionId: string, code: string, message: string, };
 export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>,
 /**
  * On all pages.
@@ -516,7 +562,11 @@ isPick: boolean,
 obstacle?: string | null, };
 export type SessionBody = { sessionId: string, };
 export type SessionParams = { sessionId: string, };
-export type SessionTurns = { cwd: string, title?: string | null, isRunning: boolean, turns: Array<LoggedTurn>, };
+export type SessionTurns = { cwd: string, title?: string | null, isRunning: boolean,
+/**
+ * The kinds of its background jobs that have not ended.
+ */
+runningJobs: Array<string>, turns: Array<LoggedTurn>, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
 export type SkipReason = "already-imported" | "cancelled" | "both-continued" | "source-rewound";
@@ -551,7 +601,11 @@ export type StartParams = {
 /**
  * The plugin's. It can differ from the engine's where DSH added the repository.
  */
-version: string, dshHome: string, config: unknown, };
+version: string, dshHome: string,
+/**
+ * Where the profile keeps its sessions' logs.
+ */
+logRoot: string | null, config: unknown, };
 export type StartReply = { routes: Array<Route>, modes: Array<Mode>, commands: Array<CommandInfo>, };
 export type Status = "ready" | "recoverable" | "imported" | "new-turns";
 export type StatusReply = { config: object, lastScan: LastScan | null, inFlight: Progress | null, lastImport: LastImport | null, };
@@ -627,7 +681,11 @@ createdCount: number,
 /**
  * Sessions that have no Workspace, where this scan may not create one.
  */
-deferredCount: number, skipCounts: { [key in Skip]?: number }, errorCount: number, errors: Array<ScanError>, };
+deferredCount: number,
+/**
+ * The folders of those that a sync could give one.
+ */
+missingWorkspaces: { [key in string]?: number }, skipCounts: { [key in Skip]?: number }, errorCount: number, errors: Array<ScanError>, };
 export type Target = Auto | Chosen;
 export type TaskParams = { sessionId: string, taskId: string, };
 export type TerminalReply = { command: string, };
@@ -644,6 +702,22 @@ export type TurnEndParams = { sessionId: string,
  */
 reason: string, };
 export type TypedPrompt = { id: string, time: number, text: string, attachments: number, };
+export type UnarchiveSession = { sessionId: string, };
+export type UndoBody = { batch?: string, dryRun?: boolean, };
+export type UndoReport = { batch: string,
+/**
+ * DSH Web has yet to carry it out. The lists then say what it will do.
+ */
+pending: boolean, archived: Array<UndoneSession>,
+/**
+ * Those that were continued in DSH, or are at work.
+ */
+kept: Array<UndoneSession>,
+/**
+ * By their folders.
+ */
+removedWorkspaces: Array<string>, };
+export type UndoneSession = { sessionId: string, key: string | null, title: string, };
 /**
  * Shows a background task in DSH's list of jobs.
  */
@@ -689,6 +763,7 @@ export interface EngineMethods {
 
 export interface HostMethods {
   'config/read': { params: ReadConfig; reply: JsonValue; item: null }
+  'log/root': { params: ReadLogRoot; reply: string | null; item: null }
   'log/open': { params: OpenLog; reply: OpenedLog; item: null }
   'log/read': { params: ReadLog; reply: LogContent; item: null }
   'history/read': { params: ReadHistory; reply: Array<StoredMessage>; item: null }
@@ -700,6 +775,10 @@ export interface HostMethods {
   'image/read': { params: ReadImage; reply: ImageData; item: null }
   'session/publish': { params: PublishSession; reply: null; item: null }
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
+  'workspace/version': { params: ReadRegistryVersion; reply: LoadedRegistry; item: null }
+  'session/archive': { params: ArchiveSession; reply: null; item: null }
+  'session/unarchive': { params: UnarchiveSession; reply: null; item: null }
+  'workspace/delete': { params: DeleteWorkspace; reply: null; item: null }
   'workspace/attach': { params: AttachSession; reply: string; item: null }
   'models/announce': { params: AnnounceModels; reply: null; item: null }
   'commands/announce': { params: AnnounceCommands; reply: null; item: null }
@@ -725,6 +804,7 @@ export interface Routes {
   '/session-import/sources': { params: null; reply: SourcesReply; item: null }
   '/session-import/scan': { params: ScanBody; reply: ScanReply; item: null }
   '/session-import/import': { params: ImportBody; reply: Report; item: ImportLine }
+  '/session-import/undo': { params: UndoBody; reply: UndoReport; item: null }
   '/session-import/status': { params: null; reply: StatusReply; item: null }
   '/session-import/counts': { params: CountsBody; reply: CountsReply; item: null }
   '/session-import/redaction': { params: CountsBody; reply: RedactionReply; item: null }

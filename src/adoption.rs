@@ -54,6 +54,8 @@ pub struct Activity {
 #[derive(Debug, Clone)]
 pub enum Scope {
     All,
+    /// As `All`, but an older session gets a new Workspace only in these folders.
+    AllCreating(Vec<String>),
     Active,
     /// These session folders.
     Changed(Vec<PathBuf>),

@@ -10,6 +10,7 @@ mod resume;
 mod search;
 mod show;
 mod terminal;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -37,6 +38,8 @@ enum Command {
     Show(show::Args),
     /// Import conversations as DSH sessions
     Import(import::Args),
+    /// Take a batch of imports back, by archiving its sessions
+    Undo(undo::Args),
     /// Find conversations by what was said in them
     Search(search::Args),
     /// Print the command that goes on with a DSH session's agent in a terminal
@@ -62,6 +65,7 @@ impl Cli {
             Command::List(args) => list::run(args).map(done),
             Command::Show(args) => show::run(&args).map(done),
             Command::Import(args) => block_on(import::run(args)),
+            Command::Undo(args) => undo::run(args).map(done),
             Command::Search(args) => search::run(args).map(done),
             Command::Resume(args) => block_on(resume::run(args)).map(done),
             Command::Doctor(args) => block_on(doctor::run(args)),

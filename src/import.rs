@@ -12,16 +12,20 @@ mod measure;
 mod parts;
 mod plan;
 mod report;
+mod restore;
 mod shredded;
+pub mod undo;
 mod write;
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tokio::runtime::Handle;
+use uuid::Uuid;
 
 use crate::agents::{Agent, With};
 use crate::config::Config;
@@ -35,6 +39,8 @@ use plan::Decision;
 pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
 pub use shredded::advice as shredded_advice;
 
+const LOCK: &str = "import.lock";
+
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub keys: Vec<String>,
@@ -42,14 +48,33 @@ pub struct Request {
     pub with: Option<With>,
     /// In place of the recorded folder.
     pub cwd: Option<String>,
+    /// Folders that have moved, each with where it is now.
+    pub moves: Vec<(PathBuf, PathBuf)>,
     /// Only this many of the latest turns.
     pub last: Option<u32>,
     pub copy: bool,
     pub dry_run: bool,
     pub scope: Scope,
+    /// Set if a person asked for it, who may then undo it.
+    pub batch: Option<String>,
+    /// The keys were not picked one by one, so what the person has archived by hand stays there.
+    pub spares_archive: bool,
 }
 
 impl Request {
+    /// An empty request of a person's.
+    pub fn new_batch() -> Self {
+        Self { batch: Some(format!("{:08x}", Uuid::new_v4().as_fields().0)), ..Self::default() }
+    }
+
+    /// Where a recorded folder is now. The longest of the moves that hold it applies.
+    fn moved(&self, folder: &str) -> String {
+        let inside =
+            self.moves.iter().filter_map(|(old, new)| Some((new, Path::new(folder).strip_prefix(old).ok()?)));
+        let closest = inside.min_by_key(|(_, rest)| rest.components().count());
+        closest.map_or_else(|| folder.into(), |(new, rest)| new.join(rest).to_string_lossy().into())
+    }
+
     fn agent_for(&self, key: &str) -> Option<Agent> {
         match self.with? {
             With::Own => Agent::of_key(key),
@@ -78,8 +103,14 @@ pub struct Lock {
 }
 
 impl Lock {
+    /// Whether [`Self::acquire`] would have to wait.
+    pub fn is_taken(library: &Library) -> bool {
+        File::open(paths::data_folder(&library.home).join(LOCK))
+            .is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     pub fn acquire(library: &Library) -> Result<Self> {
-        Ok(Self { _file: paths::lock(&library.home, "import.lock")? })
+        Ok(Self { _file: paths::lock(&library.home, LOCK)? })
     }
 }
 
@@ -94,7 +125,7 @@ pub fn run(
 ) -> Report {
     let mut seen = HashSet::new();
     let keys: Vec<_> = request.keys.iter().filter(|key| seen.insert(*key)).collect();
-    let stored = library.home.stored_sessions();
+    let (stored, whereabouts) = (library.home.stored_sessions(), restore::Whereabouts::read(library));
     let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
     let mut upcoming = None;
     if request.copy {
@@ -127,7 +158,8 @@ pub fn run(
             }
         };
         let outcome = (!cancelled).then(attempt);
-        let outcome = match outcome.map(|it| with_other_threads(library, request, key, it?, connect)) {
+        let outcome = outcome.map(|it| with_other_threads(library, request, key, it?, connect));
+        let outcome = match outcome.map(|it| whereabouts.restore(library, request, it?)) {
             Some(Ok(outcome)) => shredded::note(library, outcome, connect),
             Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
             _ => Outcome::skipped(key, SkipReason::Cancelled, None),
@@ -142,7 +174,8 @@ pub fn run(
         cancelled |= observe(done).is_break();
         report.add(outcome);
     }
-    report
+    let has_sessions = |batch: &String| library.state.batch(batch).is_ok_and(|sessions| !sessions.is_empty());
+    Report { batch: request.batch.clone().filter(has_sessions), ..report }
 }
 
 /// One key stands for a whole conversation, so importing it also takes in what its session's other threads have gained.

@@ -233,7 +233,8 @@ impl Library {
                 let recorded =
                     self.stores.iter().flat_map(|store| store.list().conversations).filter_map(|it| it.cwd);
                 let here = std::env::current_dir().ok().map(|folder| folder.display().to_string());
-                let folders = recorded.chain(self.home.workspace_folders()).chain(here);
+                let registry = self.home.saved_registry();
+                let folders = recorded.chain(registry.workspaces().map(|it| it.path.clone())).chain(here);
                 folders.map(|folder| (folder_hash(&folder), folder)).collect::<HashMap<_, _>>()
             });
             conversation.cwd = known.get(hash).cloned();

@@ -14,6 +14,7 @@ mod install;
 mod library;
 mod live;
 mod paths;
+mod registry;
 mod rewind;
 mod routes;
 mod rpc;

@@ -7,8 +7,34 @@ use gangway_dsh::Home;
 
 use crate::error::{Error, Result};
 
+/// Only DSH can evaluate a profile, so the command line finds the logs where a DSH last said that they are.
+const LOG_ROOT: &str = "log-root";
+
 pub fn dsh_home() -> Result<Home> {
-    Home::from_env().ok_or_else(|| Error::new("NO_HOME", "There is no home folder. Set DSH_HOME."))
+    let home =
+        Home::from_env().ok_or_else(|| Error::new("NO_HOME", "There is no home folder. Set DSH_HOME."))?;
+    Ok(match std::fs::read_to_string(data_folder(&home).join(LOG_ROOT)) {
+        Ok(root) => home.with_sessions(root.into()),
+        Err(_) => home,
+    })
+}
+
+/// `root` is where a running DSH keeps its logs. It is noted for [`dsh_home`].
+pub fn with_log_root(home: Home, root: Option<String>) -> Home {
+    let usual = Home::new(home.path().into());
+    let Some(root) = root.filter(|root| Path::new(root) != usual.sessions()) else {
+        // It fails if there is none.
+        let _ = std::fs::remove_file(data_folder(&home).join(LOG_ROOT));
+        return usual;
+    };
+    replace_data_file(&home, LOG_ROOT, root.as_bytes());
+    home.with_sessions(root.into())
+}
+
+/// With `~` for the home folder, which no shell has expanded in a dialog or after `=`.
+pub fn expand_home(path: &str) -> PathBuf {
+    let inside = Path::new(path).strip_prefix("~").ok();
+    inside.zip(std::env::home_dir()).map_or_else(|| path.into(), |(inside, home)| home.join(inside))
 }
 
 pub fn data_folder(home: &Home) -> PathBuf {

@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use crate::error::{Error, Result};
 use crate::library::Library;
+use crate::registry::Registry;
 use crate::services::Services;
 use crate::state::ThreadLink;
 use crate::wire::host::{BranchSession, PostNotice, ReadTurns, RenameSession};
@@ -115,7 +116,9 @@ impl Services {
             self.host.call(PostNotice::new(&session_id, &Uuid::new_v4().to_string(), notice)).await?;
         }
         if branches {
-            let branch_id = self.host.call(BranchSession { session_id, before_seq: turn.start_seq }).await?;
+            let branch_id = Registry::new(&self.host, &self.library.home)
+                .change(BranchSession { session_id, before_seq: turn.start_seq })
+                .await?;
             // A branch without turns gets its title from the prompt that is sent in it.
             if let Some(title) = title.filter(|_| at > 0) {
                 let title = format!("{}{BRANCH_MARK}", title.trim_end_matches(BRANCH_MARK));

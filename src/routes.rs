@@ -46,6 +46,7 @@ routes! { |services, request, response|
     "POST" "/session-import/scan" (scan::ScanBody) -> scan::ScanReply = response.json(&services.scan(request.json()?).await?);
     "POST" "/session-import/import" (import::ImportBody) -> crate::import::Report, streams import::ImportLine =
         services.import(request.json()?, request.accepts_ndjson(), response).await?;
+    "POST" "/session-import/undo" (import::UndoBody) -> crate::import::undo::UndoReport = response.json(&services.undo(request.json()?).await?);
     "GET" "/session-import/status" (()) -> import::StatusReply = response.json(&services.import_status());
     "POST" "/session-import/counts" (browse::CountsBody) -> browse::CountsReply = response.json(&services.counts(request.json()?).await?);
     "POST" "/session-import/redaction" (browse::CountsBody) -> browse::RedactionReply = response.json(&services.redaction(request.json()?).await?);

@@ -14,6 +14,7 @@ use crate::follow::Follower;
 use crate::import::Importer;
 use crate::library::Library;
 use crate::live::Live;
+use crate::paths;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
 use crate::signals::Signal;
@@ -50,7 +51,12 @@ impl Services {
             return Err(Error::new("VERSION_MISMATCH", message));
         }
         let config = Arc::new(Config::parse(params.config)?);
-        let library = Arc::new(blocking(|| Library::open(Home::new(params.dsh_home.into()))).await?);
+        let library = Arc::new(
+            blocking(|| {
+                Library::open(paths::with_log_root(Home::new(params.dsh_home.into()), params.log_root))
+            })
+            .await?,
+        );
         library.redact_all_but(config.ignored_variables());
         let live = Arc::new(Live::start(&config, library.clone(), host.clone()).await?);
         let importer = Importer::new(library.clone(), config.clone(), host.clone());

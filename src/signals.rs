@@ -12,7 +12,7 @@ use crate::paths;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Signal {
-    /// Imports wait to be filed.
+    /// Imports wait to be filed, or undone.
     Imported,
     /// End this session's idle agent.
     Release { session_id: String },

@@ -1,5 +1,6 @@
 //! `state.db`: opening it, migrating it, and replacing it when it is damaged.
 
+mod batches;
 mod imports;
 mod spending;
 mod threads;
@@ -14,13 +15,18 @@ use tokio::sync::Notify;
 
 use crate::error::{Error, Result};
 use crate::{clock, paths, runtime};
+pub use batches::{Batched, Standing};
 pub use imports::{Import, Stage, Update};
 pub use spending::Spent;
 pub use threads::ThreadLink;
 
 /// Script `n` takes the schema from version `n` to `n + 1`. A released script never changes.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("state/1.sql"), include_str!("state/2.sql"), include_str!("state/3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("state/1.sql"),
+    include_str!("state/2.sql"),
+    include_str!("state/3.sql"),
+    include_str!("state/4.sql"),
+];
 const FILE: &str = "state.db";
 const SET_ASIDE: &str = "damaged-";
 

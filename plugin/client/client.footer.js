@@ -16,6 +16,7 @@ window.__ModuleLoader__.load({
       const [canImport, setCanImport] = useState(false)
       const [isSyncing, setSyncing] = useState(false)
       const [last, setLast] = useState(/** @type {Summary | Error | null} */ (null))
+      const [missing, setMissing] = useState(/** @type {Summary['missingWorkspaces']} */ ({}))
       const [added, setAdded] = useState(0)
 
       const readStatus = () =>
@@ -36,11 +37,18 @@ window.__ModuleLoader__.load({
         return summary
       }
 
-      async function sync() {
+      /** @param {string[]} createIn The folders that are to get a Workspace. */
+      async function sync(createIn) {
         if (isSyncing) return
         setSyncing(true)
         setAdded(0)
-        await scan({ scope: 'all' }).then(setLast, setLast)
+        setMissing({})
+        /** @param {Summary} summary */
+        const show = (summary) => {
+          setLast(summary)
+          if (!createIn.length) setMissing(summary.missingWorkspaces)
+        }
+        await scan({ scope: 'all', createIn }).then(show, setLast)
         setSyncing(false)
       }
 
@@ -58,11 +66,11 @@ window.__ModuleLoader__.load({
       }, [added])
 
       function syncTip() {
-        if (last instanceof Error) return t('sync.failed', { message: last.message })
+        if (last instanceof Error) return t('sync.failed', { message: parts.explain(t, last) })
         if (!last) return t('sync')
         const done = t('sync.done', { time: new Date(last.at).toLocaleTimeString(), n: last.attachedCount })
         return last.errors.length
-          ? `${done} ${t('sync.errors', { n: last.errorCount, message: last.errors[0].message })}`
+          ? `${done} ${t('sync.errors', { n: last.errorCount, message: parts.explain(t, last.errors[0]) })}`
           : done
       }
 
@@ -76,7 +84,7 @@ window.__ModuleLoader__.load({
           badge && h('span', { className: 'gw-badge', role: 'status' }, badge),
         )
       const hasFailed = last instanceof Error || Boolean(last?.errorCount)
-      const syncProps = { onClick: sync, onPointerEnter: readStatus, 'aria-busy': isSyncing }
+      const syncProps = { onClick: () => sync([]), onPointerEnter: readStatus, 'aria-busy': isSyncing }
       return h(
         'div',
         { className: wide ? 'gw-footer' : 'gw-footer gw-rail' },
@@ -91,6 +99,8 @@ window.__ModuleLoader__.load({
           { label: syncTip(), side: 'right' },
           entry(t('sync'), ui.IconRefreshOutlineRegular, syncProps, added ? `+${added}` : hasFailed ? '!' : undefined),
         ),
+        Object.keys(missing).length > 0 &&
+          h(parts.SyncChoice, { t, missing, onCreate: sync, onClose: () => setMissing({}) }),
         isOpen && h(parts.Dialog, { ...shared, onClose: () => setOpen(false) }),
       )
     }

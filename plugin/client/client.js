@@ -9,6 +9,7 @@ window.__ModuleLoader__.load({
       'styles',
       'routes',
       'footer',
+      'sync',
       'dialog',
       'catalog',
       'importing',

@@ -13,6 +13,13 @@ window.__ModuleLoader__.load({
       sync: ['Sync sessions', '同步会话'],
       'sync.done': ['Synced at {time}: {n} added.', '已于 {time} 同步：新增 {n} 个。'],
       'sync.errors': ['{n} failed. {message}', '{n} 个失败。{message}'],
+      'sync.choose': ['Create Workspaces?', '要新建工作区吗？'],
+      'sync.why': [
+        'These folders have sessions and no Workspace. You may have deleted it.',
+        '这些文件夹中有会话，但没有对应的工作区。它们可能已被你删除。',
+      ],
+      'sync.folder': ['{path} (sessions: {n})', '{path}（{n} 个会话）'],
+      'sync.create': ['Create {n}', '新建 {n} 个'],
       'sync.failed': ['Sync failed. {message}', '同步失败。{message}'],
       scope: ['Scope', '范围'],
       'scope.here': ['This Workspace', '当前工作区'],

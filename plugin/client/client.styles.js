@@ -18,6 +18,8 @@ window.__ModuleLoader__.load({
   margin-left: auto; padding: 0 5px; border-radius: 8px; font-size: 11px; line-height: 16px;
   background: var(--dsw-alias-state-business-primary); color: var(--dsw-alias-bg-base);
 }
+div.gw-sync { width: min(560px, 100%) }
+.gw-sync-folders { display: grid; gap: 8px; max-height: 40vh; overflow-y: auto; overflow-wrap: anywhere }
 .gw-rail { flex: none; gap: 4px; margin: 0 }
 .gw-rail .gw-entry { justify-content: center; width: 36px; padding: 0 }
 .gw-rail .gw-badge { position: absolute; top: -2px; right: -4px }

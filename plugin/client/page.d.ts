@@ -208,6 +208,14 @@ export interface ApprovalProps extends Shared {
   matched: PendingApproval
 }
 
+export interface SyncChoiceProps {
+  t: Translate
+  /** How many sessions each folder has. */
+  missing: Record<string, number | undefined>
+  onCreate(folders: string[]): void
+  onClose(): void
+}
+
 export interface MeterProps extends Shared {
   sessionId: string
   useSession<T>(select: (session: { running: boolean }) => T): T
@@ -264,6 +272,7 @@ export interface Parts {
   explain(t: Translate, error: any): string
   selectApproval(composer: { pendingInteraction?: Interaction }): PendingApproval | null | undefined
   ApprovalPanel: React.ComponentType<ApprovalProps>
+  SyncChoice: React.ComponentType<SyncChoiceProps>
   Meter: React.ComponentType<MeterProps>
   useStatus(sessionId: string): AgentStatus | undefined
   describeLimit(t: Translate, limit: PlanLimit): string

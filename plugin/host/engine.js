@@ -131,6 +131,7 @@ export class Engine {
     const started = peer.call('engine/start', {
       version: VERSION,
       dshHome: this.#ctx.get('dshHomePath')(),
+      logRoot: this.#ctx.sessionPersistence.root ?? null,
       config: this.#config,
     })
     // An engine that could not start serves nothing. Callers get the reason from `started`.

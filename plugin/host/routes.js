@@ -4,6 +4,11 @@
 /** @import { Engine } from './engine.js' */
 /** @import { Route } from '../wire.js' */
 
+const RELOAD_PATIENCE_MS = 30_000
+/** Holds what removes the routes of the plugin's last run, which may have been another copy of this module. */
+const STAND_INS = Symbol.for('dsh-gangway/routes')
+const shared = /** @type {Record<symbol, (() => void) | undefined>} */ (globalThis)
+
 const REJECTIONS = {
   401: { error: 'unauthorized', message: 'Sign in through the address that `dsh web` printed.' },
   403: { error: 'forbidden', message: "Send the request from DSH's own origin." },
@@ -15,10 +20,13 @@ const REJECTIONS = {
  * @param {Route[]} routes
  */
 export function mountRoutes(ctx, engine, routes) {
-  for (const route of routes) {
+  // DSH withdraws a plugin's services as it unloads it.
+  const { connection, webServer } = ctx
+  shared[STAND_INS]?.()
+  const disposers = routes.map((route) => {
     /** @type {(request: IncomingMessage, response: ServerResponse) => Promise<void>} */
     const handler = async (request, response) => {
-      const rejection = ctx.connection.requestRejection(request)
+      const rejection = connection.requestRejection(request)
       if (rejection === 403 || (rejection && route.needsLogin))
         return refuse(response, rejection, REJECTIONS[rejection])
       try {
@@ -29,8 +37,18 @@ export function mountRoutes(ctx, engine, routes) {
         else refuse(response, 503, { error: 'unavailable', message })
       }
     }
-    ctx.effect(() => ctx.webServer.register({ kind: 'exact', path: route.path, handler }))
-  }
+    return webServer.register({ kind: 'exact', path: route.path, handler })
+  })
+  // A reload must not leave a gap, in which DSH would answer with an empty page. The stopped engine's routes say 503.
+  ctx.effect(() => () => {
+    const unmount = () => {
+      clearTimeout(timer)
+      delete shared[STAND_INS]
+      for (const dispose of disposers) dispose()
+    }
+    const timer = setTimeout(unmount, RELOAD_PATIENCE_MS).unref()
+    shared[STAND_INS] = unmount
+  })
 }
 
 /**

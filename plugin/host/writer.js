@@ -10,7 +10,12 @@ export const inject = ['attachments', 'sessionPersistence', 'sessionProjections'
  * @param {any} config
  */
 export function apply(ctx, config) {
-  const handlers = { ...imageHandlers(ctx), ...logHandlers(ctx), 'config/read': () => config }
+  const handlers = {
+    ...imageHandlers(ctx),
+    ...logHandlers(ctx),
+    'config/read': () => config,
+    'log/root': () => ctx.sessionPersistence.root ?? null,
+  }
   new Peer(process.stdin, process.stdout, handlers)
   process.stdin.on('end', () => process.exit())
 }

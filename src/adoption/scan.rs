@@ -8,7 +8,8 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::{Adoption, Memory, Scope, Trigger};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::registry::{CHANGED_ELSEWHERE, Registry};
 use crate::runtime::blocking;
 use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
 use crate::{clock, paths};
@@ -25,6 +26,8 @@ pub struct Summary {
     created_count: usize,
     /// Sessions that have no Workspace, where this scan may not create one.
     deferred_count: usize,
+    /// The folders of those that a sync could give one.
+    missing_workspaces: BTreeMap<String, usize>,
     skip_counts: BTreeMap<Skip, usize>,
     error_count: usize,
     errors: Vec<ScanError>,
@@ -43,18 +46,20 @@ enum Skip {
 #[serde(rename_all = "camelCase")]
 struct ScanError {
     session_id: String,
+    code: String,
     message: String,
 }
 
 impl Summary {
     pub(super) fn new(trigger: Trigger) -> Self {
-        let (skip_counts, errors) = Default::default();
+        let (missing_workspaces, skip_counts, errors) = Default::default();
         Self {
             trigger,
             at: clock::now(),
             attached_count: 0,
             created_count: 0,
             deferred_count: 0,
+            missing_workspaces,
             skip_counts,
             error_count: 0,
             errors,
@@ -69,10 +74,10 @@ impl Summary {
         *self.skip_counts.entry(reason).or_default() += 1;
     }
 
-    fn fail(&mut self, session_id: &str, message: String) {
+    fn fail(&mut self, session_id: &str, Error { code, message }: Error) {
         self.error_count += 1;
         if self.errors.len() < MAX_ERRORS {
-            self.errors.push(ScanError { session_id: session_id.into(), message });
+            self.errors.push(ScanError { session_id: session_id.into(), code, message });
         }
     }
 }
@@ -81,6 +86,9 @@ impl Summary {
 struct Stray {
     header: StoredHeader,
     cwd: String,
+    is_archived: bool,
+    /// An import has filed it before.
+    is_import: bool,
 }
 
 #[derive(Default)]
@@ -104,7 +112,15 @@ impl Adoption {
         let members: HashSet<_> =
             workspaces.into_iter().flat_map(|workspace| workspace.session_ids).collect();
         memory.filed.extend(members.iter().cloned());
-        let is_manual_sync = trigger == Trigger::Manual && matches!(scope, Scope::All);
+        let is_chosen = {
+            let scope = scope.clone();
+            move |cwd: &String| match &scope {
+                Scope::All => trigger == Trigger::Manual,
+                Scope::AllCreating(chosen) => chosen.contains(cwd),
+                Scope::Active | Scope::Changed(_) => false,
+            }
+        };
+        let registry = Registry::new(&self.host, &self.library.home);
 
         let (adoption, known) = (self.clone(), memory.known.clone());
         let (found, mut summary) = blocking(move || {
@@ -114,16 +130,21 @@ impl Adoption {
         .await?;
         memory.known.extend(found.folders);
 
-        for Stray { header, cwd } in found.strays {
-            let is_new = header.created_at >= self.started_at && !memory.filed.contains(&header.id);
-            let may_create = self.config.auto_create_workspaces && (is_manual_sync || is_new);
-            if !folders.contains(&cwd) && !may_create {
+        for Stray { header, cwd, is_archived, is_import } in found.strays {
+            let is_new =
+                header.created_at >= self.started_at && !is_import && !memory.filed.contains(&header.id);
+            // A Workspace with nothing but archived sessions would look empty.
+            let could_create = self.config.auto_create_workspaces && !is_archived;
+            if !(folders.contains(&cwd) || (could_create && (is_new || is_chosen(&cwd)))) {
                 summary.deferred_count += 1;
+                if could_create {
+                    *summary.missing_workspaces.entry(cwd).or_default() += 1;
+                }
                 continue;
             }
             let attach = async {
                 self.host.call(PublishSession { session_id: header.id.clone() }).await?;
-                self.host.call(AttachSession { session_id: header.id.clone(), cwd: cwd.clone() }).await
+                registry.change(AttachSession { session_id: header.id.clone(), cwd: cwd.clone() }).await
             };
             match attach.await {
                 Ok(_) => {
@@ -131,12 +152,17 @@ impl Adoption {
                     summary.created_count += usize::from(folders.insert(cwd));
                     memory.filed.insert(header.id);
                 }
-                Err(error) => summary.fail(&header.id, error.message),
+                Err(error) if error.code == CHANGED_ELSEWHERE => {
+                    tracing::warn!("{}", error.message);
+                    summary.fail(&header.id, error);
+                    break;
+                }
+                Err(error) => summary.fail(&header.id, error),
             }
         }
         for session_id in found.unlisted {
             if let Err(error) = self.host.call(PublishSession { session_id: session_id.clone() }).await {
-                summary.fail(&session_id, error.message);
+                summary.fail(&session_id, error);
             }
         }
         Ok(summary)
@@ -169,6 +195,7 @@ impl Adoption {
         // Read after the folders: an import is recorded before its log is begun.
         let importing: HashSet<_> =
             self.library.state.uncommitted_imports()?.into_iter().map(|it| it.session_id).collect();
+        let archived = home.saved_registry().archived_sessions();
         let has_changed = matches!(scope, Scope::Changed(_));
         let mut found = Found::default();
         for log in logs {
@@ -181,9 +208,12 @@ impl Adoption {
                 None => summary.skip(Skip::MigrationRequired),
                 Some(Err(cause)) => summary.fail(
                     name,
-                    format!(
-                        "Cannot read {}: {cause}. Move it out of DSH's sessions folder.",
-                        log.folder().display()
+                    Error::new(
+                        "FILE_FAILED",
+                        format!(
+                            "Cannot read {}: {cause}. Move it out of DSH's sessions folder.",
+                            log.folder().display()
+                        ),
                     ),
                 ),
                 Some(Ok(header)) if importing.contains(&header.id) && has_changed => {}
@@ -195,7 +225,12 @@ impl Adoption {
                     summary.skip(Skip::Subagent)
                 }
                 Some(Ok(header)) => match header.cwd.as_ref().and_then(paths::canonical_folder) {
-                    Some(cwd) => found.strays.push(Stray { header, cwd }),
+                    Some(cwd) => found.strays.push(Stray {
+                        is_archived: archived.contains(&header.id),
+                        is_import: self.library.state.import_of_session(&header.id)?.is_some(),
+                        header,
+                        cwd,
+                    }),
                     None => summary.skip(Skip::FolderGone),
                 },
             }

@@ -40,6 +40,9 @@ pub struct Args {
     /// The folder to use in place of the recorded one
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+    /// A folder that has moved, with its subfolders; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = parse_move, conflicts_with = "cwd")]
+    map: Vec<(PathBuf, PathBuf)>,
     /// Only the latest N turns
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     last: Option<u32>,
@@ -62,6 +65,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let report = blocking(move || import(args, &runtime)).await?;
     if json { terminal::print_json(&report) } else { print(&report, dry_run) }?;
     warn_of_redaction(&report, dry_run);
+    if let Some(batch) = report.batch.as_ref().filter(|_| !json) {
+        terminal::note(&format!("To take this back, run `gangway undo {batch}`."));
+    }
     Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -71,6 +77,9 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
     let library = if args.dry_run { Library::open_to_look(home) } else { Library::open(home) }?;
     let request = request(args, &library)?;
 
+    if Lock::is_taken(&library) {
+        terminal::note("Waiting for another import to finish.");
+    }
     let lock = Lock::acquire(&library)?;
     library.cache();
     let (bar, mut writer) = (Bar::new(), None);
@@ -135,8 +144,15 @@ fn request(args: Args, library: &Library) -> Result<Request> {
         }
     }
     let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
-    let Args { with, last, copy, dry_run, .. } = args;
-    Ok(Request { keys, with, cwd, last, copy, dry_run, ..Request::default() })
+    let Args { with, last, copy, dry_run, map: moves, all: spares_archive, .. } = args;
+    Ok(Request { keys, with, cwd, moves, last, copy, dry_run, spares_archive, ..Request::new_batch() })
+}
+
+fn parse_move(text: &str) -> Result<(PathBuf, PathBuf), String> {
+    let (old, new) = text.split_once('=').ok_or("write it as OLD=NEW")?;
+    let absolute =
+        |folder| std::path::absolute(paths::expand_home(folder)).map_err(|error| error.to_string());
+    Ok((absolute(old)?, absolute(new)?))
 }
 
 fn warn_of_redaction(report: &Report, dry_run: bool) {

@@ -19,7 +19,7 @@ use crate::import::Dsh;
 use crate::install::{self, DshCommand, Profile};
 use crate::paths;
 use crate::rpc::Peer;
-use crate::wire::host::ReadConfig;
+use crate::wire::host::{ReadConfig, ReadLogRoot};
 
 const PROFILE: &str = "gangway-import";
 const ROWS: [&str; 6] = [
@@ -71,6 +71,7 @@ impl OneShot {
             let _ = child.kill().await;
             return Err(failed(complaints.await.ok().and_then(Result::ok).unwrap_or_default().trim()));
         };
+        paths::with_log_root(profile.home().clone(), host.call(ReadLogRoot {}).await?);
         let dsh = Dsh { host, config: Arc::new(Config::parse(config)?), runtime: Handle::current() };
         Ok(Self { dsh, child, folder, _lock: lock })
     }

@@ -1,11 +1,12 @@
 //! Puts imported sessions into their Workspaces, and lists updated ones afresh.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{Importer, Outcome, Report};
 use crate::error::{Error, Result};
-use crate::state::{Import, Stage};
-use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession};
+use crate::registry::CHANGED_ELSEWHERE;
+use crate::state::{Import, Stage, Standing};
+use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
 
 impl Importer {
     /// Files all that waits. DSH may rescan its whole store for an id that is new to it, so this follows a batch.
@@ -19,10 +20,25 @@ impl Importer {
                 |it: &Import| it.stage >= Stage::Hydrated && library.home.log(&it.session_id).is_some();
             Ok(library.state.uncommitted_imports()?.into_iter().filter(is_whole).collect::<Vec<_>>())
         });
-        let mut filed = HashMap::new();
-        for import in whole.await? {
-            filed.insert(import.session_id.clone(), self.attach(&import).await);
+        let (whole, restored) =
+            (whole.await?, library.off_thread(|it| it.state.batched_as(Standing::ToRestore)).await?);
+        let mut filing = Filing { folders: HashSet::new(), filed: HashMap::new(), refusal: None };
+        if !(whole.is_empty() && restored.is_empty()) {
+            filing.folders.extend(self.host.call(ListWorkspaces {}).await?.into_iter().map(|it| it.path));
         }
+        for import in whole {
+            self.attach(&import, false, &mut filing).await;
+        }
+        for batched in restored {
+            let id = batched.session_id.clone();
+            let Some(import) = library.off_thread(move |it| it.state.import_of_session(&id)).await? else {
+                continue;
+            };
+            if self.attach(&import, true, &mut filing).await {
+                library.off_thread(move |it| it.state.settle(&batched, Standing::Present)).await?;
+            }
+        }
+        let filed = filing.filed;
         if !filed.is_empty() {
             let members = self.host.call(ListWorkspaces {}).await?.into_iter().flat_map(|it| it.session_ids);
             self.advance(members.filter(|id| filed.contains_key(id)).collect(), Stage::Committed).await?;
@@ -63,15 +79,42 @@ impl Importer {
         }
     }
 
-    async fn attach(&self, Import { session_id, cwd, .. }: &Import) -> Result<String> {
+    /// Returns whether that worked.
+    async fn attach(
+        &self,
+        Import { session_id, cwd, .. }: &Import,
+        unarchives: bool,
+        filing: &mut Filing,
+    ) -> bool {
+        let (id, folder) = (|| session_id.clone(), cwd.clone());
         let attach = async {
-            self.host.call(PublishSession { session_id: session_id.clone() }).await?;
+            filing.refusal.clone().map_or(Ok(()), Err)?;
+            self.host.call(PublishSession { session_id: id() }).await?;
+            if unarchives {
+                self.registry().change(UnarchiveSession { session_id: id() }).await?;
+            }
+            // Noted first, so that an undo knows of it after a crash too.
+            if filing.folders.insert(cwd.clone()) {
+                let id = id();
+                self.library.off_thread(move |it| it.state.note_made_workspace(&id, &folder)).await?;
+            }
             let workspace_id =
-                self.host.call(AttachSession { session_id: session_id.clone(), cwd: cwd.clone() }).await?;
-            self.advance(vec![session_id.clone()], Stage::Attached).await.map(|()| workspace_id)
+                self.registry().change(AttachSession { session_id: id(), cwd: cwd.clone() }).await?;
+            self.advance(vec![id()], Stage::Attached).await.map(|()| workspace_id)
         };
-        attach
-            .await
-            .inspect_err(|error| tracing::warn!("{session_id} is not in its Workspace yet: {}", error.code))
+        let attached = attach.await;
+        if let Err(error) = &attached {
+            tracing::warn!("{session_id} is not in its Workspace yet: {}", error.code);
+            filing.refusal = Some(error.clone()).filter(|it| it.code == CHANGED_ELSEWHERE);
+        }
+        filing.filed.entry(id()).insert_entry(attached).get().is_ok()
     }
+}
+
+struct Filing {
+    /// Those that have a Workspace.
+    folders: HashSet<String>,
+    filed: HashMap<String, Result<String>>,
+    /// It holds for every later session too.
+    refusal: Option<Error>,
 }

@@ -27,19 +27,7 @@ pub fn run(
         if !request.dry_run {
             library.state.link(&ThreadLink::for_whole_log(&link.session_id, agent.name()))?;
         }
-        let (session_id, left_out) = (link.session_id, Default::default());
-        return Ok(Outcome::Updated(Imported {
-            key,
-            session_id,
-            cwd: log.cwd,
-            workspace_id: None,
-            with: agent,
-            messages: 0,
-            left_out,
-            pending: false,
-            redacted_words: Default::default(),
-            shredded_by: Default::default(),
-        }));
+        return Ok(Outcome::Updated(Imported::unchanged(key, link.session_id, log.cwd, agent)));
     }
 
     // An import gives another agent a session of its own. An earlier import may lack turns.
@@ -66,7 +54,7 @@ pub fn run(
             key: key.clone(),
             agent,
             copy,
-            cwd: folder(Some(request.cwd.as_ref().unwrap_or(&log.cwd)))?,
+            cwd: folder(request.cwd.clone().or_else(|| Some(request.moved(&log.cwd))))?,
             // Tells it from an import of the transcript itself.
             created_at: log.created_at + 1,
             source_updated_at: 0,

@@ -9,12 +9,14 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use ts_rs::TS;
 
+use super::undo::{self, UndoReport};
 use super::{Dsh, Lock, Outcome, Progress, Report, Request};
 use crate::agents::{Agent, With};
 use crate::clock;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::library::{Library, Scope};
+use crate::registry::Registry;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
 use crate::state::Stage;
@@ -103,11 +105,36 @@ impl Importer {
         Dsh { host: self.host.clone(), config: self.config.clone(), runtime: Handle::current() }
     }
 
-    /// Files what the command line has imported.
+    pub(super) fn registry(&self) -> Registry {
+        Registry::new(&self.host, &self.library.home)
+    }
+
+    /// By default the latest batch.
+    pub async fn undo(self: &Arc<Self>, batch: Option<String>, dry_run: bool) -> Result<UndoReport> {
+        let importer = self.clone();
+        // A task of its own, so that a caller who hangs up does not cut it short.
+        let undoing = tokio::spawn(async move {
+            let (_turn, library) = (importer.turn.lock().await, &importer.library);
+            let batch = library.off_thread(move |library| undo::batch_named(library, batch)).await?;
+            if !dry_run {
+                let batch = batch.clone();
+                library.off_thread(move |library| library.state.ask_to_undo(&batch)).await?;
+                importer.file().await?;
+                importer.undo_waiting().await?;
+            }
+            library.off_thread(move |library| undo::report(library, batch)).await
+        });
+        undoing.await.map_err(|_| Error::internal("an undo panicked"))?
+    }
+
+    /// Files what the command line has imported, and archives what it has undone.
     pub async fn file_waiting(&self) {
         let _turn = self.turn.lock().await;
         if let Err(error) = self.file().await {
             tracing::warn!("imports wait to be filed: {}", error.code);
+        }
+        if let Err(error) = self.undo_waiting().await {
+            tracing::warn!("an undo is not finished: {}", error.code);
         }
     }
 
@@ -142,7 +169,7 @@ fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
 
 impl LastImport {
     fn of(report: &Report) -> Self {
-        let Report { imported, updated, skipped, errors } = report;
+        let Report { imported, updated, skipped, errors, .. } = report;
         Self {
             at: clock::now(),
             imported: imported.len(),

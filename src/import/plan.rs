@@ -115,11 +115,11 @@ fn plan(
                 Some(log) => log.header().ok().and_then(|header| header.cwd).unwrap_or_default(),
                 // An import that was reserved keeps the folder that was chosen for it.
                 None => folder(
-                    request
-                        .cwd
-                        .as_ref()
-                        .or(recorded.filter(|it| it.stage < Stage::Hydrated).map(|it| &it.cwd))
-                        .or(conversation.cwd.as_ref()),
+                    (request.cwd.clone())
+                        .or_else(|| {
+                            Some(request.moved(&recorded.filter(|it| it.stage < Stage::Hydrated)?.cwd))
+                        })
+                        .or_else(|| Some(request.moved(conversation.cwd.as_ref()?))),
                 )?,
             },
             // DSH tells cached sessions of one id apart by this, and may still have a deleted one cached.
@@ -227,11 +227,11 @@ fn outlived(library: &Library, request: &Request, key: &str, stored: &HashSet<St
 }
 
 /// A log's folder can never change, and DSH cannot go on in one that is gone.
-pub fn folder(cwd: Option<&String>) -> Result<String> {
-    let advice = "Choose a folder for it (`--cwd` on the command line).";
+pub fn folder(cwd: Option<String>) -> Result<String> {
+    let advice = "Choose a folder for it (`--cwd` or `--map` on the command line).";
     let cwd =
         cwd.ok_or_else(|| Error::new("FOLDER_MISSING", format!("No folder is recorded for it. {advice}")))?;
-    paths::canonical_folder(cwd)
+    paths::canonical_folder(paths::expand_home(&cwd))
         .ok_or_else(|| Error::new("FOLDER_MISSING", format!("The folder {cwd} does not exist. {advice}")))
 }
 

@@ -11,6 +11,8 @@ use crate::error::Error;
 
 #[derive(Debug, Clone, Default, Serialize, TS)]
 pub struct Report {
+    /// What `gangway undo` takes. Null if no session was made or restored.
+    pub batch: Option<String>,
     pub imported: Vec<Imported>,
     pub updated: Vec<Imported>,
     pub skipped: Vec<Skipped>,
@@ -44,6 +46,25 @@ pub struct Imported {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     #[ts(as = "Option<Vec<String>>", optional)]
     pub shredded_by: BTreeSet<String>,
+}
+
+impl Imported {
+    /// For a session to which nothing was written.
+    pub fn unchanged(key: String, session_id: String, cwd: String, with: Agent) -> Self {
+        let (workspace_id, messages, left_out, pending, redacted_words, shredded_by) = Default::default();
+        Self {
+            key,
+            session_id,
+            cwd,
+            workspace_id,
+            with,
+            messages,
+            left_out,
+            pending,
+            redacted_words,
+            shredded_by,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, TS)]

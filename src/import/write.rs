@@ -12,7 +12,7 @@ use crate::agents::{self, mode_of};
 use crate::error::{Error, Result};
 use crate::library::{Difference, Library, Scope};
 use crate::paths;
-use crate::state::{Import, Stage, Update};
+use crate::state::{Import, Stage, Standing, Update};
 use crate::wire::host::{OpenLog, OpenedLog, SaveImage, WritePart};
 
 pub fn write(
@@ -222,6 +222,9 @@ impl Writer<'_> {
         let staged = parts.verify()?;
         self.confirm_source()?;
         if !self.job.is_update() {
+            if let Some(batch) = &self.request.batch {
+                state.add_to_batch(batch, &import.session_id, Standing::Present)?;
+            }
             state.reserve(import, self.job.link.as_ref())?;
         } else if self.is_requested() {
             // So that DSH's next start finishes it after a crash.

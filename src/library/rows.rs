@@ -55,6 +55,10 @@ pub struct Row {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     pub began_in_dsh: bool,
+    /// That session is in DSH's archive.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub is_archived: bool,
     /// Who went on when this key was imported or linked, whoever answers now.
     #[serde(skip)]
     pub held_for: Option<String>,
@@ -220,6 +224,7 @@ impl Row {
             session_id: holder.map(|holder| holder.session_id),
             hidden: conversation.hidden,
             began_in_dsh: false,
+            is_archived: false,
             conversation,
             fuller: None,
             grown: Vec::new(),
@@ -228,6 +233,7 @@ impl Row {
 
     /// Makes the row of an agent's conversation stand for the DSH session that holds it too.
     fn join(&mut self, session: Conversation, agent: String, made: &Made) {
+        self.is_archived = session.hidden == Some(Hidden::Archived);
         // Claude hides the sessions that DSH starts.
         self.hidden = self.hidden.and(session.hidden);
         (self.session_id, self.with) = (Some(session.id.clone()), Some(agent));

@@ -24,7 +24,7 @@ impl Format for Sessions {
         survey
             .summarise(logs.iter().map(|log| log.path().into()).collect(), |path| summarise(path).map(Some));
         // Archiving changes no log, so the cache cannot know of it.
-        let archived = self.0.archived_sessions();
+        let archived = self.0.saved_registry().archived_sessions();
         for row in survey.rows.iter_mut().filter(|row| archived.contains(&row.id)) {
             row.hidden = Some(Hidden::Archived);
         }

@@ -13,6 +13,8 @@ use crate::services::Services;
 #[ts(optional_fields)]
 pub struct AdoptBody {
     scope: Option<AdoptScope>,
+    /// With the scope `all`: only these folders get a Workspace for their older sessions.
+    create_in: Option<Vec<String>>,
     /// A page came into view, and nobody asked for the scan.
     became_visible: Option<bool>,
 }
@@ -35,7 +37,7 @@ pub struct AdoptStatus {
 impl Services {
     pub(super) async fn adopt(&self, body: AdoptBody) -> Result<Summary> {
         let scope = match body.scope {
-            None | Some(AdoptScope::All) => Scope::All,
+            None | Some(AdoptScope::All) => body.create_in.map_or(Scope::All, Scope::AllCreating),
             Some(AdoptScope::Active) => Scope::Active,
         };
         if body.became_visible == Some(true) {

@@ -44,12 +44,13 @@ impl From<Error> for Refusal {
             "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" | "INVALID_AGENT" => {
                 Self::invalid(error.message)
             }
-            "NOT_FOUND" => Self::new(404, "not_found", error.message),
+            "NOT_FOUND" | "NOTHING_TO_UNDO" => Self::new(404, "not_found", error.message),
             "NOT_LINKED"
             | "APPROVAL_CLOSED"
             | "TURN_RUNNING"
             | "SUBAGENT_RUNNING"
             | "PREVIEW_OUTDATED"
+            | "WORKSPACES_CHANGED"
             | "NO_MODEL"
             | "CHANGE_REFUSED"
             | "CLAUDE_SESSION_PRESENT"

@@ -8,6 +8,7 @@ use ts_rs::TS;
 use super::http::{Refusal, Response};
 use crate::agents::With;
 use crate::config::Config;
+use crate::import::undo::UndoReport;
 use crate::import::{Activity, Progress, Report, Request};
 use crate::services::{LastScan, Services};
 use crate::wire::host::ListWorkspaces;
@@ -44,6 +45,14 @@ enum Auto {
 enum Chosen {
     Existing { workspace_id: String },
     New { cwd: String },
+}
+
+#[derive(Deserialize, TS)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct UndoBody {
+    batch: Option<String>,
+    dry_run: Option<bool>,
 }
 
 #[derive(Serialize, TS)]
@@ -85,7 +94,7 @@ impl Services {
             with: body.with,
             cwd,
             copy: body.copy == Some(true),
-            ..Default::default()
+            ..Request::new_batch()
         };
         if !streams {
             response.json(&self.importer.import(request, drop).await?);
@@ -102,6 +111,10 @@ impl Services {
             Err(error) => ImportLine::Error { error: "import_failed", message: error.message },
         });
         Ok(())
+    }
+
+    pub(super) async fn undo(&self, body: UndoBody) -> Result<UndoReport, Refusal> {
+        Ok(self.importer.undo(body.batch, body.dry_run == Some(true)).await?)
     }
 
     async fn folder_of(&self, target: Option<Target>) -> Result<Option<String>, Refusal> {

@@ -115,7 +115,12 @@ impl Services {
         let keys = ids.iter().map(|id| format!("claude:{id}")).collect();
         response.start_lines();
         let report = self.importer.import(
-            Request { keys, with: Some(With::Agent(Agent::CLAUDE)), ..Request::default() },
+            Request {
+                keys,
+                with: Some(With::Agent(Agent::CLAUDE)),
+                spares_archive: true,
+                ..Request::new_batch()
+            },
             move |progress| {
                 let Some(outcome) = progress.outcome else { return };
                 so_far.add(outcome);
@@ -126,7 +131,7 @@ impl Services {
             },
         );
         response.line(&match report.await {
-            Ok(Report { imported, updated, skipped, errors }) => {
+            Ok(Report { imported, updated, skipped, errors, .. }) => {
                 let mut result = Tally {
                     imported: imported.len(),
                     existing: existing + updated.len() + skipped.len(),

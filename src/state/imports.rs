@@ -10,7 +10,7 @@ use crate::agents::Agent;
 use crate::clock;
 use crate::error::Result;
 
-/// An import only moves forward through these.
+/// An import moves forward through these.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
@@ -89,6 +89,14 @@ impl State {
             }
             transaction.commit()
         })
+    }
+
+    /// The one step back: a session whose Workspace was deleted is to get one again.
+    pub fn file_again(&self, session_id: &str) -> Result<()> {
+        self.execute(
+            "UPDATE imports SET stage = ? WHERE session_id = ? AND stage = ?",
+            params![Stage::Hydrated, session_id, Stage::Committed],
+        )
     }
 
     /// The session has all that `source` has.

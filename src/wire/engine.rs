@@ -14,6 +14,8 @@ pub struct StartParams {
     /// The plugin's. It can differ from the engine's where DSH added the repository.
     pub version: String,
     pub dsh_home: String,
+    /// Where the profile keeps its sessions' logs.
+    pub log_root: Option<String>,
     #[serde(default)]
     #[ts(type = "unknown")]
     pub config: Value,

@@ -1,6 +1,6 @@
 //! What the engine asks of DSH. `plugin/host` serves these.
 
-use gangway_dsh::{Attachment, Header, Selection, StoredEvent, StoredMessage};
+use gangway_dsh::{Attachment, Header, RegistryVersion, Selection, StoredEvent, StoredMessage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -39,6 +39,9 @@ host_methods! {
     /// The `config` of the plugin's row, for the one-shot writer.
     "config/read" ReadConfig {} -> Value;
 
+    /// The folder of the logs, for the one-shot writer.
+    "log/root" ReadLogRoot {} -> Option<String>;
+
     /// Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
     /// An open session is held instead, unless it is in a turn.
     "log/open" OpenLog {
@@ -66,6 +69,11 @@ host_methods! {
     /// Gives a cold session its title and time in DSH's list, on open pages too.
     "session/publish" PublishSession { session_id: String } -> ();
     "workspace/list" ListWorkspaces {} -> Vec<Workspace>;
+    "workspace/version" ReadRegistryVersion {} -> LoadedRegistry;
+    /// Fails if the session is at work. It, and the next three, go through `Registry::change`.
+    "session/archive" ArchiveSession { session_id: String } -> ();
+    "session/unarchive" UnarchiveSession { session_id: String } -> ();
+    "workspace/delete" DeleteWorkspace { workspace_id: String } -> ();
     /// Creates the folder's Workspace if need be, and returns its id.
     "workspace/attach" AttachSession { session_id: String, cwd: String } -> String;
 
@@ -193,6 +201,15 @@ pub struct Workspace {
     pub path: String,
     pub title: String,
     pub session_ids: Vec<String>,
+}
+
+/// The registry that DSH has in memory.
+#[derive(Debug, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct LoadedRegistry {
+    pub version: RegistryVersion,
+    /// Of DSH's process.
+    pub started_at: i64,
 }
 
 #[derive(Debug, Deserialize, TS)]

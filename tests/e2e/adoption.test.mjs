@@ -81,7 +81,7 @@ test('sessions made by other processes appear by themselves', async (t) => {
     assert.deepEqual([world.members(burst)[0], world.members(burst).at(-1)], [ids[0], ids.at(-1)])
   })
 
-  await t.test('a Workspace that the person deleted stays deleted, until they sync', async () => {
+  await t.test('a Workspace that the person deleted stays deleted, until they choose it in a sync', async () => {
     const blog = `${world.home}/blog`
     await dsh.rpc('workspace/delete', { request: { workspaceId: (await dsh.workspace(blog)).workspaceId } })
     assert.equal((await dsh.json('/session-adopt/scan', { scope: 'active' })).deferredCount, 1)
@@ -91,6 +91,10 @@ test('sessions made by other processes appear by themselves', async (t) => {
 
     page = await openPage()
     await button(page, 'Sync sessions').click()
+    const choice = page.getByRole('dialog', { name: 'Create Workspaces?' })
+    await choice.getByText(`${blog} (sessions: 1)`).click()
+    assert.equal(world.members(blog), undefined)
+    await button(choice, 'Create 1').click()
     await see(button(page, 'Sync sessions'), '+1')
     await page.mouse.move(600, 300)
     await button(page, 'Sync sessions').hover()

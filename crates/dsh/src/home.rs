@@ -4,14 +4,22 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Log;
+use crate::{Log, SavedRegistry};
 
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    path: PathBuf,
+    sessions: PathBuf,
+}
 
 impl Home {
     pub fn new(path: PathBuf) -> Self {
-        Self(path)
+        Self { sessions: path.join("sessions"), path }
+    }
+
+    /// For a profile that keeps its logs elsewhere.
+    pub fn with_sessions(self, sessions: PathBuf) -> Self {
+        Self { sessions, ..self }
     }
 
     /// `$DSH_HOME`, else `~/.dsh`, as DSH resolves it.
@@ -24,19 +32,19 @@ impl Home {
             Ok(rest) => std::env::home_dir()?.join(rest),
             Err(_) => path,
         };
-        std::path::absolute(path).ok().map(Self)
+        std::path::absolute(path).ok().map(Self::new)
     }
 
     pub fn path(&self) -> &Path {
-        &self.0
+        &self.path
     }
 
     pub fn profile(&self, name: &str) -> PathBuf {
-        self.0.join("profiles").join(name)
+        self.path.join("profiles").join(name)
     }
 
     pub fn sessions(&self) -> PathBuf {
-        self.0.join("sessions")
+        self.sessions.clone()
     }
 
     /// Every session's folder, with or without a log.
@@ -60,25 +68,11 @@ impl Home {
 
     /// Whether DSH's list has a title and a time for a session that is not open.
     pub fn has_cached_row(&self, log: &Log) -> bool {
-        self.0.join(format!("storages/session_projcache/sessions/{}.json", log.folder_name())).exists()
+        self.path.join(format!("storages/session_projcache/sessions/{}.json", log.folder_name())).exists()
     }
 
-    /// The folders of the Workspaces, as last saved.
-    pub fn workspace_folders(&self) -> Vec<String> {
-        let saved = self.saved_workspaces();
-        let workspaces = saved["tables"]["workspaces"].as_object().into_iter().flatten();
-        workspaces.filter_map(|(_, workspace)| workspace["path"].as_str().map(Into::into)).collect()
-    }
-
-    /// As last saved.
-    pub fn archived_sessions(&self) -> HashSet<String> {
-        serde_json::from_value(self.saved_workspaces()["global"]["archivedSessionIds"].clone())
-            .unwrap_or_default()
-    }
-
-    fn saved_workspaces(&self) -> serde_json::Value {
-        serde_json::from_slice(&fs::read(self.0.join("storages/workspace.json")).unwrap_or_default())
-            .unwrap_or_default()
+    pub fn saved_registry(&self) -> SavedRegistry {
+        SavedRegistry::read(&self.path.join("storages/workspace.json"))
     }
 }
 

@@ -65,7 +65,9 @@ export async function worksAllDay(t, { world, source, agent, can }, sessionId) {
 
   // These two agents ask about such a file themselves.
   const outside = world.write('welcome-mat/note.txt', 'one')
-  const touch = { claude: () => ['Read', { file_path: outside }], codex: (...words) => agent.edit(outside, ...words) }[source]
+  const touch = { claude: () => ['Read', { file_path: outside }], codex: (...words) => agent.edit(outside, ...words) }[
+    source
+  ]
   if (touch)
     await t.test('a file outside the Workspace is allowed for the session, but not in Read only', async () => {
       await world.callWithRemark(sessionId, touch('one', 'two'), { remember: 'session' })

@@ -1,0 +1,53 @@
+//! A person's import of a conversation whose session is archived, or has lost its Workspace, brings that session back.
+
+use std::collections::HashSet;
+
+use super::{Imported, Outcome, Request, SkipReason, Skipped};
+use crate::error::Result;
+use crate::library::Library;
+use crate::state::Standing;
+
+/// Of DSH's registry, as a batch begins.
+pub struct Whereabouts {
+    archived: HashSet<String>,
+    filed: HashSet<String>,
+}
+
+impl Whereabouts {
+    pub fn read(library: &Library) -> Self {
+        let registry = library.home.saved_registry();
+        let filed = registry.workspaces().flat_map(|it| it.session_ids.iter().cloned()).collect();
+        Self { archived: registry.archived_sessions(), filed }
+    }
+
+    /// An archived session that comes back is reported as imported, with no messages written.
+    pub fn restore(&self, library: &Library, request: &Request, outcome: Outcome) -> Result<Outcome> {
+        let (Outcome::Skipped(Skipped { reason: SkipReason::AlreadyImported, session_id: Some(id), .. })
+        | Outcome::Updated(Imported { session_id: id, .. })) = &outcome
+        else {
+            return Ok(outcome);
+        };
+        let (Some(batch), standing) = (&request.batch, library.state.standing(id)?) else {
+            return Ok(outcome);
+        };
+        let is_undone = matches!(standing, Some(Standing::Undone | Standing::ToUndo));
+        let is_archived = self.archived.contains(id) || standing == Some(Standing::ToUndo);
+        let Some(import) = library.state.import_of_session(id)? else { return Ok(outcome) };
+        let comes_back = match is_archived {
+            true => is_undone || !request.spares_archive,
+            false => matches!(outcome, Outcome::Updated(_)) && !self.filed.contains(id),
+        };
+        if comes_back && !request.dry_run {
+            match is_archived {
+                true => library.state.add_to_batch(batch, id, Standing::ToRestore)?,
+                false => library.state.file_again(id)?,
+            }
+        }
+        Ok(match outcome {
+            Outcome::Skipped(Skipped { key, .. }) if comes_back => {
+                Outcome::Imported(Imported::unchanged(key, import.session_id, import.cwd, import.agent))
+            }
+            other => other,
+        })
+    }
+}

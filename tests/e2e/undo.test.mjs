@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict'
+import { existsSync } from 'node:fs'
+import { test } from 'node:test'
+import { PiSession } from '../support/pi.mjs'
+import { worldFor } from '../support/suite.mjs'
+import { eventually } from '../support/world.mjs'
+
+const conversation = (world, cwd, words, startedAt) =>
+  new PiSession(world, cwd, startedAt).user(words).assistant('Noted.').save()
+const registry = (world) => JSON.parse(world.read('.dsh/storages/workspace.json'))
+const archived = (world) => registry(world).global.archivedSessionIds.toSorted()
+const ids = (sessions) => sessions.map(({ sessionId }) => sessionId).toSorted()
+
+test('a batch of imports can be taken back, in a profile that moves its logs', async (t) => {
+  const world = await worldFor(t, { fallback: 'Fine.' })
+  const rows = [{ id: 'session-persistence-jsonl', config: { root: world.folder('logs') } }]
+  world.configure(undefined, rows)
+  const [shop, blog, wiki] = [world.shop, world.folder('blog'), world.folder('wiki')]
+  const keys = [shop, blog, wiki].map((cwd, at) => conversation(world, cwd, `Work ${at}`).key)
+  await (await world.startDsh()).workspace(shop)
+  const { batch, imported } = await world.import(keys)
+  const [inShop, inBlog, inWiki] = imported
+
+  await t.test('a continued session and an older Workspace stay, and a dry run changes nothing', async () => {
+    assert.deepEqual([world.members(blog), existsSync(`${world.dshHome}/sessions`)], [[inBlog.sessionId], false])
+    await world.dsh.prompt(inWiki.sessionId, 'Go on')
+    const preview = await eventually(async () => {
+      const report = await world.json('undo', '--dry-run')
+      return report.kept.length && report
+    })
+    assert.deepEqual(
+      [preview.batch, ids(preview.archived), preview.removedWorkspaces, archived(world)],
+      [batch, ids([inShop, inBlog]), [blog], []],
+    )
+    assert.deepEqual(await world.json('undo'), preview)
+    assert.deepEqual(preview.kept, [{ sessionId: inWiki.sessionId, key: inWiki.key, title: 'Work 2' }])
+    assert.deepEqual(
+      [archived(world), world.members(blog), world.members(shop).length],
+      [ids([inShop, inBlog]), undefined, 1],
+    )
+    assert.deepEqual(await world.dsh.json('/session-import/undo', { batch }), preview)
+    assert.match((await world.gangway('undo')).stderr, /no import left to undo/)
+    await world.dsh.json('/session-adopt/scan', { scope: 'all' })
+    assert.deepEqual([world.members(blog), (await world.row(inBlog.key)).isArchived], [undefined, true])
+  })
+
+  await t.test('importing again restores the same sessions, but `--all` spares what was archived by hand', async () => {
+    await eventually(() => world.dsh.rpc('workspace/archiveSession', { request: { sessionId: inWiki.sessionId } }))
+    assert.deepEqual(ids((await world.json('import', '--all')).imported), ids([inShop, inBlog]))
+    await eventually(() => archived(world).length === 1 && world.members(blog)?.length)
+    assert.deepEqual([archived(world), world.members(blog)], [[inWiki.sessionId], [inBlog.sessionId]])
+    assert.deepEqual([ids((await world.import(inWiki.key)).imported), archived(world)], [[inWiki.sessionId], []])
+  })
+
+  await t.test('with DSH stopped it is pending until the next start, also for a folder that moved', async () => {
+    await world.dsh.stop()
+    const moved = world.folder('new/docs')
+    const { key } = conversation(world, `${world.home}/old/docs`, 'Moved work')
+    const report = await world.json('import', key, '--map', '~/elsewhere=/', '--map', '~/old=~/new')
+    const { pending, archived: due } = await world.json('undo')
+    assert.deepEqual(
+      [report.imported[0].cwd, pending, ids(due), archived(world)],
+      [moved, true, ids(report.imported), []],
+    )
+    await world.startDsh()
+    await eventually(async () => !(await world.json('undo', report.batch, '--dry-run')).pending)
+    assert.deepEqual([archived(world), world.members(moved)], [ids(due), undefined])
+  })
+
+  await t.test('a deleted Workspace comes back only with an update', async () => {
+    const cwd = world.folder('fresh')
+    const session = conversation(world, cwd, 'Fresh work', Date.now())
+    const [{ workspaceId, sessionId }] = (
+      await world.import(session.key, { workspace: { kind: 'new', cwd: '~/fresh' } })
+    ).imported
+    await world.dsh.rpc('workspace/delete', { request: { workspaceId } })
+    await world.dsh.json('/session-adopt/scan', { scope: 'active' })
+    assert.equal(world.members(cwd), undefined)
+    session.user('More').assistant('Done.').save()
+    assert.deepEqual([(await world.import(session.key)).updated.length, world.members(cwd)], [1, [sessionId]])
+  })
+
+  await t.test('routes answer 503 while the plugin reloads', async () => {
+    await world.unloadPlugin({ maxCandidates: 7 }, rows)
+    const statuses = new Set()
+    await eventually(async () => statuses.add((await world.dsh.fetch('/session-adopt/status')).status).has(200))
+    assert.deepEqual(
+      [...statuses].filter((status) => status !== 503),
+      [200],
+    )
+  })
+})
+
+test('an idle second DSH never saves over the Workspaces of the first', async (t) => {
+  const world = await worldFor(t, { fallback: 'Fine.', config: { startupDelayMs: 0 } })
+  const idle = await world.startDsh()
+  const busy = await world.startDsh()
+  const blog = world.folder('blog')
+  await busy.workspace(blog)
+  const sessionId = await busy.newSession(world.shop, 'standard')
+  await world.ask(sessionId, 'Hello')
+  const { errors } = await idle.json('/session-adopt/scan', { scope: 'all' })
+  const { key } = conversation(world, world.folder('wiki'), 'Wiki work')
+  const report = await idle.json('/session-import/import', { selections: [key] })
+  assert.deepEqual([errors[0].code, report.errors[0].code], ['WORKSPACES_CHANGED', 'WORKSPACES_CHANGED'])
+  assert.deepEqual([world.members(blog), world.members(world.shop)], [[], [sessionId]])
+  await busy.json('/session-adopt/scan', { scope: 'all' })
+  assert.equal(world.members(`${world.home}/wiki`).length, 1)
+})
