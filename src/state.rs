@@ -63,9 +63,11 @@ impl State {
         }
     }
 
-    /// For commands that only look: where there is no file, none is made.
+    /// For commands that only look: where there is no file, none is made. SQLite writes even to read one, so in a
+    /// read-only home the logs tell instead.
     pub fn open_if_present(home: &Home, rebuild: &dyn Fn() -> Contents) -> Result<Self> {
-        match paths::data_folder(home).join(FILE).exists() {
+        let folder = paths::data_folder(home);
+        match folder.join(FILE).exists() && tempfile::tempfile_in(&folder).is_ok() {
             true => Self::open(home, rebuild),
             false => Self::in_memory(rebuild),
         }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { test } from 'node:test'
 import { PiSession } from '../support/pi.mjs'
 import { worldFor } from '../support/suite.mjs'
-import { eventually } from '../support/world.mjs'
+import { eventually, GANGWAY } from '../support/world.mjs'
 
 const conversation = (world, cwd, words, startedAt) =>
   new PiSession(world, cwd, startedAt).user(words).assistant('Noted.').save()
@@ -106,4 +106,20 @@ test('an idle second DSH never saves over the Workspaces of the first', async (t
   assert.deepEqual([world.members(blog), world.members(world.shop)], [[], [sessionId]])
   await busy.json('/session-adopt/scan', { scope: 'all' })
   assert.equal(world.members(`${world.home}/wiki`).length, 1)
+})
+
+test('a read-only DSH home is still listed', async (t) => {
+  const world = await worldFor(t)
+  const { key } = conversation(world, world.shop, 'Count the pears')
+  await world.json('import', key)
+  await world.must('chmod', ['-R', 'a-w', world.dshHome])
+  // Root would write regardless.
+  const [program, ...args] = process.getuid() ? [GANGWAY] : ['setpriv', '--bounding-set=-dac_override', GANGWAY]
+  const { status, stdout, stderr } = await world.run(program, [...args, 'list', '--json'])
+  await world.must('chmod', ['-R', 'u+w', world.dshHome])
+  assert.deepEqual([status, stderr], [0, ''])
+  assert.deepEqual(
+    JSON.parse(stdout).sessions.map((row) => [row.key, row.status]),
+    [[key, 'imported']],
+  )
 })
