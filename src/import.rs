@@ -59,12 +59,17 @@ pub struct Request {
     pub batch: Option<String>,
     /// The keys were not picked one by one, so what the person has archived by hand stays there.
     pub spares_archive: bool,
+    pub is_cancelled: Arc<AtomicBool>,
 }
 
 impl Request {
     /// An empty request of a person's.
     pub fn new_batch() -> Self {
-        Self { batch: Some(format!("{:08x}", Uuid::new_v4().as_fields().0)), ..Self::default() }
+        Self { batch: Some(Self::batch_id()), ..Self::default() }
+    }
+
+    pub fn batch_id() -> String {
+        format!("{:08x}", Uuid::new_v4().as_fields().0)
     }
 
     /// Where a recorded folder is now. The longest of the moves that hold it applies.

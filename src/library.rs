@@ -26,7 +26,7 @@ use crate::state::{Contents, State, ThreadLink};
 pub use compare::{Additions, Difference, Pair, Place, Scope, in_pieces};
 pub use made::Status;
 pub use rows::{Filter, Problem, Row};
-pub use search::Hit;
+pub use search::{Hit, find_said, needle_for, parts_around};
 pub use sessions::DSH;
 
 /// A call's id of this length is taken for random.

@@ -24,6 +24,7 @@ mod shown;
 mod signals;
 mod slash_commands;
 mod state;
+mod tickets;
 mod wire;
 
 use std::process::ExitCode;

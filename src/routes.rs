@@ -5,6 +5,7 @@ mod agent;
 mod browse;
 mod http;
 mod import;
+mod preview;
 mod relay;
 mod scan;
 
@@ -43,14 +44,16 @@ macro_rules! routes {
 
 routes! { |services, request, response|
     "GET" "/session-import/sources" (()) -> scan::SourcesReply = response.json(&services.sources().await?);
-    "POST" "/session-import/scan" (scan::ScanBody) -> scan::ScanReply = response.json(&services.scan(request.json()?).await?);
+    "POST" "/session-import/scan" (scan::ScanBody) -> scan::ScanReply, streams scan::ScanLine =
+        services.scan(request.json()?, request.accepts_ndjson(), response).await?;
     "POST" "/session-import/import" (import::ImportBody) -> crate::import::Report, streams import::ImportLine =
         services.import(request.json()?, request.accepts_ndjson(), response).await?;
     "POST" "/session-import/undo" (import::UndoBody) -> crate::import::undo::UndoReport = response.json(&services.undo(request.json()?).await?);
+    "POST" "/session-import/cancel" (crate::tickets::CancelBody) -> crate::tickets::CancelReply = response.json(&services.tickets.cancel(request.json()?));
     "GET" "/session-import/status" (()) -> import::StatusReply = response.json(&services.import_status());
     "POST" "/session-import/counts" (browse::CountsBody) -> browse::CountsReply = response.json(&services.counts(request.json()?).await?);
     "POST" "/session-import/redaction" (browse::CountsBody) -> browse::RedactionReply = response.json(&services.redaction(request.json()?).await?);
-    "POST" "/session-import/preview" (browse::KeyBody) -> browse::Preview = response.json(&services.preview(request.json()?).await?);
+    "POST" "/session-import/preview" (preview::PreviewBody) -> preview::Preview = response.json(&services.preview(request.json()?).await?);
     "POST" "/session-import/search" (browse::SearchBody) -> browse::SearchReply, streams browse::SearchLine =
         services.search(request.json()?, request.accepts_ndjson(), response).await?;
     "POST" "/session-import/terminal" (browse::KeyBody) -> browse::TerminalReply = response.json(&services.terminal(request.json()?).await?);

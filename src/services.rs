@@ -18,6 +18,7 @@ use crate::paths;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
 use crate::signals::Signal;
+use crate::tickets::Tickets;
 use crate::wire::choice::PrepareParams;
 use crate::wire::engine::StartParams;
 use crate::wire::host::ReadChoices;
@@ -31,6 +32,7 @@ pub struct Services {
     pub follower: Arc<Follower>,
     pub adoption: Arc<Adoption>,
     pub last_scan: Mutex<Option<LastScan>>,
+    pub tickets: Tickets,
 }
 
 /// The latest listing for the import dialog.
@@ -72,6 +74,7 @@ impl Services {
             importer,
             adoption: Adoption::start(library.clone(), config.clone(), host.clone()),
             last_scan: Mutex::default(),
+            tickets: Tickets::default(),
             library,
             config,
             host,

@@ -4,11 +4,12 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.catalog.js',
   factory(use) {
-    /** @import { Candidate, Match, RedactionWarning } from '../wire.js' */
-    /** @import { Catalog, Parts } from './page.js' */
+    /** @import { Candidate, Problem, RedactionWarning } from '../wire.js' */
+    /** @import { Catalog, Failure, Found, Parts } from './page.js' */
     const { useEffect, useState } = use('react')
     const TYPING_MS = 250
     const SCROLLING_MS = 120
+    const REDRAW_MS = 200
     const COUNTS_AT_ONCE = 24
 
     /**
@@ -34,23 +35,35 @@ window.__ModuleLoader__.load({
     const versionOf = (row) => `${row.key} ${row.sessionId} ${row.updatedAt}`
 
     /** @type {Parts['useCatalog']} */
-    function useCatalog(parts, onError) {
+    function useCatalog(parts, batchCount) {
       const [catalog, setCatalog] = useState(/** @type {Catalog | undefined} */ (undefined))
+      const [error, setError] = useState(/** @type {Failure | undefined} */ (undefined))
       const [round, setRound] = useState(0)
       useEffect(() => {
         /** @param {AbortSignal} signal */
         async function load(signal) {
-          const offer = await parts.call('/session-import/sources', null, signal)
-          const sources = [...offer.sources, offer.dsh]
-          const adapterIds = sources.map(({ id }) => id)
-          const first = await parts.call('/session-import/scan', { adapterIds }, signal)
-          for (let page = first; page.nextCursor; first.candidates.push(...page.candidates))
-            page = await parts.call('/session-import/scan', { adapterIds, cursor: page.nextCursor }, signal)
-          setCatalog({ ...first, ...offer, sources })
+          const lines = parts.stream('/session-import/scan', { withDsh: true, withHidden: true }, signal)
+          const [offer, first] = await Promise.all([parts.call('/session-import/sources', null, signal), lines.next()])
+          const known = { agents: offer.agents, sources: [...offer.sources, offer.dsh] }
+          /** @type {Candidate[]} */
+          const candidates = []
+          let drawnAt = 0
+          for (let next = first; !next.done && !signal.aborted; next = await lines.next()) {
+            const line = next.value
+            if (line.type === 'complete') setCatalog({ ...known, candidates, problems: line.problems, isWhole: true })
+            if (line.type !== 'page') continue
+            for (const row of line.candidates) candidates.push(row)
+            if (Date.now() - drawnAt < REDRAW_MS) continue
+            drawnAt = Date.now()
+            const partial = { ...known, candidates: [...candidates], problems: [], isWhole: false }
+            // A later scan replaces the rows all at once, so that the list keeps its place.
+            setCatalog((shown) => (shown?.isWhole ? shown : partial))
+          }
         }
-        return soon(0, load, onError)
-      }, [parts, onError, round])
-      return [catalog, () => setRound((round) => round + 1)]
+        setError(undefined)
+        return soon(0, load, setError)
+      }, [parts, round, batchCount])
+      return { catalog, error, rescan: () => setRound((round) => round + 1) }
     }
 
     /** @type {Parts['useCounts']} */
@@ -92,31 +105,35 @@ window.__ModuleLoader__.load({
     }
 
     /** @type {Parts['useSearch']} */
-    function useSearch(parts, text, onError) {
-      const [found, setFound] = useState({
-        text: '',
-        hits: /** @type {Map<string, Match[]>} */ (new Map()),
-        isDone: true,
-      })
+    function useSearch(parts, text) {
+      const [found, setFound] = useState(/** @type {(Found & { text: string }) | undefined} */ (undefined))
+      const [round, setRound] = useState(0)
       useEffect(() => {
         const hits = new Map()
+        /** @type {Problem[]} */
+        let problems = []
+        /** @type {(isDone: boolean, error?: Failure) => void} */
+        const show = (isDone, error) => setFound({ text, hits: new Map(hits), problems, isDone, error })
         /** @param {AbortSignal} signal */
         async function search(signal) {
           let frame = 0
           try {
-            for await (const line of parts.stream('/session-import/search', { text }, signal)) {
+            for await (const line of parts.stream('/session-import/search', { text, withHidden: true }, signal)) {
               if (line.type === 'hit') hits.set(line.session.key, line.session.matches)
+              if (line.type === 'complete') problems = line.problems
               cancelAnimationFrame(frame)
-              frame = requestAnimationFrame(() => setFound({ text, hits: new Map(hits), isDone: false }))
+              frame = requestAnimationFrame(() => show(false))
             }
           } finally {
             cancelAnimationFrame(frame)
-            if (!signal.aborted) setFound({ text, hits: new Map(hits), isDone: true })
           }
+          show(true)
         }
-        return text ? soon(TYPING_MS, search, onError) : undefined
-      }, [parts, text, onError])
-      return found.text === text ? found : { hits: undefined, isDone: !text }
+        setFound(undefined)
+        return text ? soon(TYPING_MS, search, (error) => show(true, error)) : undefined
+      }, [parts, text, round])
+      const retry = () => setRound((round) => round + 1)
+      return { ...(found?.text === text ? found : { problems: [], isDone: !text }), retry }
     }
 
     return { useCatalog, useCounts, useWarnings, useSearch }

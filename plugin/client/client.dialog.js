@@ -1,117 +1,64 @@
-// The import dialog: what is shown, and what is selected.
+// The import dialog, put together from its parts.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.dialog.js',
   factory(use) {
-    /** @import { Candidate, ImportBody } from '../wire.js' */
-    /** @import { ListProps, OnError, PageContext, RowActions, Shared } from './page.js' */
-    const { createElement: h, useMemo, useState, useSyncExternalStore } = use('react')
+    /** @import { Candidate } from '../wire.js' */
+    /** @import { ListProps, OnError, RowActions, Shared } from './page.js' */
+    const { createElement: h, useEffect, useMemo, useRef, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
-
-    /** @param {PageContext} ctx */
-    function useCurrentWorkspace({ sessions, workspaces }) {
-      const shown = useSyncExternalStore(
-        (onChange) => sessions.list.subscribe(onChange),
-        () => Object.values(sessions.list.getSnapshot().byId).find((session) => session.retainedBy.mainView)?.id,
-      )
-      return useSyncExternalStore(
-        (onChange) => workspaces.list.subscribe(onChange),
-        () => workspaces.list.getSnapshot().items.find((it) => shown && it.sessionIds.includes(shown))?.workspaceId,
-      )
-    }
-
-    /** @param {Candidate} row */
-    const groupOf = (row) => (row.beganInDsh && row.status === 'imported' ? 'dsh' : row.source)
 
     /** @param {Shared & { onClose(): void }} props */
     function Dialog({ onClose, ...shared }) {
       const { t, parts, ctx } = shared
-      const [error, setError] = useState(/** @type {Parameters<OnError>[0]} */ (undefined))
-      const [catalog, rescan] = parts.useCatalog(parts, setError)
-      const { outcomes, progress, run, cancel } = parts.useImporting(shared, setError, rescan)
-      const workspaceId = useCurrentWorkspace(ctx)
-      const [pickedScope, setScope] = useState('')
-      const [source, setSource] = useState('')
-      const [typed, setTyped] = useState('')
-      const [agent, setAgent] = useState('auto')
-      // What the person changed of the scope's own selection.
-      const [picks, setPicks] = useState(/** @type {Map<string, boolean>} */ (new Map()))
-      const [folders, setFolders] = useState(/** @type {Map<string, string>} */ (new Map()))
-      const [previewed, setPreviewed] = useState(/** @type {Candidate | undefined} */ (undefined))
-      const text = typed.trim()
-      const { hits, isDone: isSearched } = parts.useSearch(parts, text, setError)
+      const body = useRef(/** @type {HTMLDivElement | null} */ (null))
+      const [actionError, setActionError] = useState(/** @type {Parameters<OnError>[0]} */ (undefined))
+      const [previewedKey, setPreviewedKey] = useState('')
+      const [homeless, setHomeless] = useState(/** @type {Candidate | undefined} */ (undefined))
+      const { outcomes, progress, batches } = parts.useImporting()
+      const { catalog, error: scanError, rescan } = parts.useCatalog(parts, batches.length)
+      const choices = parts.useChoices()
+
+      const failed = useMemo(() => {
+        const latest = new Map()
+        for (const batch of batches)
+          for (const row of batch.rows)
+            batch.outcomes.get(row.key)?.status === 'failed' ? latest.set(row.key, row) : latest.delete(row.key)
+        return /** @type {Map<string, Candidate>} */ (latest)
+      }, [batches])
+      // A failure keeps its row even if its source has vanished.
+      const rows = useMemo(() => {
+        const vanished = new Map(catalog?.isWhole ? failed : [])
+        for (const { key } of catalog?.candidates ?? []) vanished.delete(key)
+        return [...vanished.values(), ...(catalog?.candidates ?? [])]
+      }, [catalog, failed])
+      const view = parts.useView(shared, catalog, rows, choices.picks, failed)
+      const selection = parts.useSelection(choices, rows, view, outcomes)
+      const previewed = previewedKey ? rows.find((row) => row.key === previewedKey) : undefined
       const isBusy = Boolean(progress)
 
-      const here = useMemo(
-        () =>
-          catalog?.candidates.filter(
-            (row) => row.workspace.kind === 'existing' && row.workspace.workspaceId === workspaceId,
-          ) ?? [],
-        [catalog, workspaceId],
-      )
-      const scope = pickedScope || (here.some((row) => groupOf(row) !== 'dsh') ? 'here' : 'everywhere')
-      if (catalog && !pickedScope) setScope(scope)
-      const groups = useMemo(() => {
-        const lower = text.toLowerCase()
-        /** @param {Candidate} row */
-        const isFound = (row) =>
-          !text || hits?.has(row.key) || [row.title, row.cwd, row.key].some((it) => it?.toLowerCase().includes(lower))
-        const rows = (scope === 'here' ? here : (catalog?.candidates ?? [])).filter(isFound)
-        return (catalog?.sources ?? []).map((it) => ({ ...it, rows: rows.filter((row) => groupOf(row) === it.id) }))
-      }, [catalog, here, scope, text, hits])
-      const shown = useMemo(
-        () =>
-          // DSH's own sessions are in the sidebar, and are here only to be found.
-          groups.filter(({ id, rows }) => rows.length && (source ? id === source : text || id !== 'dsh')),
-        [groups, source, text],
-      )
+      useEffect(() => setActionError(undefined), [view.filters, isBusy])
+      // When the control that had the focus is gone, the keyboard goes on from the result.
+      useEffect(() => {
+        const dialog = body.current?.closest('[role=dialog]')
+        const next = dialog?.querySelector('.gw-result') ?? dialog
+        if (document.activeElement === document.body && next instanceof HTMLElement) next.focus()
+      })
 
-      /** @param {Candidate} row */
-      const isEligible = (row) =>
-        (row.status !== 'imported' ||
-          (agent !== 'auto' && (agent === 'own' ? row.source : agent) !== row.with && groupOf(row) !== 'dsh')) &&
-        (row.workspace.kind !== 'missing' || Boolean(folders.get(row.key)?.trim()))
-      /** @param {Candidate} row */
-      const isSelected = (row) =>
-        isEligible(row) && (picks.get(row.key) ?? (scope === 'here' && row.status !== 'imported'))
-      const eligible = shown.flatMap((group) => group.rows).filter(isEligible)
-      const selected = eligible.filter(isSelected)
-
-      /**
-       * Oldest first, with one request for each folder that was chosen.
-       * @param {Candidate[]} rows
-       * @param {Partial<ImportBody>} [options]
-       */
-      function start(rows, options) {
-        const byFolder = Map.groupBy(
-          rows.toSorted((a, b) => a.updatedAt - b.updatedAt),
-          (row) => folders.get(row.key)?.trim(),
-        )
-        actions.select(
-          rows.map((row) => row.key),
-          false,
-        )
-        run(
-          [...byFolder].map(([cwd, rows]) => ({
-            selections: rows.map((row) => row.key),
-            workspace: cwd ? { kind: 'new', cwd } : 'auto',
-            with: agent === 'auto' ? undefined : agent,
-            ...options,
-          })),
-        )
+      /** @type {RowActions['import']} */
+      function start(rows, extra) {
+        setPreviewedKey('')
+        parts.runBatch(shared, rows, selection.requestsFor(rows, extra)).catch(setActionError)
       }
 
       /** @type {RowActions} */
       const actions = {
-        select: (keys, on) => setPicks((known) => keys.reduce((map, key) => map.set(key, on), new Map(known))),
-        chooseFolder(key, cwd) {
-          setFolders((known) => new Map(known).set(key, cwd))
-          actions.select([key], true)
-        },
-        importCopy: (row) => start([row], { copy: true }),
-        preview: setPreviewed,
-        fail: setError,
+        select: selection.select,
+        import: start,
+        chooseFolder: setHomeless,
+        preview: (row) => setPreviewedKey(row.key),
+        fail: setActionError,
         async open(sessionId) {
           await ctx.sessions.refresh()
           ctx.uiWorkspace.openSession(sessionId)
@@ -119,144 +66,126 @@ window.__ModuleLoader__.load({
         },
       }
 
-      /** @type {(name: string, value: string, options: { value: string, label: string }[], onChange: (value: any) => void) => React.ReactElement} */
-      const choice = (name, value, options, onChange) =>
-        h(ui.SegmentedControl, {
-          id: `gangway-${name}`,
-          label: t(name),
-          value,
-          options,
-          onChange,
-          disabled: isBusy || !catalog,
-        })
-      const scopes = ['here', 'everywhere'].map((value) => ({ value, label: t(`scope.${value}`) }))
-      const byRule = ['auto', 'own'].map((value) => ({ value, label: t(`agent.${value}`) }))
-      const dsh = { value: 'dsh', label: 'DSH' }
-      const agents = (catalog?.agents ?? []).map(({ id, title }) => ({ value: id, label: title }))
-      /** @type {(id: string, label: string) => React.ReactElement} */
-      const pill = (id, label) =>
-        h(
-          ui.Pill,
-          { key: id, active: source === id, 'aria-pressed': source === id, onClick: () => setSource(id) },
-          label,
-        )
-      /** @type {(label: string, on: boolean, disabled: boolean) => React.ReactElement} */
-      const selectAll = (label, on, disabled) =>
-        h(
-          ui.Button,
-          {
-            size: 'sm',
-            disabled: isBusy || disabled,
-            onClick: () =>
-              actions.select(
-                eligible.map((row) => row.key),
-                on,
-              ),
-          },
-          label,
-        )
-      /** @param {string} scope */
-      function changeScope(scope) {
-        setScope(scope)
-        setPicks(new Map())
-      }
-
-      const filters = h(
-        'div',
-        { className: 'gw-filters' },
-        h(
-          'div',
-          { className: 'gw-bar' },
-          workspaceId && choice('scope', scope, scopes, changeScope),
-          h(ui.Input, {
-            className: 'gw-fill',
-            type: 'search',
-            icon: h(ui.IconSearchOutlineRegular, { size: 14 }),
-            value: typed,
-            maxLength: 500,
-            placeholder: t('search'),
-            'aria-label': t('search'),
-            onChange: (event) => setTyped(event.target.value),
-          }),
-        ),
-        h(
-          'div',
-          { className: 'gw-bar' },
-          pill('', t('allAgents')),
-          groups.filter((it) => it.available).map((it) => pill(it.id, `${it.title} ${it.rows.length}`)),
-          h('span', { className: 'gw-fill gw-label', role: 'status' }, !isSearched && t('searching')),
-          selectAll(t('selectAll'), true, selected.length === eligible.length),
-          selectAll(t('selectNone'), false, !selected.length),
-        ),
-      )
-
+      /** @param {string} id */
+      const titleOf = (id) => [...(catalog?.agents ?? []), ...view.groups].find((it) => it.id === id)?.title ?? id
       /** @type {ListProps['drawRow']} */
       const drawRow = (row, count, warning) =>
         h(parts.Row, {
           ...shared,
-          ...{ row, count, warning, isBusy, actions, isEligible: isEligible(row), isSelected: isSelected(row) },
-          agentTitle: groups.find((group) => group.id === row.source)?.title ?? row.source,
-          matches: hits?.get(row.key),
+          ...{ row, count, warning, isBusy, actions, selection, titleOf },
+          matches: view.search.hits?.get(row.key),
           outcome: outcomes.get(row.key),
-          folder: folders.get(row.key),
         })
+
       function emptiness() {
-        if (!catalog) return !error && t('scanning')
-        if (text) return t(isSearched ? 'noMatch' : 'searching')
-        const roots = groups.filter((group) => !source || group.id === source).flatMap((group) => group.roots)
-        return scope === 'here' ? t('noneHere') : [t('empty'), ...roots].join('\n')
+        const { source, status, age } = view.filters
+        if (!catalog?.isWhole) return !scanError && t('scanning')
+        if (view.search.error) return undefined
+        if (!view.search.isDone) return t('searching')
+        if (view.text) return t(Object.values(view.beyond).some(Boolean) ? 'noMatchHere' : 'noMatch')
+        if (status !== 'any' || age !== 'any') return t('noneFits')
+        const roots = view.groups.filter((group) => !source || group.id === source).flatMap((group) => group.roots)
+        return view.scope === 'here' ? t('noneHere') : [t('empty'), ...roots].join('\n')
       }
 
+      function notices() {
+        const unreadable = new Set([...(catalog?.problems ?? []), ...view.search.problems].map((it) => it.message))
+        const errors = [actionError, scanError, view.search.error].filter((error) => error !== undefined)
+        errors.push(...[...unreadable].map((message) => ({ code: 'SOURCE_UNREADABLE', message })))
+        const retry = scanError ? rescan : view.search.error && view.search.retry
+        return (
+          errors.length > 0 &&
+          h(
+            'div',
+            { className: 'gw-line' },
+            h(
+              'div',
+              { className: 'gw-notices gw-error', role: 'alert' },
+              errors.map((error, key) => h(parts.Failure, { key, t, parts, error })),
+            ),
+            retry && h(parts.Action, { size: 'sm', variant: 'outline', onPress: retry }, t('retry')),
+          )
+        )
+      }
+
+      /** @param {Candidate} row */
+      function folderChoice(row) {
+        /** @param {Candidate} other */
+        const isAlike = (other) => parts.needsFolder(other) && parts.originOf(other) === parts.originOf(row)
+        return h(parts.FolderChoice, {
+          ...shared,
+          row,
+          count: rows.filter(
+            (other) => isAlike(other) && (view.filters.withHidden || !other.isUnlisted || other === row),
+          ).length,
+          chosen: selection.folderOf(row),
+          onClose: () => setHomeless(undefined),
+          onChoose(cwd) {
+            // Correcting a folder leaves the ticks as the person set them.
+            if (!selection.folderOf(row)) selection.select(view.rows.filter(isAlike), true)
+            selection.setFolder(row, cwd)
+            setHomeless(undefined)
+          },
+        })
+      }
+
+      const batch = isBusy ? undefined : batches.at(-1)
+      const toImport = previewed ? [previewed].filter(selection.isEligible) : selection.selected
       const footer = h(
         'div',
-        { className: 'gw-bar gw-fill' },
-        h('span', { className: 'gw-label' }, t('agent')),
-        h('div', { className: 'gw-agents' }, choice('agent', agent, [...byRule, dsh, ...agents], setAgent)),
-        h(
-          'span',
-          { className: 'gw-fill' },
-          progress && h('progress', { value: progress.done, max: progress.total, 'aria-label': t('importing') }),
-        ),
-        progress && h('span', { className: 'gw-label' }, `${Math.floor(progress.done)} / ${progress.total}`),
-        isBusy
-          ? h(ui.Button, { variant: 'outline', onClick: cancel }, t('cancel'))
-          : h(
-              ui.Button,
-              { variant: 'primary', disabled: !selected.length, onClick: () => start(selected) },
-              t('import', { n: selected.length }),
-            ),
+        { className: 'gw-foot' },
+        batch &&
+          h(parts.BatchResult, {
+            ...shared,
+            batch,
+            key: batches.length,
+            onShowFailed() {
+              setPreviewedKey('')
+              view.showOnly('failed')
+            },
+            onChanged() {
+              parts.forgetOutcomes()
+              rescan()
+            },
+          }),
+        h(parts.BatchBar, {
+          ...shared,
+          ...{ catalog, selection, progress },
+          label: previewed ? t(previewed.isArchived ? 'restore' : 'importThis') : t('import', { n: toImport.length }),
+          isOff: !toImport.length || !(previewed || catalog?.isWhole),
+          onImport() {
+            if (!previewed) selection.fix()
+            start(toImport)
+          },
+        }),
       )
-      const problems = [error ?? [], catalog?.problems ?? []].flat().map((problem) => parts.explain(t, problem))
-      const close = previewed ? () => setPreviewed(undefined) : onClose
+      const close = previewed ? () => setPreviewedKey('') : onClose
       return h(
         ui.Modal,
         {
           open: true,
-          onClose: close,
+          onClose: parts.unlessOutside(close),
           footer,
           title: t('title'),
           description: t('description'),
           closeLabel: t('close'),
           className: 'gw-dialog',
+          contentClassName: 'gw-content',
         },
         h(
           'div',
-          { className: 'gw-body' },
+          { className: 'gw-body', ref: body },
           h(
             'div',
             { className: previewed ? 'gw-browse gw-covered' : 'gw-browse' },
-            filters,
-            problems.length > 0 && h('div', { className: 'gw-notices gw-error', role: 'alert' }, problems.join('\n')),
-            shown.length
-              ? h(parts.List, { ...shared, groups: shown, drawRow })
+            h(parts.FilterBar, { ...shared, catalog, view, selection, isBusy }),
+            notices(),
+            view.shown.length
+              ? h(parts.List, { ...shared, groups: view.shown, drawRow })
               : h('div', { className: 'gw-list gw-empty' }, emptiness()),
           ),
-          previewed && h(parts.Preview, { ...shared, row: previewed, onBack: close }),
-          h(
-            'datalist',
-            { id: 'gw-folders' },
-            ctx.workspaces.list.getSnapshot().items.map(({ path }) => h('option', { key: path, value: path })),
-          ),
+          previewed && h(parts.Preview, { ...shared, row: previewed, text: view.text, onBack: close }),
+          homeless && folderChoice(homeless),
         ),
       )
     }

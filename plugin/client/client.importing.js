@@ -1,55 +1,114 @@
-// Runs imports for the dialog, and keeps each row's outcome.
+// Runs the dialog's batches. They belong to the page, so closing the dialog stops none.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.importing.js',
   factory(use) {
-    /** @import { ImportBody, Outcome } from '../wire.js' */
-    const { useEffect, useRef, useState } = use('react')
+    /** @import { ImportBody, Outcome, Report } from '../wire.js' */
+    /** @import { Batch, BatchProgress, Importing, Parts } from './page.js' */
+    const { useEffect, useSyncExternalStore } = use('react')
+    const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
     /** So that a request stays well under the route's 64 KiB. */
     const KEYS_AT_ONCE = 500
+    const REDRAW_MS = 60
 
-    /** @type {import('./page.js').Parts['useImporting']} */
-    function useImporting({ parts, ctx }, onError, onDone) {
-      const [outcomes, setOutcomes] = useState(/** @type {Map<string, Outcome>} */ (new Map()))
-      const [progress, setProgress] = useState(/** @type {{ done: number, total: number } | undefined} */ (undefined))
-      const running = useRef(new AbortController())
-      useEffect(() => () => running.current.abort(), [])
+    /** @returns {Importing} */
+    const idle = () => ({ outcomes: new Map(), batches: [], progress: undefined })
+    const store = createSnapshotStore(idle())
+    /** @param {Partial<Importing>} change */
+    const update = (change) => store.set({ ...store.getSnapshot(), ...change })
+    /** @param {() => void} onChange */
+    const subscribe = (onChange) => store.subscribe(onChange)
+    let cancelRunning = () => {}
+
+    /** @param {ImportBody} request */
+    const inPieces = (request) =>
+      Array.from({ length: Math.ceil(request.selections.length / KEYS_AT_ONCE) }, (_, at) => ({
+        ...request,
+        selections: request.selections.slice(at * KEYS_AT_ONCE, (at + 1) * KEYS_AT_ONCE),
+      }))
+
+    /**
+     * @param {Report} report
+     * @returns {Outcome[]}
+     */
+    const outcomesOf = ({ imported, updated, skipped, errors }) => [
+      ...imported.map((it) => ({ ...it, status: /** @type {const} */ ('imported') })),
+      ...updated.map((it) => ({ ...it, status: /** @type {const} */ ('updated') })),
+      ...skipped.map((it) => ({ ...it, status: /** @type {const} */ ('skipped') })),
+      ...errors.map((it) => ({ ...it, status: /** @type {const} */ ('failed') })),
+    ]
+
+    /** @type {Parts['runBatch']} */
+    async function runBatch({ parts, ctx }, rows, requests) {
+      if (store.getSnapshot().progress) return
+      /** @type {Batch} */
+      const batch = { rows, outcomes: new Map(), reports: [], isCancelled: false }
+      const [connection, ticket] = [new AbortController(), crypto.getRandomValues(new Uint32Array(4)).join('-')]
+      const earlier = new Map(store.getSnapshot().outcomes)
+      for (const { key } of rows) earlier.delete(key)
+      let phase = /** @type {BatchProgress['phase']} */ ('waiting')
+      let [fraction, timer] = [0, 0]
+      function draw() {
+        clearTimeout(timer)
+        timer = 0
+        const done = batch.outcomes.size + fraction
+        const progress = { done, total: rows.length, phase: batch.isCancelled ? 'stopping' : phase }
+        update({ outcomes: new Map([...earlier, ...batch.outcomes]), progress })
+      }
       /** @param {Outcome} outcome */
-      const record = (outcome) => setOutcomes((known) => new Map(known).set(outcome.key, outcome))
-
-      /** @param {ImportBody[]} requests */
-      async function run(requests) {
-        running.current = new AbortController()
-        const { signal } = running.current
-        const total = requests.reduce((sum, request) => sum + request.selections.length, 0)
-        let before = 0
-        onError(undefined)
-        setProgress({ done: 0, total })
-        try {
-          for (const request of requests)
-            for (let at = 0; at < request.selections.length; at += KEYS_AT_ONCE) {
-              const selections = request.selections.slice(at, at + KEYS_AT_ONCE)
-              for await (const line of parts.stream('/session-import/import', { ...request, selections }, signal)) {
-                if (line.type === 'complete')
-                  for (const failed of line.result.errors) record({ status: 'failed', ...failed })
-                if (line.type !== 'progress') continue
-                setProgress({ done: before + line.completed + line.fraction, total })
-                if (line.outcome) record(line.outcome)
-              }
-              before += selections.length
-            }
-        } catch (error) {
-          if (!signal.aborted) onError(/** @type {Error} */ (error))
-        }
-        setProgress(undefined)
-        onDone()
-        await ctx.sessions.refresh()
+      function record(outcome) {
+        if (outcome.status !== 'skipped' || outcome.reason !== 'cancelled') batch.outcomes.set(outcome.key, outcome)
+      }
+      cancelRunning = () => {
+        batch.isCancelled = true
+        draw()
+        // Hanging up loses the report, which an import that has not begun does not need.
+        if (phase === 'waiting') connection.abort()
+        else parts.call('/session-import/cancel', { ticket }).catch(() => connection.abort())
       }
 
-      return { outcomes, progress, run, cancel: () => running.current.abort() }
+      draw()
+      try {
+        for (const request of requests.flatMap(inPieces)) {
+          if (batch.isCancelled) break
+          phase = 'waiting'
+          const body = { ...request, ticket, batch: batch.id }
+          for await (const line of parts.stream('/session-import/import', body, connection.signal)) {
+            if (line.type === 'complete') {
+              batch.reports.push(line.result)
+              batch.id ??= line.result.batch ?? undefined
+              // Filing can still fail for a session that was written.
+              outcomesOf(line.result).forEach(record)
+            } else if (line.type === 'progress') {
+              fraction = line.fraction
+              phase = line.completed === line.total ? 'filing' : 'importing'
+              if (line.outcome) record(line.outcome)
+            }
+            timer ||= window.setTimeout(draw, REDRAW_MS)
+          }
+        }
+      } catch (error) {
+        if (!connection.signal.aborted) batch.error = /** @type {Error} */ (error)
+      }
+      draw()
+      parts.deselect([...batch.outcomes.values()].filter((it) => it.status !== 'failed').map((it) => it.key))
+      update({ progress: undefined, batches: [...store.getSnapshot().batches, batch] })
+      await ctx.sessions.refresh()
     }
 
-    return { useImporting }
+    /** @type {Parts['useImporting']} */
+    function useImporting() {
+      // A batch that ends behind a closed dialog keeps its result until that has been seen.
+      useEffect(() => () => void (store.getSnapshot().progress || store.set(idle())), [])
+      return useSyncExternalStore(subscribe, () => store.getSnapshot())
+    }
+
+    return {
+      runBatch,
+      useImporting,
+      cancelBatch: () => cancelRunning(),
+      forgetOutcomes: () => update({ outcomes: new Map() }),
+    }
   },
 })

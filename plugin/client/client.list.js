@@ -4,8 +4,37 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.list.js',
   factory(use) {
-    const { createElement: h, useMemo, useRef } = use('react')
+    const { createElement: h, useLayoutEffect, useMemo, useRef } = use('react')
     const { useVirtualizer } = use('@tanstack/react-virtual')
+
+    /** @param {Element | null | undefined} parent */
+    const controlsIn = (parent) =>
+      /** @type {HTMLElement[]} */ ([...(parent?.querySelectorAll(':is(input, button):enabled') ?? [])])
+
+    /**
+     * Makes the list one stop for Tab: the control that had the focus last, or the nearest to it that is left.
+     * @param {React.RefObject<HTMLElement | null>} list
+     */
+    function useOneTabStop(list) {
+      const last = useRef(/** @type {{ control?: HTMLElement, item?: Element | null, hasFocus?: boolean }} */ ({}))
+      function mark() {
+        const { control, item, hasFocus } = last.current
+        const controls = controlsIn(list.current)
+        const stop = [control, ...controlsIn(item), controls[0]].find((it) => it && controls.includes(it))
+        for (const it of controls) it.tabIndex = it === stop ? 0 : -1
+        if (hasFocus && stop !== control) stop?.focus({ preventScroll: true })
+      }
+      useLayoutEffect(mark)
+      return {
+        onFocus(/** @type {React.FocusEvent<HTMLElement>} */ { target }) {
+          last.current = { control: target, item: target.closest('[data-index]'), hasFocus: true }
+          mark()
+        },
+        onBlur(/** @type {React.FocusEvent} */ { relatedTarget }) {
+          if (relatedTarget) last.current.hasFocus = false
+        },
+      }
+    }
 
     /** @param {import('./page.js').ListProps} props */
     function List({ t, parts, groups, drawRow }) {
@@ -18,6 +47,7 @@ window.__ModuleLoader__.load({
         getItemKey: (index) => ('rows' in items[index] ? items[index].id : items[index].key),
         overscan: 6,
       })
+      const tabStop = useOneTabStop(scroller)
       const drawn = view.getVirtualItems()
       const inView = drawn.map(({ index }) => items[index]).filter((item) => 'key' in item)
       const counts = parts.useCounts(parts, inView)
@@ -26,10 +56,16 @@ window.__ModuleLoader__.load({
       /** @param {React.KeyboardEvent<HTMLElement>} event */
       function onKeyDown(event) {
         const target = /** @type {HTMLElement} */ (event.target)
+        const sideways = { ArrowLeft: -1, ArrowRight: 1 }[event.key]
+        if (sideways) {
+          event.preventDefault()
+          const controls = controlsIn(target.closest('[data-index]'))
+          return controls[controls.indexOf(target) + sideways]?.focus()
+        }
         const from = Number(target.closest('[data-index]')?.getAttribute('data-index') ?? 0)
         const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 6, PageUp: -6, End: items.length, Home: -items.length }
         const step = steps[/** @type {keyof typeof steps} */ (event.key)]
-        if (!step || target.matches('input:not([type=checkbox])')) return
+        if (!step) return
         event.preventDefault()
         let to = Math.max(1, Math.min(items.length - 1, from + step))
         if ('rows' in items[to]) to += Math.sign(step)
@@ -63,12 +99,13 @@ window.__ModuleLoader__.load({
       })
       return h(
         'div',
-        { className: 'gw-list', ref: scroller, onKeyDown },
+        { className: 'gw-list', ref: scroller, onKeyDown, ...tabStop },
         h(
           'div',
           {
             role: 'list',
             'aria-label': t('conversations'),
+            'aria-description': t('conversations.keys'),
             style: { position: 'relative', height: view.getTotalSize() },
           },
           rows,

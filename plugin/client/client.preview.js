@@ -5,28 +5,40 @@ window.__ModuleLoader__.load({
   chunk: 'client.preview.js',
   factory(use) {
     /** @import { Preview as Content, PreviewLine } from '../wire.js' */
-    const { createElement: h, useEffect, useState } = use('react')
+    const { createElement: h, useEffect, useRef, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
     /** @param {import('./page.js').PreviewProps} props */
-    function Preview({ t, parts, row, onBack }) {
+    function Preview({ t, parts, row, text, onBack }) {
       const [content, setContent] = useState(/** @type {Content | Error | undefined} */ (undefined))
       useEffect(() => {
         const [running, opener] = [new AbortController(), document.activeElement]
-        parts.call('/session-import/preview', { key: row.key }, running.signal).then(setContent, setContent)
+        parts
+          .call('/session-import/preview', { key: row.key, text: text || undefined }, running.signal)
+          .then(setContent, setContent)
         document.getElementById('gw-back')?.focus()
         return () => {
           running.abort()
           if (opener instanceof HTMLElement) requestAnimationFrame(() => opener.focus())
         }
-      }, [parts, row.key])
+      }, [parts, row.key, text])
+      const transcript = useRef(/** @type {HTMLDivElement | null} */ (null))
+      useEffect(() => void transcript.current?.querySelector('mark')?.scrollIntoView({ block: 'center' }), [content])
 
       /** @param {PreviewLine[]} lines */
       const draw = (lines) =>
-        lines.map(({ kind, text }, at) =>
-          h('div', { key: at, className: `gw-said gw-${kind}` }, h('b', null, t(`kind.${kind}`)), h('p', null, text)),
+        lines.map(({ kind, text, parts: marked }, at) =>
+          h(
+            'div',
+            { key: at, className: `gw-said gw-${kind}` },
+            h('b', null, t(`kind.${kind}`)),
+            marked ? h('p', null, marked[0], h('mark', null, marked[1]), marked[2]) : h('p', null, text),
+          ),
         )
+      /** @param {number} n */
+      const gap = (n) => n > 0 && h('p', { className: 'gw-label' }, t('between', { n }))
       const loaded = content instanceof Error ? undefined : content
+      const middle = loaded?.middle ?? { offset: 0, lines: [] }
       const leftOut = Object.entries(loaded?.leftOut ?? {}).map(([reason, n]) => `${t(`leftOut.${reason}`)} ${n}`)
       return h(
         'section',
@@ -45,11 +57,14 @@ window.__ModuleLoader__.load({
           ),
         h(
           'div',
-          { className: 'gw-transcript', tabIndex: 0 },
-          content instanceof Error && h('p', { className: 'gw-error', role: 'alert' }, parts.explain(t, content)),
+          { className: 'gw-transcript', tabIndex: 0, ref: transcript },
+          content instanceof Error &&
+            h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error: content })),
           !content && h('p', { className: 'gw-label' }, t('reading')),
           loaded && draw(loaded.first),
-          loaded && loaded.between > 0 && h('p', { className: 'gw-label' }, t('between', { n: loaded.between })),
+          gap(middle.offset),
+          draw(middle.lines),
+          loaded && gap(loaded.between - middle.offset - middle.lines.length),
           loaded && draw(loaded.last),
         ),
       )

@@ -4,7 +4,8 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.row.js',
   factory(use) {
-    /** @import { Candidate, Outcome } from '../wire.js' */
+    /** @import { Outcome } from '../wire.js' */
+    /** @import { Candidate } from '../wire.js' */
     /** @import { RowProps } from './page.js' */
     const { createElement: h, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
@@ -16,6 +17,7 @@ window.__ModuleLoader__.load({
       failed: 'danger',
       'already-imported': 'neutral',
       'in-dsh': 'neutral',
+      archived: 'neutral',
       ready: 'quiet',
       'new-turns': 'info',
     }
@@ -23,13 +25,15 @@ window.__ModuleLoader__.load({
     /**
      * @param {Candidate} row
      * @param {Outcome | undefined} outcome
+     * @param {string | undefined} folder
      */
-    function statusOf(row, outcome) {
-      if (outcome?.status === 'skipped' && outcome.reason !== 'cancelled') return outcome.reason
+    function statusOf(row, outcome, folder) {
+      if (outcome?.status === 'skipped') return outcome.reason
       if (outcome?.status === 'updated' && outcome.pending) return 'pending'
-      if (outcome && outcome.status !== 'skipped') return outcome.status
+      if (outcome) return outcome.status
+      if (row.isArchived) return 'archived'
       if (row.status === 'imported' && (row.beganInDsh || row.source === 'dsh')) return 'in-dsh'
-      if (row.status === 'ready' && row.workspace.kind === 'missing') return 'folder-gone'
+      if (row.status === 'ready' && row.workspace.kind === 'missing' && !folder) return 'folder-gone'
       return row.status === 'imported' ? 'already-imported' : row.status
     }
 
@@ -52,40 +56,40 @@ window.__ModuleLoader__.load({
     }
 
     /** @param {RowProps} props */
-    function Row({
-      t,
-      parts,
-      row,
-      agentTitle,
-      count,
-      warning,
-      matches,
-      outcome,
-      folder,
-      isEligible,
-      isSelected,
-      isBusy,
-      actions,
-    }) {
-      const { key, workspace } = row
-      const status = statusOf(row, outcome)
+    function Row({ t, parts, row, titleOf, count, warning, matches, outcome, selection, isBusy, actions }) {
+      const { workspace } = row
+      const folder = selection.folderOf(row)
+      const status = statusOf(row, outcome, folder)
+      const isArchived = row.isArchived && outcome?.status !== 'imported'
+      const holder = (outcome?.status === 'imported' && outcome.with) || row.with
+      const wanted = selection.agent === 'own' ? row.source : selection.agent
+      const offersOther =
+        row.sessionId &&
+        row.status !== 'recoverable' &&
+        !row.beganInDsh &&
+        row.source !== 'dsh' &&
+        workspace.kind !== 'missing' &&
+        wanted !== 'auto' &&
+        wanted !== holder
       const sessionId =
         (outcome?.status !== 'failed' && outcome?.sessionId) || (row.status !== 'recoverable' && row.sessionId)
       const age = ui.relativeTime(row.updatedAt, Date.now())
       const facts = [
         t(`age.${age.unit}`, { n: age.n }),
+        holder && t('heldBy', { agent: titleOf(holder) }),
         count !== undefined && t(count === 1 ? 'message' : 'messages', { n: count }),
         row.model,
         workspace.kind !== 'missing' && t(`workspace.${workspace.kind}`, { title: workspace.title }),
+        row.hidden && t(`hidden.${row.hidden}`),
       ]
       const needsCopy = status === 'both-continued' || status === 'source-rewound'
       const { redactedWords = [], shreddedBy = [] } = warning ?? {}
       /** @type {(text: string, names: string[]) => React.ReactNode} */
       const warn = (text, names) =>
         names.length > 0 && h('div', { className: 'gw-facts gw-advice' }, t(text, { names: names.join(', ') }))
-      /** @type {(label: string, onClick: () => void, disabled?: boolean) => React.ReactElement} */
-      const button = (label, onClick, disabled) => h(ui.Button, { size: 'sm', onClick, disabled }, label)
-      const terminal = async () => (await parts.call('/session-import/terminal', { key })).command
+      /** @type {(label: string, onPress: () => void, isOff?: boolean) => React.ReactElement} */
+      const button = (label, onPress, isOff) => h(parts.Action, { size: 'sm', onPress, isOff }, label)
+      const terminal = async () => (await parts.call('/session-import/terminal', { key: row.key })).command
       const copying = { t, onError: actions.fail }
 
       const main = h(
@@ -97,17 +101,17 @@ window.__ModuleLoader__.load({
           h(ui.Checkbox, {
             className: 'gw-title',
             label: row.title.slice(0, 300) || t('untitled'),
-            checked: isSelected,
-            disabled: isBusy || !isEligible,
-            onChange: (on) => actions.select([key], on),
+            checked: selection.isSelected(row),
+            disabled: isBusy || !selection.isEligible(row),
+            onChange: (on) => actions.select([row], on),
           }),
-          h(ui.Tag, { tone: 'outline' }, agentTitle),
+          h(ui.Tag, { tone: 'outline' }, titleOf(row.source)),
         ),
         h('div', { className: 'gw-facts' }, h('span', null, facts.filter(Boolean).join(' · '))),
         h(
           'div',
           { className: 'gw-facts' },
-          h('span', { title: row.cwd ?? '' }, row.cwd ?? t('noFolder')),
+          h('span', { className: 'gw-cwd', title: row.cwd ?? '' }, row.cwd ?? t('noFolder')),
           h('code', null, row.id),
           h(
             CopyButton,
@@ -122,19 +126,20 @@ window.__ModuleLoader__.load({
             h('span', null, before, h('mark', null, found), after),
           ),
         ),
-        workspace.kind === 'missing' &&
+        parts.needsFolder(row) &&
           !sessionId &&
-          h(ui.Input, {
-            className: 'gw-folder',
-            list: 'gw-folders',
-            value: folder ?? '',
-            disabled: isBusy,
-            placeholder: t('chooseFolder'),
-            'aria-label': t('chooseFolder'),
-            onChange: (event) => actions.chooseFolder(key, event.target.value),
-          }),
+          h(
+            'div',
+            { className: 'gw-facts gw-advice' },
+            folder && h('span', { title: folder }, t('folder.chosen', { cwd: folder })),
+            h(
+              parts.Action,
+              { size: 'sm', variant: 'outline', isOff: isBusy, onPress: () => actions.chooseFolder(row) },
+              t(folder ? 'folder.change' : 'folder.choose'),
+            ),
+          ),
         outcome?.status === 'failed' &&
-          h('div', { className: 'gw-facts gw-error', role: 'alert' }, parts.explain(t, outcome)),
+          h('div', { className: 'gw-facts gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error: outcome })),
         (needsCopy || status === 'pending') && h('div', { className: 'gw-facts gw-advice' }, t(`advice.${status}`)),
         warn(sessionId ? 'advice.wordsRedacted' : 'advice.words', redactedWords),
         warn('advice.shredded', shreddedBy),
@@ -151,11 +156,17 @@ window.__ModuleLoader__.load({
             'div',
             { className: 'gw-line' },
             sessionId &&
-              row.with !== 'dsh' &&
+              !isArchived &&
+              holder !== 'dsh' &&
               h(CopyButton, { ...copying, label: t('terminal.label'), text: terminal }, t('terminal')),
-            (needsCopy || shreddedBy.length > 0) && button(t('importCopy'), () => actions.importCopy(row), isBusy),
+            (needsCopy || shreddedBy.length > 0) &&
+              button(t('importCopy'), () => actions.import([row], 'copy'), isBusy),
+            offersOther &&
+              button(t('importFor', { agent: titleOf(wanted) }), () => actions.import([row], 'other-agent'), isBusy),
             button(t('preview'), () => actions.preview(row)),
-            sessionId && button(t('open'), () => actions.open(sessionId), isBusy),
+            isArchived
+              ? button(t('restore'), () => actions.import([row]), isBusy)
+              : sessionId && button(t('open'), () => actions.open(sessionId).catch(actions.fail), isBusy),
           ),
         ),
       )

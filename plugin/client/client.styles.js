@@ -24,20 +24,38 @@ div.gw-sync { width: min(560px, 100%) }
 .gw-rail .gw-entry { justify-content: center; width: 36px; padding: 0 }
 .gw-rail .gw-badge { position: absolute; top: -2px; right: -4px }
 
-div.gw-dialog { width: min(920px, 100%) }
-.gw-body { position: relative; height: min(560px, 100vh - 260px); min-height: 220px }
+div.gw-dialog { width: min(920px, 100%); height: min(780px, 100dvh - 48px); overflow-y: auto }
+.gw-content, .gw-content > :last-child { display: flex; flex: 1 0 auto; flex-direction: column }
+.gw-body { position: relative; flex: 1; min-height: 300px }
+.gw-dialog [aria-disabled=true], .gw-folder-choice [aria-disabled=true] { opacity: 0.4; cursor: not-allowed }
+.gw-dialog button { flex: none }
+.gw-dialog kbd { padding: 0 3px; border-radius: 3px; background: var(--dsw-alias-interactive-bg-hover); font-family: var(--ds-font-family-code) }
 .gw-browse, .gw-preview { position: absolute; inset: 0; display: flex; flex-direction: column; gap: 8px }
-.gw-dialog input::placeholder, .gw-approval input::placeholder { color: var(--dsw-alias-label-tertiary) }
+.gw-dialog input::placeholder, .gw-folder-choice input::placeholder, .gw-approval input::placeholder { color: var(--dsw-alias-label-tertiary) }
 .gw-covered { visibility: hidden }
-.gw-filters { display: grid; gap: 8px }
+.gw-filters, .gw-foot { display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px }
+.gw-search { flex: 1 1 200px; min-width: 0 }
+.gw-menus select {
+  min-width: 0; height: 28px; padding: 0 4px; border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-sm);
+  background: var(--dsw-alias-bg-layer-2); color: var(--dsw-alias-label-primary); font: inherit; font-size: 12px;
+}
+.gw-pointers button { color: var(--dsw-alias-state-business-primary) }
+.gw-bar.gw-pointers { gap: 0 }
+.gw-bar.gw-pointers:empty { display: none }
+.gw-foot { flex: 1; min-width: 0 }
+.gw-result { outline: none; font-size: 13px }
+.gw-batch { justify-content: flex-end }
+.gw-lead { flex: 1 1 280px; min-height: 36px }
+.gw-lead .gw-label { flex: none }
+div.gw-folder-choice { width: min(520px, 100%); overflow-wrap: anywhere }
 .gw-bar { display: flex; flex-wrap: wrap; align-items: center; gap: 8px }
 .gw-line { display: flex; align-items: center; gap: 6px; min-width: 0 }
 .gw-fill { flex: 1; min-width: 0 }
-.gw-fill progress { width: 100%; accent-color: var(--dsw-alias-state-business-primary) }
+.gw-lead progress { flex: 1; min-width: 0; accent-color: var(--dsw-alias-state-business-primary) }
 .gw-agents { max-width: 100%; overflow-x: auto }
 .gw-agents > * { width: max-content; max-width: 860px }
 .gw-label { margin: 0; color: var(--dsw-alias-label-secondary); font-size: 13px }
-.gw-notices { display: grid; flex: none; gap: 4px; max-height: 68px; overflow-y: auto; font-size: 12px; line-height: 18px }
+.gw-notices { display: grid; flex: 1; gap: 4px; max-height: 68px; overflow-y: auto; font-size: 12px; line-height: 18px }
 .gw-list, .gw-transcript {
   flex: 1; min-height: 0; overflow-y: auto;
   border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-md);
@@ -56,14 +74,30 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-title + * { flex: none }
 .gw-title span, .gw-facts > span, .gw-preview h3 { overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
 .gw-facts { display: flex; align-items: center; gap: 8px; padding-left: 22px; color: var(--dsw-alias-label-tertiary); font-size: 12px; line-height: 19px }
-.gw-facts code { flex: none; max-width: 80%; overflow-wrap: anywhere; font-size: 11px; user-select: all }
+.gw-facts code { flex: 0 1000 auto; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; font-size: 11px; user-select: all }
+.gw-facts.gw-error > span { white-space: inherit }
 .gw-snippet, .gw-advice { color: var(--dsw-alias-label-secondary) }
-.gw-snippet mark { background: none; color: var(--dsw-alias-state-business-primary); font-weight: 600 }
-.gw-row .gw-folder { display: flex; margin: 4px 0 0 22px; max-width: 420px }
+.gw-snippet mark, .gw-said mark { background: none; color: var(--dsw-alias-state-business-primary); font-weight: 600 }
 .gw-link { display: flex; flex: none; padding: 2px; border: none; background: none; color: inherit; font: inherit; font-size: 12px; cursor: pointer }
 .gw-row-side .gw-link { padding: 2px 8px }
 .gw-link:hover { color: var(--dsw-alias-state-business-primary) }
 .gw-error { color: var(--dsw-alias-state-error-primary); white-space: pre-line; overflow-wrap: anywhere }
+@media (width < 640px) {
+  div.gw-dialog { position: fixed; inset: 0; width: auto; height: auto; max-height: none; gap: 8px; padding-bottom: 12px; border-radius: 0 }
+  .gw-dialog > :last-child, .gw-dialog .gw-content > * { padding-inline: 12px }
+  .gw-dialog .gw-content > :first-child { padding-block: 8px 2px }
+  .gw-dialog .gw-content > p { font-size: 12px; line-height: 17px }
+  .gw-dialog .gw-content > :last-child { margin-top: 8px }
+  .gw-bar.gw-pills { flex-wrap: nowrap; overflow-x: auto }
+  .gw-bar.gw-menus { gap: 4px }
+  .gw-menus select { flex: 1 1 48% }
+  .gw-pills, .gw-agents { padding-right: 24px; mask-image: linear-gradient(to left, transparent, black 24px) }
+  .gw-row { flex-direction: column; gap: 2px }
+  .gw-row-side { flex-flow: row wrap; align-items: center; justify-content: space-between; gap: 0; padding-left: 22px }
+  .gw-row-side .gw-line { flex-wrap: wrap; gap: 0 }
+  .gw-facts code { max-width: 9ch }
+  .gw-snippet > span { white-space: normal; overflow-wrap: anywhere }
+}
 
 .gw-change, .gw-notice { margin: 0; color: var(--dsw-alias-label-tertiary); font-size: 13px; line-height: 20px }
 .gw-change p { margin: 0; text-align: center }

@@ -5,15 +5,16 @@ import type * as React from 'react'
 import type {
   AgentStatus,
   ApprovalView,
-  Candidate,
   Diff,
   ImportBody,
   Match,
   Outcome,
   PlanLimit,
+  Problem,
   RedactionWarning,
+  Report,
   Routes,
-  ScanReply,
+  Candidate,
   SourcesReply,
 } from '../wire.js'
 
@@ -29,7 +30,8 @@ export interface Primitives extends Record<`Icon${string}`, Icon> {
   Input: Component<React.ComponentProps<'input'> & { icon?: React.ReactNode }>
   Modal: Component<{
     open: boolean
-    onClose(): void
+    /** It gets the click, if there was one. */
+    onClose(event?: React.MouseEvent): void
     title: string
     closeLabel: string
     description?: string
@@ -105,6 +107,7 @@ export interface PageContext {
   effect(setup: () => () => void): void
   locale: { register(namespace: string, strings: object): () => void }
   slots: {
+    entries(name: string): { component: React.ComponentType<any>; inject?(): object }[]
     inject(name: string, register: () => unknown): void
     register(entry: object, component: React.ComponentType<any>): unknown
   }
@@ -123,14 +126,154 @@ export interface Shared {
   ctx: PageContext
 }
 
-export type Catalog = ScanReply & SourcesReply
+export interface Catalog extends Pick<SourcesReply, 'sources' | 'agents'> {
+  candidates: Candidate[]
+  problems: Problem[]
+  /** False while pages are still coming. */
+  isWhole: boolean
+}
+
+export interface Failure {
+  code?: string
+  message: string
+}
 /** Nothing clears the last one. */
-export type OnError = (error: { code?: string; message: string } | undefined) => void
+export type OnError = (error: Failure | undefined) => void
+
+export interface Found {
+  hits?: Map<string, Match[]>
+  problems: Problem[]
+  isDone: boolean
+  error?: Failure
+}
+
+export interface Filters {
+  /** Empty until the scan has shown which scope to start in. */
+  scope: string
+  typed: string
+  source: string
+  status: string
+  age: string
+  withHidden: boolean
+}
+
+type Group = SourcesReply['dsh'] & { rows: Candidate[] }
+type OutOfView = 'elsewhere' | 'hidden' | 'filtered'
+
+export interface View {
+  filters: Filters
+  scope: string
+  text: string
+  search: Found & { retry(): void }
+  hasWorkspace: boolean
+  /** The scan has ended. */
+  isWhole: boolean
+  statuses: string[]
+  ages: string[]
+  /** Every source, with its rows that pass the other filters. */
+  groups: Group[]
+  shown: Group[]
+  /** Those of `shown`. */
+  rows: Candidate[]
+  /** How many match the search and are not shown, by the reason. */
+  beyond: Record<OutOfView, number>
+  change(filters: Partial<Filters>): void
+  widen(place: OutOfView): void
+  showOnly(status: string): void
+}
+
+export interface Choices {
+  /** Undefined until the person changes the selection. */
+  picks: Set<string> | undefined
+  /** By `originOf`. */
+  folders: Map<string, string>
+  agent: string
+}
+
+/** A session beside the one that a conversation has. */
+type Extra = 'copy' | 'other-agent'
+
+export interface Selection {
+  agent: string
+  /** Those in view that can be selected. */
+  eligible: Candidate[]
+  selected: Candidate[]
+  /** How many of `selected` are out of view. */
+  unseen: number
+  isEligible(row: Candidate): boolean
+  isSelected(row: Candidate): boolean
+  folderOf(row: Candidate): string | undefined
+  select(rows: Candidate[], on: boolean): void
+  /** Keeps a selection that so far follows the view as it is now. */
+  fix(): void
+  clear(): void
+  setAgent(agent: string): void
+  setFolder(row: Candidate, cwd: string): void
+  requestsFor(rows: Candidate[], extra?: Extra): ImportBody[]
+}
+
+/** What one press of Import did. */
+export interface Batch {
+  rows: Candidate[]
+  /** Lacks the rows that it did not reach. */
+  outcomes: Map<string, Outcome>
+  /** One for each request, since a folder, an agent and every 500 keys take their own. */
+  reports: Report[]
+  /** For an undo. Set once it has made or restored a session. */
+  id?: string
+  isCancelled: boolean
+  /** What ended it early. */
+  error?: Failure
+}
+
+export interface BatchProgress {
+  done: number
+  total: number
+  phase: 'waiting' | 'importing' | 'filing' | 'stopping'
+}
+
+export interface Importing {
+  outcomes: Map<string, Outcome>
+  /** Those that have ended, oldest first. */
+  batches: Batch[]
+  progress: BatchProgress | undefined
+}
+
+export interface BatchResultProps extends Shared {
+  batch: Batch
+  onShowFailed(): void
+  /** For whatever changes the batch's sessions afterwards: the rows forget their outcomes, and are read again. */
+  onChanged(): void
+}
+
+export interface BatchBarProps extends Shared {
+  catalog: Catalog | undefined
+  selection: Selection
+  progress: BatchProgress | undefined
+  label: string
+  isOff: boolean
+  onImport(): void
+}
+
+export interface FilterBarProps extends Shared {
+  catalog: Catalog | undefined
+  view: View
+  selection: Selection
+  isBusy: boolean
+}
+
+export interface FolderChoiceProps extends Shared {
+  row: Candidate
+  count: number
+  chosen: string | undefined
+  onChoose(cwd: string): void
+  onClose(): void
+}
 
 export interface RowActions {
-  select(keys: string[], on: boolean): void
-  chooseFolder(key: string, cwd: string): void
-  importCopy(row: Candidate): void
+  select: Selection['select']
+  import(rows: Candidate[], extra?: Extra): void
+  chooseFolder(row: Candidate): void
   preview(row: Candidate): void
   open(sessionId: string): Promise<void>
   fail: OnError
@@ -138,14 +281,12 @@ export interface RowActions {
 
 export interface RowProps extends Shared {
   row: Candidate
-  agentTitle: string
+  titleOf(agent: string): string
   count: number | undefined
   warning: RedactionWarning | undefined
   matches: Match[] | undefined
   outcome: Outcome | undefined
-  folder: string | undefined
-  isEligible: boolean
-  isSelected: boolean
+  selection: Selection
   isBusy: boolean
   actions: RowActions
 }
@@ -157,6 +298,8 @@ export interface ListProps extends Shared {
 
 export interface PreviewProps extends Shared {
   row: Candidate
+  /** What was searched for. */
+  text: string
   onBack(): void
 }
 
@@ -244,20 +387,36 @@ export interface Parts {
     body: Routes[Path]['params'],
     signal: AbortSignal,
   ): AsyncGenerator<Routes[Path]['item']>
-  useCatalog(parts: Parts, onError: OnError): [catalog: Catalog | undefined, rescan: () => void]
+  /** It scans again after each batch. */
+  useCatalog(parts: Parts, batchCount: number): { catalog?: Catalog; error?: Failure; rescan(): void }
   useCounts(parts: Parts, inView: Candidate[]): Map<string, number | undefined>
   useWarnings(parts: Parts, inView: Candidate[]): (row: Candidate) => RedactionWarning | undefined
-  useSearch(parts: Parts, text: string, onError: OnError): { hits: Map<string, Match[]> | undefined; isDone: boolean }
-  useImporting(
+  useSearch(parts: Parts, text: string): View['search']
+  useView(
     shared: Shared,
-    onError: OnError,
-    onDone: () => void,
-  ): {
-    outcomes: Map<string, Outcome>
-    progress: { done: number; total: number } | undefined
-    run(requests: ImportBody[]): Promise<void>
-    cancel(): void
-  }
+    catalog: Catalog | undefined,
+    rows: Candidate[],
+    picks: Choices['picks'],
+    failed: Map<string, Candidate>,
+  ): View
+  useChoices(): Choices
+  useSelection(choices: Choices, rows: Candidate[], view: View, outcomes: Map<string, Outcome>): Selection
+  deselect(keys: string[]): void
+  needsFolder(row: Candidate): boolean
+  /** The same for all conversations that share a choice of folder. */
+  originOf(row: Candidate): string
+  useImporting(): Importing
+  runBatch(shared: Shared, rows: Candidate[], requests: ImportBody[]): Promise<void>
+  cancelBatch(): void
+  forgetOutcomes(): void
+  /** For a modal's `onClose`, so that a click beside the modal does nothing. */
+  unlessOutside(close: () => void): (event?: React.MouseEvent) => void
+  Action: React.FC<{ isOff?: boolean; onPress(): void; variant?: string; size?: string; children?: React.ReactNode }>
+  Failure: React.FC<Omit<Shared, 'ctx'> & { error: Failure }>
+  FilterBar: React.ComponentType<FilterBarProps>
+  FolderChoice: React.ComponentType<FolderChoiceProps>
+  BatchBar: React.ComponentType<BatchBarProps>
+  BatchResult: React.ComponentType<BatchResultProps>
   Footer: React.ComponentType<Shared & { wide: boolean }>
   Dialog: React.ComponentType<Shared & { onClose(): void }>
   List: React.ComponentType<ListProps>

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -71,7 +72,8 @@ impl Importer {
                     super::run(library, &lock, &request, &mut || Ok(dsh.clone()), &mut |progress| {
                         activity.lock().in_flight = Some(Progress { outcome: None, ..progress.clone() });
                         tell(progress);
-                        if caller.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                        let stops = caller.is_closed() || request.is_cancelled.load(Relaxed);
+                        if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                     });
                 dsh.runtime.block_on(importer.file_report(&mut report));
                 *activity.lock() = Activity { in_flight: None, last_import: Some(LastImport::of(&report)) };

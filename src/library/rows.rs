@@ -113,12 +113,7 @@ impl Library {
         };
         listing.sessions = self.rows(&made, parts, sessions);
         listing.sessions.retain(|row| {
-            // What waits for an import is shown even where its agent hides it.
-            let is_due = matches!(row.status, Status::NewTurns | Status::Recoverable)
-                && row.hidden != Some(Hidden::Alias);
-            is_wanted(row.source)
-                && (filter.with_hidden || row.hidden.is_none() || is_due)
-                && is_here(row.cwd.as_ref())
+            is_wanted(row.source) && (filter.with_hidden || row.is_listed()) && is_here(row.cwd.as_ref())
         });
         for row in &mut listing.sessions {
             (row.title, row.message_count) = (self.redacted(&row.title), cache.message_count(row.fullest()));
@@ -200,6 +195,12 @@ impl Row {
             .as_deref()
             .filter(|_| self.status == Status::Imported || !self.grown.is_empty())
             .unwrap_or(&self.conversation)
+    }
+
+    /// What waits for an import is listed even where its agent hides it.
+    pub fn is_listed(&self) -> bool {
+        let is_due = matches!(self.status, Status::NewTurns | Status::Recoverable);
+        self.hidden.is_none_or(|hidden| is_due && hidden != Hidden::Alias)
     }
 
     /// It is DSH's own, whichever key it has, and lacks nothing.

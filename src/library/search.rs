@@ -40,12 +40,7 @@ impl Library {
         is_cancelled: &(dyn Fn() -> bool + Sync),
         found: &mut dyn FnMut(Hit) -> ControlFlow<()>,
     ) -> Result<Vec<Problem>> {
-        let needle = Needle::new(text).ok_or_else(|| {
-            Error::new(
-                "INVALID_QUERY",
-                format!("Search for a text of 1 to {} characters.", Needle::MAX_CHARS),
-            )
-        })?;
+        let needle = needle_for(text)?;
         let listing = self.list(filter)?;
         let (rows, mut problems) = (&listing.sessions, listing.problems);
         let (next, is_done, (sender, results)) =
@@ -90,13 +85,9 @@ impl Library {
                 continue;
             }
             self.read(part, &mut |_| flow(stops()), &mut |entry| {
-                if let Body::User(blocks) | Body::Assistant(Response { blocks, .. }) = &entry.body {
-                    let mut texts = blocks.iter().filter_map(Block::as_text);
-                    let found = texts.find_map(|text| Some(snippet(text, needle.find(text)?)));
-                    let found =
-                        found.filter(|it| matches[..earlier].iter().all(|known| known.parts != it.parts));
-                    matches.extend(found);
-                }
+                let found = find_said(&entry.body, needle).map(|(text, at)| snippet(text, at));
+                let found = found.filter(|it| matches[..earlier].iter().all(|known| known.parts != it.parts));
+                matches.extend(found);
                 flow(matches.len() == MAX_MATCHES)
             })?;
         }
@@ -104,14 +95,33 @@ impl Library {
     }
 }
 
-fn snippet(text: &str, found: Range<usize>) -> Match {
+pub fn needle_for(text: &str) -> Result<Needle> {
+    let message = || format!("Search for a text of 1 to {} characters.", Needle::MAX_CHARS);
+    Needle::new(text).ok_or_else(|| Error::new("INVALID_QUERY", message()))
+}
+
+/// The first text of the person's or the model's that matches, and where.
+pub fn find_said<'a>(body: &'a Body, needle: &Needle) -> Option<(&'a str, Range<usize>)> {
+    let (Body::User(blocks) | Body::Assistant(Response { blocks, .. })) = body else { return None };
+    blocks.iter().filter_map(Block::as_text).find_map(|text| Some((text, needle.find(text)?)))
+}
+
+/// Before the match, the match with each run of white space as one space, and after it.
+pub fn parts_around(text: &str, found: Range<usize>, chars_before: usize, chars_after: usize) -> [String; 3] {
     let (before, after) = (&text[..found.start], &text[found.end..]);
     let before = before
         .char_indices()
-        .nth_back(CHARS_BEFORE)
+        .nth_back(chars_before)
         .map_or(before.into(), |(at, _)| format!("…{}", &before[at..]));
     let after =
-        after.char_indices().nth(CHARS_AFTER).map_or(after.into(), |(at, _)| format!("{}…", &after[..at]));
-    let parts = [&before, &text[found], &after].map(|part| part.replace(char::is_whitespace, " "));
+        after.char_indices().nth(chars_after).map_or(after.into(), |(at, _)| format!("{}…", &after[..at]));
+    let mut matched: Vec<_> = text[found].chars().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
+    matched.dedup_by(|a, b| *a == ' ' && *b == ' ');
+    [before, matched.into_iter().collect(), after]
+}
+
+fn snippet(text: &str, found: Range<usize>) -> Match {
+    let parts = parts_around(text, found, CHARS_BEFORE, CHARS_AFTER)
+        .map(|part| part.replace(char::is_whitespace, " "));
     Match { snippet: parts.concat(), parts }
 }

@@ -1,9 +1,8 @@
 //! Looking into conversations before importing them.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
 
-use gangway_transcript::{LeftOut, excerpt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -13,11 +12,6 @@ use crate::error::Result;
 use crate::library::{DSH, Filter, Hit, Problem, Status};
 use crate::runtime::cancellable;
 use crate::services::Services;
-use crate::shown::{EntryKind, ShownEntry};
-
-/// A preview has this many entries from each end.
-const PREVIEW_ENTRIES: usize = 30;
-const PREVIEW_BLOCK_BYTES: usize = 1200;
 
 #[derive(Deserialize, TS)]
 #[serde(deny_unknown_fields)]
@@ -51,31 +45,13 @@ struct RedactionWarning {
     shredded_by: BTreeSet<String>,
 }
 
-#[derive(Default, Serialize, TS)]
-#[serde(rename_all = "camelCase")]
-pub struct Preview {
-    first: Vec<Line>,
-    /// How many entries lie between the two.
-    between: u64,
-    #[ts(as = "Vec<Line>")]
-    last: VecDeque<Line>,
-    #[ts(type = "Record<string, number>")]
-    left_out: LeftOut,
-}
-
-#[derive(Serialize, TS)]
-#[ts(rename = "PreviewLine")]
-struct Line {
-    kind: EntryKind,
-    text: String,
-}
-
 #[derive(Deserialize, TS)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[ts(optional_fields)]
 pub struct SearchBody {
     text: String,
     adapter_ids: Option<Vec<String>>,
+    with_hidden: Option<bool>,
 }
 
 #[derive(Serialize, TS)]
@@ -97,7 +73,7 @@ pub struct TerminalReply {
     command: String,
 }
 
-fn flow(is_cancelled: bool) -> ControlFlow<()> {
+pub(super) fn flow(is_cancelled: bool) -> ControlFlow<()> {
     if is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
@@ -139,26 +115,13 @@ impl Services {
         .await
     }
 
-    pub(super) async fn preview(&self, body: KeyBody) -> Result<Preview> {
-        let library = self.library.clone();
-        cancellable(move |is_cancelled| {
-            let mut preview = Preview::default();
-            let left_out = library.read(
-                library.row(&body.key)?.fullest(),
-                &mut |_| flow(is_cancelled()),
-                &mut |entry| {
-                    preview.push(entry.body.into());
-                    ControlFlow::Continue(())
-                },
-            )?;
-            Ok(Preview { left_out, ..preview })
-        })
-        .await
-    }
-
     pub(super) async fn search(&self, body: SearchBody, streams: bool, response: &Response) -> Result<()> {
         let (library, lines) = (self.library.clone(), streams.then(|| response.clone()));
-        let filter = Filter { sources: body.adapter_ids.unwrap_or_default(), ..Filter::default() };
+        let filter = Filter {
+            sources: body.adapter_ids.unwrap_or_default(),
+            with_hidden: body.with_hidden == Some(true),
+            ..Filter::default()
+        };
         lines.iter().for_each(Response::start_lines);
         let reply = cancellable(move |is_cancelled| {
             let mut sessions = Vec::new();
@@ -183,21 +146,5 @@ impl Services {
 
     pub(super) async fn terminal(&self, body: KeyBody) -> Result<TerminalReply> {
         Ok(TerminalReply { command: self.terminal_command(body.key).await? })
-    }
-}
-
-impl Preview {
-    fn push(&mut self, entry: ShownEntry) {
-        let blocks: Vec<_> =
-            entry.blocks.iter().map(|block| excerpt(&block.as_text(), PREVIEW_BLOCK_BYTES)).collect();
-        let line = Line { kind: entry.kind, text: excerpt(&blocks.join("\n"), 4 * PREVIEW_BLOCK_BYTES) };
-        if self.first.len() < PREVIEW_ENTRIES {
-            return self.first.push(line);
-        }
-        self.last.push_back(line);
-        if self.last.len() > PREVIEW_ENTRIES {
-            self.last.pop_front();
-            self.between += 1;
-        }
     }
 }

@@ -22,6 +22,10 @@ pub struct ImportBody {
     #[ts(as = "Option<String>", optional)]
     with: Option<With>,
     copy: Option<bool>,
+    /// A name of the caller's choice, by which it can cancel.
+    ticket: Option<String>,
+    /// An earlier report's, which this import is to join.
+    batch: Option<String>,
 }
 
 #[derive(Deserialize, TS)]
@@ -60,7 +64,7 @@ pub struct UndoBody {
 pub enum ImportLine {
     Progress(Progress),
     Complete { result: Report },
-    Error { error: &'static str, message: String },
+    Error { error: &'static str, code: String, message: String },
 }
 
 #[derive(Serialize, TS)]
@@ -94,7 +98,9 @@ impl Services {
             with: body.with,
             cwd,
             copy: body.copy == Some(true),
-            ..Request::new_batch()
+            batch: Some(body.batch.unwrap_or_else(Request::batch_id)),
+            is_cancelled: self.tickets.flag(body.ticket),
+            ..Default::default()
         };
         if !streams {
             response.json(&self.importer.import(request, drop).await?);
@@ -108,7 +114,9 @@ impl Services {
             .await
         {
             Ok(result) => ImportLine::Complete { result },
-            Err(error) => ImportLine::Error { error: "import_failed", message: error.message },
+            Err(error) => {
+                ImportLine::Error { error: "import_failed", code: error.code, message: error.message }
+            }
         });
         Ok(())
     }

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gangway_stores::Store;
+use gangway_stores::{Hidden, Store};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::http::Refusal;
+use super::http::{Refusal, Response};
 use crate::agents::Agent;
+use crate::error::Result;
 use crate::library::{DSH, Filter, Problem, Row};
-use crate::runtime::blocking;
+use crate::runtime::cancellable;
 use crate::services::{LastScan, Services};
 use crate::wire::host::{ListWorkspaces, Workspace};
 use crate::{clock, paths};
@@ -57,6 +58,17 @@ pub struct ScanBody {
     adapter_ids: Option<Vec<String>>,
     /// The `nextCursor` of the page before.
     cursor: Option<String>,
+    /// Adds DSH's own sessions, as naming `dsh` does.
+    with_dsh: Option<bool>,
+    with_hidden: Option<bool>,
+}
+
+#[derive(Serialize, TS)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum ScanLine {
+    Page { candidates: Vec<Candidate>, total: usize },
+    Complete { problems: Vec<Problem>, stranded: Vec<Stranded> },
+    Error { error: String, message: String },
 }
 
 #[derive(Serialize, TS)]
@@ -73,16 +85,21 @@ pub struct ScanReply {
 /// A DSH session whose Claude session is gone. Importing its key with an agent hands it over.
 #[derive(Serialize, TS)]
 #[serde(rename_all = "camelCase")]
-struct Stranded {
+pub struct Stranded {
     key: String,
     session_id: String,
 }
 
 #[derive(Serialize, TS)]
-struct Candidate {
+#[serde(rename_all = "camelCase")]
+pub struct Candidate {
     #[serde(flatten)]
     row: Row,
     workspace: Landing,
+    /// Only `withHidden` lists it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    is_unlisted: bool,
 }
 
 /// Where a conversation would land.
@@ -119,51 +136,82 @@ impl Services {
         Ok(reply.await?)
     }
 
-    pub(super) async fn scan(self: &Arc<Self>, body: ScanBody) -> Result<ScanReply, Refusal> {
-        // A cursor is the last row's place in the order, so a conversation that moves shifts no other.
-        let place = |cursor: String| {
-            cursor.split_once(':').and_then(|(time, key)| Some((time.parse::<i64>().ok()?, key.to_owned())))
-        };
-        let after = body.cursor.map(|cursor| {
-            place(cursor).ok_or_else(|| Refusal::invalid("`cursor` is not one that a scan gave."))
+    /// A stream has every page, from one listing.
+    pub(super) async fn scan(
+        self: &Arc<Self>,
+        body: ScanBody,
+        streams: bool,
+        response: &Response,
+    ) -> Result<(), Refusal> {
+        let after = body.cursor.as_deref().map(|cursor| {
+            place_of(cursor).ok_or_else(|| Refusal::invalid("`cursor` is not one that a scan gave."))
         });
         let (after, services, workspaces) =
             (after.transpose()?, self.clone(), self.host.call(ListWorkspaces {}).await?);
-        let sources = body.adapter_ids.filter(|ids| !ids.is_empty());
-        let filter =
-            Filter { sources: sources.unwrap_or_else(|| self.library.agents_sources()), ..Filter::default() };
-        let reply = blocking(move || {
-            let mut listing = services.library.list(&filter)?;
-            if !filter.sources.iter().any(|source| source == DSH) {
-                listing.sessions.retain(|row| !row.has_nothing_to_import());
-            }
-            let (total, problems) = (listing.sessions.len(), listing.problems);
-            *services.last_scan.lock() =
-                Some(LastScan { at: clock::now(), candidates: total, problems: problems.len() });
+        let named = body.adapter_ids.filter(|ids| !ids.is_empty());
+        let mut sources = named.unwrap_or_else(|| self.library.agents_sources());
+        sources.extend((body.with_dsh == Some(true)).then(|| DSH.into()));
+        let filter = Filter { sources, with_hidden: body.with_hidden == Some(true), ..Filter::default() };
+        let response = response.clone();
+        let replied = cancellable(move |is_cancelled| {
+            let (rows, problems) = services.list_for_scan(&filter)?;
+            let (total, page_size) = (rows.len(), services.config.max_candidates.get());
             let is_later = |row: &Row| {
                 after.as_ref().is_none_or(|(time, key)| (*time, &row.key) > (row.updated_at, key))
             };
-            let (mut rows, mut landings) = (listing.sessions.into_iter().filter(is_later), HashMap::new());
-            let candidate = |row: Row| {
+            let (mut rows, mut landings) = (rows.into_iter().filter(is_later).peekable(), HashMap::new());
+            let mut candidate = |row: Row| {
                 let cwd = row.session_cwd.as_ref().or(row.cwd.as_ref());
                 let known = landings.entry(cwd.cloned()).or_insert_with(|| landing(cwd, &workspaces));
-                Candidate { workspace: known.clone(), row }
+                Candidate { workspace: known.clone(), is_unlisted: !row.is_listed(), row }
             };
-            let candidates: Vec<_> =
-                rows.by_ref().take(services.config.max_candidates.get()).map(candidate).collect();
-            let next_cursor = rows
-                .next()
-                .and(candidates.last())
-                .map(|last| format!("{}:{}", last.row.updated_at, last.row.key));
-            let links = if after.is_none() { services.library.stranded_links()? } else { Vec::new() };
-            let stranded = links
-                .into_iter()
-                .map(|link| Stranded { key: link.key(), session_id: link.session_id })
-                .collect();
-            Ok(ScanReply { candidates, problems, total, next_cursor, stranded })
+            let stranded = || if after.is_none() { services.stranded_sessions() } else { Ok(Vec::new()) };
+            if !streams {
+                let candidates: Vec<_> = rows.by_ref().take(page_size).map(candidate).collect();
+                let next_cursor = rows.next().and(candidates.last()).map(|last| cursor_of(&last.row));
+                response.json(&ScanReply { candidates, problems, total, next_cursor, stranded: stranded()? });
+                return Ok(());
+            }
+            response.start_lines();
+            while rows.peek().is_some() && !is_cancelled() {
+                let candidates = rows.by_ref().take(page_size).map(&mut candidate).collect();
+                response.line(&ScanLine::Page { candidates, total });
+            }
+            response.line(&match stranded() {
+                Ok(stranded) => ScanLine::Complete { problems, stranded },
+                Err(error) => ScanLine::Error { error: error.code, message: error.message },
+            });
+            Ok(())
         });
-        Ok(reply.await?)
+        Ok(replied.await?)
     }
+
+    fn list_for_scan(&self, filter: &Filter) -> Result<(Vec<Row>, Vec<Problem>)> {
+        let mut listing = self.library.list(filter)?;
+        let with_dsh = filter.sources.iter().any(|source| source == DSH);
+        listing
+            .sessions
+            .retain(|row| row.hidden != Some(Hidden::Alias) && (with_dsh || !row.has_nothing_to_import()));
+        let candidates = listing.sessions.iter().filter(|row| row.is_listed()).count();
+        *self.last_scan.lock() =
+            Some(LastScan { at: clock::now(), candidates, problems: listing.problems.len() });
+        Ok((listing.sessions, listing.problems))
+    }
+
+    fn stranded_sessions(&self) -> Result<Vec<Stranded>> {
+        let links = self.library.stranded_links()?.into_iter();
+        Ok(links.map(|link| Stranded { key: link.key(), session_id: link.session_id }).collect())
+    }
+}
+
+/// A cursor is the last row's place in the order, so a conversation that moves shifts no other.
+fn cursor_of(row: &Row) -> String {
+    format!("{}:{}", row.updated_at, row.key)
+}
+
+fn place_of(cursor: &str) -> Option<(i64, String)> {
+    let (time, key) = cursor.split_once(':')?;
+    Some((time.parse().ok()?, key.to_owned()))
 }
 
 fn landing(cwd: Option<&String>, workspaces: &[Workspace]) -> Landing {

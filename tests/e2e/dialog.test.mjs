@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict'
+import { rmSync } from 'node:fs'
 import { test } from 'node:test'
-import { CodexSession, GeminiSession } from '../support/agents.mjs'
-import { appears, button, openDialog, rowOf, see } from '../support/browser.mjs'
+import { ClaudeSession, CodexSession, GeminiSession } from '../support/agents.mjs'
+import { appears, button, hasFocus, holdStream, openDialog, rowOf, see } from '../support/browser.mjs'
 import { PiSession } from '../support/pi.mjs'
 import { pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
@@ -14,9 +15,18 @@ test('the import dialog', async (t) => {
   let page = await openPage({ permissions: ['clipboard-read', 'clipboard-write'] })
   let dialog = await openDialog(page)
   const reopen = async (scope) => {
-    await page.keyboard.press('Escape')
+    await button(dialog, 'Close').click()
     dialog = await openDialog(page, scope)
   }
+  const search = (text) => dialog.getByRole('searchbox').fill(text)
+  const tick = (name) => dialog.getByRole('checkbox', { name, exact: true }).check()
+  const filter = (name, label) => dialog.getByRole('combobox', { name }).selectOption({ label })
+  const result = (text) => appears(dialog.getByRole('status').getByText(text, { exact: true }))
+  const shows = (...titles) =>
+    eventually(async () => {
+      assert.deepEqual((await dialog.locator('.gw-title').allInnerTexts()).sort(), titles.sort())
+      return true
+    })
 
   await t.test('with nothing to show it says where it looked, and what it could not read', async () => {
     await see(dialog, new RegExp(`looked in:[\\s\\S]*${world.home}/.codex/sessions`))
@@ -43,8 +53,11 @@ test('the import dialog', async (t) => {
     assert.ok(await button(dialog, 'Import 0').isDisabled())
     await button(dialog, 'Select all').click()
     await button(dialog, 'pi 2').click()
-    await appears(button(dialog, 'Import 1'))
-    await button(dialog, 'All agents').click()
+    await shows('Count the stock', 'Where was I?')
+    await appears(button(dialog, 'Import 3'))
+    await button(dialog, 'Show 2 selected out of view').click()
+    await shows('Count the stock', 'Fix <i>the cart</i>', 'Write a post')
+    await filter('Status', 'Any status')
     await button(dialog, 'Select none').click()
   })
 
@@ -69,45 +82,247 @@ test('the import dialog', async (t) => {
     await dialog.getByRole('searchbox').fill('')
   })
 
-  await t.test('a conversation whose folder is gone goes where the person says', async () => {
-    const row = rowOf(dialog, 'Where was I?')
-    assert.ok(await row.getByRole('checkbox').isDisabled())
-    await row.getByRole('combobox').fill(`${world.home}/mistyped`)
-    await button(dialog, 'Import 1').click()
-    await see(row.getByRole('alert'), /mistyped does not exist/)
-    await row.getByRole('combobox').fill(shop)
-    await button(dialog, 'Import 1').click()
-    await see(row, /^Imported$/)
-    await see(row, 'Workspace shop')
-    assert.ok(world.members(shop).includes((await world.row(homeless.key)).sessionId))
-  })
-
-  await t.test('every one of 5,000 rows is within reach of the keyboard', async () => {
-    for (let n = 1; n <= 5000; n++)
-      new PiSession(world, shop, Date.now() - 7_200_000 - n * 1000).turn(`Row ${n}`, 'Done').save()
+  await t.test('one choice of folder serves every conversation from a folder that is gone', async () => {
+    const sibling = new PiSession(world, `${world.home}/gone`).turn('And then?', 'Nothing.').save()
+    new PiSession(world, `${world.home}/also-gone`).turn('Another project', 'Yes.').save()
     await reopen()
-    await dialog.getByRole('checkbox').first().focus()
-    assert.ok((await dialog.getByRole('listitem').count()) < 40)
-    const focused = (name) =>
-      eventually(() =>
-        dialog.getByRole('checkbox', { name, exact: true }).evaluate((it) => it === document.activeElement),
-      )
-    await page.keyboard.press('End')
-    await focused('Row 5000')
-    await page.keyboard.press('ArrowUp')
-    await focused('Row 4999')
-    await page.keyboard.press('Space')
-    await appears(button(dialog, 'Import 1'))
+    const [row, choice] = [rowOf(dialog, 'Where was I?'), page.getByRole('dialog', { name: 'Folder to go on in' })]
+    assert.ok(await row.getByRole('checkbox').isDisabled())
+    await button(row, 'Choose folder…').click()
+    await see(choice, 'all 2 conversations')
+    await choice.getByRole('combobox').fill(`${world.home}/mistyped`)
+    await page.keyboard.press('Enter')
+    await button(dialog, 'Import 2').click()
+    await result('2 failed')
+    await see(row.getByRole('alert'), /mistyped does not exist/)
+    assert.doesNotMatch(await row.getByRole('alert').innerText(), /`/)
+
+    await button(row, 'Change folder…').click()
+    await button(choice, 'Browse…').click()
+    const picker = page.getByRole('dialog', { name: 'Select Workspace Directory' })
+    await picker.getByText('shop', { exact: true }).click()
+    await button(picker, 'Open').click()
+    await see(rowOf(dialog, 'And then?'), `Goes to ${shop}`)
+    await button(dialog, 'Import 2').click()
+    await result('2 imported')
+    await see(row, 'Workspace shop')
+    for (const { key } of [homeless, sibling]) assert.ok(world.members(shop).includes((await world.row(key)).sessionId))
+    await see(rowOf(dialog, 'Another project'), 'Needs a folder')
   })
 
-  await t.test('cancelling stops between sessions, and keeps those that are done', async () => {
+  await t.test('it filters by status and by age', async () => {
+    new PiSession(world, shop, Date.now() - 40 * 86_400_000).turn('Long ago', 'Yes.').save()
+    await reopen()
+    await filter('Status', 'Already in DSH')
+    await shows('Where was I?', 'And then?')
+    await filter('Last activity', 'Over 30 days ago')
+    await see(dialog, 'No conversation fits these filters.')
+    await filter('Status', 'Not yet in DSH')
+    await shows('Long ago')
+    await filter('Last activity', 'Last 7 days')
+    await shows('Another project', 'Count the stock', 'Fix <i>the cart</i>', 'Write a post')
+  })
+
+  await t.test('ticks outlast searches, a click outside and closing, and a failure is counted and shown', async () => {
+    const [, , vanishing] = ['Apples', 'Plums', 'Quinces'].map((it) =>
+      new PiSession(world, shop).turn(it, 'Ripe.').save(),
+    )
+    await reopen()
+    for (const title of ['Apples', 'Plums', 'Quinces']) {
+      await search(title)
+      await tick(title)
+    }
+    await page.mouse.click(5, 5)
+    await search('')
+    await reopen()
+    await search('Plums')
+    await shows('Plums')
+    rmSync(vanishing.path)
+    const release = await holdStream(page, '/session-import/import', '"type":"complete"')
+    await button(dialog, 'Import 3').press('Enter')
+    await see(dialog, 'Adding to Workspaces…')
+    await release()
+    await result('2 imported, 1 failed')
+    await hasFocus(button(dialog, 'Import 1'))
+    await see(rowOf(dialog, 'Plums'), 'Goes on with DSH')
+    await button(dialog, 'Show failed').click()
+    await shows('Quinces')
+    await see(rowOf(dialog, 'Quinces').getByRole('alert'), /There is no conversation/)
+    await button(dialog, 'Select none').click()
+  })
+
+  await t.test('another agent gets a second session only where the person asks for one', async () => {
+    await world.import(new ClaudeSession(world, shop).turn('Held for Claude', 'Yes.').save().key)
+    const growing = new PiSession(world, shop).turn('Held for DSH', 'Yes.').save()
+    const before = world.logs().size
+    async function importAllFor(agent) {
+      await reopen()
+      await search('Held for')
+      await dialog.getByRole('tab', { name: agent, exact: true }).click()
+      await button(dialog, 'Select all').click()
+      await button(dialog, 'Import 1').click()
+    }
+    await importAllFor('DSH')
+    await result('1 imported')
+    await see(rowOf(dialog, 'Held for Claude'), 'Goes on with Claude Code')
+    growing.turn('More', 'Yes.').save()
+    await importAllFor('Claude Code')
+    await result('1 updated')
+    assert.equal(world.logs().size, before + 1)
+    await button(rowOf(dialog, 'Held for DSH'), 'Second session for Claude Code').click()
+    await result('1 imported')
+    assert.equal(world.logs().size, before + 2)
+    await search('')
+  })
+
+  await t.test('a search says where its matches are, and a preview opens at one and imports it alone', async () => {
+    const long = new PiSession(world, world.folder('blog'))
+    for (let n = 1; n <= 80; n++)
+      long.turn(`Chapter ${n}`, n === 40 ? `${'Filler. '.repeat(900)}The ripe\n  medlar.` : 'Done.')
+    long.save()
+    Object.assign(new ClaudeSession(world, shop), { entrypoint: 'sdk-cli' })
+      .turn('Nightly job', 'One ripe medlar.')
+      .save()
+    await reopen('This Workspace')
+    await search('ripe medlar')
+    await see(dialog, 'The matches are outside this view.')
+    await button(dialog, 'Show 1 found among the hidden').click()
+    await see(rowOf(dialog, 'Nightly job'), 'Automated run')
+    await tick('Nightly job')
+    await button(dialog, 'Show 1 found in other folders').click()
+    await button(rowOf(dialog, 'Chapter 1'), 'Preview').click()
+    const mark = dialog.getByRole('region', { name: 'Preview' }).locator('mark', { hasText: 'ripe medlar' })
+    const isUncovered = (it) => {
+      const { x, y, height } = it.getClientRects()[0]
+      return document.elementFromPoint(x + 2, y + height / 2) === it
+    }
+    await eventually(() => mark.evaluate(isUncovered))
+    await button(dialog, 'Import this one').click()
+    await result('1 imported')
+    assert.equal((await world.row(long.key)).status, 'imported')
+    await appears(button(dialog, 'Import 1'))
+    await button(dialog, 'Select none').click()
+  })
+
+  await t.test('the error of a search goes with that search', async () => {
+    await page.route('**/session-import/search', (route) => route.abort(), { times: 1 })
+    await search('rounding')
+    await see(dialog, 'DSH does not answer.')
+    await button(dialog, 'Try again').click()
+    await shows('Fix <i>the cart</i>')
+    assert.equal(await dialog.getByText('DSH does not answer.').count(), 0)
+  })
+
+  await t.test('Escape clears the search first, the list is one stop, and the focus outlasts an import', async () => {
+    await dialog.getByRole('searchbox').press('Escape')
+    assert.equal(await dialog.getByRole('searchbox').inputValue(), '')
+    await search('Write a post')
+    await shows('Write a post')
+    await search('')
+    const row = rowOf(dialog, 'Fix <i>')
+    await row.getByRole('checkbox').press('ArrowRight')
+    await hasFocus(button(row, 'Copy id'))
+    await page.keyboard.press('Shift+Tab')
+    await hasFocus(button(dialog, 'Select none'))
+    await page.keyboard.press('Tab')
+    await hasFocus(button(row, 'Copy id'))
+    await page.keyboard.press('Tab')
+    assert.equal(await dialog.getByRole('list').locator(':focus').count(), 0)
+
+    await dialog.getByText('DSH', { exact: true }).click()
+    await search('Held for Claude')
+    await button(rowOf(dialog, 'Held for Claude'), 'Second session for DSH').press('Enter')
+    await result('1 imported')
+    await appears(dialog.locator(':focus'))
+    await search('')
+  })
+
+  await t.test('an archived row offers Restore, which imports it', async () => {
+    const archive = async (route) => {
+      const response = await route.fetch()
+      const body = (await response.text()).replace(`"key":"${homeless.key}"`, '$&,"isArchived":true')
+      await route.fulfill({ response, body })
+    }
+    await page.route('**/session-import/scan', archive, { times: 1 })
+    await reopen()
+    await filter('Status', 'Archived in DSH')
+    const row = rowOf(dialog, 'Where was I?')
+    await see(row, /^Archived$/)
+    assert.ok(await row.getByRole('checkbox').isEnabled())
+    assert.equal(await button(row, 'Open').count(), 0)
+    const request = page.waitForRequest('**/session-import/import')
+    await button(row, 'Restore').click()
+    assert.deepEqual((await request).postDataJSON().selections, [homeless.key])
+    await appears(dialog.locator('.gw-result'))
+  })
+
+  await t.test('at 375 px the title, the folder and the search box have room, and nothing overflows', async () => {
+    await reopen()
+    const wide = page.viewportSize()
+    await page.setViewportSize({ width: 375, height: 667 })
+    await search('Apples')
+    await shows('Apples')
+    const row = rowOf(dialog, 'Apples')
+    for (const [part, least] of [
+      [row.getByText('Apples', { exact: true }).first(), 40],
+      [row.getByText(shop), 120],
+      [dialog.getByRole('searchbox'), 120],
+      [button(row, 'Open'), 30],
+      [button(dialog, 'Import 0'), 60],
+    ]) {
+      const { x, y, width, height } = await part.boundingBox()
+      assert.ok(width >= least && height < 45 && x >= 0 && x + width <= 375 && y + height <= 667, String(part))
+    }
+    assert.ok(await dialog.evaluate((it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight))
+    await page.setViewportSize(wide)
+    await search('')
+  })
+
+  await t.test(
+    'the first of 5,000 rows show before the last, from one scan, and all are within reach of the keyboard',
+    async () => {
+      for (let n = 1; n <= 5000; n++)
+        new PiSession(world, shop, Date.now() - 50 * 86_400_000 - n * 1000).turn(`Row ${n}`, 'Done').save()
+      const scans = []
+      page.on('request', (request) => request.url().endsWith('/session-import/scan') && scans.push(request))
+      const release = await holdStream(page, '/session-import/scan', '"Row 5000"')
+      await reopen()
+      await appears(rowOf(dialog, 'Fix <i>'))
+      assert.ok(await button(dialog, 'Select all').isDisabled())
+      await release()
+      await eventually(() => button(dialog, 'Select all').isEnabled())
+      assert.equal(scans.length, 1)
+      await dialog.getByRole('checkbox', { disabled: false }).first().focus()
+      assert.ok((await dialog.getByRole('listitem').count()) < 40)
+      const focused = (name) => hasFocus(dialog.getByRole('checkbox', { name, exact: true }))
+      await page.keyboard.press('End')
+      await focused('Row 5000')
+      await page.keyboard.press('ArrowUp')
+      await focused('Row 4999')
+      await page.keyboard.press('Space')
+      await appears(button(dialog, 'Import 1'))
+    },
+  )
+
+  await t.test('only Cancel stops a batch, which keeps what is done and leaves the rest selected', async () => {
+    const before = new Set(world.logs().keys())
     await button(dialog, 'Select all').click()
-    await button(dialog, 'Import 5003').click()
+    await button(dialog, 'Import 5004').dblclick()
     await see(rowOf(dialog, 'Row 5000'), /^Imported$/)
+    await page.mouse.click(5, 5)
+    await appears(button(dialog, 'Cancel'))
+    await page.keyboard.press('Escape')
+    await dialog.waitFor({ state: 'detached' })
+    const whenClosed = world.logs().size
+    await eventually(() => world.logs().size > whenClosed + 2)
+    dialog = await openDialog(page, null)
     await button(dialog, 'Cancel').click()
-    await eventually(async () => !(await world.dsh.json('/session-import/status')).inFlight)
-    const logs = [...world.logs().keys()]
-    assert.ok(logs.length < 500 && logs.every((id) => world.members(shop).includes(id)))
+    await see(dialog, /^Cancelled: /)
+    const made = [...world.logs().keys()].filter((id) => !before.has(id))
+    assert.ok(made.every((id) => world.members(shop).includes(id)))
+    await result(`Cancelled: ${made.length} imported, ${5004 - made.length} not done`)
+    await appears(button(dialog, `Import ${5004 - made.length}`))
+    await appears(dialog.locator(':focus'))
   })
 
   await t.test('it speaks Chinese, and opens from the rail', async () => {
@@ -118,7 +333,14 @@ test('the import dialog', async (t) => {
       return x >= 0 && x + width <= 56
     })
     await button(page, '导入会话').click()
-    await see(page.getByRole('dialog', { name: '导入会话' }), '继续使用')
+    dialog = page.getByRole('dialog', { name: '导入会话' })
+    await see(dialog, '继续使用')
+    await see(dialog.getByRole('alert'), '无法读取原始记录')
+    await page.route('**/session-import/search', (route) => route.abort(), { times: 1 })
+    await search('梨')
+    await see(dialog.getByRole('alert'), '无法连接 DSH')
+    await search('')
+    await dialog.getByText('无法连接 DSH').waitFor({ state: 'detached' })
   })
 
   await t.test('`importEnabled: false` removes it and its routes, and leaves Sync', async () => {

@@ -91,6 +91,7 @@ test('conversations are imported in the dialog, and go on', async (t) => {
       'assistant: Only the cart.',
       'user: Is it empty?',
     ])
+    await world.turnEnd((await world.row(`claude:${claudeId}`)).sessionId, 2)
   })
 
   await t.test('after a restart both reopen, and count as already imported', async () => {

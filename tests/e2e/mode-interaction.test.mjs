@@ -101,9 +101,10 @@ test('what Claude asks and shows, in the page', async (t) => {
       { text: 'Changed.' },
     )
     await say('Change things', async () => {
-      await see(page, 'Bash: touch by-shell')
+      const approval = page.getByRole('group', { name: 'Approval details' })
+      await appears(approval.getByText('touch by-shell'))
       await press('Reject')
-      await see(page, /Write: .*by-write/)
+      await appears(approval.getByText(/by-write/))
       await press('Allow once')
     })
     assert.deepEqual([existsSync(`${shop}/by-shell`), existsSync(`${shop}/by-write`)], [false, true])

@@ -28,9 +28,9 @@ test('no path from a tool carries a secret to the model, DSH or a file', async (
   const sessions = []
   const fresh = async () => sessions[sessions.push(await dsh.newSession(shop)) - 1]
 
-  // grep, since Claude Code makes and deletes files of its own at any time.
+  // grep, since Claude Code makes and deletes files of its own at any time. A checkpoint must be a true copy.
   const holding = (text) =>
-    spawnSync('grep', ['-rlsF', '--devices=skip', '--', text, '.claude', 'tmp', '.dsh/gangway'], {
+    spawnSync('grep', ['-rlsF', '--devices=skip', '--exclude-dir=file-history', '--', text, '.claude', 'tmp', '.dsh/gangway'], {
       cwd: world.home,
       encoding: 'utf8',
     })

@@ -82,6 +82,36 @@ export async function openDialog(page, scope = 'Everywhere') {
   return dialog
 }
 
+/** Keeps the next streamed reply of a route from the page, from the first line that has `text` on. Returns what lets it go. */
+export async function holdStream(page, route, text) {
+  await page.evaluate(
+    ([route, text]) => {
+      const [original, released] = [window.fetch, Promise.withResolvers()]
+      window.releaseStream = released.resolve
+      window.fetch = async (url, options) => {
+        if (!String(url).endsWith(route)) return original(url, options)
+        window.fetch = original
+        const response = await original(url, options)
+        async function transform(piece, output) {
+          for (const line of piece.split(/(?<=\n)/)) {
+            if (line.includes(text)) await released.promise
+            output.enqueue(line)
+          }
+        }
+        const stages = [new TextDecoderStream(), new TransformStream({ transform }), new TextEncoderStream()]
+        return new Response(
+          stages.reduce((body, stage) => body.pipeThrough(stage), response.body),
+          response,
+        )
+      }
+    },
+    [route, text],
+  )
+  return () => page.evaluate(() => window.releaseStream())
+}
+
+export const hasFocus = (locator) => eventually(() => locator.evaluate((it) => it === document.activeElement))
+
 export const rowOf = (dialog, text) => dialog.getByRole('listitem').filter({ hasText: text })
 
 export const button = (parent, name) => parent.getByRole('button', { name, exact: true })

@@ -129,7 +129,7 @@ impl Tail {
 /// Claude gives only the last 8 KiB, so a gap is marked.
 fn last_bytes(tail: &str, count: u64) -> String {
     match tail.len().checked_sub(count as usize) {
-        Some(start) => tail[tail.floor_char_boundary(start)..].into(),
+        Some(start) => (0..=start).rev().find_map(|at| tail.get(at..)).unwrap_or(tail).into(),
         None => format!("…\n{tail}"),
     }
 }

@@ -1,4 +1,4 @@
-//! A text to search for, in any letter case: in what was said, and in the raw JSON that may hold it.
+//! A text to search for, in any letter case and with any white space: in what was said, and in the raw JSON that may hold it.
 
 use std::ops::Range;
 use std::path::Path;
@@ -10,11 +10,20 @@ use crate::jsonl::any_chunk;
 
 /// A character as two `\uXXXX` escapes.
 const LONGEST_SPELLING: usize = 12;
+/// Unicode's white space. `\s` would need tables that this build of `regex` leaves out.
+const SPACE: &str = r"[\t-\r \x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}]";
+const ESCAPED_SPACE: &str = r"\\[nrtf]|\\u(?:000[9a-d]|0020|0085|00a0|1680|200[0-9a]|202[89f]|205f|3000)";
+/// Chunks overlap by enough for a match whose runs of white space are shorter than this.
+const LONG_GAP_CHARS: usize = 64;
+/// Six bytes for each character, and for one that a chunk cuts at either end.
+const LONG_GAP_BYTES: usize = 6 * (LONG_GAP_CHARS + 2);
 
 pub struct Needle {
     in_text: Regex,
     in_json: bytes::Regex,
-    longest_match: usize,
+    /// Set for a text of several words.
+    long_gap: Option<bytes::Regex>,
+    overlap: usize,
 }
 
 impl Needle {
@@ -27,11 +36,13 @@ impl Needle {
             return None;
         }
         // Claude Code stores a command's sign, its name and its arguments apart.
-        let arguments = text.strip_prefix('!').or_else(|| Some(text.strip_prefix('/')?.split_once(' ')?.1));
+        let arguments = text
+            .strip_prefix('!')
+            .or_else(|| Some(text.strip_prefix('/')?.split_once(char::is_whitespace)?.1));
         let stored = arguments.filter(|it| !it.trim().is_empty()).unwrap_or(text);
         // No agent escapes a plain letter. Leaving those out keeps the pattern a literal, which is much
         // faster; a file that does escape one passes on that alone.
-        let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == ' ';
+        let is_plain = |c: &char| c.is_ascii_alphanumeric();
         let spellings = |c: char| match is_plain(&c) {
             true => c.to_string(),
             false => format!("(?:{}|{})", regex::escape(&c.to_string()), escapes(c).join("|")),
@@ -39,11 +50,25 @@ impl Needle {
         let mut oddly_escaped: Vec<_> = stored.chars().filter(is_plain).flat_map(escapes).collect();
         oddly_escaped.sort();
         oddly_escaped.dedup();
-        oddly_escaped.push(stored.chars().map(spellings).collect());
+        let words: Vec<String> =
+            stored.split_whitespace().map(|word| word.chars().map(spellings).collect()).collect();
+        oddly_escaped.push(words.join(&format!("(?:{SPACE}|{ESCAPED_SPACE})+")));
+        let mut pieces: Vec<_> = text
+            .split(char::is_whitespace)
+            .map(regex::escape)
+            .flat_map(|word| [format!("{SPACE}+"), word])
+            .skip(1)
+            .filter(|piece| !piece.is_empty())
+            .collect();
+        pieces.dedup();
+        let gaps = words.len() - 1;
+        let long_gap = (gaps > 0)
+            .then(|| bytes::Regex::new(&format!("(?i)(?:{SPACE}|{ESCAPED_SPACE}){{{LONG_GAP_CHARS}}}")));
         Some(Self {
-            in_text: Regex::new(&format!("(?i){}", regex::escape(text))).ok()?,
+            in_text: Regex::new(&format!("(?i){}", pieces.concat())).ok()?,
             in_json: bytes::Regex::new(&format!("(?i){}", oddly_escaped.join("|"))).ok()?,
-            longest_match: length * LONGEST_SPELLING,
+            long_gap: long_gap.transpose().ok()?,
+            overlap: length * LONGEST_SPELLING + gaps * LONG_GAP_BYTES,
         })
     }
 
@@ -56,7 +81,12 @@ impl Needle {
     }
 
     pub fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
-        any_chunk(path, self.longest_match, |chunk| Ok(self.is_in_json(chunk)))
+        // A match that is longer than the overlap, and that a chunk cuts, has a long gap in that chunk's end.
+        let may_cut_match = |chunk: &[u8]| {
+            let end = &chunk[chunk.len().saturating_sub(self.overlap)..];
+            self.long_gap.as_ref().is_some_and(|gap| gap.is_match(end))
+        };
+        any_chunk(path, self.overlap, |chunk| Ok(self.is_in_json(chunk) || may_cut_match(chunk)))
     }
 }
 
@@ -68,7 +98,7 @@ fn escapes(c: char) -> Vec<String> {
         [c].into_iter().chain(c.to_lowercase().take(1)).chain(c.to_uppercase().take(1)).collect();
     cases.sort_unstable();
     cases.dedup();
-    let short = [('"', "\""), ('\\', r"\\"), ('/', "/"), ('\n', "n"), ('\r', "r"), ('\t', "t")];
+    let short = [('"', "\""), ('\\', r"\\"), ('/', "/")];
     let short =
         short.into_iter().find(|(escaped, _)| *escaped == c).map(|(_, letter)| format!(r"\\{letter}"));
     cases.into_iter().map(by_number).chain(short).collect()

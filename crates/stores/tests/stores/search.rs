@@ -44,6 +44,20 @@ fn a_text_across_two_chunks_is_found() {
     }
 }
 
+#[test]
+fn white_space_matches_any_run_of_it() {
+    let [(source, clean), ..] = clean_files();
+    for gap in [" ", "\r\n\t", "\u{3000}", "\u{b}\u{c}", &" \n".repeat(100_000)] {
+        let said = format!("red{gap}pears");
+        let file = clean.replace("three", serde_json::to_string(&said).unwrap().trim_matches('"'));
+        assert!(may_hold(source, &file, "Red  pears"));
+        assert_eq!(Needle::new("Red  pears").unwrap().find(&said), Some(0..said.len()));
+    }
+    assert!(!may_hold(source, &clean.replace("three", "red ripe pears"), "red pears"));
+    assert_eq!(Needle::new(" red ").unwrap().find("bored\nred\n"), Some(5..10));
+    assert!(Needle::new(&"船 ".repeat(Needle::MAX_CHARS / 2)).is_some());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 

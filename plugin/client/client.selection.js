@@ -1,0 +1,106 @@
+// What the person chose to import, where to, and for whom. It outlasts searches, filters and the dialog itself.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-gangway',
+  chunk: 'client.selection.js',
+  factory(use) {
+    /** @import { ImportBody } from '../wire.js' */
+    /** @import { Candidate } from '../wire.js' */
+    /** @import { Choices, Parts } from './page.js' */
+    const { useEffect, useMemo, useRef, useSyncExternalStore } = use('react')
+    const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
+
+    /** @returns {Choices} */
+    const untouched = () => ({ picks: undefined, folders: new Map(), agent: 'auto' })
+    const store = createSnapshotStore(untouched())
+    /** @param {Partial<Choices>} change */
+    const update = (change) => store.set({ ...store.getSnapshot(), ...change })
+    /** @param {() => void} onChange */
+    const subscribe = (onChange) => store.subscribe(onChange)
+
+    /** @type {Parts['needsFolder']} */
+    const needsFolder = (row) => row.workspace.kind === 'missing' && (!row.sessionId || row.status === 'recoverable')
+    /**
+     * Conversations that recorded no folder have nothing in common, so each has its own choice.
+     * @type {Parts['originOf']}
+     */
+    const originOf = (row) => row.cwd ?? row.key
+
+    /** @type {Parts['deselect']} */
+    function deselect(keys) {
+      if (!store.getSnapshot().picks) return
+      const picks = new Set(store.getSnapshot().picks)
+      for (const key of keys) picks.delete(key)
+      update({ picks })
+    }
+
+    /** @type {Parts['useChoices']} */
+    function useChoices() {
+      return useSyncExternalStore(subscribe, () => store.getSnapshot())
+    }
+
+    /** @type {Parts['useSelection']} */
+    function useSelection({ picks, folders, agent }, rows, view, outcomes) {
+      /** @param {Candidate} row */
+      const folderOf = (row) => (needsFolder(row) ? folders.get(originOf(row)) : undefined)
+      /** @param {Candidate} row */
+      const isEligible = (row) =>
+        (row.status !== 'imported' || Boolean(row.isArchived)) &&
+        outcomes.get(row.key)?.status !== 'imported' &&
+        (!needsFolder(row) || Boolean(folderOf(row)))
+
+      const { eligible, selected, keys, unseen } = useMemo(() => {
+        const eligible = view.rows.filter(isEligible)
+        // Until the person ticks something, a Workspace's selection is whatever it shows to import.
+        const selected = picks
+          ? rows.filter((row) => picks.has(row.key) && isEligible(row))
+          : eligible.filter((row) => view.scope === 'here' && !row.isArchived && !row.isUnlisted)
+        const keys = new Set(selected.map((row) => row.key))
+        return { eligible, selected, keys, unseen: keys.size - eligible.filter((row) => keys.has(row.key)).length }
+      }, [picks, folders, rows, view.rows, view.scope, outcomes])
+
+      // With nothing ticked, the dialog starts afresh the next time.
+      const isKept = useRef(false)
+      isKept.current = Boolean(picks?.size) && (selected.length > 0 || !view.isWhole)
+      useEffect(() => () => void (isKept.current || store.set(untouched())), [])
+
+      /** @type {(rows: Candidate[], on: boolean) => void} */
+      function select(rows, on) {
+        const next = new Set(picks ?? keys)
+        for (const { key } of rows) on ? next.add(key) : next.delete(key)
+        update({ picks: next })
+      }
+
+      /** @type {(rows: Candidate[], extra?: 'copy' | 'other-agent') => ImportBody[]} */
+      function requestsFor(rows, extra) {
+        /** @param {Candidate} row */
+        function optionsOf(row) {
+          const cwd = folderOf(row)
+          // Naming another agent for a conversation that has a session would make a second one.
+          const namesAgent = agent !== 'auto' && (extra || !row.sessionId)
+          return JSON.stringify({
+            workspace: cwd ? { kind: 'new', cwd } : 'auto',
+            with: namesAgent ? agent : undefined,
+            copy: extra === 'copy',
+          })
+        }
+        const oldestFirst = rows.toSorted((a, b) => a.updatedAt - b.updatedAt)
+        return [...Map.groupBy(oldestFirst, optionsOf)].map(([options, rows]) => ({
+          ...JSON.parse(options),
+          selections: rows.map((row) => row.key),
+        }))
+      }
+
+      return {
+        ...{ agent, eligible, selected, unseen, folderOf, isEligible, select, requestsFor },
+        isSelected: (row) => keys.has(row.key),
+        fix: () => select([], true),
+        clear: () => update({ picks: new Set() }),
+        setAgent: (agent) => update({ agent }),
+        setFolder: (row, cwd) => update({ folders: new Map(folders).set(originOf(row), cwd) }),
+      }
+    }
+
+    return { useChoices, useSelection, deselect, needsFolder, originOf }
+  },
+})
