@@ -72,7 +72,17 @@ export type BlockType = "text" | "reasoning" | "tool-call" | "image";
 export type BranchSession = { sessionId: string, beforeSeq: number, };
 export type CallEffect = { "kind": "command", command: string, purpose: string | null, folder: string | null, } | { "kind": "changes", diffs: Array<Diff>, isEverywhere: boolean, } | { "kind": "other", input: string, };
 export type CallError = { message: string, info?: JsonValue, };
-export type Candidate = { workspace: Landing, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
+export type CancelBody = { ticket: string, };
+export type CancelReply = {
+/**
+ * Whether an import with this ticket was running or waiting.
+ */
+found: boolean, };
+export type Candidate = { workspace: Landing,
+/**
+ * Only `withHidden` lists it.
+ */
+isUnlisted?: boolean, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
  * The DSH session that holds it, and who goes on there.
  */
@@ -190,8 +200,16 @@ export type HttpRequest = { remoteAddress: string, path: string, method: string,
  */
 body: string | null, };
 export type ImageData = { mediaType: string, base64: string, };
-export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean, };
-export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, message: string, };
+export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean,
+/**
+ * A name of the caller's choice, by which it can cancel.
+ */
+ticket?: string,
+/**
+ * An earlier report's, which this import is to join.
+ */
+batch?: string, };
+export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, code: string, message: string, };
 export type Imported = { key: string, sessionId: string, cwd: string, workspaceId?: string, with: string,
 /**
  * How many were written.
@@ -386,10 +404,28 @@ export type PrepareParams = { choices: Choices,
 providerName?: string | null, };
 export type Preview = { first: Array<PreviewLine>,
 /**
- * How many entries lie between the two.
+ * How many entries lie between the two ends.
  */
-between: number, last: Array<PreviewLine>, leftOut: Record<string, number>, };
-export type PreviewLine = { kind: EntryKind, text: string, };
+between: number, last: Array<PreviewLine>,
+/**
+ * Set if the first match lies between the two ends.
+ */
+middle?: PreviewMiddle, leftOut: Record<string, number>, };
+export type PreviewBody = { key: string,
+/**
+ * What was searched for.
+ */
+text?: string, };
+export type PreviewLine = { kind: EntryKind, text: string,
+/**
+ * Before the match, the match, and after it.
+ */
+parts?: [string, string, string], };
+export type PreviewMiddle = {
+/**
+ * How many entries lie between `first` and these.
+ */
+offset: number, lines: Array<PreviewLine>, };
 export type Problem = { source: string, message: string, };
 export type Progress = { completed: number, total: number, key: string,
 /**
@@ -535,14 +571,19 @@ export type ScanBody = { adapterIds?: Array<string>,
 /**
  * The `nextCursor` of the page before.
  */
-cursor?: string, };
+cursor?: string,
+/**
+ * Adds DSH's own sessions, as naming `dsh` does.
+ */
+withDsh?: boolean, withHidden?: boolean, };
 export type ScanError = { sessionId: string, code: string, message: string, };
+export type ScanLine = { "type": "page", candidates: Array<Candidate>, total: number, } | { "type": "complete", problems: Array<Problem>, stranded: Array<Stranded>, } | { "type": "error", error: string, message: string, };
 export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>,
 /**
  * On all pages.
  */
 total: number, nextCursor: string | null, stranded: Array<Stranded>, };
-export type SearchBody = { text: string, adapterIds?: Array<string>, };
+export type SearchBody = { text: string, adapterIds?: Array<string>, withHidden?: boolean, };
 export type SearchLine = { "type": "hit", session: Hit, } | { "type": "complete", problems: Array<Problem>, } | { "type": "error", error: string, message: string, };
 export type SearchReply = { sessions: Array<Hit>, problems: Array<Problem>, };
 export type Selection = { provider: string, model: string, reasoningEffort?: string, };
@@ -802,13 +843,14 @@ export interface HostMethods {
 
 export interface Routes {
   '/session-import/sources': { params: null; reply: SourcesReply; item: null }
-  '/session-import/scan': { params: ScanBody; reply: ScanReply; item: null }
+  '/session-import/scan': { params: ScanBody; reply: ScanReply; item: ScanLine }
   '/session-import/import': { params: ImportBody; reply: Report; item: ImportLine }
   '/session-import/undo': { params: UndoBody; reply: UndoReport; item: null }
+  '/session-import/cancel': { params: CancelBody; reply: CancelReply; item: null }
   '/session-import/status': { params: null; reply: StatusReply; item: null }
   '/session-import/counts': { params: CountsBody; reply: CountsReply; item: null }
   '/session-import/redaction': { params: CountsBody; reply: RedactionReply; item: null }
-  '/session-import/preview': { params: KeyBody; reply: Preview; item: null }
+  '/session-import/preview': { params: PreviewBody; reply: Preview; item: null }
   '/session-import/search': { params: SearchBody; reply: SearchReply; item: SearchLine }
   '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }
   '/session-agent/offers': { params: OffersBody; reply: OffersReply; item: null }

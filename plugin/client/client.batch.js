@@ -52,12 +52,17 @@ window.__ModuleLoader__.load({
         h(
           'span',
           { role: 'status', className: !undone && (kinds.failed || batch.error) ? 'gw-error' : undefined },
-          undone ? describeUndo(t, undone) : batch.isCancelled && kinds.left ? t('result.cancelled', { summary }) : summary,
+          undone
+            ? describeUndo(t, undone)
+            : batch.isCancelled && kinds.left
+              ? t('result.cancelled', { summary })
+              : summary,
         ),
-        kinds.failed && !undone && h(parts.Action, { size: 'sm', variant: 'outline', onPress: onShowFailed }, t('showFailed')),
+        kinds.failed &&
+          !undone &&
+          h(parts.Action, { size: 'sm', variant: 'outline', onPress: onShowFailed }, t('showFailed')),
         batch.id && h(parts.Action, { size: 'sm', variant: 'outline', isOff: isUndoing, onPress: undo }, t('undo')),
-        error &&
-          h('span', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error })),
+        error && h('span', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error })),
       )
     }
 

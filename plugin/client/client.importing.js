@@ -43,7 +43,7 @@ window.__ModuleLoader__.load({
     async function runBatch({ parts, ctx }, rows, requests) {
       if (store.getSnapshot().progress) return
       /** @type {Batch} */
-      const batch = { rows, outcomes: new Map(), reports: [], isCancelled: false }
+      const batch = { rows, outcomes: new Map(), isCancelled: false }
       const [connection, ticket] = [new AbortController(), crypto.getRandomValues(new Uint32Array(4)).join('-')]
       const earlier = new Map(store.getSnapshot().outcomes)
       for (const { key } of rows) earlier.delete(key)
@@ -76,7 +76,6 @@ window.__ModuleLoader__.load({
           const body = { ...request, ticket, batch: batch.id }
           for await (const line of parts.stream('/session-import/import', body, connection.signal)) {
             if (line.type === 'complete') {
-              batch.reports.push(line.result)
               batch.id ??= line.result.batch ?? undefined
               // Filing can still fail for a session that was written.
               outcomesOf(line.result).forEach(record)

@@ -132,7 +132,10 @@ window.__ModuleLoader__.load({
       'result.separator': [', ', '，'],
       'result.cancelled': ['Cancelled: {summary}', '已取消：{summary}'],
       'result.undone': ['Undone: {n} archived', '已撤销：{n} 个已归档'],
-      'result.undoneBut': ['Undone: {n} archived. Kept, since they went on in DSH: {titles}', '已撤销：{n} 个已归档。以下会话已在 DSH 中继续，因此保留：{titles}'],
+      'result.undoneBut': [
+        'Undone: {n} archived. Kept, since they went on in DSH: {titles}',
+        '已撤销：{n} 个已归档。以下会话已在 DSH 中继续，因此保留：{titles}',
+      ],
       undo: ['Undo', '撤销'],
       showFailed: ['Show failed', '查看失败项'],
       'status.archived': ['Archived', '已归档'],

@@ -5,6 +5,7 @@ import type * as React from 'react'
 import type {
   AgentStatus,
   ApprovalView,
+  Candidate,
   Diff,
   ImportBody,
   Match,
@@ -12,9 +13,7 @@ import type {
   PlanLimit,
   Problem,
   RedactionWarning,
-  Report,
   Routes,
-  Candidate,
   SourcesReply,
 } from '../wire.js'
 
@@ -218,7 +217,6 @@ export interface Batch {
   /** Lacks the rows that it did not reach. */
   outcomes: Map<string, Outcome>
   /** One for each request, since a folder, an agent and every 500 keys take their own. */
-  reports: Report[]
   /** For an undo. Set once it has made or restored a session. */
   id?: string
   isCancelled: boolean

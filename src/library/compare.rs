@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use gangway_dsh::{Outline, Remainders, Runs, entry_id};
+use gangway_dsh::{Outline, Remainders, Runs, entry_id, message_id};
 use gangway_stores::{Conversation, HostPrompts};
 use gangway_transcript::{Block, Body, Entry, LeftOut, Sink, is_briefing};
 use uuid::Uuid;
@@ -66,11 +66,10 @@ impl Library {
     /// `read` gives the source's entries in the pieces in which the log has them.
     pub fn compare(&self, pair: Pair, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<Difference> {
         let mut walk = self.walk(pair);
-        read(&mut |entry| walk.push(&entry))?;
-        let Pair { source, log, is_origin, .. } = pair;
-        let lacks_imports = walk.found < log.imported.count_of(walk.provider);
+        walk.take(read)?;
+        let Pair { source, is_origin, .. } = pair;
         let rewind = match walk.unseen_position {
-            _ if is_origin && lacks_imports => Some("origin".into()),
+            _ if is_origin && walk.lacks_imports() => Some("origin".into()),
             Some(record) if self.store(source.source)?.has_abandoned(source, record)? => Some(record.into()),
             _ => walk.unseen_imports.iter().min().map(Uuid::to_string),
         };
@@ -189,12 +188,21 @@ impl<'a> Walk<'a> {
         }
     }
 
+    fn take(&mut self, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<()> {
+        let left_out = read(&mut |entry| self.push(&entry))?;
+        left_out.withdrawn.iter().for_each(|id| self.note_present(message_id(self.pair.session_id, id)));
+        Ok(())
+    }
+
+    fn lacks_imports(&self) -> bool {
+        self.found < self.pair.log.imported.count_of(self.provider)
+    }
+
     fn push(&mut self, entry: &Entry) -> ControlFlow<()> {
         let Pair { log, session_id, link, .. } = self.pair;
         let id = entry_id(session_id, entry);
         let is_held = log.holds(id);
-        self.found += usize::from(log.imported.is_of(self.provider, id));
-        self.unseen_imports.remove(&id);
+        self.note_present(id);
         match &entry.body {
             Body::User(blocks) => {
                 self.end_turn();
@@ -229,6 +237,9 @@ impl<'a> Walk<'a> {
             self.new.clear();
             self.turn.start = 0;
         }
+        if log.imported.is_of(None, id) {
+            self.drop_passed_over(entry);
+        }
         // A turn's ending and an unseen note are no messages, so the log cannot tell whether it has them.
         let is_message = !matches!(&entry.body, Body::Cutoff(_))
             && !matches!(&entry.body, Body::Note(note) if !note.seen_by_model);
@@ -248,6 +259,22 @@ impl<'a> Walk<'a> {
             });
         }
         ControlFlow::Continue(())
+    }
+
+    fn note_present(&mut self, id: Uuid) {
+        self.found += usize::from(self.pair.log.imported.is_of(self.provider, id));
+        self.unseen_imports.remove(&id);
+    }
+
+    /// A log only grows at its end, so what an earlier release missed before the `imported` entry has no place in it.
+    fn drop_passed_over(&mut self, imported: &Entry) {
+        // A prompt can be stored while the response before it still grows. A remainder's id has a NUL.
+        let is_growth =
+            matches!(imported.body, Body::User(_)) && self.new.iter().any(|new| new.id.contains('\0'));
+        if !is_growth {
+            self.new.clear();
+            self.turn.start = 0;
+        }
     }
 
     /// What a thread that DSH has run must not add to the log.
@@ -289,3 +316,7 @@ impl<'a> Walk<'a> {
 fn first_text(blocks: &[Block]) -> &str {
     blocks.iter().find_map(Block::as_text).unwrap_or_default()
 }
+
+#[cfg(test)]
+#[path = "compare_tests.rs"]
+mod tests;

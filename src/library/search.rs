@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use gangway_stores::Needle;
-use gangway_transcript::{Block, Body, Response};
+use gangway_transcript::Body;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -102,8 +102,7 @@ pub fn needle_for(text: &str) -> Result<Needle> {
 
 /// The first text of the person's or the model's that matches, and where.
 pub fn find_said<'a>(body: &'a Body, needle: &Needle) -> Option<(&'a str, Range<usize>)> {
-    let (Body::User(blocks) | Body::Assistant(Response { blocks, .. })) = body else { return None };
-    blocks.iter().filter_map(Block::as_text).find_map(|text| Some((text, needle.find(text)?)))
+    body.said().into_iter().find_map(|text| Some((text, needle.find(text)?)))
 }
 
 /// Before the match, the match with each run of white space as one space, and after it.

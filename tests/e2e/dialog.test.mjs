@@ -237,23 +237,28 @@ test('the import dialog', async (t) => {
     await search('')
   })
 
-  await t.test('an archived row offers Restore, which imports it', async () => {
-    const archive = async (route) => {
-      const response = await route.fetch()
-      const body = (await response.text()).replace(`"key":"${homeless.key}"`, '$&,"isArchived":true')
-      await route.fulfill({ response, body })
-    }
-    await page.route('**/session-import/scan', archive, { times: 1 })
-    await reopen()
-    await filter('Status', 'Archived in DSH')
-    const row = rowOf(dialog, 'Where was I?')
-    await see(row, /^Archived$/)
-    assert.ok(await row.getByRole('checkbox').isEnabled())
-    assert.equal(await button(row, 'Open').count(), 0)
-    const request = page.waitForRequest('**/session-import/import')
-    await button(row, 'Restore').click()
-    assert.deepEqual((await request).postDataJSON().selections, [homeless.key])
+  await t.test('one Undo takes a whole batch back, and Restore brings the same session again', async () => {
+    const keys = ['barn', 'shed'].map(
+      (name) => new PiSession(world, world.folder(name)).turn(`Sweep the ${name}`, 'Swept.').save().key,
+    )
+    const states = () => Promise.all(keys.map(async (key) => (await world.row(key)).isArchived ?? false))
+    await reopen('Everywhere')
+    await search('Sweep the')
+    await shows('Sweep the barn', 'Sweep the shed')
+    for (const name of ['barn', 'shed']) await tick(`Sweep the ${name}`)
+    await button(dialog, /^Import \d/).click()
     await appears(dialog.locator('.gw-result'))
+    const { sessionId } = await world.row(keys[0])
+    await button(dialog, 'Undo').dblclick()
+    await appears(dialog.getByText(/^Undone: \d archived$/))
+    assert.deepEqual([await states(), world.members(`${world.home}/barn`)], [[true, true], undefined])
+
+    const row = rowOf(dialog, 'Sweep the barn')
+    await see(row, /^Archived$/)
+    await button(row, 'Restore').click()
+    await result('1 imported')
+    assert.deepEqual([await states(), world.members(`${world.home}/barn`)], [[false, true], [sessionId]])
+    await search('')
   })
 
   await t.test('at 375 px the title, the folder and the search box have room, and nothing overflows', async () => {

@@ -30,10 +30,14 @@ test('no path from a tool carries a secret to the model, DSH or a file', async (
 
   // grep, since Claude Code makes and deletes files of its own at any time. A checkpoint must be a true copy.
   const holding = (text) =>
-    spawnSync('grep', ['-rlsF', '--devices=skip', '--exclude-dir=file-history', '--', text, '.claude', 'tmp', '.dsh/gangway'], {
-      cwd: world.home,
-      encoding: 'utf8',
-    })
+    spawnSync(
+      'grep',
+      ['-rlsF', '--devices=skip', '--exclude-dir=file-history', '--', text, '.claude', 'tmp', '.dsh/gangway'],
+      {
+        cwd: world.home,
+        encoding: 'utf8',
+      },
+    )
       .stdout.split('\n')
       .filter(Boolean)
   const results = () => blocksIn(model.turns('claude').at(-1), 'tool_result').map((it) => JSON.stringify(it.content))

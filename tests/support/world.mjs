@@ -322,7 +322,8 @@ class Dsh {
     const post = body === undefined ? {} : { method: 'POST', body: JSON.stringify(body) }
     return fetch(this.origin + path, {
       ...post,
-      headers: { cookie: this.cookie, 'content-type': 'application/json', ...headers },
+      // On a busy machine, DSH may close an idle connection just as it is used again.
+      headers: { connection: 'close', cookie: this.cookie, 'content-type': 'application/json', ...headers },
     })
   }
 

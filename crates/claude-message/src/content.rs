@@ -20,7 +20,25 @@ enum Part {
     LeftOut(Reason),
 }
 
+/// A response's content, where the calls that the API ran itself keep their places.
+pub enum ResponsePart {
+    Block(Block),
+    ServerCall(ToolCall),
+    ServerResult(ToolResult),
+}
+
 impl Content {
+    pub fn into_response_parts(self, left_out: &mut LeftOut) -> Vec<ResponsePart> {
+        let part = |part| match part {
+            Part::Block(block) => Ok(ResponsePart::Block(block)),
+            Part::ServerCall(call) => Ok(ResponsePart::ServerCall(call)),
+            Part::ServerResult(result) => Ok(ResponsePart::ServerResult(result)),
+            Part::Result { .. } => Err(Reason::OrphanResult),
+            Part::LeftOut(reason) => Err(reason),
+        };
+        self.0.into_iter().filter_map(|it| part(it).map_err(|reason| left_out.count(reason)).ok()).collect()
+    }
+
     /// The text blocks, in order.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
@@ -72,7 +90,10 @@ impl Content {
             let Part::Result { call_id, failed, content } = part else { return None };
             let (action, blocks) = (action_of(&call_id), content.into_blocks(left_out));
             let (outcome, detail) = if failed {
-                (Outcome::Failure, action.and_then(|action| detail::of_failure(action, &blocks)))
+                (
+                    Outcome::Failure,
+                    detail::rejection(&blocks).or_else(|| detail::of_failure(action?, &blocks)),
+                )
             } else {
                 (Outcome::Success, action.and_then(|action| detail::of_success(action, structured?)))
             };
@@ -121,6 +142,7 @@ fn part(mut block: Value) -> Option<Part> {
             failed: block["is_error"] == true,
             content: take(block, "content").into(),
         },
+        "tool_reference" => Part::Block(Block::Text(format!("[Tool: {}]", take_text(block, "tool_name")?))),
         "server_tool_use" | "mcp_tool_use" => Part::ServerCall(server_tool::call(block)?),
         kind if kind.ends_with("_tool_result") => Part::ServerResult(server_tool::result(block)?),
         _ => return None,

@@ -3,6 +3,16 @@
 use gangway_transcript::{Action, Answer, Block, Detail, FileMatches, Hunk, Link, Question};
 use serde_json::Value;
 
+/// What the person typed on rejecting a call, out of the words in which Claude Code tells its model.
+pub(crate) fn rejection(blocks: &[Block]) -> Option<Detail> {
+    const OPENINGS: [&str; 2] =
+        ["The user doesn't want to proceed with this tool use.", "Permission for this tool use was denied."];
+    let text = blocks.first()?.as_text().filter(|text| OPENINGS.iter().any(|it| text.starts_with(it)))?;
+    let words = text.split_once("he user said:")?.1;
+    let words = words.rsplit_once("\n\nNote: The user's next message").map_or(words, |(words, _)| words);
+    Some(Detail::Rejection(words.trim().into()))
+}
+
 /// A failure has no structured output; only a command's exit status can be read, from its text.
 pub(crate) fn of_failure(action: &Action, blocks: &[Block]) -> Option<Detail> {
     let (Action::Shell { .. }, [Block::Text(text)]) = (action, blocks) else { return None };

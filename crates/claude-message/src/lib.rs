@@ -11,6 +11,6 @@ mod server_tool;
 mod usage;
 
 pub use action::{announced_call, questions, tool_call};
-pub use content::Content;
+pub use content::{Content, ResponsePart};
 pub use prompt_id::prompt_aliases;
 pub use usage::ApiUsage;

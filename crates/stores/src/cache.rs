@@ -26,7 +26,7 @@ struct Known {
 }
 
 /// The last number changes with what a row holds.
-const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 
 impl Cache {
     /// Adds what [`Self::take_changes`] once gave. Anything else counts as empty.

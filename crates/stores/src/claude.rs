@@ -4,8 +4,10 @@ mod branch;
 mod entries;
 mod index;
 mod live;
+mod opening;
 mod prompt;
 mod record;
+mod response;
 mod summary;
 
 use std::ops::ControlFlow;
@@ -13,12 +15,13 @@ use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
 
-use crate::listing::{Survey, file_name};
+use crate::listing::Survey;
 use crate::reading::{Output, Records};
 use crate::store::Format;
 use crate::{Conversation, Environment, Observer, StoreError};
 pub use live::{ClaudeFolder, ClaudeMessage};
 
+const SUBAGENTS: &str = "subagents";
 const SUBAGENT_PREFIX: &str = "agent-";
 
 pub(crate) struct Claude {
@@ -49,12 +52,14 @@ impl Format for Claude {
             files.extend(children.files);
             for folder in children.folders {
                 if stem(&folder).is_some_and(|session| survey.only.is_none_or(|id| id.starts_with(session))) {
-                    files.extend(survey.children(&folder.join("subagents"), &[".jsonl"]).files);
+                    files.extend(survey.descendants(&folder.join(SUBAGENTS), &[".jsonl"]));
                 }
             }
         }
         files.retain(|path| stem(path).is_some_and(|stem| survey.only.is_none_or(|id| id.ends_with(stem))));
-        survey.summarise(files, |path| id_of(path).map(|id| summary::summarise(id, path)).transpose());
+        survey.summarise(files, |path| {
+            id_of(path, &self.projects).map(|id| summary::summarise(id, path)).transpose()
+        });
     }
 
     fn read(
@@ -64,7 +69,8 @@ impl Format for Claude {
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError> {
         let mut records = Records::open(&conversation.path, observer)?;
-        let steps = branch::live_steps(&index::Index::build(&mut records)?, &mut records.left_out);
+        let steps =
+            branch::live_steps(&index::Index::build(&mut records, &conversation.id)?, &mut records.left_out);
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(records.finish())
     }
@@ -81,7 +87,7 @@ impl Format for Claude {
             return Ok(None);
         };
         records.file.skip_to(start)?;
-        let index = index::Index::build(&mut records)?;
+        let index = index::Index::build(&mut records, &conversation.id)?;
         let Some(steps) = branch::steps_after(&index, record, &mut records.left_out) else { return Ok(None) };
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(Some(records.finish()))
@@ -93,7 +99,7 @@ impl Format for Claude {
 
     fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
         let observer = &mut |_| ControlFlow::Continue(());
-        let index = index::Index::build(&mut Records::open(&conversation.path, observer)?)?;
+        let index = index::Index::build(&mut Records::open(&conversation.path, observer)?, &conversation.id)?;
         Ok(branch::is_abandoned(&index, record))
     }
 }
@@ -103,13 +109,18 @@ fn may_exist(path: &Path) -> bool {
     path.try_exists().unwrap_or(true)
 }
 
-/// A subagent's id is `<its session's id>/agent-<its own>`.
-fn id_of(path: &Path) -> Option<String> {
-    let folder = path.parent()?;
-    match file_name(folder) {
-        "subagents" => Some(format!("{}/{}", stem(folder.parent()?)?, stem(path)?)),
-        _ => stem(path).map(Into::into),
+/// A subagent's id is `<its session's id>/agent-<its own>`, however deep its file lies.
+fn id_of(path: &Path, projects: &Path) -> Option<String> {
+    let in_project = path.ancestors().find(|it| it.ancestors().nth(2) == Some(projects))?;
+    match in_project == path {
+        true => stem(path).map(Into::into),
+        false => Some(format!("{}/{}", stem(in_project)?, stem(path)?)),
     }
+}
+
+/// The `sessionId` on a conversation's own lines. A subagent's lines have its parent's.
+fn session_of(id: &str) -> &str {
+    id.split_once('/').map_or(id, |(session, _)| session)
 }
 
 /// The name of a session's or a subagent's file or folder. Claude Code ignores any other.

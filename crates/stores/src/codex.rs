@@ -5,8 +5,11 @@ mod content;
 mod entries;
 mod history;
 mod line;
+mod numbering;
 pub mod patch;
+mod request;
 mod rollouts;
+mod settings;
 mod summary;
 pub mod tools;
 mod usage;
@@ -25,13 +28,13 @@ use rollouts::Rollouts;
 
 pub(crate) struct Codex {
     home: PathBuf,
-    databases: PathBuf,
+    environment: Environment,
 }
 
 impl Codex {
     pub fn new(environment: &Environment) -> Self {
         let home = environment.path("CODEX_HOME").unwrap_or_else(|| environment.home().join(".codex"));
-        Self { databases: environment.path("CODEX_SQLITE_HOME").unwrap_or_else(|| home.clone()), home }
+        Self { home, environment: environment.clone() }
     }
 }
 
@@ -47,7 +50,8 @@ impl Format for Codex {
         if rollouts.is_empty() {
             return;
         }
-        let catalog = Catalog::read(&self.home, &self.databases, survey);
+        let catalog =
+            Catalog::read(&self.home, &settings::sqlite_home(&self.home, &self.environment), survey);
         let current = rollouts.current(|thread| catalog.current_rollout(thread));
         survey.summarise_named(current, survey.only.unwrap_or_default(), |path| {
             summary::summarise(path, &self.home)

@@ -78,8 +78,8 @@ fn known_folders(home: &Path, projects: &[PathBuf]) -> Vec<(String, String)> {
     let registered = registry["projects"].as_object().into_iter().flatten();
     let registered = registered.filter_map(|(cwd, slug)| Some((slug.as_str()?.to_owned(), cwd.clone())));
     let marked = projects.iter().filter_map(|project| {
-        let cwd = std::fs::read_to_string(project.join(".project_root")).ok()?;
-        Some((file_name(project).into(), crate::conversation::not_blank(cwd.trim_start_matches('\u{feff}'))?))
+        let cwd = crate::file::read_text(&project.join(".project_root"));
+        Some((file_name(project).into(), crate::conversation::not_blank(&cwd)?))
     });
     registered.chain(marked).flat_map(|(slug, cwd)| [(folder_hash(&cwd), cwd.clone()), (slug, cwd)]).collect()
 }

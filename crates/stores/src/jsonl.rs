@@ -19,6 +19,15 @@ pub(crate) const TAIL_WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
 pub(crate) struct Span {
     pub start: u64,
     pub len: u64,
+    /// It shares its line with the NUL bytes that a power cut leaves. Earlier releases could not read such a
+    /// record, so it must not move the ids of later ones.
+    pub is_salvaged: bool,
+}
+
+impl Span {
+    pub fn new(start: u64, len: u64) -> Self {
+        Self { start, len, is_salvaged: false }
+    }
 }
 
 /// A file's bytes. Those of a `.zst` file can only be read in order.
@@ -29,7 +38,7 @@ pub(crate) enum Source {
 
 impl Source {
     pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
-        let file = File::open(path)?;
+        let file = crate::file::open(path)?;
         let metadata = file.metadata()?;
         let is_compressed =
             path.extension().is_some_and(|extension| extension == "zst" || extension == "zstd");
@@ -67,6 +76,8 @@ pub(crate) struct Jsonl {
     line: Vec<u8>,
     /// Most lines lie whole in the reader's buffer. The current one is then this many bytes of it, and not `line`.
     buffered: usize,
+    /// The last line ended with a NUL, which JSON never holds, in place of a line break.
+    ended_with_nul: bool,
 }
 
 impl Jsonl {
@@ -81,6 +92,7 @@ impl Jsonl {
             modified_at: modified.map_or(0, |time| time.as_millisecond()),
             line: Vec::new(),
             buffered: 0,
+            ended_with_nul: false,
         })
     }
 
@@ -127,7 +139,7 @@ impl Jsonl {
 
     /// The next line is the one that starts here.
     pub fn skip_to(&mut self, start: u64) -> Result<(), StoreError> {
-        self.load(Span { start, len: 0 }).map(drop)
+        self.load(Span::new(start, 0)).map(drop)
     }
 
     /// Returns to a line that [`Self::advance`] gave.
@@ -139,19 +151,20 @@ impl Jsonl {
     /// The lines in the last `window` bytes, last first. The earliest may be cut, and then does not parse.
     pub fn last_records(&mut self, window: u64) -> Result<impl Iterator<Item = &[u8]>, StoreError> {
         let len = window.min(self.len);
-        let bytes = self.load(Span { start: self.len - len, len })?;
+        let bytes = self.load(Span::new(self.len - len, len))?;
         let mut end = bytes.len();
-        let starts = memchr::memrchr_iter(b'\n', bytes).chain([0]);
-        Ok(starts.map(move |start| trim(&bytes[start..std::mem::replace(&mut end, start)])))
+        let starts = memchr::memrchr2_iter(b'\n', 0, bytes).chain([0]);
+        let lines = starts.map(move |start| trim(&bytes[start..std::mem::replace(&mut end, start)]));
+        Ok(lines.filter(|line| !line.is_empty()))
     }
 
     /// Where the last line with `needle` starts, if that is near the end of a plain file.
     pub fn find_near_end(&mut self, needle: &[u8]) -> Result<Option<u64>, StoreError> {
         for len in TAIL_WINDOWS.map(|window| window.min(self.len)) {
             let start = self.len - len;
-            self.load(Span { start, len })?;
+            self.load(Span::new(start, len))?;
             let before = memchr::memmem::rfind(self.line(), needle).map(|at| &self.line()[..at]);
-            match before.map(|before| memchr::memrchr(b'\n', before)) {
+            match before.map(|before| memchr::memrchr2(b'\n', 0, before)) {
                 Some(Some(newline)) => return Ok(Some(start + newline as u64 + 1)),
                 Some(None) if start == 0 => return Ok(Some(0)),
                 _ => {}
@@ -162,21 +175,38 @@ impl Jsonl {
 
     fn read_line(&mut self) -> io::Result<Span> {
         self.reader.consume(std::mem::take(&mut self.buffered));
-        if let Some(end) = memchr::memchr(b'\n', self.reader.fill_buf()?) {
-            let span = Span { start: self.position, len: end as u64 + 1 };
-            (self.buffered, self.position) = (end + 1, span.start + span.len);
-            return Ok(span);
-        }
         self.line.clear();
-        let held = if self.is_compressed() { MAX_RECORD_BYTES + 1 } else { ORDINARY_LINE_BYTES };
-        let len = self.reader.by_ref().take(held).read_until(b'\n', &mut self.line)? as u64;
-        let is_long = len == held && !self.line.ends_with(b"\n");
-        let rest = if is_long { self.reader.skip_until(b'\n')? as u64 } else { 0 };
-        let span = Span { start: self.position, len: len + rest };
+        let held = if self.is_compressed() { MAX_RECORD_BYTES } else { ORDINARY_LINE_BYTES };
+        let mut span = Span { start: self.position, len: 0, is_salvaged: self.ended_with_nul };
+        loop {
+            let buffer = self.reader.fill_buf()?;
+            let end = memchr::memchr2(b'\n', 0, buffer);
+            self.ended_with_nul = end.is_some_and(|end| buffer[end] == 0);
+            let len = match end {
+                Some(end) if self.ended_with_nul => {
+                    end + buffer[end..].iter().take_while(|it| **it == 0).count()
+                }
+                Some(end) => end + 1,
+                None => buffer.len(),
+            };
+            if span.len == 0 && end.is_some() {
+                (self.buffered, span.len) = (len, len as u64);
+                break;
+            }
+            span.len += len as u64;
+            if span.len <= held {
+                self.line.extend_from_slice(&buffer[..len]);
+            }
+            self.reader.consume(len);
+            if end.is_some() || len == 0 {
+                break;
+            }
+        }
+        span.is_salvaged |= self.ended_with_nul;
         self.position += span.len;
         if span.len > MAX_RECORD_BYTES {
             self.line.clear();
-        } else if is_long {
+        } else if span.len > held {
             self.read_span(span)?;
         }
         Ok(span)
@@ -227,9 +257,12 @@ pub(crate) fn any_chunk(
 
 /// A small file that is one JSON value, or null where it is missing or damaged.
 pub(crate) fn read_value(path: &Path) -> serde_json::Value {
-    gangway_transcript::json::from_slice(trim(&std::fs::read(path).unwrap_or_default())).unwrap_or_default()
+    crate::record::parse(trim(&crate::file::read_small(path))).unwrap_or_default()
 }
 
 pub(crate) fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii()
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();
+    let line = &line[..line.iter().rposition(is_content).map_or(0, |last| last + 1)];
+    &line[line.iter().position(is_content).unwrap_or(0)..]
 }

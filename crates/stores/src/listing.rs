@@ -17,6 +17,9 @@ pub struct Listing {
 /// How much of a conversation's id every agent puts into the name of its file.
 pub(crate) const NAMED_CHARS: usize = 8;
 
+/// How far below a conversation's folder its subagents are looked for.
+const MAX_DEPTH: usize = 6;
+
 /// The direct children of one folder, with links followed.
 #[derive(Default)]
 pub struct Children {
@@ -81,6 +84,19 @@ impl<'a> Survey<'a> {
 
     pub fn children(&mut self, folder: &Path, endings: &[&str]) -> Children {
         self.tolerate(Children::of(folder, endings))
+    }
+
+    /// The files in `folder` and in the folders below it.
+    pub(crate) fn descendants(&mut self, folder: &Path, endings: &[&str]) -> Vec<PathBuf> {
+        let (mut files, mut folders) = (Vec::new(), vec![(folder.to_owned(), 0)]);
+        while let Some((folder, depth)) = folders.pop() {
+            let children = self.children(&folder, endings);
+            files.extend(children.files);
+            // A link may lead back up.
+            let below = children.folders.into_iter().filter(|it| depth < MAX_DEPTH && !it.is_symlink());
+            folders.extend(below.map(|folder| (folder, depth + 1)));
+        }
+        files
     }
 
     /// Adds each file's row, in parallel, and without reading a file that the cache knows.

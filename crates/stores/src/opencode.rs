@@ -3,6 +3,7 @@
 mod database;
 mod entries;
 mod files;
+mod title;
 pub mod tools;
 mod v1;
 mod v2;

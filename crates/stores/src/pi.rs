@@ -3,18 +3,23 @@
 mod branch;
 mod entries;
 pub mod message;
+mod prompt;
+mod roots;
 mod summary;
 pub mod tools;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
 
-use crate::jsonl::read_value;
-use crate::listing::Survey;
+use crate::listing::{Survey, file_name};
 use crate::reading::{Output, Records};
 use crate::store::Format;
-use crate::{Conversation, Environment, Observer, StoreError};
+use crate::{Conversation, Environment, Hidden, Observer, StoreError};
+use roots::Roots;
+
+const JSONL: &[&str] = &[".jsonl"];
 
 pub(crate) struct Pi {
     environment: Environment,
@@ -24,38 +29,37 @@ impl Pi {
     pub fn new(environment: &Environment) -> Self {
         Self { environment: environment.clone() }
     }
-
-    /// Decided on every use, since the settings can change while Gangway runs.
-    fn root(&self) -> PathBuf {
-        let expand = |path| self.environment.expand_tilde(path);
-        let variable = |name| self.environment.path(name).map(expand);
-        let agent =
-            variable("PI_CODING_AGENT_DIR").unwrap_or_else(|| self.environment.home().join(".pi/agent"));
-        variable("PI_CODING_AGENT_SESSION_DIR")
-            .or_else(|| session_dir_setting(&agent).map(expand))
-            .unwrap_or_else(|| agent.join("sessions"))
-    }
-}
-
-/// pi too falls back to its defaults when it cannot read its settings.
-fn session_dir_setting(agent: &Path) -> Option<PathBuf> {
-    let settings = read_value(&agent.join("settings.json"));
-    settings["sessionDir"].as_str().filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 impl Format for Pi {
     fn roots(&self) -> Vec<PathBuf> {
-        vec![self.root()]
+        vec![Roots::new(&self.environment).main()]
     }
 
     /// The default root has a folder for each project; a chosen one holds the files directly.
     fn survey(&self, survey: &mut Survey) {
-        let root = self.root();
-        let mut children = survey.children(&root, &[".jsonl"]);
-        for project in &children.folders {
-            children.files.extend(survey.children(project, &[".jsonl"]).files);
+        let (roots, name) = (Roots::new(&self.environment), survey.only.unwrap_or_default());
+        let root = roots.main();
+        let mut found = Found::default();
+        for project in found.add(&root, survey) {
+            found.add(&project, survey);
         }
-        survey.summarise_named(children.files, survey.only.unwrap_or_default(), summary::summarise);
+        let is_named = |path: &PathBuf| file_name(path).contains(name);
+        if survey.only.is_none() || !found.sessions.iter().any(is_named) {
+            let known = found.samples.iter().filter_map(|path| summary::folder(path));
+            for folder in roots.of_projects(known) {
+                found.add(&folder, survey);
+            }
+        }
+        survey.summarise_named(found.sessions, name, summary::summarise);
+        if survey.only.is_none() || survey.rows.is_empty() {
+            let runs = found.run_folders.iter().flat_map(|it| survey.descendants(it, JSONL)).collect();
+            // Logs that are no sessions lie there too.
+            survey.summarise(runs, |path| {
+                let row = summary::summarise(path).ok().flatten();
+                Ok(row.map(|row| Conversation { hidden: Some(Hidden::Subagent), ..row }))
+            });
+        }
         if root.is_relative() {
             survey.tolerate::<()>(Err(StoreError::RelativeRoot { root }));
         }
@@ -71,5 +75,31 @@ impl Format for Pi {
         let steps = branch::live_steps(&mut records)?;
         entries::emit(&steps, &mut records, Output::new(sink))?;
         Ok(records.finish())
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    sessions: Vec<PathBuf>,
+    /// One session of each folder.
+    samples: Vec<PathBuf>,
+    /// Extensions keep a session's subagents in a folder that is named after its file.
+    run_folders: Vec<PathBuf>,
+    seen: HashSet<PathBuf>,
+}
+
+impl Found {
+    /// Returns the other folders inside it.
+    fn add(&mut self, folder: &Path, survey: &mut Survey) -> Vec<PathBuf> {
+        if !self.seen.insert(folder.into()) {
+            return Vec::new();
+        }
+        let mut children = survey.children(folder, JSONL);
+        let is_of_session =
+            |it: &mut PathBuf| it.with_file_name(format!("{}.jsonl", file_name(it))).is_file();
+        self.run_folders.extend(children.folders.extract_if(.., is_of_session));
+        self.samples.extend(children.files.first().cloned());
+        self.sessions.append(&mut children.files);
+        children.folders
     }
 }

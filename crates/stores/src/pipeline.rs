@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use gangway_transcript::{Reason, json};
+use gangway_transcript::Reason;
 use serde::de::DeserializeOwned;
 
-use crate::StoreError;
 use crate::jsonl::{MAX_RECORD_BYTES, Span};
+use crate::{StoreError, record};
 
 const BATCH_BYTES: usize = 256 << 10;
 const BATCH_RECORDS: usize = 512;
@@ -19,10 +19,12 @@ pub(crate) type Flow = Result<ControlFlow<()>, StoreError>;
 
 /// A record that is `len` bytes long in its file, or why it is left out.
 pub(crate) fn parse<T: DeserializeOwned>(record: &[u8], len: u64) -> Result<T, Reason> {
-    match len > MAX_RECORD_BYTES {
-        true => Err(Reason::OversizedRecord),
-        false => json::from_slice(record).map_err(|_| Reason::MalformedRecord),
-    }
+    if len > MAX_RECORD_BYTES { Err(Reason::OversizedRecord) } else { record::parse(record) }
+}
+
+/// The same for a first pass, whose `T` skips the bulk of a record.
+pub(crate) fn skim<T: DeserializeOwned>(record: &[u8], len: u64) -> Result<T, Reason> {
+    if len > MAX_RECORD_BYTES { Err(Reason::OversizedRecord) } else { record::skim(record) }
 }
 
 #[derive(Default)]

@@ -72,8 +72,9 @@ impl<'a> Records<'a> {
     pub fn scan<T: DeserializeOwned>(&mut self) -> Result<Option<(Span, T)>, StoreError> {
         while let Some(span) = self.file.advance()? {
             self.meter.report(span.start)?;
-            if let Some(record) = parse(self.file.record(), span.len, &mut self.left_out) {
-                return Ok(Some((span, record)));
+            match pipeline::skim(self.file.record(), span.len) {
+                Ok(record) => return Ok(Some((span, record))),
+                Err(reason) => self.left_out.count(reason),
             }
         }
         Ok(None)

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::{ToolCall, ToolResult};
+use crate::{Detail, ToolCall, ToolResult};
 
 /// Receives a conversation in order. `Break` asks the producer to stop early.
 pub type Sink<'a> = dyn FnMut(Entry) -> ControlFlow<()> + 'a;
@@ -26,6 +26,22 @@ pub enum Body {
     Note(Note),
     /// The turn ended before the model was done.
     Cutoff(Cutoff),
+}
+
+impl Body {
+    /// What the person or the model said, with what the person typed in answer to a call.
+    pub fn said(&self) -> Vec<&str> {
+        match self {
+            Self::User(blocks) | Self::Assistant(Response { blocks, .. }) => {
+                blocks.iter().filter_map(Block::as_text).collect()
+            }
+            Self::ToolResult(ToolResult { detail: Some(Detail::Rejection(words)), .. }) => vec![words],
+            Self::ToolResult(ToolResult { detail: Some(Detail::Answers(answers)), .. }) => {
+                answers.iter().filter_map(|answer| answer.custom.as_deref()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -41,6 +41,9 @@ pub struct LeftOut {
     /// The variables whose value was redacted though it is an ordinary word.
     #[serde(skip)]
     pub redacted_words: BTreeSet<String>,
+    /// The ids of entries that earlier releases took for messages. A log that has one was not rewound.
+    #[serde(skip)]
+    pub withdrawn: BTreeSet<String>,
 }
 
 impl LeftOut {
@@ -57,6 +60,7 @@ impl LeftOut {
     pub fn merge(&mut self, other: &Self) {
         other.iter().for_each(|(reason, count)| self.add(reason, count));
         self.redacted_words.extend(other.redacted_words.iter().cloned());
+        self.withdrawn.extend(other.withdrawn.iter().cloned());
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Reason, u64)> {

@@ -91,7 +91,7 @@ fn of_action(action: &mut Action) -> Vec<&mut String> {
 
 fn of_detail(detail: &mut Detail) -> Vec<&mut String> {
     match detail {
-        Detail::Exit { output: text, .. } | Detail::File { text, .. } => vec![text],
+        Detail::Exit { output: text, .. } | Detail::File { text, .. } | Detail::Rejection(text) => vec![text],
         Detail::Diff(hunks) => hunks.iter_mut().flat_map(|hunk| [&mut hunk.old, &mut hunk.new]).collect(),
         Detail::Matches { files, .. } => (files.iter_mut())
             .flat_map(|file| file.lines.iter_mut().map(|(_, text)| text).chain([&mut file.path]))

@@ -152,6 +152,8 @@ pub enum Detail {
     Links(Vec<Link>),
     /// One for each question.
     Answers(Vec<Answer>),
+    /// What the person typed on rejecting the call.
+    Rejection(String),
     Fetched {
         status: u16,
     },

@@ -72,9 +72,12 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
         }
     }
 
-    for (node, position) in index.nodes.iter().zip(positions) {
-        if position.is_none() && is_content(node.kind) {
-            left_out.count(if node.sidechain { Reason::System } else { Reason::AbandonedBranch });
+    let strangers = index.strangers();
+    left_out.withdrawn.extend(strangers.values().map(|uuid| uuid.to_string()));
+    for (at, node) in index.nodes.iter().enumerate() {
+        if positions[at].is_none() && node.kind.is_content() {
+            let is_anothers = node.sidechain || strangers.contains_key(&at);
+            left_out.count(if is_anothers { Reason::System } else { Reason::AbandonedBranch });
         }
     }
     steps
@@ -92,18 +95,18 @@ pub(super) fn steps_after(index: &Index, record: &str, left_out: &mut LeftOut) -
 }
 
 pub(super) fn is_abandoned(index: &Index, record: &str) -> bool {
-    let Some(node) = index.node_of(record).map(|node| &index.nodes[node]) else { return false };
+    let own = index.node_of(record).filter(|node| !index.strangers().contains_key(node));
+    let Some(node) = own.map(|node| &index.nodes[node]) else { return false };
     let steps = live_steps(index, &mut LeftOut::default());
-    is_content(node.kind) && !steps.iter().flat_map(Step::spans).any(|span| span.start == node.span.start)
-}
-
-fn is_content(kind: Kind) -> bool {
-    !matches!(kind, Kind::Boundary | Kind::Link)
+    node.kind.is_content() && !steps.iter().flat_map(Step::spans).any(|span| span.start == node.span.start)
 }
 
 fn live_path(index: &Index) -> Vec<usize> {
-    let latest =
-        |sidechain| index.nodes.iter().rposition(|node| is_content(node.kind) && node.sidechain == sidechain);
+    let strangers = index.strangers();
+    let latest = |sidechain| {
+        let mut own = (0..index.nodes.len()).rev().filter(|at| !strangers.contains_key(at));
+        own.find(|at| index.nodes[*at].kind.is_content() && index.nodes[*at].sidechain == sidechain)
+    };
     let mut preserved_by = HashMap::<usize, Vec<&Compaction>>::new();
     for compaction in &index.compactions {
         compaction.preserved.iter().for_each(|node| preserved_by.entry(*node).or_default().push(compaction));

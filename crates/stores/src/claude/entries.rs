@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use gangway_transcript::{
-    Action, Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response, json,
-};
+use gangway_transcript::{Action, Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason};
 
 use super::branch::Step;
 use super::prompt::{self, Text};
-use super::record::{Author, Record, SYNTHETIC_MODEL};
+use super::record::{Author, Record};
+use super::response;
 use crate::StoreError;
 use crate::reading::{Output, Records};
 
@@ -22,7 +21,7 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         }
         let mut lines = lines.drain(..).flatten();
         let entries = match &steps[position] {
-            Step::Response(_) => turn.response(lines, left_out).into_iter().collect(),
+            Step::Response(_) => turn.response(lines, left_out),
             Step::Input(_) => lines.next().map(|line| turn.input(line, left_out)).unwrap_or_default(),
             Step::Summary { kept_from, .. } => {
                 let kept_from = kept_from.and_then(|step| output.first_entry_from(step));
@@ -50,40 +49,16 @@ struct Turn {
 }
 
 impl Turn {
-    fn response(&mut self, lines: impl Iterator<Item = Record>, left_out: &mut LeftOut) -> Option<Entry> {
-        let mut lines = lines.peekable();
-        let first = lines.peek()?;
-        let (id, time, failed) = (first.uuid.clone(), first.time(), first.is_api_error_message == Some(true));
-        let mut response = Response::default();
-        for line in lines {
-            let message = line.message.unwrap_or_default();
-            response.is_unfinished = message.is_unfinished();
-            response.blocks.extend(message.content.into_blocks(left_out));
-            response.model = message.model.or(response.model);
-            // Earlier lines hold a provisional output count.
-            response.usage = message.usage.map(Into::into).or(response.usage);
-            response.last_record = Some(line.uuid);
-        }
-
-        // Reasoning has a line of its own, which carries the whole response's reason.
-        response.is_unfinished |= matches!(response.blocks.last(), Some(Block::Reasoning(_)));
+    fn response(&mut self, lines: impl Iterator<Item = Record>, left_out: &mut LeftOut) -> Vec<Entry> {
+        let entries = response::entries(lines, left_out);
         self.after_slash_command = false;
         self.actions.clear();
-        self.actions.extend(response.blocks.iter().filter_map(|block| match block {
-            Block::ToolCall(call) => Some((call.id.clone(), call.action.clone()?)),
-            _ => None,
-        }));
-
-        let body = if failed {
-            let texts: Vec<_> = response.blocks.iter().filter_map(Block::as_text).collect();
-            Body::Cutoff(Cutoff::Failed { message: texts.join("\n") })
-        } else if response.model.as_deref() == Some(SYNTHETIC_MODEL) {
-            left_out.count(Reason::System);
-            return None;
-        } else {
-            Body::Assistant(response)
-        };
-        Some(Entry { id, time, body })
+        for entry in &entries {
+            let Body::Assistant(response) = &entry.body else { continue };
+            let calls = response.blocks.iter().filter_map(Block::as_call);
+            self.actions.extend(calls.filter_map(|call| Some((call.id.clone(), call.action.clone()?))));
+        }
+        entries
     }
 
     fn input(&mut self, mut line: Record, left_out: &mut LeftOut) -> Vec<Entry> {
@@ -94,7 +69,7 @@ impl Turn {
             .tool_use_result
             .take()
             .filter(|_| is_needed)
-            .and_then(|raw| json::from_slice(raw.get().as_bytes()).ok());
+            .and_then(|raw| crate::record::parse(raw.get().as_bytes()).ok());
         let results = content.take_results(structured.as_ref(), |id| self.actions.get(id), left_out);
         let mut bodies: Vec<_> = results.into_iter().map(Body::ToolResult).collect();
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::jsonl::{Jsonl, trim};
-use crate::{Environment, StoreError};
+use crate::{Environment, StoreError, file};
 
 pub struct ClaudeFolder {
     pub(super) root: PathBuf,
@@ -34,7 +34,7 @@ impl ClaudeFolder {
         struct Config {
             env: Value,
         }
-        let bytes = fs::read(&self.global_config).unwrap_or_default();
+        let bytes = file::read_small(&self.global_config);
         json::from_slice::<Config>(trim(&bytes)).map(|it| it.env).unwrap_or_default()
     }
 
@@ -43,7 +43,7 @@ impl ClaudeFolder {
         let files =
             fs::read_dir(self.root.join("sessions")).into_iter().flatten().flatten().map(|it| it.path());
         let records = files.filter(|path| path.extension().is_some_and(|end| end == "json"));
-        records.filter(|path| fs::read_to_string(path).is_ok_and(|text| text.contains(session_id))).count()
+        records.filter(|path| file::read_text(path).contains(session_id)).count()
     }
 
     pub fn transcript(&self, session_id: &str) -> Option<PathBuf> {

@@ -1,21 +1,27 @@
 //! A session's row, from the two ends of its file, by the rules of Claude Code's own `/resume` picker.
 
+use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use gangway_transcript::json;
 use serde::Deserialize;
 
-use super::SUBAGENT_PREFIX;
+use super::index::Index;
 use super::prompt::{self, Text};
 use super::record::{Author, Record, SYNTHETIC_MODEL};
+use super::{SUBAGENT_PREFIX, session_of};
 use crate::conversation::epoch_millis;
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
-use crate::{Conversation, Hidden, StoreError};
+use crate::reading::Records;
+use crate::{Conversation, Hidden, StoreError, file};
 
 /// The picker looks for titles this far from each end, and Claude Code repeats them to keep them in reach.
 const HEAD_WINDOW: u64 = 64 << 10;
 const PROMPT_TITLE_CHARS: usize = 200;
 const LONGEST_LABEL_LINE: usize = 8 << 10;
+/// Their arguments say nothing of what a conversation is about.
+const SETTING_COMMANDS: [&str; 4] = ["/model", "/effort", "/permissions", "/config"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -23,6 +29,8 @@ struct Line {
     #[serde(rename = "type")]
     kind: String,
     uuid: Option<String>,
+    session_id: Option<String>,
+    leaf_uuid: Option<String>,
     timestamp: Option<String>,
     cwd: Option<String>,
     entrypoint: Option<String>,
@@ -53,13 +61,41 @@ impl Line {
     }
 }
 
+/// Tells a session's lines from those that other sessions wrote into its file.
+#[derive(Default)]
+struct Ownership<'a> {
+    session: &'a str,
+    has_other_line: bool,
+    /// The uuids in other sessions' separate trees. Finding them takes the whole file, so only a mixed one has this.
+    strangers: Option<HashSet<String>>,
+}
+
+impl Ownership<'_> {
+    fn admits(&mut self, line: &Line) -> bool {
+        let is_own = line.session_id.as_deref().is_none_or(|id| id == self.session);
+        self.has_other_line |= !is_own;
+        let Some(strangers) = &self.strangers else { return true };
+        line.uuid.as_ref().map_or(is_own, |uuid| !strangers.contains(uuid))
+    }
+
+    fn find_strangers(&mut self, path: &Path) -> Result<(), StoreError> {
+        let observer = &mut |_| ControlFlow::Continue(());
+        let index = Index::build(&mut Records::open(path, observer)?, self.session)?;
+        // A file that was renamed has no line with its new id, and all of it counts.
+        self.strangers =
+            index.has_own_message.then(|| index.strangers().into_values().map(Into::into).collect());
+        Ok(())
+    }
+}
+
 /// What unchained lines say of the session. The latest of each counts.
 #[derive(Default)]
 struct Labels {
     custom_title: Option<String>,
     ai_title: Option<String>,
     last_prompt: Option<String>,
-    summary: Option<String>,
+    /// The latest last, each with the uuid of the line that it sums up.
+    summaries: Vec<(String, Option<String>)>,
     relocated_cwd: Option<String>,
 }
 
@@ -70,21 +106,23 @@ impl Labels {
     }
 
     fn take_from(line: &mut Line) -> Self {
+        let summary = line.summary.take().filter(|_| line.kind == "summary");
         Self {
             custom_title: line.custom_title.take(),
             ai_title: line.ai_title.take(),
             last_prompt: line.last_prompt.take(),
-            summary: line.summary.take().filter(|_| line.kind == "summary"),
+            summaries: summary.map(|text| (text, line.leaf_uuid.take())).into_iter().collect(),
             relocated_cwd: line.relocated_cwd.take(),
         }
     }
 
-    fn over(self, earlier: Self) -> Self {
+    fn over(self, mut earlier: Self) -> Self {
+        earlier.summaries.extend(self.summaries);
         Self {
             custom_title: self.custom_title.or(earlier.custom_title),
             ai_title: self.ai_title.or(earlier.ai_title),
             last_prompt: self.last_prompt.or(earlier.last_prompt),
-            summary: self.summary.or(earlier.summary),
+            summaries: earlier.summaries,
             relocated_cwd: self.relocated_cwd.or(earlier.relocated_cwd),
         }
     }
@@ -96,23 +134,26 @@ struct Head {
     first_chained: Option<Line>,
     has_message: bool,
     first_prompt: Option<String>,
+    /// The first command with arguments that tell the conversation from others.
+    first_request: Option<String>,
     first_command: Option<String>,
 }
 
 impl Head {
     /// Goes past the window for the first message, which a pasted image can make any size.
-    fn read(file: &mut Jsonl) -> Result<Self, StoreError> {
+    fn read(file: &mut Jsonl, ownership: &mut Ownership) -> Result<Self, StoreError> {
         let mut head = Self::default();
         while let Some(span) = file.advance()? {
             let record = file.record();
             if (head.first_prompt.is_none() || Labels::may_be_in(record))
                 && let Ok(mut line) = json::from_slice::<Line>(record)
+                && ownership.admits(&line)
             {
                 head.labels = Labels::take_from(&mut line).over(head.labels);
                 head.has_message |= line.is_message();
                 if head.first_prompt.is_none() && line.kind == "user" && line.is_compact_summary != Some(true)
                 {
-                    head.note_prompt(json::from_slice(record).unwrap_or_default());
+                    head.note_prompt(crate::record::parse(record).unwrap_or_default());
                 }
                 if head.first_chained.is_none()
                     && line.uuid.is_some()
@@ -140,8 +181,12 @@ impl Head {
                 Text::ShellCommand(command) => {
                     _ = self.first_prompt.get_or_insert(one_line(&format!("! {command}")))
                 }
-                Text::SlashCommand(command) if self.first_command.is_none() => {
-                    self.first_command = command.split_whitespace().next().map(str::to_owned);
+                Text::SlashCommand(command) => {
+                    let name = command.split_whitespace().next().unwrap_or_default();
+                    if name != command && !SETTING_COMMANDS.contains(&name) {
+                        self.first_request.get_or_insert(one_line(&command));
+                    }
+                    self.first_command.get_or_insert(one_line(&command));
                 }
                 _ => {}
             }
@@ -166,7 +211,7 @@ struct Tail {
 }
 
 impl Tail {
-    fn read(file: &mut Jsonl) -> Result<Self, StoreError> {
+    fn read(file: &mut Jsonl, ownership: &mut Ownership) -> Result<Self, StoreError> {
         let mut tail = Self::default();
         for window in TAIL_WINDOWS {
             for record in file.last_records(window)? {
@@ -174,6 +219,9 @@ impl Tail {
                     continue;
                 }
                 let Ok(mut line) = json::from_slice::<Line>(record) else { continue };
+                if !ownership.admits(&line) {
+                    continue;
+                }
                 tail.labels = tail.labels.over(Labels::take_from(&mut line));
                 if line.is_message() {
                     let model = line.message.take().and_then(|message| message.model);
@@ -191,21 +239,25 @@ impl Tail {
 
 pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreError> {
     let mut file = Jsonl::open(path)?;
-    let (head, mut tail) = (Head::read(&mut file)?, Tail::read(&mut file)?);
+    let mut ownership = Ownership { session: session_of(&id), ..Ownership::default() };
+    let (mut head, mut tail) =
+        (Head::read(&mut file, &mut ownership)?, Tail::read(&mut file, &mut ownership)?);
+    if ownership.has_other_line {
+        ownership.find_strangers(path)?;
+        file.skip_to(0)?;
+        (head, tail) = (Head::read(&mut file, &mut ownership)?, Tail::read(&mut file, &mut ownership)?);
+    }
     let (first, last) = (head.first_chained.unwrap_or_default(), tail.last_message.unwrap_or_default());
 
     tail.labels.custom_title = tail.labels.custom_title.or_else(|| title_beside(path));
     let labels = tail.labels.over(head.labels);
     let name = labels.custom_title.clone().filter(|name| !name.is_empty());
-    let titles = [
-        labels.custom_title,
-        labels.ai_title,
-        labels.last_prompt,
-        labels.summary,
-        head.first_prompt,
-        head.first_command,
-    ];
-    let title = titles.into_iter().flatten().find(|title| !title.is_empty());
+    let first_of = |titles: [Option<String>; 3]| titles.into_iter().flatten().find(|title| !title.is_empty());
+    let labelled = match first_of([labels.custom_title, labels.ai_title, labels.last_prompt]) {
+        None => own_summary(labels.summaries, &mut file, &mut ownership)?.filter(|title| !title.is_empty()),
+        title => title,
+    };
+    let title = labelled.or(first_of([head.first_prompt, head.first_request, head.first_command]));
 
     let is_nested = first.nested_session == Some(true) && last.nested_session == Some(true);
     let hidden = if id.contains(SUBAGENT_PREFIX) || first.is_sidechain == Some(true) || is_nested {
@@ -232,8 +284,26 @@ pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreEr
     })
 }
 
+/// Claude Code sums up earlier sessions into the file of a later one, so only a summary of a line in this file counts.
+fn own_summary(
+    summaries: Vec<(String, Option<String>)>,
+    file: &mut Jsonl,
+    ownership: &mut Ownership,
+) -> Result<Option<String>, StoreError> {
+    let mut elsewhere: HashSet<_> = summaries.iter().filter_map(|(_, leaf)| leaf.clone()).collect();
+    file.skip_to(0)?;
+    while !elsewhere.is_empty() && file.advance()?.is_some() {
+        let line = json::from_slice::<Line>(file.record()).ok().filter(|line| ownership.admits(line));
+        if let Some(uuid) = line.and_then(|line| line.uuid) {
+            elsewhere.remove(&uuid);
+        }
+    }
+    let is_here = |leaf: &Option<String>| leaf.as_ref().is_none_or(|leaf| !elsewhere.contains(leaf));
+    Ok(summaries.into_iter().rfind(|(_, leaf)| is_here(leaf)).map(|(text, _)| text))
+}
+
 /// Most sessions have no such file, and a row is still right without it.
 fn title_beside(transcript: &Path) -> Option<String> {
-    let bytes = std::fs::read(transcript.with_extension("").join("custom-title.json")).ok()?;
+    let bytes = file::read_small(&transcript.with_extension("").join("custom-title.json"));
     json::from_slice::<Line>(&bytes).ok()?.custom_title
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gangway_transcript::json;
 use serde::Deserialize;
 
-use super::rollouts;
+use super::{request, rollouts};
 use crate::conversation::not_blank;
 use crate::jsonl::{Jsonl, read_value};
 use crate::listing::{Survey, file_name};
@@ -57,8 +57,12 @@ impl Catalog {
         }
         let unindexed = Thread::default();
         let thread = self.threads.get(&row.id).unwrap_or(&unindexed);
-        if let Some(title) = thread.name.as_ref().or(self.renamed.get(&row.id)).or(thread.title.as_ref()) {
-            row.title.clone_from(title);
+        // The indexed title is the first prompt, with whatever was put around it.
+        let indexed = thread.title.as_deref().filter(|title| request::of(title, None).words == Some(title));
+        if let Some(title) =
+            thread.name.as_ref().or(self.renamed.get(&row.id)).map(String::as_str).or(indexed)
+        {
+            row.title = title.into();
         }
         row.model = thread.model.clone().or(row.model.take());
     }

@@ -4,33 +4,19 @@ use gangway_transcript::{Block, Image, LeftOut, Reason, is_briefing};
 use serde_json::Value;
 
 use super::line::{Payload, string};
+use super::request;
 
-const INJECTED: [&str; 9] = [
-    "# AGENTS.md instructions",
-    "<user_instructions>",
-    "<environment_context>",
-    "<turn_aborted>",
-    "<skill>",
-    "<subagent_notification>",
-    "<recommended_plugins>",
-    "<codex_internal_context",
-    "<hook_prompt",
-];
 const SHELL_COMMAND: &str = "<user_shell_command>";
-const IDE_CONTEXT: &str = "# Context from my IDE setup";
-const IDE_REQUEST: &str = "## My request for Codex:";
 
 #[derive(Default)]
 pub(super) struct Input {
     pub typed: Vec<Block>,
     /// Commands that the person ran, as Codex told its model, and turns that a host told it of.
     pub commands: Vec<Block>,
-}
-
-impl Input {
-    pub fn has_words(&self) -> bool {
-        !self.typed.is_empty()
-    }
+    /// The person started a turn with it, with or without words.
+    pub is_turn: bool,
+    /// The first release read it as a prompt.
+    pub was_prompt: bool,
 }
 
 pub(super) fn input(message: Payload, left_out: &mut LeftOut) -> Input {
@@ -46,6 +32,7 @@ pub(super) fn input(message: Payload, left_out: &mut LeftOut) -> Input {
             Ok(Block::Text(text)) => text,
             Ok(image) if by_person != Some(false) => {
                 input.typed.push(image);
+                (input.is_turn, input.was_prompt) = (true, true);
                 continue;
             }
             other => {
@@ -53,20 +40,16 @@ pub(super) fn input(message: Payload, left_out: &mut LeftOut) -> Input {
                 continue;
             }
         };
-        let opens_with = |marker: &&str| text.trim_start().starts_with(marker);
         if beside_image[at] && (text == "</image>" || (text.starts_with("<image") && text.ends_with('>'))) {
             continue;
-        } else if opens_with(&SHELL_COMMAND) || is_briefing(&text) {
+        } else if text.trim_start().starts_with(SHELL_COMMAND) || is_briefing(&text) {
             input.commands.push(Block::Text(text));
-        } else if !by_person.unwrap_or_else(|| !INJECTED.iter().any(opens_with)) {
-            left_out.count(Reason::System);
-        } else if opens_with(&IDE_CONTEXT) {
-            left_out.count(Reason::System);
-            input
-                .typed
-                .extend(text.rsplit_once(IDE_REQUEST).map(|(_, request)| Block::Text(request.trim().into())));
         } else {
-            input.typed.push(Block::Text(text));
+            let request = request::of(&text, by_person);
+            left_out.add(Reason::System, (request.words.map(str::len) != Some(text.len())).into());
+            input.typed.extend(request.words.map(|words| Block::Text(words.into())));
+            input.is_turn |= request.is_turn;
+            input.was_prompt |= request.was_prompt;
         }
     }
     input

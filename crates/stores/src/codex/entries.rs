@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use super::history::History;
 use super::line::{Line, Payload, string};
+use super::numbering::{Numbering, Standing};
 use super::{content, tools, usage};
 use crate::StoreError;
 use crate::jsonl::Span;
@@ -19,7 +20,7 @@ use crate::pipeline::{self, Flow};
 use crate::reading::Meter;
 
 pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
-    let mut undone = history.rolled_back(meter)?.into_iter().peekable();
+    let [undone, once_undone] = history.rolled_back(meter)?;
     let own_from = history.header.payload.subagent_history_start_ordinal.as_u64().unwrap_or(0);
     let mut thread = Thread::default();
     let mut flow = ControlFlow::Continue(());
@@ -33,15 +34,18 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
     };
     pipeline::run(produce, parse, |span, line| {
         let Ok(line) = line.map_err(|reason| thread.left_out.count(reason)) else { return flow };
-        while undone.next_if(|range| range.end <= span.start).is_some() {}
-        let reason = match undone.peek() {
-            Some(range) if range.contains(&span.start) => Some(Reason::AbandonedBranch),
-            // A subagent's file starts with a copy of its parent's.
-            _ => line.ordinal.filter(|ordinal| *ordinal < own_from).map(|_| Reason::System),
-        };
-        match reason {
-            Some(reason) => thread.left_out.add(reason, (line.kind == "response_item").into()),
-            None => thread.push(*line),
+        let is_item = u64::from(line.kind == "response_item");
+        let was_read = !span.is_salvaged && !once_undone.contains(span.start);
+        // A subagent's file starts with a copy of its parent's.
+        if line.ordinal.is_some_and(|ordinal| ordinal < own_from) {
+            thread.left_out.add(Reason::System, is_item);
+        } else if undone.contains(span.start) {
+            thread.left_out.add(Reason::AbandonedBranch, is_item);
+            if was_read {
+                thread.withdraw(*line);
+            }
+        } else {
+            thread.push(*line, if was_read { Standing::Counted } else { Standing::Added });
         }
         flow = thread.ready.drain(..).try_for_each(&mut *sink);
         flow
@@ -67,7 +71,9 @@ fn is_unused_event(record: &[u8]) -> bool {
 #[derive(Default)]
 struct Thread {
     ready: Vec<Entry>,
-    emitted: u64,
+    numbering: Numbering,
+    /// That of the current line.
+    standing: Standing,
     left_out: LeftOut,
     time: Option<i64>,
     model: Option<String>,
@@ -88,13 +94,26 @@ struct Thread {
 struct Open {
     time: Option<i64>,
     response: Response,
-    after: Vec<(Option<i64>, Body)>,
+    standing: Standing,
+    after: Vec<(Option<i64>, Standing, Body)>,
     /// The next item belongs to another response.
     is_whole: bool,
 }
 
 impl Thread {
-    fn push(&mut self, line: Line) {
+    /// Passes over a line that is left out, but whose entries have numbers.
+    fn withdraw(&mut self, line: Line) {
+        let counts = std::mem::take(&mut self.left_out);
+        self.push(line, Standing::Withdrawn);
+        let withdrawn = std::mem::replace(&mut self.left_out, counts).withdrawn;
+        self.left_out.withdrawn.extend(withdrawn);
+    }
+
+    fn push(&mut self, line: Line, standing: Standing) {
+        if (standing == Standing::Withdrawn) != (self.standing == Standing::Withdrawn) {
+            self.close_response();
+        }
+        self.standing = standing;
         self.time = line.time().or(self.time);
         let payload = line.payload;
         match line.kind.as_str() {
@@ -162,7 +181,8 @@ impl Thread {
     fn input(&mut self, message: Payload) {
         let input = content::input(message, &mut self.left_out);
         // Older releases hand the model an image that it asked to view as a message from the user.
-        let is_viewed = input.typed.iter().all(|block| block.as_text().is_none())
+        let is_viewed = !input.typed.is_empty()
+            && input.typed.iter().all(|block| block.as_text().is_none())
             && self
                 .open
                 .as_ref()
@@ -172,9 +192,24 @@ impl Thread {
         if !blocks.is_empty() {
             self.follow_response(Body::Note(Note { blocks, seen_by_model: true }));
         }
-        if !typed.is_empty() {
-            self.end_with(Body::User(typed));
+        if !typed.is_empty() && (input.was_prompt || self.standing != Standing::Withdrawn) {
+            self.close_response();
+            self.emit(
+                self.time,
+                if input.was_prompt { self.standing } else { Standing::Added },
+                Body::User(typed),
+            );
+        } else if input.was_prompt && !is_viewed && self.standing != Standing::Added {
+            self.withdraw_prompt();
         }
+    }
+
+    /// It takes its number and ends the response, as a prompt would. The results that follow still find their calls.
+    fn withdraw_prompt(&mut self) {
+        let standing = std::mem::replace(&mut self.standing, Standing::Withdrawn);
+        self.follow_response(Body::User(Vec::new()));
+        self.standing = standing;
+        self.open.iter_mut().for_each(|open| open.is_whole = true);
     }
 
     fn reasoning(&mut self, item: Payload) {
@@ -256,34 +291,44 @@ impl Thread {
                 last_record: self.turn_id.clone(),
                 ..Response::default()
             },
+            standing: self.standing,
             after: Vec::new(),
             is_whole: false,
         });
+        if (open.standing, self.standing) == (Standing::Added, Standing::Counted) {
+            (open.standing, open.time) = (self.standing, self.time);
+        }
         &mut open.response
     }
 
     fn follow_response(&mut self, body: Body) {
         match &mut self.open {
-            Some(open) => open.after.push((self.time, body)),
-            None => self.emit(self.time, body),
+            Some(open) => open.after.push((self.time, self.standing, body)),
+            None => self.emit(self.time, self.standing, body),
         }
     }
 
     fn end_with(&mut self, body: Body) {
         self.close_response();
-        self.emit(self.time, body);
+        self.emit(self.time, self.standing, body);
     }
 
     fn close_response(&mut self) {
         let Some(open) = self.open.take() else { return };
-        self.emit(open.time, Body::Assistant(Response { is_unfinished: self.is_in_task, ..open.response }));
-        open.after.into_iter().for_each(|(time, body)| self.emit(time, body));
+        self.emit(
+            open.time,
+            open.standing,
+            Body::Assistant(Response { is_unfinished: self.is_in_task, ..open.response }),
+        );
+        open.after.into_iter().for_each(|(time, standing, body)| self.emit(time, standing, body));
     }
 
-    /// Most items have no id of their own, and a migration moves their lines.
-    fn emit(&mut self, time: Option<i64>, body: Body) {
-        self.emitted += 1;
-        self.ready.push(Entry { id: format!("{}-{}", time.unwrap_or(0), self.emitted), time, body });
+    fn emit(&mut self, time: Option<i64>, standing: Standing, body: Body) {
+        let id = self.numbering.next(time, standing);
+        match standing {
+            Standing::Withdrawn => _ = self.left_out.withdrawn.insert(id),
+            _ => self.ready.push(Entry { id, time, body }),
+        }
     }
 }
 

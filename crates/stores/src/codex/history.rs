@@ -25,6 +25,28 @@ pub(super) struct History {
     may_roll_back: bool,
 }
 
+/// Where the turns lie that were undone.
+#[derive(Default)]
+pub(super) struct Undone {
+    prompts: Vec<u64>,
+    /// In order.
+    ranges: Vec<Range<u64>>,
+}
+
+impl Undone {
+    pub fn contains(&self, offset: u64) -> bool {
+        let next = self.ranges.partition_point(|range| range.end <= offset);
+        self.ranges.get(next).is_some_and(|range| range.contains(&offset))
+    }
+
+    fn roll_back(&mut self, turns: usize, end: u64) {
+        if let Some(start) = self.prompts.drain(self.prompts.len().saturating_sub(turns)..).next() {
+            self.ranges.truncate(self.ranges.partition_point(|earlier| earlier.start < start));
+            self.ranges.push(start..end);
+        }
+    }
+}
+
 impl History {
     pub fn of(path: &Path, home: &Path) -> Result<Self, StoreError> {
         let mut history = Self { files: Vec::new(), len: 0, header: Line::default(), may_roll_back: false };
@@ -69,9 +91,9 @@ impl History {
         Ok(())
     }
 
-    /// The first pass: where the turns lie that were undone, in order.
-    pub fn rolled_back(&self, meter: &mut Meter) -> Result<Vec<Range<u64>>, StoreError> {
-        let (mut prompts, mut undone) = (Vec::new(), Vec::<Range<u64>>::new());
+    /// The first pass: the turns that were undone, and those that the first release took for undone.
+    pub fn rolled_back(&self, meter: &mut Meter) -> Result<[Undone; 2], StoreError> {
+        let mut undone = <[Undone; 2]>::default();
         meter.report(0)?;
         if !self.may_roll_back || !self.mentions_rollback(meter)? {
             return Ok(undone);
@@ -82,17 +104,16 @@ impl History {
             meter.report(span.start)?;
             let is_marked = markers.iter().any(|marker| marker.find(record).is_some());
             let line = is_marked.then(|| Line::parse(record)).flatten().unwrap_or_default();
+            let applies = [true, !span.is_salvaged];
+            let readings = undone.iter_mut().zip(applies);
             if line.payload.kind == "thread_rolled_back" {
-                let kept =
-                    prompts.len().saturating_sub(line.payload.num_turns.as_u64().unwrap_or(0) as usize);
-                if let Some(start) = prompts.drain(kept..).next() {
-                    undone.retain(|earlier| earlier.start < start);
-                    undone.push(start..span.start);
+                let turns = line.payload.num_turns.as_u64().unwrap_or(0) as usize;
+                readings.filter(|(_, applies)| *applies).for_each(|(it, _)| it.roll_back(turns, span.start));
+            } else if line.is_message_from("user") {
+                let input = content::input(line.payload, &mut LeftOut::default());
+                for ((reading, applies), is_turn) in readings.zip([input.is_turn, input.was_prompt]) {
+                    reading.prompts.extend((applies && is_turn).then_some(span.start));
                 }
-            } else if line.is_message_from("user")
-                && content::input(line.payload, &mut LeftOut::default()).has_words()
-            {
-                prompts.push(span.start);
             }
             Ok(ControlFlow::Continue(()))
         })?;

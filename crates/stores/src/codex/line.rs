@@ -83,13 +83,13 @@ impl Line {
     pub fn wrapped(mut self: Box<Self>, record: &[u8]) -> Box<Self> {
         if BARE_ITEMS.contains(&self.kind.as_str()) {
             self.kind = "response_item".into();
-            self.payload = gangway_transcript::json::from_slice(record).unwrap_or_default();
+            self.payload = crate::record::parse(record).unwrap_or_default();
         }
         self
     }
 
     pub fn parse(record: &[u8]) -> Option<Self> {
-        Some(*gangway_transcript::json::from_slice::<Box<Self>>(record).ok()?.wrapped(record))
+        Some(*crate::record::parse::<Box<Self>>(record).ok()?.wrapped(record))
     }
 
     pub fn time(&self) -> Option<i64> {

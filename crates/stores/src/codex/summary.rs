@@ -33,6 +33,7 @@ pub(super) fn summarise(path: &Path, home: &Path) -> Result<Option<Conversation>
         ),
         (!has_message, Hidden::Empty),
         (rollouts::is_archived(path), Hidden::Archived),
+        (header.payload.source == "exec", Hidden::Headless),
     ];
     let id = header.payload.id.as_str().or(header.id.as_deref()).unwrap_or(rollouts::ids(file_name(path)).0);
     Ok(Some(Conversation {
@@ -55,7 +56,7 @@ fn first_prompt(history: &History) -> Result<(Option<String>, bool), StoreError>
         let is_answer = line.is_message_from("assistant");
         if line.is_message_from("user") {
             let input = content::input(line.payload, &mut LeftOut::default());
-            has_message |= input.has_words();
+            has_message |= input.is_turn;
             prompt = not_blank(&input.typed.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
         }
         has_message |= is_answer;

@@ -1,17 +1,18 @@
 //! What the calls and results of Codex's own tools mean.
 
-use gangway_transcript::{Action, Block, Detail, Outcome, Todo, ToolCall, ToolResult, json};
+use gangway_transcript::{Action, Block, Detail, Outcome, Todo, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use super::line::{Executed, Payload, string};
 use super::patch;
+use crate::record;
 
 pub const PATCH: &str = "apply_patch";
 
 pub(super) fn call(item: Payload) -> ToolCall {
     let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
     let arguments = match item.arguments {
-        Value::String(text) => json::from_slice(text.as_bytes()).unwrap_or(Value::String(text)),
+        Value::String(text) => record::parse(text.as_bytes()).unwrap_or(Value::String(text)),
         Value::Null if item.input.is_null() => item.action,
         Value::Null => json!({ "input": item.input }),
         arguments => arguments,
@@ -44,7 +45,13 @@ pub fn action(name: &str, arguments: &Value) -> Option<Action> {
     })
 }
 
-fn only(actions: Vec<Action>) -> Option<Action> {
+/// The parts of a patch that was applied.
+pub(crate) fn patched(patch: &str) -> Option<Detail> {
+    let actions = patch::actions(patch)?;
+    Some(Detail::Calls(actions.into_iter().map(|it| applied(Some(it), Value::Null, true)).collect()))
+}
+
+pub(crate) fn only(actions: Vec<Action>) -> Option<Action> {
     let [action] = actions.try_into().ok()?;
     Some(action)
 }
@@ -76,12 +83,7 @@ pub(super) fn result(
     let detail = match (name, action, exit) {
         (_, Some(Action::Shell { .. }), Some((code, output))) => Some(Detail::Exit { code, output }),
         ("exec", ..) => Some(Detail::Calls(executed)),
-        (PATCH, None, _) if !is_failure => {
-            let actions = call.and_then(|call| patch::actions(call.arguments["input"].as_str()?));
-            actions.map(|actions| {
-                Detail::Calls(actions.into_iter().map(|it| applied(Some(it), Value::Null, true)).collect())
-            })
-        }
+        (PATCH, None, _) if !is_failure => call.and_then(|call| patched(call.arguments["input"].as_str()?)),
         _ => None,
     };
     ToolResult { call_id, blocks, outcome: Outcome::of(!is_failure), detail }
@@ -106,7 +108,7 @@ fn refused(output: &str) -> bool {
 /// The exit code and the bare output: from a JSON string in older releases, else from the lines on top.
 fn exit(text: &str) -> Option<(i64, String)> {
     if text.starts_with(r#"{"output""#) {
-        let mut wrapped: Value = json::from_slice(text.as_bytes()).ok()?;
+        let mut wrapped: Value = record::parse(text.as_bytes()).ok()?;
         return Some((wrapped["metadata"]["exit_code"].as_i64()?, string(wrapped["output"].take())));
     }
     let (head, output) = text.split_once("\nOutput:\n")?;

@@ -81,6 +81,7 @@ impl Turn {
             }
             Role::Notice => note(false),
             role @ (Role::Injected | Role::Unknown) => {
+                left_out.withdrawn.extend((message.kind == "user").then(|| format!("{}:0", message.id)));
                 left_out.count(if role == Role::Injected { Reason::System } else { Reason::UnknownRecord });
                 return Vec::new();
             }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use gangway_transcript::{ToolCall, ToolResult, json};
+use gangway_transcript::{ToolCall, ToolResult};
 
 use super::message::{Message, Role, parts};
 use super::tools;
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
+use crate::record;
 
 /// The call with this id, and its result once that is recorded.
 pub fn call(session: &Path, id: &str) -> Option<(ToolCall, Option<ToolResult>)> {
@@ -29,6 +30,6 @@ pub fn last_record(session: &Path) -> Option<String> {
 fn find_last<T>(session: &Path, find: impl Fn(Message) -> Option<T>) -> Option<T> {
     let mut file = Jsonl::open(session).ok()?;
     TAIL_WINDOWS.into_iter().find_map(|window| {
-        file.last_records(window).ok()?.filter_map(|record| json::from_slice(record).ok()).find_map(&find)
+        file.last_records(window).ok()?.filter_map(|record| record::parse(record).ok()).find_map(&find)
     })
 }

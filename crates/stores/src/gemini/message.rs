@@ -6,7 +6,14 @@ use serde_json::Value;
 
 use crate::conversation::epoch_millis;
 
-const INJECTED: [&str; 2] = ["<session_context>", "<hook_context>"];
+const INJECTED: [&str; 4] = [
+    "<session_context>",
+    "<hook_context>",
+    "Here is the user's editor context as a JSON object. This is for your information only.",
+    "Here is a summary of changes in the user's editor context, in JSON format.",
+];
+/// Gemini CLI sends it in the middle of a turn, and stores it with the `displayContent` of that turn's prompt.
+const LOOP_WARNING: &str = "System: Potential loop detected. Details: ";
 const SHELL_COMMAND: &str = "I ran the following shell command:";
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
 const STOCK_REPLIES: [&str; 2] = [
@@ -56,6 +63,7 @@ impl Message {
                 Role::Injected
             }
             "gemini" => Role::Reply,
+            "user" if texts.clone().any(|text| text.starts_with(LOOP_WARNING)) => Role::Injected,
             "user" if !self.display_content.is_null() => Role::Prompt,
             "user" if parts(&self.content).iter().any(|part| part.get("functionResponse").is_some()) => {
                 Role::Results

@@ -37,7 +37,7 @@ impl Place {
         self.value.set(None);
         let skipped = skip();
         let start = self.value.get().unwrap_or(self.next.get());
-        (skipped, Span { start, len: self.next.get() - start })
+        (skipped, Span::new(start, self.next.get() - start))
     }
 }
 

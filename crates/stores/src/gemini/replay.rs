@@ -24,6 +24,8 @@ pub(super) struct Step {
 struct Node {
     span: Span,
     role: Role,
+    /// Where it is in the list, if it is still there.
+    place: usize,
     update: Option<Span>,
     /// A compression made it from a turn that it kept.
     is_copy: bool,
@@ -56,7 +58,7 @@ pub(super) fn live_steps(path: &Path, records: &mut Records) -> Result<Vec<Step>
         }
     }
     let steps = replay.steps();
-    let spoken = |node: &&Node| !node.is_copy && matches!(node.role, Role::Prompt | Role::Reply);
+    let spoken = |node: &&Node| !node.is_copy && !matches!(node.role, Role::Results | Role::Notice);
     let live: HashSet<_> = steps.iter().map(|step| step.span.start).collect();
     let abandoned = replay.nodes.iter().filter(spoken).filter(|node| !live.contains(&node.span.start));
     records.left_out.add(Reason::AbandonedBranch, abandoned.count() as u64);
@@ -73,7 +75,7 @@ impl Replay {
         };
         match line {
             Line { rewind_to: Some(id), .. } => {
-                let at = self.list.iter().position(|node| Some(node) == self.by_id.get(&Key::of(&id)));
+                let at = self.listed(&id).map(|node| self.nodes[node].place);
                 self.list.truncate(at.unwrap_or(0));
             }
             Line { patch: Some(patch), .. } => {
@@ -93,7 +95,7 @@ impl Replay {
                 self.replace(spans.into_iter().filter_map(load));
             }
             Line { id: Some(_), .. } => {
-                let whole = Span { start, len: record.len() as u64 };
+                let whole = Span::new(start, record.len() as u64);
                 load(whole).into_iter().for_each(|(message, span)| self.put(&message, span));
             }
             Line { set: None, session_id: None, .. } => left_out.count(Reason::UnknownRecord),
@@ -101,10 +103,21 @@ impl Replay {
         }
     }
 
+    fn listed(&self, id: &str) -> Option<usize> {
+        self.by_id
+            .get(&Key::of(id))
+            .copied()
+            .filter(|node| self.list.get(self.nodes[*node].place) == Some(node))
+    }
+
+    /// After any change to the list but at its end.
+    fn note_places(&mut self) {
+        self.list.iter().enumerate().rev().for_each(|(place, node)| self.nodes[*node].place = place);
+    }
+
     /// Appends a message, or replaces it where it is.
     fn put(&mut self, message: &Message, span: Span) {
-        let known = self.by_id.get(&Key::of(&message.id)).copied().filter(|_| !message.id.is_empty());
-        match known.filter(|node| self.list.iter().rev().any(|listed| listed == node)) {
+        match self.listed(&message.id).filter(|_| !message.id.is_empty()) {
             Some(node) => (self.nodes[node].span, self.nodes[node].update) = (span, None),
             None => {
                 let node = self.add(message, span);
@@ -115,7 +128,14 @@ impl Replay {
 
     fn add(&mut self, message: &Message, span: Span) -> usize {
         self.by_id.insert(Key::of(&message.id), self.nodes.len());
-        self.nodes.push(Node { span, role: message.role(), update: None, is_copy: false, compressed: None });
+        self.nodes.push(Node {
+            span,
+            role: message.role(),
+            place: self.list.len(),
+            update: None,
+            is_copy: false,
+            compressed: None,
+        });
         self.nodes.len() - 1
     }
 
@@ -130,6 +150,7 @@ impl Replay {
         if list.iter().any(|node| self.nodes[*node].role != Role::Injected) {
             let before = std::mem::replace(&mut self.list, list);
             self.note_compression(before);
+            self.note_places();
         }
     }
 
@@ -154,6 +175,7 @@ impl Replay {
         let moved: Vec<_> = ordered.into_iter().filter(|node| staying.remove(node)).collect();
         self.list = before.iter().copied().filter(|node| staying.contains(node)).chain(moved).collect();
         self.note_compression(before);
+        self.note_places();
     }
 
     /// Compression has no marker. It is a change that leaves a new snapshot before every turn.
@@ -167,17 +189,19 @@ impl Replay {
         }
         before.retain(|node| *node < snapshot);
         let earlier: HashSet<_> = before.iter().copied().collect();
+        let mut copies = HashMap::new();
         // What is both before and after the snapshot would otherwise show twice.
         for node in &mut self.list[at + 1..] {
             if earlier.contains(node) {
                 let Node { span, role, .. } = self.nodes[*node];
                 let copy = self.nodes.len();
-                self.by_id.values_mut().filter(|known| *known == node).for_each(|known| *known = copy);
-                self.nodes.push(Node { span, role, update: None, is_copy: true, compressed: None });
+                copies.insert(*node, copy);
+                self.nodes.push(Node { span, role, place: 0, update: None, is_copy: true, compressed: None });
                 *node = copy;
             }
             self.nodes[*node].is_copy = true;
         }
+        self.by_id.values_mut().for_each(|known| *known = copies.get(known).copied().unwrap_or(*known));
         let kept_prompts =
             self.list[at..].iter().filter(|node| self.nodes[**node].role == Role::Prompt).count();
         self.nodes[snapshot].compressed = Some(Compressed { before, kept_prompts });

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gangway_transcript::{Block, LeftOut, json};
+use gangway_transcript::{Block, LeftOut};
 use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -12,7 +12,7 @@ use super::message::{Message, Role};
 use super::outline::Outline;
 use crate::conversation::{epoch_millis, not_blank};
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span, TAIL_WINDOWS};
-use crate::{Conversation, Hidden, StoreError};
+use crate::{Conversation, Hidden, StoreError, record};
 
 #[derive(Default)]
 struct Facts {
@@ -57,11 +57,11 @@ impl Facts {
         let fits = |span: &&Span| span.len <= MAX_RECORD_BYTES;
         let mut header = Map::new();
         for (key, span) in document.fields.iter().filter(|(_, span)| fits(&span)) {
-            header.insert(key.clone(), json::from_slice(file.load(*span)?).unwrap_or_default());
+            header.insert(key.clone(), record::parse(file.load(*span)?).unwrap_or_default());
         }
         self.header = header.into();
         for span in document.items.iter().filter(fits) {
-            if self.note_first(&json::from_slice(file.load(*span)?).unwrap_or_default()) {
+            if self.note_first(&record::parse(file.load(*span)?).unwrap_or_default()) {
                 break;
             }
         }
@@ -74,16 +74,16 @@ impl Facts {
     }
 
     fn of_log(&mut self, file: &mut Jsonl) -> Result<(), StoreError> {
-        self.header = json::from_slice(file.record()).unwrap_or_default();
+        self.header = record::parse(file.record()).unwrap_or_default();
         let marker = Finder::new(r#""summary""#);
         while file.advance()?.is_some() {
             if self.prompt.is_none() {
-                let line: Value = json::from_slice(file.record()).unwrap_or_default();
+                let line: Value = record::parse(file.record()).unwrap_or_default();
                 let messages = line["$set"]["messages"].as_array().into_iter().flatten().chain([&line]);
                 messages.filter_map(|it| Message::deserialize(it).ok()).any(|it| self.note_first(&it));
             }
             if marker.find(file.record()).is_some() {
-                let set = json::from_slice::<Line>(file.record()).ok().and_then(|line| line.set);
+                let set = record::parse::<Line>(file.record()).ok().and_then(|line| line.set);
                 self.summary = set.and_then(|set| set.summary).or(self.summary.take());
             }
         }
@@ -108,7 +108,7 @@ impl Facts {
 
     /// The same from the last on.
     fn note_last(&mut self, record: &[u8]) -> bool {
-        let message = json::from_slice::<Message>(record).unwrap_or_default();
+        let message = record::parse::<Message>(record).unwrap_or_default();
         if matches!(message.role(), Role::Prompt | Role::Reply) {
             self.time = self.time.or(message.time());
             self.model = self.model.take().or(message.model);

@@ -58,6 +58,7 @@ pub(super) fn result(call: ToolCall, response: &Value, siblings: &[Value], faile
     let failed = failed || body.get("error").is_some();
     let detail =
         call.action.filter(|_| !failed && attached.is_empty()).and_then(|action| detail(&action, &text));
+    let detail = detail.or_else(|| rejection(&call.name, &text));
     let failed = failed || matches!(detail, Some(Detail::Exit { code, .. }) if code != 0);
     let outcome = if failed { Outcome::Failure } else { Outcome::Success };
     ToolResult {
@@ -66,6 +67,12 @@ pub(super) fn result(call: ToolCall, response: &Value, siblings: &[Value], faile
         outcome,
         detail,
     }
+}
+
+fn rejection(tool: &str, text: &str) -> Option<Detail> {
+    let words = text.strip_prefix("Plan rejected. User feedback: ").filter(|_| tool == "exit_plan_mode")?;
+    let words = words.rsplit_once("\n\nThe plan is stored at").map_or(words, |(words, _)| words);
+    Some(Detail::Rejection(words.into()))
 }
 
 fn detail(action: &Action, text: &str) -> Option<Detail> {

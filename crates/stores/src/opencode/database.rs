@@ -5,13 +5,12 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use gangway_transcript::json;
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde_json::Value;
 
-use super::{Session, Stored};
+use super::{Session, Stored, title};
 use crate::sqlite::{self, bytes, text};
-use crate::{Conversation, Hidden, Revision, StoreError};
+use crate::{Conversation, Hidden, Revision, StoreError, record};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Generation {
@@ -138,13 +137,19 @@ impl Tables {
             (spoken_at.is_none(), Hidden::Empty),
             (time("time_archived").is_some_and(|time| time > 0), Hidden::Archived),
         ];
+        let mut title = text(row, "title").unwrap_or_default();
+        if spoken_at.is_some() && title::is_placeholder(&title) {
+            let session =
+                Open { database, path, tables: self, id: &id, revert: value(row, "revert"), count: 0 };
+            title = title::first_prompt(&session).unwrap_or(title);
+        }
         let modified = time("time_updated").unwrap_or(0);
         Ok(Conversation {
             name: None,
             hosted: None,
             source: "opencode",
             id,
-            title: text(row, "title").unwrap_or_default(),
+            title,
             cwd: text(row, "directory"),
             cwd_hash: None,
             created_at: time("time_created"),
@@ -169,7 +174,7 @@ pub(super) fn model_of(message: &Value) -> Option<String> {
 }
 
 fn value(row: &Row, column: &str) -> Value {
-    json::from_slice(bytes(row, column)).unwrap_or_default()
+    record::parse(bytes(row, column)).unwrap_or_default()
 }
 
 struct Open<'a> {

@@ -41,6 +41,7 @@ pub(super) fn emit(
         if is_undone || (is_cut && kept_parts.is_none()) {
             reader.left_out.count(Reason::AbandonedBranch);
         } else if reported.is_ok() {
+            reader.left_out.add(Reason::AbandonedBranch, kept_parts.is_some().into());
             stored.parts.truncate(kept_parts.unwrap_or(usize::MAX));
             let (time, bodies) = reader.bodies(&stored);
             for (nth, mut body) in bodies.into_iter().enumerate() {

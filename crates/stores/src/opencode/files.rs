@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::database::model_of;
-use super::{Session, Stored};
+use super::{Session, Stored, title};
 use crate::conversation::not_blank;
 use crate::jsonl::{MAX_RECORD_BYTES, read_value, trim};
 use crate::listing::{Children, Survey, file_name};
@@ -61,9 +61,13 @@ pub(super) fn summarise(path: &Path) -> Result<Option<Conversation>, StoreError>
         .into_iter()
         .chain(latest.iter().map(|it| &it["path"]["cwd"]))
         .find_map(Value::as_str);
+    let mut title = session["title"].as_str().and_then(not_blank).unwrap_or_default();
+    if title::is_placeholder(&title) {
+        title = title::first_prompt(&FileSession::open(path)?).unwrap_or(title);
+    }
     Ok(Some(Conversation {
         id: id_of(path).into(),
-        title: session["title"].as_str().and_then(not_blank).unwrap_or_default(),
+        title,
         cwd: cwd.map(Into::into),
         created_at: session["time"]["created"].as_i64(),
         updated_at: session["time"]["updated"].as_i64().unwrap_or(0),

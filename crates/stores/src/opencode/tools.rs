@@ -3,12 +3,28 @@
 use gangway_transcript::{Action, Block, Detail, FileMatches, Outcome, Todo, ToolCall, ToolResult};
 use serde_json::Value;
 
+use crate::codex::{self, patch};
+
+const REJECTED: &str =
+    "The user rejected permission to use this specific tool call with the following feedback: ";
+
 pub(super) fn call(part: &Value) -> ToolCall {
     let either = |first: &str, second: &str| {
         part[first].as_str().or(part[second].as_str()).unwrap_or_default().to_owned()
     };
     let (name, arguments) = (either("tool", "name"), part["state"]["input"].clone());
-    ToolCall { id: either("callID", "id"), action: action(&name, &arguments), name, arguments }
+    let patched = || codex::tools::only(patch::actions(patch_of(&name, &arguments)?)?);
+    ToolCall {
+        id: either("callID", "id"),
+        action: action(&name, &arguments).or_else(patched),
+        name,
+        arguments,
+    }
+}
+
+/// OpenCode gives OpenAI's models a tool that takes Codex's patches.
+fn patch_of<'a>(name: &str, arguments: &'a Value) -> Option<&'a str> {
+    arguments["patchText"].as_str().filter(|_| matches!(name, "apply_patch" | "patch"))
 }
 
 pub fn action(name: &str, arguments: &Value) -> Option<Action> {
@@ -51,6 +67,13 @@ pub fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Valu
             Some(Detail::Paths { paths: paths.map(Into::into).collect(), truncated })
         }
         _ => None,
+    });
+    let detail = detail.or_else(|| match (failed, &call.action) {
+        (true, _) => {
+            Some(Detail::Rejection(text.trim_start_matches("Error: ").strip_prefix(REJECTED)?.into()))
+        }
+        (false, None) => codex::tools::patched(patch_of(&call.name, &call.arguments)?),
+        (false, Some(_)) => None,
     });
     let failed = failed || matches!(detail, Some(Detail::Exit { code, .. }) if code != 0);
     let outcome = if failed { Outcome::Failure } else { Outcome::Success };

@@ -86,7 +86,7 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
         let kind = match line.kind.as_str() {
             "session" => continue,
             "message" | "compaction" | "branch_summary" | "custom_message" => {
-                number += 1;
+                number += usize::from(!span.is_salvaged);
                 // Version 1 counts records from the header as 0.
                 let by_position = line.first_kept_entry_index.and_then(|index| index.checked_sub(1));
                 Kind::Content { number, first_kept: node_of(line.first_kept_entry_id).or(by_position) }

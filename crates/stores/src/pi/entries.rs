@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::branch::Step;
 use super::message::{self, Message};
-use super::tools;
+use super::{prompt, tools};
 use crate::StoreError;
 use crate::conversation::epoch_millis;
 use crate::reading::{Output, Records};
@@ -70,6 +70,7 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         for (nth, body) in bodies.into_iter().enumerate() {
             // Not pi's own id: version 1 has none, and gets random ones when pi next opens the file.
             let id = format!("{}-{}-{nth}", time.unwrap_or(0), step.number);
+            let id = if step.span.is_salvaged { format!("{id}+") } else { id };
             output.push(position, Entry { id, time, body });
         }
         if output.is_stopped() {
@@ -97,7 +98,7 @@ fn bodies(
         ("branch_summary", _) => note(format!("{CAME_BACK}\n\n<summary>\n{summary}</summary>"), true),
         ("custom_message", _) => from_extension(content, display, left_out),
         (_, "custom" | "hookMessage") => from_extension(message.content, message.display, left_out),
-        (_, "user") => Ok(Body::User(message::blocks(message.content, left_out))),
+        (_, "user") => Ok(Body::User(prompt::typed(message.content, left_out))),
         (_, "assistant") => return response(message, id, actions, left_out),
         (_, "toolResult") => Ok(Body::ToolResult(result(message, actions, left_out))),
         (_, "bashExecution") => note(message.shell_report(), message.exclude_from_context != Some(true)),
@@ -121,7 +122,8 @@ fn response(
     actions: &mut HashMap<String, Action>,
     left_out: &mut LeftOut,
 ) -> Vec<Body> {
-    let blocks = message::blocks(message.content, left_out);
+    let mut blocks = message::blocks(message.content, left_out);
+    blocks.iter_mut().for_each(tools::draw_powershell);
     actions.clear();
     actions.extend(blocks.iter().filter_map(|block| match block {
         Block::ToolCall(call) => Some((call.id.clone(), call.action.clone()?)),

@@ -1,14 +1,15 @@
 //! A session's row. Its name can be on any line, so the whole file is passed over, but little is parsed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use gangway_transcript::{Block, LeftOut, json};
+use gangway_transcript::{Block, LeftOut};
 use serde::Deserialize;
 
-use super::message::{self, Message};
+use super::message::Message;
+use super::prompt;
 use crate::conversation::{epoch_millis, not_blank};
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
-use crate::{Conversation, Hidden, StoreError};
+use crate::{Conversation, Hidden, StoreError, record};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -35,7 +36,7 @@ pub(super) fn summarise(path: &Path) -> Result<Option<Conversation>, StoreError>
     if file.advance()?.is_none() {
         return Ok(None);
     }
-    let mut header = json::from_slice::<Line>(file.record()).unwrap_or_default();
+    let mut header = record::parse::<Line>(file.record()).unwrap_or_default();
     let Some(id) = header.id.take().filter(|_| header.kind == "session") else {
         return Err(StoreError::NoHeader { path: path.into(), agent: "pi" });
     };
@@ -53,6 +54,13 @@ pub(super) fn summarise(path: &Path) -> Result<Option<Conversation>, StoreError>
     }))
 }
 
+/// The folder that a session ran in, from its header alone.
+pub(super) fn folder(path: &Path) -> Option<PathBuf> {
+    let mut file = Jsonl::open(path).ok()?;
+    file.advance().ok()?;
+    record::parse::<Line>(file.record()).ok()?.cwd.map(Into::into)
+}
+
 /// The last name given or else the first prompt, and whether anyone spoke at all.
 fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
     let session_info = memchr::memmem::Finder::new(r#""session_info""#);
@@ -61,12 +69,12 @@ fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
         if first_prompt.is_some() && session_info.find(file.record()).is_none() {
             continue;
         }
-        let Ok(line) = json::from_slice::<Line>(file.record()) else { continue };
+        let Ok(line) = record::parse::<Line>(file.record()) else { continue };
         has_message |= matches!(line.message.role.as_str(), "user" | "assistant");
         if line.kind == "session_info" {
             name = line.name.as_deref().and_then(not_blank);
         } else if line.message.role == "user" && first_prompt.is_none() {
-            let blocks = message::blocks(line.message.content, &mut LeftOut::default());
+            let blocks = prompt::typed(line.message.content, &mut LeftOut::default());
             first_prompt = not_blank(&blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
         }
     }
@@ -76,7 +84,7 @@ fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
 fn last_time_and_model(file: &mut Jsonl) -> Result<(Option<i64>, Option<String>), StoreError> {
     let (mut time, mut model) = (None, None);
     for window in TAIL_WINDOWS {
-        for line in file.last_records(window)?.filter_map(|record| json::from_slice::<Line>(record).ok()) {
+        for line in file.last_records(window)?.filter_map(|record| record::parse::<Line>(record).ok()) {
             time = time.or(line.time().filter(|_| line.kind == "message"));
             model = model.or(line.model_id).or(line.message.model);
             if time.is_some() && model.is_some() {

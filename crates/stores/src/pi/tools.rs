@@ -9,6 +9,15 @@ pub fn call(id: String, name: String, arguments: Value) -> ToolCall {
     ToolCall { id, action: action(&name, &arguments), name, arguments }
 }
 
+/// Only for a stored call. A live one is judged by its action, which would take the command for a POSIX shell's.
+pub(super) fn draw_powershell(block: &mut Block) {
+    if let Block::ToolCall(call) = block
+        && call.name == "powershell"
+    {
+        call.action = action("bash", &call.arguments);
+    }
+}
+
 fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     Some(match name {

@@ -17,7 +17,7 @@ fn at(record: Value, second: u8) -> Value {
 #[test]
 fn title_is_the_pickers() {
     let mut records = vec![user("a", "<command-name>/moor</command-name><command-args>aft</command-args>")];
-    check(&records, "/moor", None);
+    check(&records, "/moor aft", None);
     for (line, title) in [
         (user("a>b", "first\nprompt"), "first prompt"),
         (json!({"type": "summary", "summary": "old"}), "old"),

@@ -2,7 +2,7 @@ use gangway_transcript::{Body, Detail};
 use serde_json::{Value, json};
 
 use crate::support::claude::{block, line, reply, user};
-use crate::support::{Home, jsonl, text, with};
+use crate::support::{Home, jsonl, said, text, with};
 
 #[track_caller]
 fn check(records: &[Value], expected: &[&str]) {
@@ -274,4 +274,41 @@ fn subagent_lines_in_the_main_file() {
 fn repeated_line_and_cycle() {
     check(&[user("a", "one"), reply("a>b", "two"), user("a", "one")], &["user: one", "assistant: two"]);
     check(&[user("b>a", "one"), reply("a>b", "two")], &["user: one", "assistant: two"]);
+}
+
+#[test]
+fn a_server_side_call_keeps_its_place_and_the_response_its_id() {
+    let advice = json!({"type": "advisor_tool_result", "tool_use_id": "s1", "content": {"text": "Reef."}});
+    let records = [
+        user("a", "go"),
+        block("a>b", "r", text("Asking.")),
+        block("b>c", "r", json!({"type": "server_tool_use", "id": "s1", "name": "advisor", "input": {}})),
+        block("c>d", "r", advice),
+        block("d>e", "r", text("Reefing.")),
+    ];
+    check(&records, &["user: go", "assistant: Asking. + call s1", "result s1: Reef.", "assistant: Reefing."]);
+    let ids = |len| -> Vec<_> {
+        Home::with("claude", jsonl(&records[..len])).read("claude").0.into_iter().map(|it| it.id).collect()
+    };
+    assert_eq!(ids(5), ["a", "b:0", "b:1", "b"]);
+    assert_eq!(ids(3), ["a", "b:0"]);
+}
+
+#[test]
+fn a_tool_reference_and_the_words_of_a_rejection_are_kept() {
+    let result = |content: Value, is_error| {
+        let result =
+            json!({"type": "tool_result", "tool_use_id": "t", "content": content, "is_error": is_error});
+        [user("a", "go"), call("a>b", "r", "t"), user("b>c", json!([result]))]
+    };
+    let reference = result(json!([{"type": "tool_reference", "tool_name": "Sail"}]), false);
+    check(&reference, &["user: go", "assistant: call t", "result t: [Tool: Sail]"]);
+
+    let rejection = json!(
+        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nUse oars"
+    );
+    let spoken = |is_error| {
+        said(&Home::with("claude", jsonl(&result(rejection.clone(), is_error))).read("claude").0).join("|")
+    };
+    assert_eq!([spoken(true), spoken(false)], ["go|Use oars", "go"]);
 }

@@ -3,7 +3,7 @@ use gangway_transcript::{Action, Detail, Outcome};
 use serde_json::{Value, json};
 
 use crate::support::codex::{context, event, header, item, line, reply, user};
-use crate::support::{Home, SESSION, jsonl, tools, usages, with};
+use crate::support::{Home, SESSION, jsonl, said, tools, usages, with};
 
 const OTHER: &str = "00000000-0000-4000-8000-000000000002";
 const LATER: &str = "00000000-0000-4000-8000-000000000003";
@@ -285,4 +285,81 @@ fn a_turn_ends_as_it_did() {
         home.outline("codex"),
         ["user: 1", "assistant: call a", "interrupted", "user: 2", "failed: quota"]
     );
+}
+
+const WARNING: &str =
+    "Warning: apply_patch was requested via shell. Use the apply_patch tool instead of exec_command.";
+
+/// Each entry's id without its time, and then those that were withdrawn.
+fn numbers(lines: &[Value]) -> [String; 2] {
+    let (entries, left_out) = home(lines).read("codex");
+    let join =
+        |ids: Vec<&String>| ids.iter().map(|id| id.split_once('-').unwrap().1).collect::<Vec<_>>().join(" ");
+    [join(entries.iter().map(|entry| &entry.id).collect()), join(left_out.withdrawn.iter().collect())]
+}
+
+#[test]
+fn a_warning_is_no_prompt_and_keeps_its_number() {
+    let shell = call("a", "shell", json!({"command": "ls"}));
+    let lines = [user("go"), shell, user(WARNING), output("a", "Exit code: 2\nOutput:\nno"), reply("done")];
+    let entries = home(&lines).read("codex").0;
+    assert_eq!(said(&entries), ["go", "done"]);
+    assert_eq!(tools(&entries).1, [(Outcome::Failure, Some(Detail::Exit { code: 2, output: "no".into() }))]);
+    assert_eq!(numbers(&lines), ["1 2 4 5", "3"]);
+}
+
+#[test]
+fn an_undo_counts_only_the_persons_turns_and_moves_no_id() {
+    let undo = event("thread_rolled_back", json!({"num_turns": 1}));
+    let lines = [user("one"), reply("two"), user(WARNING), reply("three"), undo.clone(), user("again")];
+    assert_eq!(home(&lines).outline("codex"), ["user: again", "4 AbandonedBranch"]);
+    assert_eq!(numbers(&lines), ["3", "1 2"]);
+
+    let wrapped = user("# Context from my IDE setup:\n\n## My request:\nthree");
+    let lines = [user("one"), reply("two"), wrapped, context(), reply("four"), undo, user("again")];
+    assert_eq!(said(&home(&lines).read("codex").0), ["one", "two", "again"]);
+    assert_eq!(numbers(&lines), ["0+1 0+2 1", ""]);
+}
+
+#[test]
+fn the_request_is_taken_out_of_each_wrapper() {
+    let wrapped = [
+        ("# Context from my IDE setup:\n\n## Active file: a.js\n\n## My request:\nRow\n", "Row", "0+1 1"),
+        ("\n# Files mentioned by the user:\n\n## a.js: /a.js\n\n## My request for Codex:\nRow", "Row", "1 2"),
+        ("<in-app-browser-context>\nurl\n</in-app-browser-context>\n## My request:\nRow", "Row", "1 2"),
+        ("My notes\n## My request:\nRow", "My notes\n## My request:\nRow", "1 2"),
+    ];
+    for (stored, typed, ids) in wrapped {
+        let lines = [user(stored), reply("done")];
+        assert_eq!(said(&home(&lines).read("codex").0), [typed, "done"]);
+        assert_eq!(home(&lines).find("codex", SESSION).unwrap().title, typed);
+        assert_eq!(numbers(&lines)[0], ids);
+    }
+}
+
+#[test]
+fn only_a_run_of_exec_is_headless() {
+    for (source, hidden) in [("exec", Some(Hidden::Headless)), ("vscode", None), ("cli", None)] {
+        let home = Home::with("codex", jsonl(&[header(json!({"source": source})), user("go")]));
+        assert_eq!(home.find("codex", SESSION).unwrap().hidden, hidden);
+    }
+}
+
+#[test]
+fn the_settings_move_the_database() {
+    let home = home(&[user("go")]);
+    std::fs::create_dir(home.path("state")).unwrap();
+    let database = rusqlite::Connection::open(home.path("state/state_5.sqlite")).unwrap();
+    database
+        .execute_batch(&format!("CREATE TABLE threads AS SELECT '{SESSION}' AS id, 'Named' AS name"))
+        .unwrap();
+    let settings = [
+        ("sqlite_home = \"~/state\" # moved", "Named"),
+        ("notes = \"\"\"\n[x]\n\"\"\"\nsqlite_home='../state'", "Named"),
+        ("[profiles.a]\nsqlite_home = \"~/state\"", "go"),
+    ];
+    for (toml, title) in settings {
+        home.write(".codex/config.toml", toml);
+        assert_eq!(home.find("codex", SESSION).unwrap().title, title);
+    }
 }

@@ -1,6 +1,5 @@
 //! Hazards of the files themselves, tried on every store.
 
-use std::io::{Seek, SeekFrom, Write};
 use std::ops::ControlFlow::{Break, Continue};
 
 use gangway_stores::{Progress, StoreError, Stores};
@@ -96,12 +95,7 @@ fn line_of_megabytes() {
 #[test]
 fn oversized_record_loses_only_itself() {
     for (source, clean) in clean_files() {
-        let (before, after) = clean.split_once("three").unwrap();
-        let home = Home::with(source, before);
-        let path = home.find(source, SESSION).unwrap().path;
-        let mut file = std::fs::File::options().write(true).open(path).unwrap();
-        file.seek(SeekFrom::End(64 << 20)).unwrap();
-        file.write_all(after.as_bytes()).unwrap();
+        let home = Home::with(source, clean.replace("three", &"x".repeat(64 << 20)));
         assert_eq!(
             home.outline(source),
             ["user: one", "assistant: two", "assistant: four", "1 OversizedRecord"]
@@ -244,5 +238,66 @@ fn a_renamed_file_is_found_by_the_id_in_its_header() {
         let name = if source == "codex" { "rollout-kept.jsonl" } else { "session-kept.jsonl" };
         std::fs::rename(&path, path.with_file_name(name)).unwrap();
         assert_eq!(home.outline(source), CLEAN);
+    }
+}
+
+#[test]
+fn a_record_of_countless_tiny_values_loses_only_itself() {
+    let expected = ["user: one", "assistant: two", "assistant: four", "1 OversizedRecord"];
+    check(|file| file.replace("\"three\"", &format!("[{}0]", "{},".repeat(210_000))), &expected);
+    let quoted = r#"\"{[,"#.repeat(210_000);
+    let last = format!("assistant: {}", quoted.replace('\\', ""));
+    check(|file| file.replace("four", &quoted), &[CLEAN[0], CLEAN[1], CLEAN[2], &last]);
+}
+
+#[test]
+fn nul_padding_loses_no_whole_record() {
+    let nuls = "\0".repeat(70_000);
+    check(|file| file.replace('\n', &format!("{nuls}\n")), &CLEAN);
+    check(|file| file.replace('\n', &format!("\n{nuls}")), &CLEAN);
+    check(|file| file.replace('\n', "\0"), &CLEAN);
+    let torn = |file: String| file.replacen('\n', "\n{\"type\":\"us\0\0", 1);
+    check(torn, &[&CLEAN[..], &["1 MalformedRecord"]].concat());
+}
+
+#[test]
+fn a_salvaged_record_moves_no_id() {
+    for (source, clean) in clean_files() {
+        let line = clean.lines().find(|line| line.contains("two")).unwrap();
+        let ids = |instead: &str| -> Vec<_> {
+            Home::with(source, clean.replace(line, instead))
+                .read(source)
+                .0
+                .into_iter()
+                .map(|it| it.id)
+                .collect()
+        };
+        let (unread, mut salvaged) = (ids("damaged"), ids(&format!("{line}\0\0")));
+        let added = salvaged.remove(1);
+        assert!(salvaged == unread && !unread.contains(&added), "{source}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_in_place_of_an_index_or_settings_is_skipped() {
+    let title = format!(".claude/projects/boat/{SESSION}/custom-title.json");
+    let pipes = [
+        &*title,
+        ".codex/config.toml",
+        ".codex/session_index.jsonl",
+        ".codex/external_agent_session_imports.json",
+        ".gemini/projects.json",
+        ".gemini/tmp/other/.project_root",
+        ".pi/agent/settings.json",
+        ".pi/agent/trust.json",
+    ];
+    for (source, clean) in clean_files() {
+        let home = Home::with(source, clean);
+        let pipes = pipes.map(|pipe| home.path(pipe));
+        pipes.iter().for_each(|pipe| std::fs::create_dir_all(pipe.parent().unwrap()).unwrap());
+        assert!(std::process::Command::new("mkfifo").args(pipes).status().unwrap().success());
+        let listing = home.list(source);
+        assert_eq!((listing.conversations.len(), listing.problems), (1, vec![]), "{source}");
     }
 }

@@ -3,7 +3,7 @@ use gangway_transcript::{Action, Detail, FileMatches, Outcome};
 use serde_json::{Value, json};
 
 use crate::support::gemini::{header, reply, user};
-use crate::support::{Home, SESSION, jsonl, tools, usages, with};
+use crate::support::{Home, SESSION, jsonl, said, tools, usages, with};
 
 fn home(lines: &[Value]) -> Home {
     Home::with("gemini", jsonl(&[&[header()], lines].concat()))
@@ -218,4 +218,31 @@ fn results_give_their_structure() {
         (Outcome::Success, Some(Detail::Matches { files, truncated: false })),
     ];
     assert_eq!(results, expected);
+}
+
+#[test]
+fn editor_context_and_a_loop_warning_are_no_prompts() {
+    let editor = "Here is the user's editor context as a JSON object. This is for your information only.\n{}";
+    let warning =
+        with(user("w", "System: Potential loop detected. Details: x"), json!({"displayContent": "go"}));
+    let home = home(&[user("e", editor), user("u", "go"), warning, reply("a", "done")]);
+    assert_eq!(home.outline("gemini"), ["user: go", "assistant: done", "2 System"]);
+    assert_eq!(home.find("gemini", SESSION).unwrap().title, "go");
+    assert!(home.read("gemini").1.withdrawn.iter().eq(["e:0", "w:0"]));
+}
+
+#[test]
+fn the_words_that_rejected_a_plan_were_said() {
+    let result = response("p", "Plan rejected. User feedback: Use oars\n\nThe plan is stored at: /p.md");
+    let calls = json!({"toolCalls": [{"id": "p", "name": "exit_plan_mode", "result": [result]}]});
+    let home = home(&[user("u", "go"), with(reply("a", "Here"), calls)]);
+    assert_eq!(said(&home.read("gemini").0), ["go", "Here", "Use oars"]);
+}
+
+#[test]
+fn thousands_of_rewinds_each_take_back_their_own_turn() {
+    let rewound = |n| [&turn(n, "k")[..], &turn(n, "x"), &[json!({"$rewindTo": format!("xu{n}")})]].concat();
+    let (entries, left_out) = home(&(0..2000).flat_map(rewound).collect::<Vec<_>>()).read("gemini");
+    assert_eq!((entries.len(), left_out.iter().map(|(_, count)| count).sum()), (4000, 4000u64));
+    assert!(entries.iter().all(|entry| entry.id.starts_with('k')));
 }

@@ -1,11 +1,11 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use gangway_stores::{Hidden, Needle, StoreError, Stores};
-use gangway_transcript::{Detail, Hunk, Outcome};
+use gangway_transcript::{Action, Detail, Hunk, Outcome};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::support::{Home, SESSION, text, tools, usages, with};
+use crate::support::{Home, SESSION, said, text, tools, usages, with};
 
 const DATA: &str = ".local/share/opencode";
 
@@ -22,7 +22,7 @@ fn id(at: usize) -> String {
 }
 
 /// Each message has its parts under `parts`.
-fn first_generation(home: &Home, messages: &[Value]) -> Connection {
+pub fn first_generation(home: &Home, messages: &[Value]) -> Connection {
     let database = database(home);
     let schema = "CREATE TABLE session (id, parent_id, directory, title, revert, time_created, time_updated);
         CREATE TABLE message (id, session_id, time_created, data); CREATE TABLE part (id, message_id, data)";
@@ -224,7 +224,7 @@ fn an_undo_that_waits_cuts_the_session() {
     assert_eq!(cut_at(json!({"messageID": id(1)})), ["user: one", "2 AbandonedBranch"]);
     assert_eq!(
         cut_at(json!({"messageID": id(1), "partID": "prt_1"})),
-        ["user: one", "assistant: a", "1 AbandonedBranch"]
+        ["user: one", "assistant: a", "2 AbandonedBranch"]
     );
 }
 
@@ -280,4 +280,39 @@ fn results_give_their_structure() {
         (Outcome::Failure, None),
     ];
     assert_eq!(tools(&home.read("opencode").0).1, expected);
+}
+
+#[test]
+fn a_placeholder_title_gives_way_to_the_first_prompt() {
+    let home = Home::new();
+    let context = json!({"type": "text", "text": "Rules", "synthetic": true});
+    let database = first_generation(&home, &[user(json!([context, text("one")]))]);
+    let titles = [
+        ("New session - 2026-01-02T03:04:05.000Z", "one"),
+        ("New session - 2026-01-02T03:04:05.000Z (fork #1)", "one"),
+        ("New session - ideas", "New session - ideas"),
+    ];
+    for (stored, title) in titles {
+        database.execute("UPDATE session SET title = ?", [stored]).unwrap();
+        assert_eq!(home.find("opencode", SESSION).unwrap().title, title);
+    }
+}
+
+#[test]
+fn a_patch_is_drawn_and_the_words_of_a_rejection_were_said() {
+    let patch = |files: &str| {
+        let input = json!({"patchText": format!("*** Begin Patch\n{files}*** End Patch")});
+        assistant(json!([tool("apply_patch", "completed", input, json!({"output": "ok"}))]))
+    };
+    let error =
+        "The user rejected permission to use this specific tool call with the following feedback: Use oars";
+    let rejected =
+        assistant(json!([tool("bash", "error", json!({"command": "ls"}), json!({"error": error}))]));
+    let (home, file) = (Home::new(), "*** Add File: a\n+x\n");
+    first_generation(&home, &[patch(file), patch(&file.repeat(2)), rejected]);
+    let entries = home.read("opencode").0;
+    let (actions, results) = tools(&entries);
+    assert_eq!(actions[0], Some(Action::Write { path: "a".into(), content: "x\n".into() }));
+    assert!(matches!(&results[1].1, Some(Detail::Calls(calls)) if calls.len() == 2));
+    assert_eq!(said(&entries), ["Use oars"]);
 }

@@ -93,6 +93,10 @@ pub fn tools(entries: &[Entry]) -> (Vec<Option<Action>>, Vec<Structure>) {
     (actions, results)
 }
 
+pub fn said(entries: &[Entry]) -> Vec<&str> {
+    entries.iter().flat_map(|entry| entry.body.said()).collect()
+}
+
 /// Each response's tokens: input, output and cached.
 pub fn usages(entries: &[Entry]) -> Vec<Option<[u64; 3]>> {
     let usage = |entry: &Entry| match &entry.body {

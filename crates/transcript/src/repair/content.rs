@@ -98,7 +98,7 @@ fn cut_middle(blocks: &mut Vec<Block>, total: usize) {
 
 fn detail_bytes(detail: &Detail) -> usize {
     match detail {
-        Detail::Exit { output: text, .. } | Detail::File { text, .. } => text.len(),
+        Detail::Exit { output: text, .. } | Detail::File { text, .. } | Detail::Rejection(text) => text.len(),
         Detail::Diff(hunks) => hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum(),
         Detail::Matches { files, .. } => files
             .iter()
