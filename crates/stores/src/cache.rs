@@ -7,12 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::folders::Folders;
 use crate::{Conversation, Revision};
 
 #[derive(Default)]
 pub struct Cache {
     known: Mutex<Known>,
     changed: AtomicBool,
+    pub(crate) folders: Folders,
 }
 
 #[derive(Default, Serialize, Deserialize)]

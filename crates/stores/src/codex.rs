@@ -45,18 +45,21 @@ impl Format for Codex {
 
     /// Files decide what exists. Codex's own indexes only add names, and choose among a thread's files.
     fn survey(&self, survey: &mut Survey) {
-        let (rollouts, errors) = Rollouts::find(&self.home);
-        errors.into_iter().for_each(|error| survey.tolerate(Err(error)));
+        let id = survey.only.unwrap_or_default();
+        let rollouts =
+            Rollouts::find(&self.home, |folder, endings| survey.named_children(folder, endings, id));
         if rollouts.is_empty() {
             return;
         }
         let catalog =
             Catalog::read(&self.home, &settings::sqlite_home(&self.home, &self.environment), survey);
         let current = rollouts.current(|thread| catalog.current_rollout(thread));
-        survey.summarise_named(current, survey.only.unwrap_or_default(), |path| {
-            summary::summarise(path, &self.home)
-        });
+        survey.summarise_named(current, id, |path| summary::summarise(path, &self.home));
         survey.rows.iter_mut().for_each(|row| catalog.describe(row));
+    }
+
+    fn has_narrow_survey(&self) -> bool {
+        true
     }
 
     fn read(

@@ -9,16 +9,18 @@ mod replay;
 mod summary;
 mod tools;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
 
+use crate::conversation::not_blank;
 use crate::jsonl::read_value;
 use crate::listing::{NAMED_CHARS, Survey, file_name};
 use crate::reading::{Output, Records};
 use crate::store::Format;
-use crate::{Conversation, Environment, Observer, StoreError, folder_hash};
+use crate::{Conversation, Environment, Observer, StoreError, file, folder_hash};
 
 const ENDINGS: [&str; 2] = [".json", ".jsonl"];
 
@@ -40,23 +42,35 @@ impl Format for Gemini {
     }
 
     fn survey(&self, survey: &mut Survey) {
-        let (mut files, mut folders) = (Vec::new(), HashMap::new());
-        for home in &self.homes {
-            let projects = survey.children(&home.join("tmp"), &[]).folders;
-            folders.extend(known_folders(home, &projects));
-            for project in projects {
-                let chats = survey.children(&project.join("chats"), &ENDINGS);
-                files.extend(chats.files.into_iter().filter(|path| file_name(path).starts_with("session-")));
-                files.extend(chats.folders.iter().flat_map(|parent| survey.children(parent, &ENDINGS).files));
-            }
-        }
         let start: String = survey.only.unwrap_or_default().chars().take(NAMED_CHARS).collect();
+        let (mut files, mut projects_by_home) = (Vec::new(), Vec::new());
+        for home in &self.homes {
+            let projects = survey.named_children(&home.join("tmp"), &[], &start).folders;
+            for project in &projects {
+                let chats = survey.named_children(&project.join("chats"), &ENDINGS, &start);
+                files.extend(chats.files.into_iter().filter(|path| file_name(path).starts_with("session-")));
+                files.extend(
+                    chats.folders.iter().flat_map(|it| survey.named_children(it, &ENDINGS, &start).files),
+                );
+            }
+            projects_by_home.push((home, projects));
+        }
         survey.summarise_named(files, &start, summary::summarise);
+        let folders: LazyCell<HashMap<_, _>, _> = LazyCell::new(|| {
+            projects_by_home.iter().flat_map(|(home, projects)| known_folders(home, projects)).collect()
+        });
         for row in &mut survey.rows {
             let project = row.path.ancestors().find(|path| file_name(path) == "chats").and_then(Path::parent);
+            // Finding one session need not read every project's marker.
+            let marked = project.filter(|_| survey.is_narrow).and_then(marked_folder);
             let names = row.cwd_hash.as_deref().into_iter().chain(project.map(file_name));
-            row.cwd = names.into_iter().find_map(|name| folders.get(name)).cloned();
+            let own = marked.filter(|cwd| row.cwd_hash == Some(folder_hash(cwd)));
+            row.cwd = own.or_else(|| names.into_iter().find_map(|name| folders.get(name)).cloned());
         }
+    }
+
+    fn has_narrow_survey(&self) -> bool {
+        true
     }
 
     fn read(
@@ -77,9 +91,11 @@ fn known_folders(home: &Path, projects: &[PathBuf]) -> Vec<(String, String)> {
     let registry = read_value(&home.join("projects.json"));
     let registered = registry["projects"].as_object().into_iter().flatten();
     let registered = registered.filter_map(|(cwd, slug)| Some((slug.as_str()?.to_owned(), cwd.clone())));
-    let marked = projects.iter().filter_map(|project| {
-        let cwd = crate::file::read_text(&project.join(".project_root"));
-        Some((file_name(project).into(), crate::conversation::not_blank(&cwd)?))
-    });
+    let marked =
+        projects.iter().filter_map(|project| Some((file_name(project).into(), marked_folder(project)?)));
     registered.chain(marked).flat_map(|(slug, cwd)| [(folder_hash(&cwd), cwd.clone()), (slug, cwd)]).collect()
+}
+
+fn marked_folder(project: &Path) -> Option<String> {
+    not_blank(&file::read_text(&project.join(".project_root")))
 }

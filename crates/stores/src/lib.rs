@@ -10,6 +10,7 @@ mod codex;
 mod conversation;
 mod environment;
 mod file;
+mod folders;
 mod gemini;
 mod jsonl;
 mod listing;

@@ -64,13 +64,15 @@ pub struct Survey<'a> {
     cache: &'a Cache,
     /// The id that is looked for, or `None` in a listing.
     pub only: Option<&'a str>,
+    /// Only files that are named after that id are looked at.
+    pub(crate) is_narrow: bool,
     pub rows: Vec<Conversation>,
     errors: Vec<StoreError>,
 }
 
 impl<'a> Survey<'a> {
     pub(crate) fn new(source: &'static str, cache: &'a Cache, only: Option<&'a str>) -> Self {
-        Self { source, cache, only, rows: Vec::new(), errors: Vec::new() }
+        Self { source, cache, only, is_narrow: false, rows: Vec::new(), errors: Vec::new() }
     }
 
     pub fn wants(&self, id: &str) -> bool {
@@ -84,6 +86,14 @@ impl<'a> Survey<'a> {
 
     pub fn children(&mut self, folder: &Path, endings: &[&str]) -> Children {
         self.tolerate(Children::of(folder, endings))
+    }
+
+    /// As [`Self::children`], for files that have `part` of their conversation's id in their name.
+    pub(crate) fn named_children(&mut self, folder: &Path, endings: &[&str], part: &str) -> Children {
+        match self.is_narrow {
+            true => self.tolerate(self.cache.folders.named(folder, endings, part)),
+            false => self.children(folder, endings),
+        }
     }
 
     /// The files in `folder` and in the folders below it.

@@ -96,6 +96,10 @@ impl Format for OpenCode {
         survey.summarise(sessions, files::summarise);
     }
 
+    fn has_narrow_survey(&self) -> bool {
+        true
+    }
+
     fn read(
         &self,
         conversation: &Conversation,

@@ -44,15 +44,14 @@ impl Format for Pi {
         for project in found.add(&root, survey) {
             found.add(&project, survey);
         }
-        let is_named = |path: &PathBuf| file_name(path).contains(name);
-        if survey.only.is_none() || !found.sessions.iter().any(is_named) {
+        if !survey.is_narrow {
             let known = found.samples.iter().filter_map(|path| summary::folder(path));
             for folder in roots.of_projects(known) {
                 found.add(&folder, survey);
             }
         }
         survey.summarise_named(found.sessions, name, summary::summarise);
-        if survey.only.is_none() || survey.rows.is_empty() {
+        if survey.only.is_none() || (survey.rows.is_empty() && !survey.is_narrow) {
             let runs = found.run_folders.iter().flat_map(|it| survey.descendants(it, JSONL)).collect();
             // Logs that are no sessions lie there too.
             survey.summarise(runs, |path| {
@@ -63,6 +62,10 @@ impl Format for Pi {
         if root.is_relative() {
             survey.tolerate::<()>(Err(StoreError::RelativeRoot { root }));
         }
+    }
+
+    fn has_narrow_survey(&self) -> bool {
+        true
     }
 
     fn read(
@@ -94,7 +97,7 @@ impl Found {
         if !self.seen.insert(folder.into()) {
             return Vec::new();
         }
-        let mut children = survey.children(folder, JSONL);
+        let mut children = survey.named_children(folder, JSONL, survey.only.unwrap_or_default());
         let is_of_session =
             |it: &mut PathBuf| it.with_file_name(format!("{}.jsonl", file_name(it))).is_file();
         self.run_folders.extend(children.folders.extract_if(.., is_of_session));

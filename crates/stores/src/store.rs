@@ -23,6 +23,11 @@ pub trait Format: Send + Sync {
     /// Adds a row for each conversation that the survey wants.
     fn survey(&self, survey: &mut Survey);
 
+    /// Whether a first survey of only the files that are named after an id is quicker than a whole one.
+    fn has_narrow_survey(&self) -> bool {
+        false
+    }
+
     fn read(
         &self,
         conversation: &Conversation,
@@ -82,6 +87,14 @@ impl Store {
 
     /// The row that `list` has for `id`. The id is only compared, and never becomes part of a path.
     pub fn find(&self, id: &str) -> Result<Option<Conversation>, StoreError> {
+        if self.format.has_narrow_survey() {
+            let mut narrow = Survey::new(self.id, &self.cache, Some(id));
+            narrow.is_narrow = true;
+            self.format.survey(&mut narrow);
+            if !narrow.rows.is_empty() {
+                return narrow.into_found();
+            }
+        }
         self.survey(Some(id)).into_found()
     }
 

@@ -41,7 +41,7 @@ impl Catalog {
         });
         Self {
             threads: survey.tolerate(threads),
-            renamed: survey.tolerate(renamed(&home.join("session_index.jsonl"))),
+            renamed: survey.tolerate(renamed(&home.join("session_index.jsonl"), survey.only)),
             originals: originals.collect(),
         }
     }
@@ -91,15 +91,18 @@ fn threads(path: &Path, only: Option<&str>) -> Result<HashMap<String, Thread>, S
     })
 }
 
-fn renamed(index: &Path) -> Result<HashMap<String, String>, StoreError> {
+fn renamed(index: &Path, only: Option<&str>) -> Result<HashMap<String, String>, StoreError> {
     #[derive(Deserialize)]
     struct Rename {
         id: String,
         thread_name: String,
     }
     let (mut file, mut names) = (Jsonl::open(index)?, HashMap::new());
+    let wanted = memchr::memmem::Finder::new(only.unwrap_or_default());
     while file.advance()?.is_some() {
-        if let Ok(Rename { id, thread_name }) = json::from_slice(file.record()) {
+        if wanted.find(file.record()).is_some()
+            && let Ok(Rename { id, thread_name }) = json::from_slice(file.record())
+        {
             match not_blank(&thread_name) {
                 Some(name) => names.insert(id, name),
                 None => names.remove(&id),

@@ -11,6 +11,7 @@ use super::line::Line;
 use super::rollouts::Rollouts;
 use crate::StoreError;
 use crate::jsonl::{Jsonl, Span, any_chunk};
+use crate::listing::Children;
 use crate::reading::Meter;
 
 const ROLLED_BACK: &str = r#""thread_rolled_back""#;
@@ -60,7 +61,13 @@ impl History {
             history.files.insert(0, (path.clone(), end));
             let base = &header.payload.history_base;
             if let Some(id) = base["thread_id"].as_str() {
-                let found = rollouts.get_or_insert_with(|| Rollouts::find(home).0).with_id(id);
+                let found = rollouts
+                    .get_or_insert_with(|| {
+                        Rollouts::find(home, |folder, endings| {
+                            Children::of(folder, endings).unwrap_or_default()
+                        })
+                    })
+                    .with_id(id);
                 let found = found.filter(|found| history.files.iter().all(|(seen, _)| seen != *found));
                 let found = found.ok_or_else(|| StoreError::NoBase { path, base: id.into() })?;
                 next = Some((found.clone(), base["end_byte_offset"].as_u64().unwrap_or(u64::MAX)));

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use crate::StoreError;
 use crate::listing::{Children, file_name};
 
 pub(super) const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
@@ -14,19 +13,16 @@ const ID_CHARS: usize = 36;
 pub(super) struct Rollouts(Vec<PathBuf>);
 
 impl Rollouts {
-    /// With the folders that could not be read.
-    pub fn find(home: &Path) -> (Self, Vec<StoreError>) {
-        let (mut files, mut errors) = (Vec::new(), Vec::new());
+    pub fn find(home: &Path, mut children: impl FnMut(&Path, &[&str]) -> Children) -> Self {
+        let mut files = Vec::new();
         let mut folders = FOLDERS.map(|folder| (home.join(folder), 0)).to_vec();
         while let Some((folder, depth)) = folders.pop() {
-            let children =
-                Children::of(&folder, &[".jsonl", ".jsonl.zst"]).map_err(|error| errors.push(error));
-            let children = children.unwrap_or_default();
+            let children = children(&folder, &[".jsonl", ".jsonl.zst"]);
             files.extend(children.files.into_iter().filter(|path| file_name(path).starts_with("rollout-")));
             let is_date = |path: &PathBuf| depth < DEPTH && file_name(path).parse::<u16>().is_ok();
             folders.extend(children.folders.into_iter().filter(is_date).map(|path| (path, depth + 1)));
         }
-        (Self(files), errors)
+        Self(files)
     }
 
     pub fn is_empty(&self) -> bool {

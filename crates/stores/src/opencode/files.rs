@@ -22,7 +22,10 @@ pub(super) fn sessions(data: &Path, survey: &mut Survey, is_current: impl Fn(&st
     let mut folders = survey.children(&data.join("storage/session"), &[]).folders;
     let projects = survey.children(&data.join("project"), &[]).folders;
     folders.extend(projects.iter().map(|project| project.join("storage/session").join(EARLIEST)));
-    let mut files: Vec<_> = folders.iter().flat_map(|folder| survey.children(folder, JSON).files).collect();
+    let mut files: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| survey.named_children(folder, JSON, survey.only.unwrap_or_default()).files)
+        .collect();
     // Moving to the later layout leaves the earliest behind.
     let mut seen = std::collections::HashSet::new();
     files.retain(|path| {

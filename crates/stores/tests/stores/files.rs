@@ -301,3 +301,20 @@ fn a_pipe_in_place_of_an_index_or_settings_is_skipped() {
         assert_eq!((listing.conversations.len(), listing.problems), (1, vec![]), "{source}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn finding_again_sees_a_newer_file_in_a_folder_that_was_at_rest() {
+    for (source, clean) in clean_files().into_iter().filter(|(source, _)| *source != "claude") {
+        let home = Home::with(source, &clean);
+        let (stores, old) = (Stores::new(&home.environment), home.find(source, SESSION).unwrap().path);
+        for at_rest in [&*old, old.parent().unwrap()] {
+            std::fs::File::open(at_rest).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        }
+        let found = || stores.get(source).unwrap().find(SESSION).unwrap().unwrap().path;
+        assert!(found() == old && found() == old, "{source}");
+        let name = old.file_name().unwrap().to_str().unwrap().replace(".jsonl", "_next.jsonl");
+        std::fs::write(old.with_file_name(&name), clean.replace("2026", "2027")).unwrap();
+        assert_eq!(found(), old.with_file_name(name), "{source}");
+    }
+}
