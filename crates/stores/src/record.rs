@@ -3,8 +3,8 @@
 use gangway_transcript::{Reason, json};
 use serde::de::DeserializeOwned;
 
-/// A parsed value takes some 100 bytes, however short its text.
-const MAX_VALUES: usize = 1_000_000;
+/// A parsed value and its copies take up to 250 bytes, however short its text.
+const MAX_VALUES: usize = 500_000;
 /// What a list or an object allocates, counted in values.
 const CONTAINER_WEIGHT: usize = 4;
 

@@ -244,8 +244,8 @@ fn a_renamed_file_is_found_by_the_id_in_its_header() {
 #[test]
 fn a_record_of_countless_tiny_values_loses_only_itself() {
     let expected = ["user: one", "assistant: two", "assistant: four", "1 OversizedRecord"];
-    check(|file| file.replace("\"three\"", &format!("[{}0]", "{},".repeat(210_000))), &expected);
-    let quoted = r#"\"{[,"#.repeat(210_000);
+    check(|file| file.replace("\"three\"", &format!("[{}0]", "{},".repeat(110_000))), &expected);
+    let quoted = r#"\"{[,"#.repeat(110_000);
     let last = format!("assistant: {}", quoted.replace('\\', ""));
     check(|file| file.replace("four", &quoted), &[CLEAN[0], CLEAN[1], CLEAN[2], &last]);
 }
