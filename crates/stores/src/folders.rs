@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::StoreError;
 use crate::listing::{Children, file_name};
+use crate::tree::Key;
 
 /// A folder's time is only so fine. Until it is this old, another change might not move it.
 const SETTLED_AFTER: Duration = Duration::from_secs(2);
@@ -17,40 +18,51 @@ const SETTLED_AFTER: Duration = Duration::from_secs(2);
 pub(crate) struct Folders(Mutex<HashMap<PathBuf, Arc<Listed>>>);
 
 struct Listed {
-    modified: Option<SystemTime>,
-    /// The files' names, each after a NUL, so that one search covers them all.
-    names: String,
-    folders: Vec<PathBuf>,
+    modified: SystemTime,
+    children: Children,
+    /// The files that have each word in their name.
+    by_word: HashMap<Key, Vec<usize>>,
 }
 
 impl Folders {
-    /// As [`Children::of`], with only the files that have `part` in their name.
+    /// As [`Children::of`], with only the files whose names have the whole words of `part`.
     pub fn named(&self, folder: &Path, endings: &[&str], part: &str) -> Result<Children, StoreError> {
-        let listed = self.listed(folder)?;
-        let names = memchr::memmem::find_iter(listed.names.as_bytes(), part).filter_map(|at| {
-            let start = listed.names.get(..at)?.rfind('\0')? + 1;
-            listed.names[start..].split('\0').next()
-        });
-        let mut names: Vec<_> = names.filter(|name| endings.iter().any(|it| name.ends_with(it))).collect();
-        names.dedup();
-        Ok(Children {
-            files: names.iter().map(|name| folder.join(name)).collect(),
-            folders: listed.folders.clone(),
-        })
+        let is_wanted = |path: &PathBuf| {
+            file_name(path).contains(part) && endings.iter().any(|ending| file_name(path).ends_with(ending))
+        };
+        let Some(listed) = self.listed(folder)? else {
+            let mut children = Children::of(folder, endings)?;
+            children.files.retain(is_wanted);
+            return Ok(children);
+        };
+        let having = |word| listed.by_word.get(&word).map(Vec::as_slice).unwrap_or_default();
+        let fewest = words(part).map(having).min_by_key(|files| files.len()).unwrap_or_default();
+        let files = fewest.iter().map(|at| listed.children.files[*at].clone()).filter(is_wanted).collect();
+        Ok(Children { files, folders: listed.children.folders.clone() })
     }
 
-    fn listed(&self, folder: &Path) -> Result<Arc<Listed>, StoreError> {
-        let modified = folder.metadata().and_then(|it| it.modified()).ok();
+    /// `None` for a folder that is not at rest.
+    fn listed(&self, folder: &Path) -> Result<Option<Arc<Listed>>, StoreError> {
+        let is_settled = |time: &SystemTime| time.elapsed().is_ok_and(|age| age > SETTLED_AFTER);
+        let Some(modified) = folder.metadata().and_then(|it| it.modified()).ok().filter(is_settled) else {
+            return Ok(None);
+        };
         if let Some(known) = self.0.lock().get(folder).filter(|known| known.modified == modified) {
-            return Ok(known.clone());
+            return Ok(Some(known.clone()));
         }
-        let is_settled = modified.is_some_and(|time| time.elapsed().is_ok_and(|age| age > SETTLED_AFTER));
-        let Children { files, folders } = Children::of(folder, &[""])?;
-        let names = files.iter().flat_map(|path| ["\0", file_name(path)]).collect();
-        let listed = Arc::new(Listed { modified, names, folders });
-        if is_settled {
-            self.0.lock().insert(folder.into(), listed.clone());
+        let (children, mut by_word) = (Children::of(folder, &[""])?, HashMap::<_, Vec<_>>::new());
+        for (at, path) in children.files.iter().enumerate() {
+            for word in words(file_name(path)) {
+                let files = by_word.entry(word).or_default();
+                files.extend((files.last() != Some(&at)).then_some(at));
+            }
         }
-        Ok(listed)
+        let listed = Arc::new(Listed { modified, children, by_word });
+        self.0.lock().insert(folder.into(), listed.clone());
+        Ok(Some(listed))
     }
+}
+
+fn words(name: &str) -> impl Iterator<Item = Key> {
+    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(Key::of)
 }
