@@ -215,7 +215,7 @@ export interface Context {
   sessionPersistence: {
     /** Only DSH's store of files has one. */
     root?: string
-    create(header: LogHeader): Promise<LogHandle>
+    create(header: LogHeader, options: { inheritedEventCount: number }): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
   }
   sessionProjectionCache: {

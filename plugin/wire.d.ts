@@ -94,7 +94,15 @@ beganInDsh?: boolean,
 /**
  * That session is in DSH's archive.
  */
-isArchived?: boolean, };
+isArchived?: boolean,
+/**
+ * That session's folder, where that is another.
+ */
+sessionCwd?: string,
+/**
+ * The session that `relay-dsh-plugin-claude` has for it, unless that is archived.
+ */
+earlierSessionId?: string, };
 export type ChangeBody = { sessionId: string, agent: string,
 /**
  * The agent goes on with the failed turn at once.
@@ -144,6 +152,10 @@ isForDshToo: boolean, };
 export type CommandParams = { sessionId: string, name: string, input: string, };
 export type ContentBlock = { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "image", attachment: Attachment, } | { "type": "tool-call", id: string, name: string, arguments: string, };
 /**
+ * Writes all of an open log, at once, as a new session in another folder.
+ */
+export type CopyLog = { sessionId: string, copyId: string, cwd: string, };
+/**
  * DSH's estimate of the history that its agent would send.
  */
 export type CountTokens = { sessionId: string, };
@@ -182,7 +194,15 @@ beganInDsh?: boolean,
 /**
  * That session is in DSH's archive.
  */
-isArchived?: boolean, };
+isArchived?: boolean,
+/**
+ * That session's folder, where that is another.
+ */
+sessionCwd?: string,
+/**
+ * The session that `relay-dsh-plugin-claude` has for it, unless that is archived.
+ */
+earlierSessionId?: string, };
 /**
  * Returns once an open session is between turns. It then starts none until it is released.
  */
@@ -200,7 +220,7 @@ export type HttpRequest = { remoteAddress: string, path: string, method: string,
  */
 body: string | null, };
 export type ImageData = { mediaType: string, base64: string, };
-export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean,
+export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean, archiveEarlier?: boolean,
 /**
  * A name of the caller's choice, by which it can cancel.
  */
@@ -226,7 +246,15 @@ redactedWords?: Array<string>,
 /**
  * The variables whose placeholders stand in the session where a copy would have the text.
  */
-shreddedBy?: Array<string>, };
+shreddedBy?: Array<string>,
+/**
+ * The session, in another folder, whose place it takes.
+ */
+movedFrom?: string,
+/**
+ * The session that `relay-dsh-plugin-claude` has for the same conversation, unless that is archived.
+ */
+earlierSessionId?: string, };
 export type JobChange = { "type": "start", kind: string, label: string, } | { "type": "output", text: string, } | { "type": "end", status: string, text: string, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
@@ -359,7 +387,11 @@ export type OpenLog = { header: Header, isStored: boolean,
  * That gives no events unless the session is open and has such a state.
  */
 fromPositionOf: string | null, };
-export type OpenedLog = { events: Array<StoredEvent>, isWritable: boolean, };
+export type OpenedLog = { events: Array<StoredEvent>, isWritable: boolean,
+/**
+ * Its last turn has ended.
+ */
+isAtRest: boolean, };
 export type Outcome = { "status": "imported" } & Imported | { "status": "updated" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
 /**
  * DSH's permission setting.
@@ -811,6 +843,7 @@ export interface HostMethods {
   'log/stage': { params: StagePart; reply: null; item: null }
   'log/verify': { params: VerifyLog; reply: null; item: null }
   'log/write': { params: WritePart; reply: null; item: null }
+  'log/copy': { params: CopyLog; reply: null; item: null }
   'log/close': { params: CloseLog; reply: null; item: null }
   'image/save': { params: SaveImage; reply: Attachment | null; item: null }
   'image/read': { params: ReadImage; reply: ImageData; item: null }

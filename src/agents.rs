@@ -13,7 +13,7 @@ use gangway_stores::Environment;
 
 use crate::config::{Config, Launch};
 use crate::error::{Error, Result};
-pub use name::{Agent, With, mode_of, source_of};
+pub use name::{Agent, With, mode_of, resumes_anywhere, source_of};
 
 /// Every agent that Gangway knows by name, but Claude Code, whose settings are its own.
 const KINDS: &[Kind] = &[gangway_codex::KIND, gangway_acp::GEMINI, gangway_acp::OPENCODE, gangway_pi::KIND];

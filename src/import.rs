@@ -4,6 +4,7 @@
 //! it into its Workspace, which only DSH Web may do.
 
 mod convert;
+mod earlier;
 mod filing;
 mod fit;
 mod hand_over;
@@ -11,6 +12,7 @@ mod importer;
 mod measure;
 mod parts;
 mod plan;
+mod relocate;
 mod report;
 mod restore;
 mod shredded;
@@ -35,7 +37,7 @@ use crate::paths;
 use crate::rpc::{Method, Peer};
 use convert::Advance;
 pub use importer::{Activity, Importer};
-use plan::Decision;
+use plan::{Decision, Stored};
 pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
 pub use shredded::advice as shredded_advice;
 
@@ -59,6 +61,8 @@ pub struct Request {
     pub batch: Option<String>,
     /// The keys were not picked one by one, so what the person has archived by hand stays there.
     pub spares_archive: bool,
+    /// Archives the session that `relay-dsh-plugin-claude` has for a conversation.
+    pub archives_earlier: bool,
     pub is_cancelled: Arc<AtomicBool>,
 }
 
@@ -78,6 +82,16 @@ impl Request {
             self.moves.iter().filter_map(|(old, new)| Some((new, Path::new(folder).strip_prefix(old).ok()?)));
         let closest = inside.min_by_key(|(_, rest)| rest.components().count());
         closest.map_or_else(|| folder.into(), |(new, rest)| new.join(rest).to_string_lossy().into())
+    }
+
+    /// Whether a folder lies in one that has moved, and not yet in a new place.
+    pub fn moves_away(&self, folder: &str) -> bool {
+        let (olds, news): (Vec<_>, Vec<_>) = self.moves.iter().map(|(old, new)| (old, new)).unzip();
+        let depth_in = |places: Vec<&PathBuf>| {
+            let holding = places.into_iter().filter(|place| Path::new(folder).starts_with(place));
+            holding.map(|place| place.components().count()).max()
+        };
+        depth_in(olds) > depth_in(news)
     }
 
     fn agent_for(&self, key: &str) -> Option<Agent> {
@@ -130,9 +144,9 @@ pub fn run(
 ) -> Report {
     let mut seen = HashSet::new();
     let keys: Vec<_> = request.keys.iter().filter(|key| seen.insert(*key)).collect();
-    let (stored, whereabouts) = (library.home.stored_sessions(), restore::Whereabouts::read(library));
+    let (stored, whereabouts) = (Stored::read(library), restore::Whereabouts::read(library));
     let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
-    let mut upcoming = None;
+    let (mut upcoming, relayed) = (None, library.relayed_sessions().unwrap_or_default());
     if request.copy {
         // Planning a copy takes the profile's `redactIgnore`. A failure comes again, for each key.
         let _ = connect();
@@ -162,9 +176,16 @@ pub fn run(
                 }
             }
         };
-        let outcome = (!cancelled).then(attempt);
-        let outcome = outcome.map(|it| with_other_threads(library, request, key, it?, connect));
-        let outcome = match outcome.map(|it| whereabouts.restore(library, request, it?)) {
+        let outcome = (!cancelled).then(attempt).map(|outcome| {
+            let outcome = with_other_threads(library, request, key, outcome?, connect)?;
+            let outcome = whereabouts.restore(library, request, outcome)?;
+            if whereabouts.stays_archived(request, &outcome) {
+                return Ok(outcome);
+            }
+            let outcome = relocate::run(library, request, key, outcome, connect)?;
+            earlier::note(library, request, relayed.get(key), outcome)
+        });
+        let outcome = match outcome {
             Some(Ok(outcome)) => shredded::note(library, outcome, connect),
             Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
             _ => Outcome::skipped(key, SkipReason::Cancelled, None),
@@ -209,7 +230,7 @@ fn with_other_threads(
 
 /// Adds what a conversation has gained to the session that holds it, and never makes a session. So it needs no [`Lock`].
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
-    match plan::decide(library, request, key, &library.home.stored_sessions())? {
+    match plan::decide(library, request, key, &Stored::read(library))? {
         Decision::Write(job) if job.is_update() => {
             write::write(library, dsh, *job, None, request, &mut |_| ControlFlow::Continue(())).map(Some)
         }

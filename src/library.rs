@@ -6,6 +6,7 @@ mod made;
 mod overredaction;
 mod rebuild;
 mod redact_ignore;
+mod relayed;
 mod rows;
 mod search;
 mod sessions;

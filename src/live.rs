@@ -31,7 +31,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_agent::{AgentInfo, DEFAULT_MODEL};
-use gangway_dsh::{Chunk, text_reply};
+use gangway_dsh::{Chunk, first_id, text_reply};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
@@ -175,6 +175,7 @@ impl Live {
             return Err(agent.failure("WRONG_MODE", message).into());
         }
         self.context.catalog.note_use(agent);
+        self.release_predecessors(&params.session_id).await;
         let (step, updates) = Step::new(agent, params);
         let reply = reply::Reply::new(&self.context, &step, items);
         self.send(&step.session_id.clone(), Input::Step(Box::new(step)));
@@ -223,7 +224,7 @@ impl Live {
     pub async fn check_folder(&self, params: FolderParams) -> Result<()> {
         let (agent, FolderParams { cwd, .. }) = (self.agents().get(&params.agent)?.info(), params);
         let message =
-            format!("The folder {cwd} is gone. Restore it, or start a session in another Workspace.");
+            format!("The folder {cwd} is gone. Restore it, or choose its new place under Import sessions.");
         blocking(move || {
             if Path::new(&cwd).is_dir() { Ok(()) } else { Err(agent.failure("FOLDER_GONE", message).into()) }
         })
@@ -252,6 +253,19 @@ impl Live {
         let (reply, is_closed) = oneshot::channel();
         self.send(session_id, Input::CloseIfIdle(reply));
         is_closed.await.is_ok()
+    }
+
+    /// A session that has moved runs the threads of its old self, whose processes may still be there.
+    async fn release_predecessors(&self, session_id: &str) {
+        let first = first_id(session_id);
+        if first == session_id {
+            return;
+        }
+        for other in
+            self.context.pool.session_ids().iter().filter(|id| *id != session_id && first_id(id) == first)
+        {
+            self.release(other).await;
+        }
     }
 
     /// Returns once whatever the session's thread stores next comes from elsewhere, or from a later turn.

@@ -2,6 +2,7 @@
 
 mod batches;
 mod imports;
+mod replacements;
 mod spending;
 mod threads;
 
@@ -17,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::{clock, paths, runtime};
 pub use batches::{Batched, Standing};
 pub use imports::{Import, Stage, Update};
+pub use replacements::Replacement;
 pub use spending::Spent;
 pub use threads::ThreadLink;
 

@@ -7,12 +7,22 @@ window.__ModuleLoader__.load({
     /** @import { Outcome, UndoReport } from '../wire.js' */
     const { createElement: h, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
-    const KINDS = /** @type {const} */ (['imported', 'updated', 'pending', 'unchanged', 'diverged', 'failed', 'left'])
+    const KINDS = /** @type {const} */ ([
+      'imported',
+      'moved',
+      'updated',
+      'pending',
+      'unchanged',
+      'diverged',
+      'failed',
+      'left',
+    ])
 
     /** @param {Outcome | undefined} outcome */
     function kindOf(outcome) {
       if (!outcome) return 'left'
       if (outcome.status === 'skipped') return outcome.reason === 'already-imported' ? 'unchanged' : 'diverged'
+      if (outcome.status === 'imported' && outcome.movedFrom) return 'moved'
       return outcome.status === 'updated' && outcome.pending ? 'pending' : outcome.status
     }
 

@@ -27,7 +27,7 @@ window.__ModuleLoader__.load({
       _SESSION_BUSY: '这段对话仍在进行，或被另一个进程占用。请等待、停止或退出它之后再试。',
       _SESSION_GONE: '智能体已删除这段对话。请用 /handover 从 DSH 保存的历史继续。',
       _SESSION_PRESENT: '该智能体仍保有这段对话。发送消息即可继续。',
-      _FOLDER_GONE: '会话所在的文件夹已不存在。请还原它，或在其他工作区新建会话。',
+      _FOLDER_GONE: '会话所在的文件夹已不存在。请还原它，或在“导入会话”中选择它的新位置。',
       _UNGUARDED: '无法把智能体限制在当前权限内。请解决其原因或更换权限后重新发送。',
       _UNSUPPORTED: '该智能体不支持这项操作。请发送其他消息，或改用其他智能体。',
       _UNSUPPORTED_REQUEST: '这项操作只有 DSH 自己的智能体才能完成。',

@@ -16,7 +16,7 @@ window.__ModuleLoader__.load({
       const [error, setError] = useState('')
       const [picker] = ctx.slots.entries(PICKER_SLOT)
       const pickerProps = useMemo(() => picker?.inject?.(), [picker])
-      const cwd = typed.trim()
+      const [cwd, gone] = [typed.trim(), row.sessionCwd ?? row.cwd]
       const confirm = () => cwd && onChoose(cwd)
       function browse() {
         setError('')
@@ -29,9 +29,9 @@ window.__ModuleLoader__.load({
           open: true,
           onClose: parts.unlessOutside(onClose),
           title: t('folder.title'),
-          description: t(row.cwd ? (count === 1 ? 'folder.one' : 'folder.many') : 'folder.unknown', {
+          description: t(gone ? (count === 1 ? 'folder.one' : 'folder.many') : 'folder.unknown', {
             n: count,
-            cwd: row.cwd,
+            cwd: gone,
           }),
           closeLabel: t('close'),
           className: 'gw-folder-choice',

@@ -14,6 +14,8 @@ window.__ModuleLoader__.load({
     const TONES = {
       imported: 'success',
       updated: 'success',
+      moved: 'success',
+      'to-move': 'info',
       failed: 'danger',
       'already-imported': 'neutral',
       'in-dsh': 'neutral',
@@ -30,10 +32,12 @@ window.__ModuleLoader__.load({
     function statusOf(row, outcome, folder) {
       if (outcome?.status === 'skipped') return outcome.reason
       if (outcome?.status === 'updated' && outcome.pending) return 'pending'
+      if (outcome?.status === 'imported' && outcome.movedFrom) return 'moved'
       if (outcome) return outcome.status
       if (row.isArchived) return 'archived'
+      if (row.workspace.kind === 'missing' && !folder) return 'folder-gone'
+      if (folder && row.sessionId && row.status !== 'recoverable') return 'to-move'
       if (row.status === 'imported' && (row.beganInDsh || row.source === 'dsh')) return 'in-dsh'
-      if (row.status === 'ready' && row.workspace.kind === 'missing' && !folder) return 'folder-gone'
       return row.status === 'imported' ? 'already-imported' : row.status
     }
 
@@ -57,7 +61,7 @@ window.__ModuleLoader__.load({
 
     /** @param {RowProps} props */
     function Row({ t, parts, row, titleOf, count, warning, matches, outcome, selection, isBusy, actions }) {
-      const { workspace } = row
+      const { workspace, sessionCwd: cwd = row.cwd } = row
       const folder = selection.folderOf(row)
       const status = statusOf(row, outcome, folder)
       const isArchived = row.isArchived && outcome?.status !== 'imported'
@@ -111,7 +115,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-facts' },
-          h('span', { className: 'gw-cwd', title: row.cwd ?? '' }, row.cwd ?? t('noFolder')),
+          h('span', { className: 'gw-cwd', title: cwd ?? '' }, cwd ?? t('noFolder')),
           h('code', null, row.id),
           h(
             CopyButton,
@@ -127,16 +131,30 @@ window.__ModuleLoader__.load({
           ),
         ),
         parts.needsFolder(row) &&
-          !sessionId &&
+          outcome?.status !== 'imported' &&
           h(
             'div',
             { className: 'gw-facts gw-advice' },
-            folder && h('span', { title: folder }, t('folder.chosen', { cwd: folder })),
+            folder &&
+              h('span', { title: folder }, t(status === 'to-move' ? 'folder.moves' : 'folder.chosen', { cwd: folder })),
             h(
               parts.Action,
               { size: 'sm', variant: 'outline', isOff: isBusy, onPress: () => actions.chooseFolder(row) },
               t(folder ? 'folder.change' : 'folder.choose'),
             ),
+          ),
+        row.earlierSessionId &&
+          h(
+            'div',
+            { className: 'gw-facts gw-advice' },
+            h('span', null, t('earlier')),
+            selection.isEligible(row) &&
+              h(ui.Checkbox, {
+                label: t('earlier.archive'),
+                checked: selection.archivesEarlier,
+                disabled: isBusy,
+                onChange: selection.setArchivesEarlier,
+              }),
           ),
         outcome?.status === 'failed' &&
           h('div', { className: 'gw-facts gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error: outcome })),
@@ -165,7 +183,7 @@ window.__ModuleLoader__.load({
               button(t('importFor', { agent: titleOf(wanted) }), () => actions.import([row], 'other-agent'), isBusy),
             button(t('preview'), () => actions.preview(row)),
             isArchived
-              ? button(t('restore'), () => actions.import([row]), isBusy)
+              ? button(t('restore'), () => actions.import([row]), isBusy || !selection.isEligible(row))
               : sessionId && button(t('open'), () => actions.open(sessionId).catch(actions.fail), isBusy),
           ),
         ),

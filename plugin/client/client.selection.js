@@ -11,7 +11,7 @@ window.__ModuleLoader__.load({
     const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
 
     /** @returns {Choices} */
-    const untouched = () => ({ picks: undefined, folders: new Map(), agent: 'auto' })
+    const untouched = () => ({ picks: undefined, folders: new Map(), agent: 'auto', archivesEarlier: false })
     const store = createSnapshotStore(untouched())
     /** @param {Partial<Choices>} change */
     const update = (change) => store.set({ ...store.getSnapshot(), ...change })
@@ -19,12 +19,12 @@ window.__ModuleLoader__.load({
     const subscribe = (onChange) => store.subscribe(onChange)
 
     /** @type {Parts['needsFolder']} */
-    const needsFolder = (row) => row.workspace.kind === 'missing' && (!row.sessionId || row.status === 'recoverable')
+    const needsFolder = (row) => row.workspace.kind === 'missing'
     /**
      * Conversations that recorded no folder have nothing in common, so each has its own choice.
      * @type {Parts['originOf']}
      */
-    const originOf = (row) => row.cwd ?? row.key
+    const originOf = (row) => row.sessionCwd ?? row.cwd ?? row.key
 
     /** @type {Parts['deselect']} */
     function deselect(keys) {
@@ -40,12 +40,12 @@ window.__ModuleLoader__.load({
     }
 
     /** @type {Parts['useSelection']} */
-    function useSelection({ picks, folders, agent }, rows, view, outcomes) {
+    function useSelection({ picks, folders, agent, archivesEarlier }, rows, view, outcomes) {
       /** @param {Candidate} row */
       const folderOf = (row) => (needsFolder(row) ? folders.get(originOf(row)) : undefined)
       /** @param {Candidate} row */
       const isEligible = (row) =>
-        (row.status !== 'imported' || Boolean(row.isArchived)) &&
+        (row.status !== 'imported' || Boolean(row.isArchived) || needsFolder(row)) &&
         outcomes.get(row.key)?.status !== 'imported' &&
         (!needsFolder(row) || Boolean(folderOf(row)))
 
@@ -54,7 +54,9 @@ window.__ModuleLoader__.load({
         // Until the person ticks something, a Workspace's selection is whatever it shows to import.
         const selected = picks
           ? rows.filter((row) => picks.has(row.key) && isEligible(row))
-          : eligible.filter((row) => view.scope === 'here' && !row.isArchived && !row.isUnlisted)
+          : eligible.filter(
+              (row) => view.scope === 'here' && !row.isArchived && !row.isUnlisted && !row.earlierSessionId,
+            )
         const keys = new Set(selected.map((row) => row.key))
         return { eligible, selected, keys, unseen: keys.size - eligible.filter((row) => keys.has(row.key)).length }
       }, [picks, folders, rows, view.rows, view.scope, outcomes])
@@ -82,6 +84,7 @@ window.__ModuleLoader__.load({
             workspace: cwd ? { kind: 'new', cwd } : 'auto',
             with: namesAgent ? agent : undefined,
             copy: extra === 'copy',
+            archiveEarlier: archivesEarlier,
           })
         }
         const oldestFirst = rows.toSorted((a, b) => a.updatedAt - b.updatedAt)
@@ -92,11 +95,12 @@ window.__ModuleLoader__.load({
       }
 
       return {
-        ...{ agent, eligible, selected, unseen, folderOf, isEligible, select, requestsFor },
+        ...{ agent, archivesEarlier, eligible, selected, unseen, folderOf, isEligible, select, requestsFor },
         isSelected: (row) => keys.has(row.key),
         fix: () => select([], true),
         clear: () => update({ picks: new Set() }),
         setAgent: (agent) => update({ agent }),
+        setArchivesEarlier: (archivesEarlier) => update({ archivesEarlier }),
         setFolder: (row, cwd) => update({ folders: new Map(folders).set(originOf(row), cwd) }),
       }
     }

@@ -75,7 +75,8 @@ window.__ModuleLoader__.load({
         /** @param {Candidate} row */
         function placeOf(row) {
           const holds = (/** @type {string | null} */ it) => it && plain(it).includes(wanted)
-          if (text && !search.hits?.has(row.key) && ![row.title, row.cwd, row.key].some(holds)) return 'unmatched'
+          if (text && !search.hits?.has(row.key) && ![row.title, row.cwd, row.sessionCwd ?? null, row.key].some(holds))
+            return 'unmatched'
           if (row.isUnlisted && !withHidden && !isExhaustive) return 'hidden'
           if (scope === 'here' && !isHere(row)) return 'elsewhere'
           const fits =
@@ -85,11 +86,11 @@ window.__ModuleLoader__.load({
         const { fitting = [], hidden = [], elsewhere = [], filtered = [] } = Object.groupBy(rows, placeOf)
         const byGroup = Map.groupBy(fitting, groupOf)
         const groups = (catalog?.sources ?? []).map((it) => ({ ...it, rows: byGroup.get(it.id) ?? [] }))
-        // DSH's own sessions are in the sidebar, and are here only to be found.
-        const listsDsh = text || isExhaustive
-        const shown = groups.filter(
-          ({ id, rows }) => rows.length && (source ? id === source : listsDsh || id !== 'dsh'),
-        )
+        // DSH's own sessions are in the sidebar, and are here only to be found or moved.
+        const listsDsh = source || text || isExhaustive
+        const shown = groups
+          .map((it) => (it.id !== 'dsh' || listsDsh ? it : { ...it, rows: it.rows.filter(parts.needsFolder) }))
+          .filter(({ id, rows }) => rows.length && (!source || id === source))
         const visible = shown.flatMap((group) => group.rows)
         const beyond = {
           elsewhere: elsewhere.length,

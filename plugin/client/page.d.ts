@@ -187,6 +187,7 @@ export interface Choices {
   /** By `originOf`. */
   folders: Map<string, string>
   agent: string
+  archivesEarlier: boolean
 }
 
 /** A session beside the one that a conversation has. */
@@ -207,6 +208,8 @@ export interface Selection {
   fix(): void
   clear(): void
   setAgent(agent: string): void
+  archivesEarlier: boolean
+  setArchivesEarlier(isOn: boolean): void
   setFolder(row: Candidate, cwd: string): void
   requestsFor(rows: Candidate[], extra?: Extra): ImportBody[]
 }

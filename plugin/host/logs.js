@@ -8,10 +8,16 @@ import { OpenLog } from './open-log.js'
 /** @import { Holds } from './holds.js' */
 /** @import { Listing } from './listing.js' */
 
+/** DSH refuses a log in which this event names another session. */
+const DELIVERY_MARKER = 'session-log-deepseek/delivery-accepted'
+
 /**
  * A log that the engine has opened, cold or not.
  * @typedef {object} Target
+ * @property {LogHeader} header
+ * @property {number} inherited How many events a branch has from its parent.
  * @property {DshEvent[]} events
+ * @property {boolean} isAtRest
  * @property {Checker} [checker] Missing if the log cannot be written now.
  * @property {(part: DshEvent[], isLast: boolean) => Promise<void>} write
  * @property {() => unknown} close
@@ -61,32 +67,32 @@ export function logHandlers(ctx, web) {
   /**
    * @param {LogHeader} header
    * @param {boolean} isStored
+   * @param {number} [inherited] Of a new log.
    * @returns {Promise<Target>}
    */
-  async function openCold(header, isStored) {
+  async function openCold(header, isStored, inherited = 0) {
     let handle = isStored ? await store.open(header.id, 'write').catch(unlessOwned) : undefined
     const isWritable = Boolean(handle) || !isStored
     if (!isWritable) handle = await store.open(header.id, 'read')
+    const identity = { header: handle?.header ?? header, inherited: handle?.inheritedEventCount ?? inherited }
     const close = () => handle?.close()
     return closingOnFailure(close, async () => {
       const stored = [...((await handle?.read())?.events ?? [])]
       // They end a turn that a crash left open, and go out with the first part.
       const closers = interruptedTurnClosers(stored)
       const events = [...stored, ...closers]
-      const checker = isWritable
-        ? new Checker(ctx, handle?.header ?? header, handle?.inheritedEventCount ?? 0)
-        : undefined
+      const checker = isWritable ? new Checker(ctx, identity.header, identity.inherited) : undefined
       checker?.add(events)
       /** @type {Target['write']} */
       async function write(next, isLast) {
-        handle ??= await own(store.create(header))
+        handle ??= await own(store.create(header, { inheritedEventCount: inherited }))
         const part = [...closers.splice(0), ...next]
         await handle.append(part)
         await handle.flush()
         for (const event of part) stored.push(event)
         if (isLast) web?.listing.prepare(handle, stored)
       }
-      return { events, checker, write, close }
+      return { ...identity, events, isAtRest: !closers.length, checker, write, close }
     })
   }
 
@@ -108,7 +114,15 @@ export function logHandlers(ctx, web) {
       const checker = hold && new Checker(ctx, whose, inherited)
       if (!fromPositionOf) checker?.add(all)
       const log = hold && new OpenLog(ctx, agent, hold, Boolean(fromPositionOf))
-      return { events, checker, write: async (part) => log?.append(part), close }
+      return {
+        header: whose,
+        inherited,
+        events,
+        isAtRest: Boolean(hold),
+        checker,
+        write: async (part) => log?.append(part),
+        close,
+      }
     })
   }
 
@@ -133,9 +147,10 @@ export function logHandlers(ctx, web) {
       const log = { parts: [], closed: Promise.withResolvers() }
       logs.set(header.id, log)
       const agent = web && ctx.agents.get(header.id)
-      if (fromPositionOf && !agent) return { events: [], isWritable: false }
+      if (fromPositionOf && !agent) return { events: [], isWritable: false, isAtRest: true }
       log.target = await own(web && agent ? openLive(web.holds, agent, request) : openCold(header, isStored))
-      return { events: log.target.events.map(outlined), isWritable: Boolean(log.target.checker) }
+      const { events, checker, isAtRest } = log.target
+      return { events: events.map(outlined), isWritable: Boolean(checker), isAtRest }
     },
 
     async 'log/read'({ sessionId }) {
@@ -156,6 +171,24 @@ export function logHandlers(ctx, web) {
     'log/write'({ sessionId }) {
       const { parts, write } = opened(sessionId)
       return write(parts.shift() ?? [], !parts.length)
+    },
+
+    async 'log/copy'({ sessionId, copyId, cwd }) {
+      const original = logs.get(sessionId)?.target
+      if (!original) throw new Error('the log is not open')
+      const copy = await openCold({ ...original.header, id: copyId, cwd }, false, original.inherited)
+      const events = original.events.map((event) =>
+        event.type === DELIVERY_MARKER && event.data.sessionId === sessionId
+          ? { ...event, data: { ...event.data, sessionId: copyId } }
+          : event,
+      )
+      try {
+        copy.checker?.add(events)
+        copy.checker?.finish()
+        await copy.write(events, true)
+      } finally {
+        await copy.close()
+      }
     },
 
     'log/close': ({ sessionId }) => close(sessionId),

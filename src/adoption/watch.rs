@@ -100,6 +100,8 @@ impl Folders {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&root)?;
+        // macOS reports only real paths.
+        let root = dunce::canonicalize(root)?;
         watcher.watch(&root, RecursiveMode::NonRecursive)?;
         let (projects, sessions, looks, due) = Default::default();
         let mut folders = Self { root: root.clone(), watcher, projects, sessions, looks, due };

@@ -62,6 +62,10 @@ pub fn mode_of(source: &str) -> &str {
     Agent::named(source).and_then(Agent::info).map_or(source, |info| info.id)
 }
 
+pub fn resumes_anywhere(source: &str) -> bool {
+    Agent::named(source).and_then(Agent::info).is_some_and(|info| info.resumes_anywhere)
+}
+
 /// The agent that a person names for an import.
 #[derive(Debug, Clone, Copy)]
 pub enum With {

@@ -16,7 +16,7 @@ use crate::agents::With;
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
-use crate::library::{Filter, Library};
+use crate::library::{Filter, Library, Row};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::signals::Signal;
@@ -26,7 +26,7 @@ const DSH_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 pub struct Args {
     /// <source>:<id>, as `gangway list` shows them
-    #[arg(value_name = "KEY", required_unless_present = "all", conflicts_with = "all")]
+    #[arg(value_name = "KEY", required_unless_present_any = ["all", "map"], conflicts_with = "all")]
     keys: Vec<String>,
     /// Every conversation that `gangway list` shows
     #[arg(long)]
@@ -40,7 +40,7 @@ pub struct Args {
     /// The folder to use in place of the recorded one
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
-    /// A folder that has moved, with its subfolders; may be repeated
+    /// A folder that has moved, with its subfolders; without a key, takes all that is from there
     #[arg(long, value_name = "OLD=NEW", value_parser = parse_move, conflicts_with = "cwd")]
     map: Vec<(PathBuf, PathBuf)>,
     /// Only the latest N turns
@@ -49,6 +49,9 @@ pub struct Args {
     /// Make a separate session even if there is one already
     #[arg(long)]
     copy: bool,
+    /// Archive the session that relay-dsh-plugin-claude has for the same conversation
+    #[arg(long)]
+    archive_earlier: bool,
     /// The DSH profile whose settings apply
     #[arg(long, default_value = "web")]
     profile: String,
@@ -65,6 +68,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let report = blocking(move || import(args, &runtime)).await?;
     if json { terminal::print_json(&report) } else { print(&report, dry_run) }?;
     warn_of_redaction(&report, dry_run);
+    for it in report.imported.iter().filter(|it| it.earlier_session_id.is_some()) {
+        terminal::note(&format!(
+            "warning: relay-dsh-plugin-claude has a session for {0} too. `gangway import {0} --archive-earlier` archives that one.",
+            it.key
+        ));
+    }
     if let Some(batch) = report.batch.as_ref().filter(|_| !json) {
         terminal::note(&format!("To take this back, run `gangway undo {batch}`."));
     }
@@ -127,25 +136,41 @@ fn wait_for_dsh(library: &Library, updated: &mut [Imported]) -> Result<()> {
 }
 
 fn request(args: Args, library: &Library) -> Result<Request> {
-    let mut keys = args.keys;
-    if args.all {
-        let sources = args.source.map_or_else(|| library.agents_sources(), |source| vec![source]);
+    let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
+    let Args { keys, with, last, copy, dry_run, map: moves, archive_earlier: archives_earlier, .. } = args;
+    let spares_archive = keys.is_empty();
+    let mut request = Request {
+        keys,
+        with,
+        cwd,
+        moves,
+        last,
+        copy,
+        dry_run,
+        spares_archive,
+        archives_earlier,
+        ..Request::new_batch()
+    };
+    if request.keys.is_empty() {
+        let is_plain = args.source.is_none() && request.moves.is_empty();
+        let sources = if is_plain { library.agents_sources() } else { args.source.into_iter().collect() };
         let listing = library.list(&Filter { sources, ..Filter::default() })?;
         warn_of(&listing.problems);
-        let rows = listing.sessions.into_iter().filter(|row| !row.has_nothing_to_import());
-        keys = rows.rev().map(|row| row.key).collect();
+        let is_wanted = |row: &Row| {
+            (args.all && !row.has_nothing_to_import())
+                || row.folder().is_some_and(|it| request.moves_away(it))
+        };
+        request.keys = listing.sessions.into_iter().filter(is_wanted).rev().map(|row| row.key).collect();
     } else if let Some(source) = args.source {
         let prefix = format!("{}:", library.store(&source)?.id);
-        if let Some(other) = keys.iter().find(|key| !key.starts_with(&prefix)) {
+        if let Some(other) = request.keys.iter().find(|key| !key.starts_with(&prefix)) {
             return Err(Error::new(
                 "UNKNOWN_SOURCE",
                 format!("{other} is not from {source}. Leave out `--source`."),
             ));
         }
     }
-    let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
-    let Args { with, last, copy, dry_run, map: moves, all: spares_archive, .. } = args;
-    Ok(Request { keys, with, cwd, moves, last, copy, dry_run, spares_archive, ..Request::new_batch() })
+    Ok(request)
 }
 
 fn parse_move(text: &str) -> Result<(PathBuf, PathBuf), String> {
@@ -184,6 +209,10 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         let left_out = Some(terminal::left_out(&it.left_out)).filter(|counts| !counts.is_empty());
         let left_out = left_out.map(|counts| format!("; left out: {counts}")).unwrap_or_default();
         let detail = format!("{} messages in {}, with {}{left_out}", it.messages, it.cwd, it.with.name());
+        let (verb, detail) = match it.moved_from {
+            Some(_) => ("moved", format!("to {}, as {}", it.cwd, it.session_id)),
+            None => (verb, detail),
+        };
         let result = match it.pending {
             _ if dry_run => format!("would be {verb}"),
             true => "to be updated after its turn".into(),

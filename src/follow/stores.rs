@@ -104,7 +104,7 @@ impl Roots {
                 }
                 Status::Ready if since.is_some_and(|since| row.updated_at >= since) => {
                     row.cwd = row.cwd.as_ref().and_then(paths::canonical_folder);
-                    row.cwd.is_some() && !imported.contains(&row.key)
+                    row.cwd.is_some() && row.earlier_session_id.is_none() && !imported.contains(&row.key)
                 }
                 _ => false,
             };

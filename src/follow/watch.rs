@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// `None` where the system has dropped some changes.
@@ -14,6 +16,8 @@ pub struct Folders {
     /// Made for the first folder, since a user can have only so many.
     watcher: Option<RecommendedWatcher>,
     sender: UnboundedSender<Change>,
+    /// Real folders, with the names through symbolic links by which they were asked for. macOS reports only real paths.
+    aliases: Arc<Mutex<HashSet<(PathBuf, PathBuf)>>>,
 }
 
 pub struct Changes(UnboundedReceiver<Change>);
@@ -27,7 +31,7 @@ pub struct Batch {
 
 pub fn channel() -> (Folders, Changes) {
     let (sender, receiver) = unbounded_channel();
-    (Folders { watcher: None, sender }, Changes(receiver))
+    (Folders { watcher: None, sender, aliases: Arc::default() }, Changes(receiver))
 }
 
 impl Folders {
@@ -42,17 +46,24 @@ impl Folders {
     }
 
     fn try_watch(&mut self, folder: &Path, mode: RecursiveMode) -> notify::Result<()> {
-        let sender = self.sender.clone();
+        let (sender, aliases, real) =
+            (self.sender.clone(), self.aliases.clone(), dunce::canonicalize(folder)?);
+        self.aliases.lock().extend((real != folder).then(|| (real.clone(), folder.into())));
         let forward = move |event: notify::Result<notify::Event>| match event {
             // Reading a file is an event too.
             Ok(event) if event.kind.is_access() => {}
             Ok(event) if !event.need_rescan() => {
-                event.paths.into_iter().for_each(|it| _ = sender.send(Some(it)))
+                for path in event.paths {
+                    let aliased =
+                        |(real, alias): &(PathBuf, PathBuf)| Some(alias.join(path.strip_prefix(real).ok()?));
+                    aliases.lock().iter().filter_map(aliased).for_each(|it| _ = sender.send(Some(it)));
+                    _ = sender.send(Some(path));
+                }
             }
             _ => _ = sender.send(None),
         };
         let watcher = self.watcher.take().map_or_else(|| notify::recommended_watcher(forward), Ok)?;
-        self.watcher.insert(watcher).watch(folder, mode)
+        self.watcher.insert(watcher).watch(&real, mode)
     }
 }
 
@@ -78,5 +89,21 @@ impl Batch {
     fn add(&mut self, change: Change) {
         self.is_incomplete |= change.is_none();
         self.paths.extend(change);
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_change_behind_a_symbolic_link_comes_under_the_name_that_was_watched() {
+        let (real, links) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let home = links.path().join("home");
+        std::os::unix::fs::symlink(real.path(), &home).unwrap();
+        let (mut folders, mut changes) = channel();
+        folders.watch(&home, RecursiveMode::NonRecursive);
+        std::fs::write(real.path().join("thread"), "").unwrap();
+        assert_eq!(changes.first().await.paths, HashSet::from([home.join("thread")]));
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::{Importer, Outcome, Report};
 use crate::error::{Error, Result};
 use crate::registry::CHANGED_ELSEWHERE;
-use crate::state::{Import, Stage, Standing};
-use crate::wire::host::{AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
+use crate::state::{Import, Replacement, Stage, Standing};
+use crate::wire::host::{ArchiveSession, AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
 
 impl Importer {
     /// Files all that waits. DSH may rescan its whole store for an id that is new to it, so this follows a batch.
@@ -23,20 +23,24 @@ impl Importer {
         let (whole, restored) =
             (whole.await?, library.off_thread(|it| it.state.batched_as(Standing::ToRestore)).await?);
         let mut filing = Filing { folders: HashSet::new(), filed: HashMap::new(), refusal: None };
-        if !(whole.is_empty() && restored.is_empty()) {
+        let replacements = library.off_thread(|it| it.state.waiting_replacements()).await?;
+        if !(whole.is_empty() && restored.is_empty() && replacements.is_empty()) {
             filing.folders.extend(self.host.call(ListWorkspaces {}).await?.into_iter().map(|it| it.path));
         }
         for import in whole {
-            self.attach(&import, false, &mut filing).await;
+            self.attach(&import.session_id, &import.cwd, false, &mut filing).await;
         }
         for batched in restored {
             let id = batched.session_id.clone();
             let Some(import) = library.off_thread(move |it| it.state.import_of_session(&id)).await? else {
                 continue;
             };
-            if self.attach(&import, true, &mut filing).await {
+            if self.attach(&import.session_id, &import.cwd, true, &mut filing).await {
                 library.off_thread(move |it| it.state.settle(&batched, Standing::Present)).await?;
             }
+        }
+        for replacement in replacements {
+            self.replace(replacement, &mut filing).await?;
         }
         let filed = filing.filed;
         if !filed.is_empty() {
@@ -79,14 +83,29 @@ impl Importer {
         }
     }
 
+    /// The old session is archived only once the new one can be found. Until then it waits for the next filing.
+    async fn replace(&self, replacement: Replacement, filing: &mut Filing) -> Result<()> {
+        let Replacement { replaced_id, session_id, cwd } = replacement;
+        let is_filed = match filing.filed.get(&session_id) {
+            Some(filed) => filed.is_ok(),
+            None => self.attach(&session_id, &cwd, false, filing).await,
+        };
+        // One that has moved on again may have no folder to be filed in.
+        let next = gangway_dsh::successor_id(&session_id);
+        if !is_filed && self.library.off_thread(move |it| Ok(it.home.log(&next).is_none())).await? {
+            return Ok(());
+        }
+        match self.registry().change(ArchiveSession { session_id: replaced_id.clone() }).await {
+            Ok(()) => self.library.off_thread(move |it| it.state.finish_replacement(&replaced_id)).await?,
+            Err(error) => tracing::warn!("{replaced_id} is not archived yet: {}", error.code),
+        }
+        Ok(())
+    }
+
     /// Returns whether that worked.
-    async fn attach(
-        &self,
-        Import { session_id, cwd, .. }: &Import,
-        unarchives: bool,
-        filing: &mut Filing,
-    ) -> bool {
-        let (id, folder) = (|| session_id.clone(), cwd.clone());
+    async fn attach(&self, session_id: &str, cwd: &str, unarchives: bool, filing: &mut Filing) -> bool {
+        let (id, cwd) = (|| session_id.to_owned(), cwd.to_owned());
+        let folder = cwd.clone();
         let attach = async {
             filing.refusal.clone().map_or(Ok(()), Err)?;
             self.host.call(PublishSession { session_id: id() }).await?;

@@ -1,12 +1,10 @@
 //! A pass that writes nothing, not even an image, so that a refusal leaves nothing behind.
 
-use std::collections::HashSet;
-
 use gangway_dsh::{Attachment, Event, Outline};
 
 use super::Request;
 use super::convert::{Advance, Conversion, Converted, Wanted};
-use super::plan::{Decision, Job, decide};
+use super::plan::{Decision, Job, Stored, decide};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::library::{Library, Scope};
@@ -64,7 +62,7 @@ pub fn ahead(
     config: &Config,
     request: &Request,
     key: &str,
-    stored: &HashSet<String>,
+    stored: &Stored,
     advance: &mut Advance,
 ) -> Option<(Box<Job>, Measured)> {
     let Decision::Write(job) = decide(library, request, key, stored).ok()? else { return None };

@@ -1,14 +1,15 @@
 //! Which session a conversation becomes, where, and whether it already has.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
 use gangway_dsh::Outline;
 use gangway_stores::{Conversation, Hidden};
 use gangway_transcript::Entry;
 
 use super::Request;
-use crate::agents::{Agent, With};
+use crate::agents::{self, Agent, With};
 use crate::error::{Error, Result};
 use crate::library::{DSH, Library, Pair, Scope};
 use crate::state::{Import, Stage, ThreadLink};
@@ -43,13 +44,30 @@ impl Job {
     pub fn beside<'a>(&'a self, log: &'a Outline, scope: Scope) -> Pair<'a> {
         let Import { session_id, key, agent, copy, .. } = &self.import;
         // After `/clear` or a hand-over, the imported turns are those of another thread.
-        let is_origin = *session_id == gangway_dsh::session_id(key, agent.name(), *copy);
+        let is_origin =
+            gangway_dsh::first_id(session_id) == gangway_dsh::session_id(key, agent.name(), *copy);
         Pair { source: &self.conversation, session_id, log, link: self.link.as_ref(), is_origin, scope }
     }
 }
 
-/// `stored` holds the ids of the sessions that have a log.
-pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<String>) -> Result<Decision> {
+/// DSH's sessions, as a batch begins.
+pub struct Stored {
+    ids: HashSet<String>,
+    /// By the keys of their threads. It takes a listing, so it is made only if it is needed.
+    runners: OnceLock<HashMap<String, String>>,
+}
+
+impl Stored {
+    pub fn read(library: &Library) -> Self {
+        Self { ids: library.home.stored_sessions(), runners: OnceLock::new() }
+    }
+
+    fn contains(&self, session_id: &str) -> bool {
+        self.ids.contains(session_id)
+    }
+}
+
+pub fn decide(library: &Library, request: &Request, key: &str, stored: &Stored) -> Result<Decision> {
     let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.session_id));
     let conversation = match (library.find(key), held_link.clone()) {
         (Err(error), Some(link)) if error.code == "NOT_FOUND" => return stranded(link, request),
@@ -61,16 +79,15 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &HashSet<
     if conversation.source == DSH {
         return Ok(Decision::Skip { session_id: conversation.id });
     }
-    // Only a thread that DSH started can have been in a session without being imported.
+    // A thread that DSH started stays a part of its session after that has gone on to another, as after `/clear`.
     let is_plain =
         !request.copy && request.agent_for(key).is_none_or(|agent| Some(agent) == Agent::of_key(key));
     if is_plain
-        && conversation.hidden == Some(Hidden::Headless)
         && held_link.is_none()
         && library.state.imports_of(key)?.is_empty()
-        && let Some(session_id) = library.former_session_of(key)
+        && let Some(session_id) = stored.runners.get_or_init(|| library.sessions_by_thread()).get(key)
     {
-        return Ok(Decision::Skip { session_id });
+        return Ok(Decision::Skip { session_id: session_id.clone() });
     }
     // A copy of a thread that was rewound takes the thread over, since its old session can no longer follow it.
     // So does the clean copy of a shredded session, which is made to replace it.
@@ -94,7 +111,7 @@ fn plan(
     request: &Request,
     conversation: Conversation,
     held_link: Option<ThreadLink>,
-    stored: &HashSet<String>,
+    stored: &Stored,
 ) -> Result<Decision> {
     let key = &conversation.key();
     let earlier = library.state.imports_of(key)?;
@@ -157,14 +174,15 @@ impl Target {
         conversation: &Conversation,
         earlier: &[Import],
         link: Option<&ThreadLink>,
-        stored: &HashSet<String>,
+        stored: &Stored,
     ) -> Result<Self> {
         let key = conversation.key();
         let (named, own) = (request.agent_for(&key), Agent::of_key(&key).unwrap_or(Agent::Dsh));
-        let of = |agent: Agent, copy| Self {
-            session_id: gangway_dsh::session_id(&key, agent.name(), copy),
-            agent,
-            copy,
+        let of = |agent: Agent, copy| {
+            // It has another id if it has moved.
+            let recorded = earlier.iter().find(|import| (import.agent, import.copy) == (agent, copy));
+            let derived = || gangway_dsh::session_id(&key, agent.name(), copy);
+            Self { session_id: recorded.map_or_else(derived, |it| it.session_id.clone()), agent, copy }
         };
         let has_log = |agent, copy| stored.contains(&of(agent, copy).session_id);
         let earlier = earlier.iter().filter(|import| named.is_none_or(|agent| agent == import.agent));
@@ -196,10 +214,9 @@ impl Target {
 
 /// Any other goes on with its agent in a new thread, which is given the history.
 fn is_resumable(conversation: &Conversation, cwd: &str) -> bool {
-    // Other agents would work in the folder that they recorded, or not find the conversation at all.
     let is_in_place = conversation.cwd.as_ref().is_some_and(|own| paths::same_folder(own, cwd));
     !matches!(conversation.hidden, Some(Hidden::Subagent | Hidden::Archived))
-        && (is_in_place || conversation.source == Agent::CLAUDE.name())
+        && (is_in_place || agents::resumes_anywhere(conversation.source))
 }
 
 fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
@@ -216,7 +233,7 @@ fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
 }
 
 /// An import stays one when its agent deletes the source.
-fn outlived(library: &Library, request: &Request, key: &str, stored: &HashSet<String>) -> Option<Decision> {
+fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) -> Option<Decision> {
     let is_whole = |it: &Import| it.stage >= Stage::Hydrated && stored.contains(&it.session_id);
     let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
     Some(Decision::Skip {

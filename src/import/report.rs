@@ -46,6 +46,14 @@ pub struct Imported {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     #[ts(as = "Option<Vec<String>>", optional)]
     pub shredded_by: BTreeSet<String>,
+    /// The session, in another folder, whose place it takes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub moved_from: Option<String>,
+    /// The session that `relay-dsh-plugin-claude` has for the same conversation, unless that is archived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub earlier_session_id: Option<String>,
 }
 
 impl Imported {
@@ -63,6 +71,8 @@ impl Imported {
             pending,
             redacted_words,
             shredded_by,
+            moved_from: None,
+            earlier_session_id: None,
         }
     }
 }
@@ -150,6 +160,15 @@ pub struct Progress {
 impl Outcome {
     pub fn skipped(key: &str, reason: SkipReason, session_id: Option<String>) -> Self {
         Self::Skipped(Skipped::new(key, reason, session_id))
+    }
+
+    /// The session that holds the conversation.
+    pub fn session_id(&self) -> Option<&str> {
+        match self {
+            Self::Imported(it) | Self::Updated(it) => Some(&it.session_id),
+            Self::Skipped(it) => it.session_id.as_deref(),
+            Self::Failed(_) => None,
+        }
     }
 
     pub fn failed(key: &str, Error { code, message }: Error) -> Self {

@@ -20,6 +20,12 @@ impl Whereabouts {
         Self { archived: registry.archived_sessions(), filed }
     }
 
+    /// For an outcome that [`Self::restore`] has given.
+    pub fn stays_archived(&self, request: &Request, outcome: &Outcome) -> bool {
+        let is_archived = outcome.session_id().is_some_and(|id| self.archived.contains(id));
+        is_archived && request.spares_archive && !matches!(outcome, Outcome::Imported(_))
+    }
+
     /// An archived session that comes back is reported as imported, with no messages written.
     pub fn restore(&self, library: &Library, request: &Request, outcome: Outcome) -> Result<Outcome> {
         let (Outcome::Skipped(Skipped { reason: SkipReason::AlreadyImported, session_id: Some(id), .. })

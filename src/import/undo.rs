@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use gangway_dsh::Log;
+use gangway_dsh::{Log, first_id};
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::registry::CHANGED_ELSEWHERE;
 use crate::state::{Batched, Standing};
-use crate::wire::host::{ArchiveSession, DeleteWorkspace, ListWorkspaces};
+use crate::wire::host::{ArchiveSession, DeleteWorkspace, ListWorkspaces, UnarchiveSession};
 
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
@@ -103,6 +103,14 @@ impl Importer {
                 }
                 // It is at work, or has no log.
                 Err(_) => {}
+            }
+        }
+        for session_id in gone.iter().cloned() {
+            let replaced = self.library.off_thread(move |it| it.state.replaced_by(&session_id)).await?;
+            // What another plugin had made comes back. A session that has moved stays behind.
+            for it in replaced.into_iter().filter(|it| first_id(&it.replaced_id) != first_id(&it.session_id))
+            {
+                self.registry().change(UnarchiveSession { session_id: it.replaced_id }).await?;
             }
         }
         let made: HashSet<_> = waiting.iter().filter_map(|it| it.made_workspace.clone()).collect();

@@ -182,16 +182,11 @@ impl Writer<'_> {
         left_out.merge(&converted.left_out);
         let (messages, pending) = (converted.messages, !is_writable);
         let written = Imported {
-            key,
-            session_id,
-            cwd,
-            workspace_id: None,
-            with: agent,
             messages,
             redacted_words: left_out.redacted_words.clone(),
-            shredded_by: Default::default(),
             left_out,
             pending,
+            ..Imported::unchanged(key, session_id, cwd, agent)
         };
         Ok(if self.job.is_update() || pending {
             Outcome::Updated(written)

@@ -99,6 +99,11 @@ impl Made {
         })
     }
 
+    /// Another session has taken its place.
+    pub fn has_moved(&self, session_id: &str) -> bool {
+        self.stored.contains(&gangway_dsh::successor_id(session_id))
+    }
+
     pub fn origin_of(&self, session_id: &str) -> Option<&String> {
         self.origins.get(session_id)
     }

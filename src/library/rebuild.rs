@@ -3,16 +3,16 @@
 //! A log names its threads in its replay states. It does not name its source, but an import's session id derives
 //! from the source's key, so trying every key finds it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use gangway_dsh::{Log, LogDigest, entry_id, session_id};
+use gangway_dsh::{Log, LogDigest, entry_id, first_id, session_id, successor_id};
 use gangway_stores::{Conversation, Revision};
 use gangway_transcript::Body;
 use rayon::prelude::*;
 
 use super::Library;
-use crate::agents::Agent;
+use crate::agents::{self, Agent};
 use crate::state::{Contents, Import, Stage, ThreadLink};
 
 /// How many deleted copies in a row may lie before one that is found.
@@ -20,7 +20,10 @@ const MAX_MISSING_COPIES: u32 = 4;
 
 impl Library {
     pub(super) fn rebuild_state(&self) -> Contents {
-        let logs: Vec<_> = self.home.session_folders().iter().filter_map(|it| Log::in_folder(it)).collect();
+        let mut logs: Vec<_> =
+            self.home.session_folders().iter().filter_map(|it| Log::in_folder(it)).collect();
+        let stored: HashSet<_> = logs.iter().map(|log| log.folder_name().to_owned()).collect();
+        logs.retain(|log| !stored.contains(&successor_id(log.folder_name())));
         let (links, imported): (Vec<_>, Vec<_>) = logs.into_par_iter().map(inspect).unzip();
         let mut links: Vec<_> = links.into_iter().flatten().collect();
         // Of two sessions that name one thread, the one with the later turn keeps it.
@@ -92,20 +95,21 @@ impl Library {
     }
 }
 
-/// The log's own threads, and the log by its session's id if an import wrote it.
+/// The log's own threads, and the log by its session's first id if an import wrote it.
 fn inspect(log: Log) -> (Vec<ThreadLink>, Option<(String, Log)>) {
-    let digest = log.digest();
+    let (digest, id) = (log.digest(), log.folder_name());
     // A branch that has not had a turn yet names its parent's thread.
-    let own = digest.replay_states.into_iter().filter(|state| state.session_id == log.folder_name());
-    let links = own.map(|state| ThreadLink {
-        is_stored: state.last_message.is_some(),
-        synced_at: digest.last_turn_ended_at,
-        ..ThreadLink::new(&state.session_id, &state.agent, state.thread_id)
+    let own = digest.replay_states.into_iter().filter(|state| first_id(&state.session_id) == first_id(id));
+    let links = own.map(|state| match state.session_id == id || agents::resumes_anywhere(&state.agent) {
+        true => ThreadLink {
+            is_stored: state.last_message.is_some(),
+            synced_at: digest.last_turn_ended_at,
+            ..ThreadLink::new(id, &state.agent, state.thread_id)
+        },
+        // The thread stayed behind when the session moved.
+        false => ThreadLink::for_whole_log(id, &state.agent),
     });
-    (
-        links.collect(),
-        (!digest.imported_messages.is_empty()).then(|| (log.folder_name().to_owned(), log.clone())),
-    )
+    (links.collect(), (!digest.imported_messages.is_empty()).then(|| (first_id(id).to_owned(), log.clone())))
 }
 
 /// The imports of one conversation, each with the agent that continues it and its copy number.

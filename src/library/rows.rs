@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::made::{Holder, Made, hosted};
 use super::{DSH, Library, Status};
-use crate::agents::source_of;
+use crate::agents::{Agent, source_of};
 use crate::error::Result;
 use crate::paths;
 
@@ -62,9 +62,12 @@ pub struct Row {
     /// Who went on when this key was imported or linked, whoever answers now.
     #[serde(skip)]
     pub held_for: Option<String>,
-    /// That session's folder, where an import chose it.
-    #[serde(skip)]
+    /// That session's folder, where that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub session_cwd: Option<String>,
+    /// The session that `relay-dsh-plugin-claude` has for it, unless that is archived.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_session_id: Option<String>,
     #[serde(skip)]
     pub conversation: Conversation,
     /// The DSH session, where that has turns which `conversation` never had.
@@ -113,9 +116,17 @@ impl Library {
         };
         listing.sessions = self.rows(&made, parts, sessions);
         listing.sessions.retain(|row| {
-            is_wanted(row.source) && (filter.with_hidden || row.is_listed()) && is_here(row.cwd.as_ref())
+            let is_shown = is_wanted(row.source) && (filter.with_hidden || row.is_listed());
+            is_shown && (is_here(row.cwd.as_ref()) || is_here(row.session_cwd.as_ref()))
+        });
+        let relayed = self.relayed_sessions().unwrap_or_else(|error| {
+            let source = Agent::CLAUDE.name();
+            listing.problems.extend(is_wanted(source).then_some(Problem { source, message: error.message }));
+            HashMap::new()
         });
         for row in &mut listing.sessions {
+            row.earlier_session_id =
+                relayed.get(&row.key).filter(|id| row.session_id.as_ref() != Some(id)).cloned();
             (row.title, row.message_count) = (self.redacted(&row.title), cache.message_count(row.fullest()));
         }
         listing.sessions.sort_unstable_by(|a, b| (b.updated_at, &a.key).cmp(&(a.updated_at, &b.key)));
@@ -134,11 +145,13 @@ impl Library {
         Ok(self.rows(&made, parts, session.into_iter().collect()).swap_remove(0))
     }
 
-    /// The session that once ran this thread, and has moved on to another, as after `/clear`.
-    pub fn former_session_of(&self, key: &str) -> Option<String> {
+    /// The session that has run each thread, by the thread's key.
+    pub fn sessions_by_thread(&self) -> HashMap<String, String> {
         self.cache();
-        let mut sessions = self.sessions.list().conversations.into_iter();
-        sessions.find(|session| hosted(session).threads.iter().any(|it| it == key)).map(|session| session.id)
+        let sessions = self.sessions.list().conversations;
+        let ids: HashSet<_> = sessions.iter().map(|session| &session.id).collect();
+        let current = sessions.iter().filter(|it| !ids.contains(&gangway_dsh::successor_id(&it.id)));
+        current.flat_map(|it| hosted(it).threads.iter().map(|key| (key.clone(), it.id.clone()))).collect()
     }
 
     /// A row for each part and then for each session, all but one of a conversation's hidden.
@@ -158,6 +171,10 @@ impl Library {
                 cwd: None,
             };
             rows.push(Row::new(Some(holder), session.clone()));
+            if made.has_moved(&session.id) {
+                rows[own].hidden = Some(Hidden::Copy);
+                continue;
+            }
             // A key that two sessions name, such as that of a copied import, belongs to the one that holds it.
             let is_its = |at: usize| rows[at].session_id.as_ref().is_none_or(|id| *id == session.id);
             let mut members = Vec::new();
@@ -197,6 +214,11 @@ impl Row {
             .unwrap_or(&self.conversation)
     }
 
+    /// Where it goes on.
+    pub fn folder(&self) -> Option<&String> {
+        self.session_cwd.as_ref().or(self.cwd.as_ref())
+    }
+
     /// What waits for an import is listed even where its agent hides it.
     pub fn is_listed(&self) -> bool {
         let is_due = matches!(self.status, Status::NewTurns | Status::Recoverable);
@@ -221,7 +243,11 @@ impl Row {
             status: holder.as_ref().map_or(Status::Ready, |holder| holder.status),
             with: holder.as_ref().map(|holder| holder.agent.clone()),
             held_for: holder.as_ref().map(|holder| holder.agent.clone()),
-            session_cwd: holder.as_ref().and_then(|holder| holder.cwd.clone()),
+            session_cwd: holder
+                .as_ref()
+                .and_then(|it| it.cwd.clone())
+                .filter(|it| conversation.cwd.as_ref() != Some(it)),
+            earlier_session_id: None,
             session_id: holder.map(|holder| holder.session_id),
             hidden: conversation.hidden,
             began_in_dsh: false,
@@ -234,6 +260,7 @@ impl Row {
 
     /// Makes the row of an agent's conversation stand for the DSH session that holds it too.
     fn join(&mut self, session: Conversation, agent: String, made: &Made) {
+        self.session_cwd = session.cwd.clone().filter(|it| self.cwd.as_ref() != Some(it));
         self.is_archived = session.hidden == Some(Hidden::Archived);
         // Claude hides the sessions that DSH starts.
         self.hidden = self.hidden.and(session.hidden);

@@ -55,6 +55,7 @@ fn a_limit_is_warned_of_when_close_and_shown_until_it_resets() {
         description: "",
         code_prefix: "",
         forking: gangway_agent::Forking::Never,
+        resumes_anywhere: false,
     };
     let (limits, agent) = (Limits::default(), &AGENT);
     let report = |minutes, used| {

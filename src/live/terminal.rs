@@ -16,7 +16,7 @@ pub fn resumable_thread(library: &Library, name: &str) -> Result<ThreadLink> {
     for session_id in imported.chain([name.strip_prefix("dsh:").unwrap_or(name).into()]) {
         link = link.or(library.state.latest_link_of_session(&session_id)?);
     }
-    if let Some(session_id) = link.is_none().then(|| library.former_session_of(name)).flatten() {
+    if let Some(session_id) = link.is_none().then(|| library.sessions_by_thread().remove(name)).flatten() {
         link = library.state.latest_link_of_session(&session_id)?;
     }
     let message = "No agent's session belongs to it yet. Send a message in that agent's mode first.";

@@ -22,6 +22,8 @@ pub struct ImportBody {
     #[ts(as = "Option<String>", optional)]
     with: Option<With>,
     copy: Option<bool>,
+    #[serde(rename = "archiveEarlier")]
+    archive_earlier: Option<bool>,
     /// A name of the caller's choice, by which it can cancel.
     ticket: Option<String>,
     /// An earlier report's, which this import is to join.
@@ -98,6 +100,7 @@ impl Services {
             with: body.with,
             cwd,
             copy: body.copy == Some(true),
+            archives_earlier: body.archive_earlier == Some(true),
             batch: Some(body.batch.unwrap_or_else(Request::batch_id)),
             is_cancelled: self.tickets.flag(body.ticket),
             ..Default::default()

@@ -161,9 +161,19 @@ impl Services {
             };
             let (mut rows, mut landings) = (rows.into_iter().filter(is_later).peekable(), HashMap::new());
             let mut candidate = |row: Row| {
-                let cwd = row.session_cwd.as_ref().or(row.cwd.as_ref());
-                let known = landings.entry(cwd.cloned()).or_insert_with(|| landing(cwd, &workspaces));
-                Candidate { workspace: known.clone(), is_unlisted: !row.is_listed(), row }
+                let cwd = row.folder();
+                let is_empty = |cwd: &String| gangway_dsh::children(cwd.as_ref()).next().is_none();
+                let (known, is_empty) = landings
+                    .entry(cwd.cloned())
+                    .or_insert_with(|| (landing(cwd, &workspaces), cwd.is_some_and(is_empty)));
+                let log = row
+                    .session_id
+                    .as_ref()
+                    .filter(|_| *is_empty)
+                    .and_then(|id| services.library.home.log(id));
+                let is_lost = log.zip(cwd).is_some_and(|(log, cwd)| log.has_lost(cwd.as_ref()));
+                let workspace = if is_lost { Landing::Missing } else { known.clone() };
+                Candidate { workspace, is_unlisted: !row.is_listed(), row }
             };
             let stranded = || if after.is_none() { services.stranded_sessions() } else { Ok(Vec::new()) };
             if !streams {

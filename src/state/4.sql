@@ -9,3 +9,12 @@ CREATE TABLE batches (
 ) STRICT;
 
 CREATE INDEX batches_by_name ON batches (batch);
+
+-- The sessions that others have taken the place of: after a move, or an import of what another plugin had linked.
+CREATE TABLE replacements (
+    replaced_id TEXT PRIMARY KEY,
+    session_id  TEXT NOT NULL,
+    cwd         TEXT NOT NULL,
+    -- DSH Web has filed the one, and archived the other.
+    is_done     INTEGER NOT NULL
+) STRICT;

@@ -2,7 +2,7 @@
 
 use gangway_stores::Conversation;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
-use rusqlite::{Connection, Params, Row, ToSql, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, TransactionBehavior, params};
 use serde::{Deserialize, Serialize};
 
 use super::{State, ThreadLink, threads};
@@ -76,13 +76,14 @@ impl State {
         Ok(())
     }
 
-    /// Moves imports forward, and never back.
+    /// Moves imports forward, and never back. A session that is no import is passed over.
     pub fn advance(&self, session_ids: &[impl AsRef<str>], stage: Stage) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for id in session_ids.iter().map(AsRef::as_ref) {
                 let select = "SELECT stage FROM imports WHERE session_id = ?";
-                if transaction.query_row(select, [id], |row| row.get::<_, Stage>(0))? < stage {
+                let reached = transaction.query_row(select, [id], |row| row.get::<_, Stage>(0)).optional()?;
+                if reached.is_some_and(|reached| reached < stage) {
                     transaction
                         .execute("UPDATE imports SET stage = ? WHERE session_id = ?", params![stage, id])?;
                 }

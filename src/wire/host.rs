@@ -60,6 +60,8 @@ host_methods! {
     "log/verify" VerifyLog { session_id: String } -> ();
     /// Writes the earliest part that is held, durably.
     "log/write" WritePart { session_id: String } -> ();
+    /// Writes all of an open log, at once, as a new session in another folder.
+    "log/copy" CopyLog { session_id: String, copy_id: String, cwd: String } -> ();
     "log/close" CloseLog { session_id: String } -> ();
 
     /// Null if DSH refuses the image.
@@ -182,6 +184,8 @@ pub struct ImageData {
 pub struct OpenedLog {
     pub events: Vec<StoredEvent>,
     pub is_writable: bool,
+    /// Its last turn has ended.
+    pub is_at_rest: bool,
 }
 
 #[derive(Debug, Deserialize, TS)]

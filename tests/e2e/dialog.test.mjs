@@ -312,7 +312,9 @@ test('the import dialog', async (t) => {
   await t.test('only Cancel stops a batch, which keeps what is done and leaves the rest selected', async () => {
     const before = new Set(world.logs().keys())
     await button(dialog, 'Select all').click()
-    await button(dialog, 'Import 5004').dblclick()
+    const start = dialog.getByRole('button', { name: /^Import 5\d{3}$/ })
+    const selected = Number((await start.innerText()).replace(/\D/g, ''))
+    await start.dblclick()
     await see(rowOf(dialog, 'Row 5000'), /^Imported$/)
     await page.mouse.click(5, 5)
     await appears(button(dialog, 'Cancel'))
@@ -325,8 +327,8 @@ test('the import dialog', async (t) => {
     await see(dialog, /^Cancelled: /)
     const made = [...world.logs().keys()].filter((id) => !before.has(id))
     assert.ok(made.every((id) => world.members(shop).includes(id)))
-    await result(`Cancelled: ${made.length} imported, ${5004 - made.length} not done`)
-    await appears(button(dialog, `Import ${5004 - made.length}`))
+    await result(`Cancelled: ${made.length} imported, ${selected - made.length} not done`)
+    await appears(button(dialog, `Import ${selected - made.length}`))
     await appears(dialog.locator(':focus'))
   })
 

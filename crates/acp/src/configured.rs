@@ -40,6 +40,7 @@ pub fn configured(id: &str, name: &str, modes: Modes, setup: Setup) -> Arc<dyn D
         description: "An agent from your configuration, run through the Agent Client Protocol.",
         code_prefix: "ACP",
         forking: Forking::Never,
+        resumes_anywhere: false,
     }));
     Acp::driver(Program { info, vendor: &VENDOR, setup }, move || modes.clone())
 }

@@ -32,6 +32,7 @@ const INFO: AgentInfo = AgentInfo {
     description: "Google's coding agent, with your own sign-in, settings and tools.",
     code_prefix: "GEMINI",
     forking: Forking::Never,
+    resumes_anywhere: false,
 };
 
 const HOME: &str = "GEMINI_CLI_HOME";

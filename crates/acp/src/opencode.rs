@@ -31,6 +31,7 @@ const INFO: AgentInfo = AgentInfo {
     description: "The open source coding agent, with your own providers, settings and tools.",
     code_prefix: "OPENCODE",
     forking: Forking::Never,
+    resumes_anywhere: false,
 };
 
 const VENDOR: Vendor = Vendor {

@@ -83,6 +83,8 @@ pub struct AgentInfo {
     /// Starts each of the agent's error codes.
     pub code_prefix: &'static str,
     pub forking: Forking,
+    /// A thread can go on in another folder than the one that it began in.
+    pub resumes_anywhere: bool,
 }
 
 /// Where an agent can fork a thread. What a branch's thread lacks, it is told as a history.

@@ -21,6 +21,7 @@ pub const INFO: AgentInfo = AgentInfo {
     description: "Anthropic's coding agent, with your own sign-in, settings and tools.",
     code_prefix: "CLAUDE",
     forking: Forking::Anywhere,
+    resumes_anywhere: true,
 };
 
 /// Not `Debug`: the arguments and the environment may hold secrets.

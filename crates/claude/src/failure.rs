@@ -16,7 +16,7 @@ pub(crate) enum Failure {
          set `claudeCodeExecutablePath` to its claude.exe."
     )]
     BatchShim { command: String },
-    #[error("The folder {folder} is gone. Restore it, or start a session in another Workspace.")]
+    #[error("The folder {folder} is gone. Restore it, or choose its new place under Import sessions.")]
     FolderGone { folder: String },
     #[error("Claude Code could not be started ({detail}). Check that `claude` runs in a terminal.")]
     CannotStart { detail: String },

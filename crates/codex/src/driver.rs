@@ -27,6 +27,7 @@ pub(crate) const INFO: AgentInfo = AgentInfo {
     description: "OpenAI's coding agent, with your own sign-in, settings and tools.",
     code_prefix: "CODEX",
     forking: Forking::AtPositions,
+    resumes_anywhere: true,
 };
 
 const HOME: &str = "CODEX_HOME";

@@ -64,7 +64,9 @@ impl Program {
             Fault::NotFound => ("NOT_FOUND", format!("{name} was not found as `{command}`. {install}")),
             Fault::FolderGone(folder) => (
                 "FOLDER_GONE",
-                format!("The folder {folder} is gone. Restore it, or start a session in another Workspace."),
+                format!(
+                    "The folder {folder} is gone. Restore it, or choose its new place under Import sessions."
+                ),
             ),
             Fault::CannotStart(detail) => (
                 "START_FAILED",

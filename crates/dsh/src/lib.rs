@@ -26,7 +26,7 @@ mod surface;
 pub use content::{Attachment, ContentBlock, SaveImage, TokenUsage, content};
 pub use event::{Event, Header, Selection};
 pub use home::{Home, children};
-pub use id::{entry_id, is_imported, message_id, session_id};
+pub use id::{entry_id, first_id, is_imported, message_id, session_id, successor_id};
 pub use log::{Log, LogDigest, StoredHeader};
 pub use outline::{Outline, StoredEvent};
 pub use project::{Plan, Projector};

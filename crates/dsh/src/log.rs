@@ -93,6 +93,13 @@ impl Log {
         self.path.metadata().and_then(|file| file.modified()).ok()
     }
 
+    /// Whether the session's folder is gone. DSH makes a missing one again, empty, when a page shows its Workspace.
+    pub fn has_lost(&self, folder: &Path) -> bool {
+        let born = |path: &Path| path.metadata().and_then(|it| it.created()).ok();
+        let is_younger = || born(folder).zip(born(self.folder())).is_some_and(|(folder, log)| folder > log);
+        !folder.is_dir() || (children(folder).next().is_none() && is_younger())
+    }
+
     pub fn header(&self) -> io::Result<StoredHeader> {
         let mut line = Vec::new();
         self.open()?.take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)?;

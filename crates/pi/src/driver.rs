@@ -26,6 +26,7 @@ pub(crate) const INFO: AgentInfo = AgentInfo {
     description: "A minimal coding agent, with your own providers, settings and extensions.",
     code_prefix: "PI",
     forking: Forking::AtPositions,
+    resumes_anywhere: false,
 };
 
 const VENDOR: Vendor = Vendor {

@@ -38,7 +38,7 @@ impl Environment {
     }
 
     /// A variable that names a path. Agents take an empty one for unset.
-    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
     }
 

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use gangway_agent::{Forking, Mark, Position, Start, Steps};
+use gangway_dsh::first_id;
 use uuid::Uuid;
 
 use super::Step;
@@ -75,7 +76,7 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
         |link: &ThreadLink| step.replay.as_ref().is_some_and(|it| it.thread_id == link.thread_id);
     let is_handed_over = link.is_some_and(|link| link.cursor == Some(0) && !has_replied(link));
     let replay = step.replay.as_ref().filter(|_| !is_handed_over);
-    let is_branch = replay.is_some_and(|replay| replay.session_id != step.session_id);
+    let is_branch = replay.is_some_and(|replay| first_id(&replay.session_id) != first_id(&step.session_id));
     let position =
         replay.map(|it| Position { thread_id: it.thread_id.clone(), last_message: it.last_message.clone() });
     let after_replay =

@@ -21,6 +21,7 @@ const ACME: AgentInfo = AgentInfo {
     description: "",
     code_prefix: "ACME",
     forking: gangway_agent::Forking::Anywhere,
+    resumes_anywhere: false,
 };
 
 const OTHER_PROVIDER: &str = "other";
