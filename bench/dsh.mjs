@@ -4,13 +4,8 @@ import { statSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eventually, GANGWAY, ROOT } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
-import { idling, median, memoryOf, mib, ms, report, run, times, withWorld } from './measure.mjs'
+import { idling, median, memoryOf, mib, ms, report, run, timed, times, withWorld } from './measure.mjs'
 import { longSession, onlyRow } from './stores.mjs'
-
-async function timed(work) {
-  const start = performance.now()
-  return { result: await work(), ms: performance.now() - start }
-}
 
 export const importing = () =>
   withWorld(async (world) => {

@@ -31,10 +31,26 @@ export async function idling(pid) {
   return `${mib(memoryOf(pid, 'VmRSS'))}, ${10 * (ticks() - before)} ms of CPU in 20 s`
 }
 
+export async function timed(work) {
+  const start = performance.now()
+  return { result: await work(), ms: performance.now() - start }
+}
+
+/** The CPU time of the processes that `work` starts and waits for, with their own children, in ms. */
+export async function cpuOf(work) {
+  const spent = () => {
+    const [user, system] = readFileSync('/proc/self/stat', 'utf8').split(' ').slice(15, 17)
+    return 10 * (Number(user) + Number(system))
+  }
+  const before = spent()
+  await work()
+  return spent() - before
+}
+
 export async function withWorld(work) {
   const world = await World.create()
   try {
-    await work(world)
+    return await work(world)
   } finally {
     await world.close()
   }

@@ -1,12 +1,32 @@
 // `make bench`: Gangway and each yardstick side by side, as rows of a Markdown table.
 
+import { batches, dialog } from './batches.mjs'
 import { change, follow, idle } from './continuing.mjs'
 import { engine, importing, limits } from './dsh.mjs'
+import { extremes } from './extremes.mjs'
 import { agents, token } from './first-token.mjs'
 import { report } from './measure.mjs'
 import { huge, list, read, redact, scale, search } from './stores.mjs'
 
-const ROWS = { list, read, redact, huge, search, importing, token, agents, change, follow, engine, idle, scale, limits }
+const ROWS = {
+  list,
+  read,
+  redact,
+  huge,
+  search,
+  importing,
+  token,
+  agents,
+  change,
+  follow,
+  engine,
+  idle,
+  scale,
+  limits,
+  batches,
+  dialog,
+  extremes,
+}
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS)
 const unknown = wanted.find((name) => !ROWS[name])
 if (unknown) throw new Error(`There is no row "${unknown}". Choose among: ${Object.keys(ROWS).join(', ')}.`)

@@ -23,7 +23,14 @@ export interface DshEvent {
   sourceEventSeqs?: number[]
 }
 
+/** Each projection's state, by its key. */
+export interface Checkpoint {
+  turnOutline?: { val: { turns?: unknown[] } }
+}
+
 export interface LogHeader {
+  version?: number
+  isSeeded?: boolean
   id: string
   createdAt: number
   cwd: string
@@ -219,6 +226,7 @@ export interface Context {
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
   }
   sessionProjectionCache: {
+    put?(id: string, identity: object, rows: Checkpoint): Promise<void>
     coldSnapshot(
       header: LogHeader,
       inherited: number,
@@ -227,7 +235,13 @@ export interface Context {
   }
   sessionProjections: {
     stateOf<Key extends keyof Projections>(session: Session, key: Key): Projections[Key] | undefined
-    restore(from: object, events: DshEvent[], seq: number, header: LogHeader, inherited: number): { checkpoint: object }
+    restore(
+      from: Checkpoint,
+      events: DshEvent[],
+      seq: number,
+      header: LogHeader,
+      inherited: number,
+    ): { checkpoint: Checkpoint }
   }
   sessionQuery: {
     observeSession(id: string, options: { projectionMode: 'none' }): Promise<{ events: DshEvent[] } & Disposable>

@@ -1,16 +1,13 @@
 // `append` accepts logs that DSH later refuses to open. These are the checks that opening makes.
 import { sessionFormatCatalog as format } from '@deepseek-ai/dsh-session-format-catalog'
+import { Fold, inSlices } from './fold.js'
 import { CodedError } from './rpc.js'
 
 /** @import { Context, DshEvent, LogHeader } from '../dsh.js' */
 
 export class Checker {
-  #ctx
-  #header
-  #inherited
   #reader
-  #checkpoint = {}
-  #seq = 0
+  #fold
 
   /**
    * @param {Context} ctx
@@ -18,40 +15,27 @@ export class Checker {
    * @param {number} inherited How many events a branch has from its parent.
    */
   constructor(ctx, header, inherited) {
-    this.#inherited = inherited
-    this.#ctx = ctx
-    this.#header = header
     const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, inherited)
     this.#reader = format.createRestore(encoded, { recovery: 'strict', validation: 'current' })
+    this.#fold = new Fold(ctx, header, inherited)
   }
 
   /** @param {DshEvent[]} events */
   add(events) {
-    rejecting(() => {
-      for (const event of events) this.#reader.decodeRow(format.encodeCurrentEvent(event))
-      this.#fold(events)
-    })
+    return inSlices(events, (slice) =>
+      rejecting(() => {
+        for (const event of slice) this.#reader.decodeRow(format.encodeCurrentEvent(event))
+        this.#fold.add(slice)
+      }),
+    )
   }
 
   finish() {
     rejecting(() => {
       this.#reader.finish()
       // A fold validates the state that it starts from, so the last state needs one more.
-      this.#fold([])
+      this.#fold.add([])
     })
-  }
-
-  /** @param {DshEvent[]} events */
-  #fold(events) {
-    const { sessionProjections } = this.#ctx
-    this.#checkpoint = sessionProjections.restore(
-      this.#checkpoint,
-      events,
-      this.#seq,
-      this.#header,
-      this.#inherited,
-    ).checkpoint
-    this.#seq += events.length
   }
 }
 

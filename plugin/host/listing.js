@@ -1,4 +1,5 @@
 // DSH's session list never reads a cold log: it takes each title and time from a cache, which this fills.
+import { Fold, inSlices, SLICE_EVENTS } from './fold.js'
 
 /** @import { Context, DshEvent, LogHandle } from '../dsh.js' */
 
@@ -19,7 +20,8 @@ export class Listing {
    * @param {LogHandle} log
    * @param {DshEvent[]} events All of it.
    */
-  prepare({ header, inheritedEventCount }, events) {
+  async prepare({ header, inheritedEventCount }, events) {
+    if (events.length > 2 * SLICE_EVENTS) await this.#foldAhead(header, inheritedEventCount, events)
     const snapshot = this.#ctx.sessionProjectionCache.coldSnapshot(header, inheritedEventCount, events)
     const listed = snapshot.values.sessionListMetadata
     const row = {
@@ -41,12 +43,26 @@ export class Listing {
     })
   }
 
+  /**
+   * Spares DSH from folding a long log in one go. `put` is not public, and a record that DSH does not like is only ignored.
+   * @param {LogHandle['header']} header
+   * @param {number} inheritedEventCount
+   * @param {DshEvent[]} events
+   */
+  async #foldAhead(header, inheritedEventCount, events) {
+    const fold = new Fold(this.#ctx, header, inheritedEventCount)
+    await inSlices(events, (slice) => fold.add(slice))
+    const { id, version: formatVersion, createdAt, cwd, isSeeded } = header
+    const identity = { formatVersion, createdAt, cwd, isSeeded, inheritedEventCount }
+    await this.#ctx.sessionProjectionCache.put?.(id, identity, fold.checkpoint).catch(() => {})
+  }
+
   /** @param {string} sessionId */
   async publish(sessionId) {
     const ctx = this.#ctx
     if (!this.#prepared.has(sessionId) && !ctx.sessions.get(sessionId)) {
       const handle = await ctx.sessionPersistence.open(sessionId, 'read')
-      this.prepare(handle, (await handle.read().finally(() => handle.close())).events)
+      await this.prepare(handle, (await handle.read().finally(() => handle.close())).events)
     }
     const prepared = this.#prepared.get(sessionId)
     this.#prepared.delete(sessionId)

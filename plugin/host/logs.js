@@ -1,6 +1,7 @@
 // Writes session logs through DSH, each only after DSH's strict reader has accepted all of it.
 import { deriveEventMessage, interruptedTurnClosers } from '@deepseek-ai/dsh-session'
 import { Checker } from './checker.js'
+import { inSlices } from './fold.js'
 import { blockCount, eventsOf, messagesOf } from './history.js'
 import { OpenLog } from './open-log.js'
 
@@ -8,6 +9,7 @@ import { OpenLog } from './open-log.js'
 /** @import { Holds } from './holds.js' */
 /** @import { Listing } from './listing.js' */
 
+const MOST_EVENTS_AT_ONCE = 4000
 /** DSH refuses a log in which this event names another session. */
 const DELIVERY_MARKER = 'session-log-deepseek/delivery-accepted'
 
@@ -67,10 +69,10 @@ export function logHandlers(ctx, web) {
   /**
    * @param {LogHeader} header
    * @param {boolean} isStored
-   * @param {number} [inherited] Of a new log.
+   * @param {{ inherited?: number, isAtomic?: boolean }} [options] For a new log. An atomic one is never seen in part.
    * @returns {Promise<Target>}
    */
-  async function openCold(header, isStored, inherited = 0) {
+  async function openCold(header, isStored, { inherited = 0, isAtomic = false } = {}) {
     let handle = isStored ? await store.open(header.id, 'write').catch(unlessOwned) : undefined
     const isWritable = Boolean(handle) || !isStored
     if (!isWritable) handle = await store.open(header.id, 'read')
@@ -82,15 +84,18 @@ export function logHandlers(ctx, web) {
       const closers = interruptedTurnClosers(stored)
       const events = [...stored, ...closers]
       const checker = isWritable ? new Checker(ctx, identity.header, identity.inherited) : undefined
-      checker?.add(events)
+      await checker?.add(events)
       /** @type {Target['write']} */
       async function write(next, isLast) {
         handle ??= await own(store.create(header, { inheritedEventCount: inherited }))
         const part = [...closers.splice(0), ...next]
-        await handle.append(part)
+        const log = handle
+        // Only a turn of thousands of events is cut, where a crash costs the results that were still to come.
+        if (part.length > MOST_EVENTS_AT_ONCE && !isAtomic) await inSlices(part, (slice) => log.append(slice))
+        else await log.append(part)
         await handle.flush()
         for (const event of part) stored.push(event)
-        if (isLast) web?.listing.prepare(handle, stored)
+        if (isLast) await web?.listing.prepare(handle, stored)
       }
       return { ...identity, events, isAtRest: !closers.length, checker, write, close }
     })
@@ -112,7 +117,7 @@ export function logHandlers(ctx, web) {
       const events = fromPositionOf ? fromPosition(all, fromPositionOf) : all
       const [whose, inherited] = fromPositionOf ? [header, 0] : [session.header, session.inheritedEventCount]
       const checker = hold && new Checker(ctx, whose, inherited)
-      if (!fromPositionOf) checker?.add(all)
+      if (!fromPositionOf) await checker?.add(all)
       const log = hold && new OpenLog(ctx, agent, hold, Boolean(fromPositionOf))
       return {
         header: whose,
@@ -160,9 +165,9 @@ export function logHandlers(ctx, web) {
       return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages: messagesOf(events) }
     },
 
-    'log/stage'({ sessionId, events }) {
+    async 'log/stage'({ sessionId, events }) {
       const { checker, parts } = opened(sessionId)
-      checker.add(events)
+      await checker.add(events)
       parts.push(events)
     },
 
@@ -176,14 +181,15 @@ export function logHandlers(ctx, web) {
     async 'log/copy'({ sessionId, copyId, cwd }) {
       const original = logs.get(sessionId)?.target
       if (!original) throw new Error('the log is not open')
-      const copy = await openCold({ ...original.header, id: copyId, cwd }, false, original.inherited)
+      const options = { inherited: original.inherited, isAtomic: true }
+      const copy = await openCold({ ...original.header, id: copyId, cwd }, false, options)
       const events = original.events.map((event) =>
         event.type === DELIVERY_MARKER && event.data.sessionId === sessionId
           ? { ...event, data: { ...event.data, sessionId: copyId } }
           : event,
       )
       try {
-        copy.checker?.add(events)
+        await copy.checker?.add(events)
         copy.checker?.finish()
         await copy.write(events, true)
       } finally {

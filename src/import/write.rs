@@ -222,8 +222,7 @@ impl Writer<'_> {
             }
             state.reserve(import, self.job.link.as_ref())?;
         } else if self.is_requested() {
-            // So that DSH's next start finishes it after a crash.
-            state.put_update(&Update { session_id: id(), key: import.key.clone(), is_written: false })?;
+            state.begin_update(&import.session_id, &import.key)?;
         }
         for written in 1..=staged {
             dsh.call(WritePart { session_id: id() })?;

@@ -136,6 +136,11 @@ impl State {
         Ok(())
     }
 
+    /// For an update that this process is about to write itself, so that DSH's next start finishes it after a crash.
+    pub fn begin_update(&self, session_id: &str, key: &str) -> Result<()> {
+        self.execute("REPLACE INTO updates VALUES (?, ?, 0)", [session_id, key])
+    }
+
     /// Unless it has changed since it was read.
     pub fn remove_update(&self, update: &Update) -> Result<()> {
         self.execute(

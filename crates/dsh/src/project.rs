@@ -43,13 +43,19 @@ pub struct Projector {
     plan: Plan,
     log: Outline,
     turn: Option<Turn>,
-    /// The open step's calls, with the seq of their `tool/call`.
-    calls: HashMap<String, (u64, Option<Action>)>,
+    /// The open step's calls that wait for their results.
+    calls: HashMap<String, Call>,
     model: String,
     events: Vec<Event>,
     messages: u64,
     left_out: LeftOut,
     gist: compaction::Gist,
+}
+
+struct Call {
+    name: String,
+    arguments: String,
+    action: Option<Action>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -199,15 +205,15 @@ impl Projector {
 
         for call in calls {
             if let ContentBlock::ToolCall { id, name, arguments } = call {
-                let seq = self.emit(Data::ToolCall { turn, step, call_id: id.clone(), name, arguments });
                 let action = actions.remove(&id).flatten();
-                self.calls.insert(id, (seq, action));
+                self.calls.insert(id, Call { name, arguments, action });
             }
         }
     }
 
     fn result(&mut self, id: Uuid, mut result: ToolResult, save_image: &mut SaveImage) {
-        let (Some((call_seq, action)), Some(open)) = (self.calls.remove(&result.call_id), &mut self.turn)
+        let (Some(Call { name, arguments, action }), Some(open)) =
+            (self.calls.remove(&result.call_id), &mut self.turn)
         else {
             return self.left_out.count(Reason::OrphanResult);
         };
@@ -217,7 +223,10 @@ impl Projector {
         let error =
             unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": UNKNOWN_OUTCOME_CODE }));
 
+        // A call starts only now, since DSH's work for each result grows with the calls that are open.
         let tool_call_id = result.call_id.clone();
+        let call_seq =
+            self.emit(Data::ToolCall { turn, step, call_id: tool_call_id.clone(), name, arguments });
         if let Some(Detail::Calls(calls)) = result.detail.take_if(|detail| matches!(detail, Detail::Calls(_)))
         {
             self.nested(&tool_call_id, calls, save_image);
