@@ -195,13 +195,16 @@ impl Adoption {
         // Read after the folders: an import is recorded before its log is begun.
         let importing: HashSet<_> =
             self.library.state.uncommitted_imports()?.into_iter().map(|it| it.session_id).collect();
+        // The importer lists these afresh once it has written all of their turns.
+        let updating: HashSet<_> = self.library.state.updates()?.into_iter().map(|it| it.session_id).collect();
         let archived = home.saved_registry().archived_sessions();
         let has_changed = matches!(scope, Scope::Changed(_));
         let mut found = Found::default();
         for log in logs {
             found.folders.push(log.folder().into());
             let name = log.folder_name();
-            if members.contains(name) && (!log.is_current || (!has_changed && home.has_cached_row(&log))) {
+            let is_listed = || if has_changed { updating.contains(name) } else { home.has_cached_row(&log) };
+            if members.contains(name) && (!log.is_current || is_listed()) {
                 continue;
             }
             match log.is_current.then(|| log.header()) {
