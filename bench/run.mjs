@@ -6,12 +6,13 @@ import { engine, importing, limits } from './dsh.mjs'
 import { extremes } from './extremes.mjs'
 import { agents, token } from './first-token.mjs'
 import { report } from './measure.mjs'
-import { huge, list, read, redact, scale, search } from './stores.mjs'
+import { exporting, huge, list, read, redact, scale, search } from './stores.mjs'
 
 const ROWS = {
   list,
   read,
   redact,
+  exporting,
   huge,
   search,
   importing,

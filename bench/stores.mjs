@@ -1,11 +1,11 @@
 // Listing, reading and searching, through the command line.
 
 import { createHash } from 'node:crypto'
-import { mkdirSync, readdirSync, realpathSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs'
+import { basename, join } from 'node:path'
 import { GANGWAY, ROOT } from '../tests/support/world.mjs'
 import { claudeSession, codexThread, generated, manySessions, RARE_WORD } from './generate.mjs'
-import { mib, ms, report, run, sideBySide, times } from './measure.mjs'
+import { mib, ms, report, run, sideBySide, times, withWorld } from './measure.mjs'
 
 const gangway = (home, ...args) => run(home, [GANGWAY, ...args, '--json'])
 
@@ -67,6 +67,38 @@ export async function read() {
     yardstick,
     `${times(theirs.ms / shown.ms)} faster`,
   )
+}
+
+/** OpenCode is left out: it imports the file itself, and that takes most of the time. */
+export async function exporting() {
+  const source = longSession(100)
+  const { key, file } = await onlyRow(source)
+  await withWorld(async (world) => {
+    const { home, env } = world
+    world.installAgent('codex')
+    const project = world.folder('.claude/projects/-long')
+    const exportTo = (target) => async () => {
+      const result = await run(home, [GANGWAY, 'export', key, '--to', target, '--cwd', home, '--json'], { env })
+      for (const made of ['.claude/projects', '.codex/sessions', '.gemini/tmp', '.pi/agent/sessions'])
+        rmSync(join(home, made), { recursive: true, force: true })
+      return result
+    }
+    const withSource = (work) => () => {
+      mkdirSync(project, { recursive: true })
+      symlinkSync(file, join(project, basename(file)))
+      return work()
+    }
+    const targets = ['claude', 'codex', 'gemini', 'pi']
+    const contenders = targets.map((target) => withSource(exportTo(target)))
+    const [read, ...exports] = await sideBySide(5, () => gangway(source, 'list', '--count'), ...contenders)
+    for (const [at, { ms: time, peak }] of exports.entries())
+      report(
+        `Export the 100 MB session to ${targets[at]}`,
+        `${ms(time)}, ${mib(peak)}`,
+        `its read ${ms(read.ms)}`,
+        `${times(time / read.ms)} its time`,
+      )
+  })
 }
 
 /** Keys of the usual kinds, and a tenth short passwords, some of which have escaped forms. */

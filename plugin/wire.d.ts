@@ -169,8 +169,25 @@ export type DeleteWorkspace = { workspaceId: string, };
 export type Diff = { path: string, oldText: string | null, newText: string, };
 export type Effort = { id: string, name: string, };
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
+export type ExportReport = { key: string, to: string, exportedKey: string, command: string, leftOut: Record<string, number>,
+/**
+ * The DSH session whose thread it is.
+ */
+sessionId?: string,
+/**
+ * The key of the thread that the session had with this agent, and no longer follows.
+ */
+replacedKey?: string,
+/**
+ * The key of an earlier export of the same that lacks messages, or has a value that is now a secret.
+ */
+unusableKey?: string, };
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
+/**
+ * Returns once the log on disk has all that an open session has.
+ */
+export type FlushLog = { sessionId: string, };
 export type FolderParams = { agent: string, cwd: string, };
 /**
  * A notice that the model reads as `text`, and the chat shows as `summary`.
@@ -314,6 +331,7 @@ calls: Array<string>,
  * Files that were edited without a checkpoint.
  */
 files: Array<string>, };
+export type MarkdownReply = { title: string, markdown: string, };
 export type Match = { snippet: string,
 /**
  * The snippet in three: before the match, the match, and after it.
@@ -377,6 +395,7 @@ export type OffersBody = { sessionId: string,
  */
 code: string, };
 export type OffersReply = { offers: Array<Offer>, };
+export type OpenBody = { sessionId: string, agent?: string, };
 /**
  * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
  * An open session is held instead, unless it is in a turn.
@@ -760,8 +779,17 @@ deferredCount: number,
  */
 missingWorkspaces: { [key in string]?: number }, skipCounts: { [key in Skip]?: number }, errorCount: number, errors: Array<ScanError>, };
 export type Target = Auto | Chosen;
+export type TargetsReply = { targets: Array<TerminalTarget>, };
 export type TaskParams = { sessionId: string, taskId: string, };
 export type TerminalReply = { command: string, };
+/**
+ * An installed agent whose terminal can take a session.
+ */
+export type TerminalTarget = { agent: string, title: string,
+/**
+ * It needs no export.
+ */
+isCurrent: boolean, };
 export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
 export type ToolOutcome = { isError: boolean, content: Array<UserBlock>, value: unknown, };
 /**
@@ -844,6 +872,7 @@ export interface HostMethods {
   'log/verify': { params: VerifyLog; reply: null; item: null }
   'log/write': { params: WritePart; reply: null; item: null }
   'log/copy': { params: CopyLog; reply: null; item: null }
+  'log/flush': { params: FlushLog; reply: null; item: null }
   'log/close': { params: CloseLog; reply: null; item: null }
   'image/save': { params: SaveImage; reply: Attachment | null; item: null }
   'image/read': { params: ReadImage; reply: ImageData; item: null }
@@ -892,6 +921,9 @@ export interface Routes {
   '/session-agent/status': { params: SessionBody; reply: AgentStatus; item: null }
   '/session-agent/prompts': { params: SessionBody; reply: PromptsReply; item: null }
   '/session-agent/rewind': { params: Rewind; reply: Rewound; item: null }
+  '/session-export/targets': { params: SessionBody; reply: TargetsReply; item: null }
+  '/session-export/terminal': { params: OpenBody; reply: ExportReport; item: null }
+  '/session-export/markdown': { params: SessionBody; reply: MarkdownReply; item: null }
   '/session-adopt/scan': { params: AdoptBody; reply: Summary; item: null }
   '/session-adopt/status': { params: null; reply: AdoptStatus; item: null }
   '/api/relay/claude/import': { params: null; reply: null; item: null }

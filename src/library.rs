@@ -2,7 +2,9 @@
 
 mod cache_file;
 mod compare;
+mod filter;
 mod made;
+mod names;
 mod overredaction;
 mod rebuild;
 mod redact_ignore;
@@ -25,9 +27,10 @@ use crate::error::{Error, Result};
 use crate::runtime;
 use crate::state::{Contents, State, ThreadLink};
 pub use compare::{Additions, Difference, Pair, Place, Scope, in_pieces};
+pub use filter::Filter;
 pub use made::Status;
-pub use rows::{Filter, Problem, Row};
-pub use search::{Hit, find_said, needle_for, parts_around};
+pub use rows::{Problem, Row};
+pub use search::{Hit, Query, find_said, needle_for, parts_around};
 pub use sessions::DSH;
 
 /// A call's id of this length is taken for random.
@@ -132,7 +135,7 @@ impl Library {
         let (source, id) = key.split_once(':').ok_or_else(|| {
             Error::new(
                 "INVALID_KEY",
-                format!("`{key}` is not a key. `gangway list` shows them, as <source>:<id>."),
+                format!("`{key}` names no conversation. `gangway list` shows their keys, as <source>:<id>."),
             )
         })?;
         let mut found = self.store(source)?.find(id)?;

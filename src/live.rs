@@ -24,7 +24,6 @@ mod reporter;
 mod selection;
 mod session;
 mod task;
-mod terminal;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -56,7 +55,6 @@ use menu::Menu;
 use pool::Pool;
 use selection::Selector;
 use session::{CallUpdate, Input, Step};
-pub use terminal::{resumable_thread, resume_command};
 
 /// DSH asks for the title while the first step is still starting the agent.
 const TITLE_PATIENCE: Duration = Duration::from_secs(100);

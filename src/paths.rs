@@ -66,6 +66,22 @@ pub fn canonical_folder(path: impl AsRef<Path>) -> Option<String> {
     canonical.into_os_string().into_string().ok()
 }
 
+/// The [`canonical_folder`] in which a conversation is to continue. `advice` says how to choose another.
+pub fn existing_folder(cwd: Option<String>, advice: &str) -> Result<String> {
+    let cwd =
+        cwd.ok_or_else(|| Error::new("FOLDER_MISSING", format!("No folder is recorded for it. {advice}")))?;
+    canonical_folder(expand_home(&cwd))
+        .ok_or_else(|| Error::new("FOLDER_MISSING", format!("The folder {cwd} does not exist. {advice}")))
+}
+
+/// Whether a folder is `parent`, or lies below it.
+pub fn is_within(folder: &str, parent: &Path) -> bool {
+    let resolved = || Some(Path::new(&canonical_folder(folder)?).starts_with(canonical_folder(parent)?));
+    let is_below = |parent: &Path| dunce::simplified(folder.as_ref()).starts_with(parent);
+    is_below(parent)
+        || resolved().unwrap_or_else(|| canonical_folder(parent).is_some_and(|it| is_below(it.as_ref())))
+}
+
 /// Folders that are gone are compared as they are written.
 pub fn same_folder(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
     let (a, b) = (dunce::simplified(a.as_ref()), dunce::simplified(b.as_ref()));

@@ -3,6 +3,7 @@
 mod adopt;
 mod agent;
 mod browse;
+mod export;
 mod http;
 mod import;
 mod preview;
@@ -63,6 +64,9 @@ routes! { |services, request, response|
     "POST" "/session-agent/status" (agent::SessionBody) -> agent::AgentStatus = response.json(&services.agent_status(request.json()?).await?);
     "POST" "/session-agent/prompts" (agent::SessionBody) -> agent::PromptsReply = response.json(&services.list_prompts(request.json()?).await?);
     "POST" "/session-agent/rewind" (crate::rewind::Rewind) -> crate::rewind::Rewound = response.json(&services.rewind(request.json()?).await?);
+    "POST" "/session-export/targets" (agent::SessionBody) -> export::TargetsReply = response.json(&services.list_targets(request.json()?).await?);
+    "POST" "/session-export/terminal" (export::OpenBody) -> crate::export::Report = response.json(&services.open_terminal(request.json()?).await?);
+    "POST" "/session-export/markdown" (agent::SessionBody) -> export::MarkdownReply = response.json(&services.markdown(request.json()?).await?);
     "POST" "/session-adopt/scan" (adopt::AdoptBody) -> crate::adoption::Summary = response.json(&services.adopt(request.json()?).await?);
     "GET" "/session-adopt/status" (()) -> adopt::AdoptStatus = response.json(&services.adopt_status());
     "POST" "/api/relay/claude/import" (()) -> () = services.relay(request, response).await?;

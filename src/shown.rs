@@ -1,4 +1,6 @@
-//! A conversation's entries in their public JSON shape.
+//! A conversation as people and programs get to see it: its entries in their public JSON shape, and as text.
+
+mod words;
 
 use std::borrow::Cow;
 
@@ -6,6 +8,8 @@ use gangway_transcript::{Block, Body, Cutoff};
 use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
+
+pub use words::{cell, left_out, plain, words};
 
 #[derive(Debug, Serialize, TS)]
 pub struct ShownEntry {

@@ -1,8 +1,8 @@
 //! The commands that Gangway adds to the composer.
 
 use crate::error::{Error, Result};
-use crate::live::{resumable_thread, resume_command};
 use crate::services::Services;
+use crate::shown;
 use crate::wire::engine::{CommandInfo, CommandParams};
 
 impl Services {
@@ -10,9 +10,9 @@ impl Services {
         vec![
             CommandInfo {
                 name: "terminal",
-                description: "Continue this session in the agent's own terminal",
-                hint: None,
-                is_for_dsh_too: false,
+                description: "Continue this session in an agent's own terminal",
+                hint: Some(format!("[{}]", self.terminal_names().join("|"))),
+                is_for_dsh_too: true,
             },
             CommandInfo {
                 name: "rewind",
@@ -33,8 +33,10 @@ impl Services {
     pub async fn run_command(&self, command: CommandParams) -> Result<String> {
         match command.name.as_str() {
             "terminal" => {
-                let line = self.terminal_command(command.session_id).await?;
-                Ok(format!("Run this in a terminal:\n{line}"))
+                let report = self.open_in_terminal(command.session_id, command.input.trim()).await?;
+                let counts = Some(shown::left_out(&report.left_out)).filter(|counts| !counts.is_empty());
+                let caveat = counts.map(|counts| format!(" (left out: {counts})")).unwrap_or_default();
+                Ok(format!("Run this in a terminal{caveat}:\n{}", report.command))
             }
             // The page opens its dialog instead of sending this.
             "rewind" => {
@@ -45,24 +47,5 @@ impl Services {
                 Ok(format!("{}\n{}", handed.message, handed.code))
             }
         }
-    }
-
-    /// Closes the session's thread. `name` is a DSH session's id or a key.
-    pub async fn terminal_command(&self, name: String) -> Result<String> {
-        let link = self.library.off_thread(move |library| resumable_thread(library, &name)).await?;
-        let (driver, session_id) =
-            (self.live.agents().of_source(&link.agent)?.clone(), link.session_id.clone());
-        let agent = driver.info();
-        let command =
-            self.library.off_thread(move |library| resume_command(library, &*driver, &link)).await?;
-        if self.live.release(&session_id).await {
-            return Ok(command);
-        }
-        Err(agent
-            .failure(
-                "SESSION_BUSY",
-                format!("{} is still working in this session. Wait for it, or stop it.", agent.name),
-            )
-            .into())
     }
 }

@@ -60,8 +60,18 @@ fn the_page_translates_every_code_that_it_can_show() {
     let read = |path| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
     let (manual, translations) = (read("docs/troubleshooting.md"), read("plugin/client/client.failures.js"));
     // These end the command line, or keep the plugin from loading.
-    let never_in_page =
-        ["DSH_NOT_FOUND", "DSH_UNSUPPORTED", "INVALID_CONFIG", "INVALID_PROFILE", "INVALID_MANIFEST"];
+    let never_in_page = [
+        "DSH_NOT_FOUND",
+        "DSH_UNSUPPORTED",
+        "INVALID_CONFIG",
+        "INVALID_PROFILE",
+        "INVALID_MANIFEST",
+        "KEY_MISSING",
+        "AMBIGUOUS_KEY",
+        "NOT_RESUMABLE",
+        "RUN_FAILED",
+        "WRONG_USAGE",
+    ];
     let first_cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
     let is_code =
         |word: &&str| !word.is_empty() && word.chars().all(|it| it.is_ascii_uppercase() || it == '_');

@@ -77,16 +77,27 @@ window.__ModuleLoader__.load({
     function ReplyRow({ t, parts, node: { name, args, outcome } }) {
       const [, message, code] = /^(.*?)(?:\n([A-Z_]+))?$/s.exec(outcome?.text ?? t('reply.running')) ?? []
       const isError = outcome?.kind === 'error'
-      const command = name === 'terminal' && outcome?.kind === 'success' && message.slice(message.indexOf('\n') + 1)
+      const resumption = name === 'terminal' && outcome?.kind === 'success' && resumptionIn(message)
       const text = isError ? parts.explain(t, { code, message }) : (parts.translationOf(t, code) ?? message)
       return h(
         'div',
         { className: 'gw-notice gw-reply', role: 'note' },
         h('b', null, `/${name}${args ?? ''}`),
-        h('span', { className: isError ? 'gw-error' : undefined }, command ? t('reply.terminal') : text),
+        resumption
+          ? h(parts.ResumeCommand, { t, ...resumption })
+          : h('span', { className: isError ? 'gw-error' : undefined }, text),
         isError && h('code', null, code),
-        command && h('pre', null, command),
       )
+    }
+
+    /**
+     * The first line of the reply to `/terminal` counts what is left out, and the rest is the command.
+     * @param {string} reply
+     */
+    function resumptionIn(reply) {
+      const [head, ...lines] = reply.split('\n')
+      const counts = [...head.matchAll(/[:,] ([a-z ]+) (\d+)/g)].map(([, words, n]) => [words.replaceAll(' ', '-'), +n])
+      return { command: lines.join('\n'), leftOut: Object.fromEntries(counts) }
     }
 
     /** @param {NoticeProps & { notice: Notice & { kind: 'diverged' } }} props */

@@ -28,6 +28,7 @@ window.__ModuleLoader__.load({
       'approval',
       'meter',
       'rewind',
+      'leaving',
     ]
 
     return {
@@ -60,6 +61,8 @@ window.__ModuleLoader__.load({
         fill({ name: 'conversation.composer.dock', id: 'gangway', order: 2 }, parts.Meter)
         fill({ name: 'conversation.chat.assistant-actions', id: 'gangway', order: 20 }, parts.RewindButton)
         fill({ name: 'shell.overlay', id: 'gangway-rewind' }, parts.RewindHost)
+        fill({ name: 'sidebar.workspaces.session.menu.item', id: 'gangway', order: 350 }, parts.SessionMenu)
+        fill({ name: 'shell.overlay', id: 'gangway-leaving' }, parts.LeavingHost)
         ctx.effect(() =>
           ctx.commandUi.decorate({
             name: 'rewind',

@@ -79,6 +79,26 @@ window.__ModuleLoader__.load({
       'rewind.conversation': ['Restore conversation', '恢复对话'],
       'rewind.both': ['Restore both', '两者都恢复'],
 
+      'leave.menu': ['Open in terminal…', '在终端中打开…'],
+      'leave.download': ['Download as Markdown', '下载为 Markdown'],
+      'leave.title': ['Open in terminal', '在终端中打开'],
+      'leave.description': [
+        'Choose an agent. It gets this whole conversation, and the turns that you add there also appear here.',
+        '选择一个智能体。它会得到完整的对话，你在终端中新增的轮次也会出现在这里。',
+      ],
+      'leave.agents': ['Agents', '智能体'],
+      'leave.none': [
+        'No agent is installed. gangway doctor says how to get one.',
+        '尚未安装任何智能体。gangway doctor 会说明如何安装。',
+      ],
+      'leave.current': [
+        'Up to date already: {agents}. Any other agent gets a new session.',
+        '已是最新：{agents}。其他智能体会得到一个新会话。',
+      ],
+      'leave.and': [', ', '、'],
+      'leave.working': ['Preparing the session…', '正在准备会话…'],
+      'leave.leftOut': ['Left out: {counts}', '未包含：{counts}'],
+
       'reply.running': ['Running…', '正在运行…'],
       'reply.terminal': ['Run this in a terminal:', '请在终端中运行：'],
       'notice.agentChanged': ['{agent} answers from here on', '从这里起由 {agent} 回答'],

@@ -53,7 +53,12 @@ div.gw-folder-choice { width: min(520px, 100%); overflow-wrap: anywhere }
 .gw-fill { flex: 1; min-width: 0 }
 .gw-lead progress { flex: 1; min-width: 0; accent-color: var(--dsw-alias-state-business-primary) }
 .gw-agents { max-width: 100%; overflow-x: auto }
-.gw-agents > * { width: max-content; max-width: 860px }
+/* With segments of equal width, all agents would not fit. DSH's sliding mark needs those, so each segment has its own. */
+.gw-agents > [role=tablist] { width: max-content; grid-auto-columns: auto }
+.gw-agents [role=tablist] > :not([role=tab]) { display: none }
+.gw-agents [role=tab] { padding: 0 10px }
+.gw-agents [aria-selected=true] { background: var(--dsw-alias-bg-layer-1); box-shadow: var(--dsw-elevation-soft) }
+.gw-facts label, .gw-facts label span { font-size: inherit }
 .gw-label { margin: 0; color: var(--dsw-alias-label-secondary); font-size: 13px }
 .gw-notices { display: grid; flex: 1; gap: 4px; max-height: 68px; overflow-y: auto; font-size: 12px; line-height: 18px }
 .gw-list, .gw-transcript {
@@ -91,6 +96,7 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
   .gw-bar.gw-pills { flex-wrap: nowrap; overflow-x: auto }
   .gw-bar.gw-menus { gap: 4px }
   .gw-menus select { flex: 1 1 48% }
+  .gw-menus > .gw-fill { flex-basis: 80px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
   .gw-pills, .gw-agents { padding-right: 24px; mask-image: linear-gradient(to left, transparent, black 24px) }
   .gw-row { flex-direction: column; gap: 2px }
   .gw-row-side { flex-flow: row wrap; align-items: center; justify-content: space-between; gap: 0; padding-left: 22px }
@@ -109,7 +115,13 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-warning { padding-left: 10px; border-left: 2px solid var(--dsw-alias-state-warn-primary); color: var(--dsw-alias-label-secondary) }
 .gw-reply { white-space: pre-line }
 .gw-reply b { margin-right: 8px; color: var(--dsw-alias-label-secondary); font-weight: 500 }
-.gw-reply pre, .gw-approval-body pre {
+.gw-command p, .gw-outcome > p { margin: 4px 0 }
+.gw-command > div { display: flex; align-items: center; gap: 8px }
+.gw-command > div > pre { flex: 1; min-width: 0; user-select: all }
+.gw-command button { flex: none }
+div.gw-leave { width: min(620px, 100%); font-size: 13px; line-height: 20px }
+.gw-outcome { min-height: 104px; margin-top: 12px; color: var(--dsw-alias-label-secondary) }
+.gw-command pre, .gw-approval-body pre {
   margin: 4px 0; padding: 8px 12px; border-radius: var(--dsw-radius-md); background: var(--dsw-alias-interactive-bg-hover);
   color: var(--dsw-alias-label-primary); font: 13px/20px var(--ds-font-family-code); white-space: pre-wrap; overflow-wrap: anywhere;
 }

@@ -27,6 +27,7 @@ export interface Primitives extends Record<`Icon${string}`, Icon> {
   Checkbox: Component<{ checked: boolean; onChange(on: boolean): void; label: React.ReactNode; disabled?: boolean }>
   DiffBlock: Component<{ diffs: Diff[]; maxLines: number; labels: object }>
   Input: Component<React.ComponentProps<'input'> & { icon?: React.ReactNode }>
+  MenuItemButton: Component<{ icon: React.ReactNode; onSelect(): void }>
   Modal: Component<{
     open: boolean
     /** It gets the click, if there was one. */
@@ -412,7 +413,7 @@ export interface Parts {
   forgetOutcomes(): void
   /** For a modal's `onClose`, so that a click beside the modal does nothing. */
   unlessOutside(close: () => void): (event?: React.MouseEvent) => void
-  Action: React.FC<{ isOff?: boolean; onPress(): void; variant?: string; size?: string; children?: React.ReactNode }>
+  Action: React.FC<React.ComponentProps<Primitives['Button']> & { isOff?: boolean; onPress(): void }>
   Failure: React.FC<Omit<Shared, 'ctx'> & { error: Failure }>
   FilterBar: React.ComponentType<FilterBarProps>
   FolderChoice: React.ComponentType<FolderChoiceProps>
@@ -439,6 +440,11 @@ export interface Parts {
   RewindButton: React.ComponentType<Shared & Required<RewindTarget>>
   RewindHost: React.ComponentType<Shared>
   openRewind(target: RewindTarget): void
+  SessionMenu: React.ComponentType<
+    Shared & { sessionId: string; useMenuOpenState(): [boolean, (isOpen: boolean) => void] }
+  >
+  LeavingHost: React.ComponentType<Shared>
+  ResumeCommand: React.ComponentType<{ t: Translate; command: string; leftOut: Record<string, number> }>
 }
 
 declare global {

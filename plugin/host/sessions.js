@@ -33,6 +33,11 @@ export function sessionHandlers(ctx, holds, ended) {
       if (at >= 0) taken.splice(at, 1)[0].hold.release()
     },
 
+    async 'log/flush'({ sessionId }) {
+      const session = ctx.sessions.get(sessionId)
+      if (session) await ctx.sessions.flush(session)
+    },
+
     'session/tokens': ({ sessionId }) => ctx.tokenMeter.measure(agentOf(ctx, sessionId).session).surfaceTokens,
 
     async 'session/rename'(request) {

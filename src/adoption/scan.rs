@@ -196,7 +196,8 @@ impl Adoption {
         let importing: HashSet<_> =
             self.library.state.uncommitted_imports()?.into_iter().map(|it| it.session_id).collect();
         // The importer lists these afresh once it has written all of their turns.
-        let updating: HashSet<_> = self.library.state.updates()?.into_iter().map(|it| it.session_id).collect();
+        let updating: HashSet<_> =
+            self.library.state.updates()?.into_iter().map(|it| it.session_id).collect();
         let archived = home.saved_registry().archived_sessions();
         let has_changed = matches!(scope, Scope::Changed(_));
         let mut found = Found::default();

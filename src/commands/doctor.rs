@@ -9,13 +9,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::one_shot::OneShot;
-use super::terminal::{self, plain};
+use super::terminal;
 use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::Result;
 use crate::install::{DshCommand, Profile};
 use crate::library::Library;
 use crate::paths;
+use crate::shown::{plain, words};
 use crate::state::{Stage, State};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -68,8 +69,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     match args.json {
         true => terminal::print_json(&json!({ "ok": is_well, "checks": checks.0 })),
         false => {
-            let rows =
-                checks.0.into_iter().map(|it| [it.name, terminal::words(it.status), plain(&it.message)]);
+            let rows = checks.0.into_iter().map(|it| [it.name, words(it.status), plain(&it.message)]);
             terminal::print_table(["CHECK", "STATUS", "DETAIL"], rows.collect())
         }
     }?;

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::runtime::Handle;
 
 use super::list::warn_of;
+use super::narrowing::Narrowing;
 use super::one_shot::OneShot;
-use super::terminal::{self, Bar, cell};
+use super::picker;
+use super::terminal::{self, Bar};
 use crate::agents::With;
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
@@ -19,14 +22,15 @@ use crate::install::Profile;
 use crate::library::{Filter, Library, Row};
 use crate::paths;
 use crate::runtime::blocking;
+use crate::shown::{self, cell};
 use crate::signals::Signal;
 
 const DSH_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// <source>:<id>, as `gangway list` shows them
-    #[arg(value_name = "KEY", required_unless_present_any = ["all", "map"], conflicts_with = "all")]
+    /// Conversations' keys or DSH sessions, or the start of each [default: pick some]
+    #[arg(value_name = "KEY", conflicts_with_all = ["all", "Narrowing"])]
     keys: Vec<String>,
     /// Every conversation that `gangway list` shows
     #[arg(long)]
@@ -34,6 +38,8 @@ pub struct Args {
     /// Only this agent's conversations
     #[arg(long)]
     source: Option<String>,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// The agent that goes on; `own` is each conversation's own [default: Claude Code for its sessions, else DSH's]
     #[arg(long, value_name = "AGENT", value_parser = PossibleValuesParser::new(With::names()).try_map(|it| it.parse::<With>()))]
     with: Option<With>,
@@ -63,6 +69,12 @@ pub struct Args {
     json: bool,
 }
 
+impl Args {
+    fn picks(&self) -> bool {
+        self.keys.is_empty() && !self.all && self.map.is_empty()
+    }
+}
+
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (json, dry_run, runtime) = (args.json, args.dry_run, Handle::current());
     let report = blocking(move || import(args, &runtime)).await?;
@@ -83,7 +95,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 fn import(args: Args, runtime: &Handle) -> Result<Report> {
     let home = paths::dsh_home()?;
     let profile = Profile::new(&home, &args.profile)?;
-    let library = if args.dry_run { Library::open_to_look(home) } else { Library::open(home) }?;
+    if args.picks() {
+        picker::require_terminal()?;
+    }
+    let library = Arc::new(if args.dry_run { Library::open_to_look(home) } else { Library::open(home) }?);
     let request = request(args, &library)?;
 
     if Lock::is_taken(&library) {
@@ -135,12 +150,13 @@ fn wait_for_dsh(library: &Library, updated: &mut [Imported]) -> Result<()> {
     Ok(())
 }
 
-fn request(args: Args, library: &Library) -> Result<Request> {
+fn request(args: Args, library: &Arc<Library>) -> Result<Request> {
+    let picks = args.picks();
     let cwd = args.cwd.map(paths::absolute).transpose()?.map(|cwd| cwd.display().to_string());
     let Args { keys, with, last, copy, dry_run, map: moves, archive_earlier: archives_earlier, .. } = args;
-    let spares_archive = keys.is_empty();
+    let spares_archive = keys.is_empty() && !picks;
     let mut request = Request {
-        keys,
+        keys: library.resolve(keys)?,
         with,
         cwd,
         moves,
@@ -154,13 +170,18 @@ fn request(args: Args, library: &Library) -> Result<Request> {
     if request.keys.is_empty() {
         let is_plain = args.source.is_none() && request.moves.is_empty();
         let sources = if is_plain { library.agents_sources() } else { args.source.into_iter().collect() };
-        let listing = library.list(&Filter { sources, ..Filter::default() })?;
+        let listing = library.list(&Filter { sources, ..args.narrowing.filter()? })?;
         warn_of(&listing.problems);
         let is_wanted = |row: &Row| {
-            (args.all && !row.has_nothing_to_import())
+            ((args.all || picks) && !row.has_nothing_to_import())
                 || row.folder().is_some_and(|it| request.moves_away(it))
         };
-        request.keys = listing.sessions.into_iter().filter(is_wanted).rev().map(|row| row.key).collect();
+        let rows: Vec<_> =
+            listing.sessions.into_iter().filter(is_wanted).take(args.narrowing.limit()).collect();
+        request.keys = match picks {
+            true => picker::pick(library, rows, None)?,
+            false => rows.into_iter().rev().map(|row| row.key).collect(),
+        };
     } else if let Some(source) = args.source {
         let prefix = format!("{}:", library.store(&source)?.id);
         if let Some(other) = request.keys.iter().find(|key| !key.starts_with(&prefix)) {
@@ -206,7 +227,7 @@ fn warn_of_redaction(report: &Report, dry_run: bool) {
 
 fn print(report: &Report, dry_run: bool) -> Result<()> {
     let written = |verb: &str, it: &Imported| {
-        let left_out = Some(terminal::left_out(&it.left_out)).filter(|counts| !counts.is_empty());
+        let left_out = Some(shown::left_out(&it.left_out)).filter(|counts| !counts.is_empty());
         let left_out = left_out.map(|counts| format!("; left out: {counts}")).unwrap_or_default();
         let detail = format!("{} messages in {}, with {}{left_out}", it.messages, it.cwd, it.with.name());
         let (verb, detail) = match it.moved_from {
@@ -220,18 +241,20 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         };
         (it.key.clone(), result, detail)
     };
-    let rows =
-        (report.imported.iter().map(|it| written("imported", it)))
-            .chain(report.updated.iter().map(|it| written("updated", it)))
-            .chain(report.skipped.iter().map(|it| {
-                (it.key.clone(), terminal::words(it.reason), it.message.clone().unwrap_or_default())
-            }))
-            .chain(
-                report
-                    .errors
-                    .iter()
-                    .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.message, it.code))),
-            );
+    let rows = (report.imported.iter().map(|it| written("imported", it)))
+        .chain(report.updated.iter().map(|it| written("updated", it)))
+        .chain(
+            report
+                .skipped
+                .iter()
+                .map(|it| (it.key.clone(), shown::words(it.reason), it.message.clone().unwrap_or_default())),
+        )
+        .chain(
+            report
+                .errors
+                .iter()
+                .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.message, it.code))),
+        );
     let rows: Vec<_> =
         rows.map(|(key, result, detail)| [cell(&key, 120), result, cell(&detail, 1000)]).collect();
     if rows.is_empty() {

@@ -1,9 +1,10 @@
 //! `gangway install` and `gangway uninstall`
 
-use super::terminal::{self, plain};
+use super::terminal;
 use crate::error::Result;
 use crate::install::{self, DshCommand, Profile};
 use crate::paths;
+use crate::shown::plain;
 
 #[derive(clap::Args)]
 pub struct Args {

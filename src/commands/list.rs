@@ -1,14 +1,23 @@
 //! `gangway list`
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::Path;
 
 use rayon::prelude::*;
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
-use super::terminal::{self, Bar, cell};
+use super::narrowing::Which;
+use super::terminal::{self, Bar};
+use super::times;
 use crate::error::Result;
-use crate::library::{Filter, Library, Problem, Row};
+use crate::library::{Library, Problem, Row};
 use crate::paths;
+use crate::shown::{cell, words};
+
+/// In columns. On a narrow terminal the count goes first, and then the folder.
+const ROOM_FOR_COUNT: usize = 100;
+const ROOM_FOR_FOLDER: usize = 32;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,29 +31,10 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(clap::Args)]
-pub struct Which {
-    /// Only this agent's conversations: claude, codex, gemini, opencode, pi or dsh
-    #[arg(long)]
-    source: Option<String>,
-    /// Only conversations in this folder
-    #[arg(long, value_name = "DIR")]
-    cwd: Option<PathBuf>,
-    /// Also subagent, archived, empty, headless and copied conversations, and the other keys of a listed one
-    #[arg(long)]
-    hidden: bool,
-}
-
-impl Which {
-    pub fn filter(self) -> Result<Filter> {
-        let cwd = self.cwd.map(paths::absolute).transpose()?;
-        Ok(Filter { sources: self.source.into_iter().collect(), cwd, with_hidden: self.hidden })
-    }
-}
-
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
     let mut listing = library.list(&args.which.filter()?)?;
+    listing.sessions.truncate(args.which.narrowing.limit());
     if args.count {
         listing.problems.extend(count(&library, &mut listing.sessions));
     }
@@ -52,25 +42,66 @@ pub fn run(args: Args) -> Result<()> {
         return terminal::print_json(&listing);
     }
     warn_of(&listing.problems);
+    if listing.sessions.is_empty() && args.which.is_narrowed() {
+        terminal::note("No conversation matches these flags.");
+        return Ok(());
+    }
     if listing.sessions.is_empty() {
         let roots = library.sources().flat_map(|store| store.roots());
         let roots: String = roots.map(|root| format!("\n  {}", root.display())).collect();
         terminal::note(&format!("No conversations found. Gangway looks in:{roots}"));
         return Ok(());
     }
-    let rows = listing.sessions.iter().map(|row| {
-        let (time, folder) = (terminal::local_time(row.updated_at), row.cwd.as_deref().unwrap_or("-"));
+    print(&listing.sessions, args.count)
+}
+
+fn print(rows: &[Row], wants_count: bool) -> Result<()> {
+    let mut head = ["KEY", "UPDATED", "MSGS", "STATUS", "TITLE", "FOLDER"];
+    let cells = |row: &Row| {
         let count = row.message_count.map_or("-".into(), |count| count.to_string());
+        let (title, folder) =
+            (cell(&row.title, terminal::WIDTH.unwrap_or(48)), row.cwd.as_deref().unwrap_or("-"));
+        let folder = if terminal::WIDTH.is_some() { from_home(folder) } else { folder.into() };
         [
-            cell(&row.key, 120),
-            time,
+            cell(row.short_key(), 120),
+            times::shown(row.updated_at),
             count,
-            terminal::words(row.status),
-            cell(&row.title, 48),
-            cell(folder, 200),
+            words(row.status),
+            title,
+            cell(&folder, 200),
         ]
+    };
+    let mut rows: Vec<_> = rows.iter().map(cells).collect();
+    let Some(width) = *terminal::WIDTH else { return terminal::print_table(head, rows) };
+
+    if width < ROOM_FOR_COUNT && !wants_count {
+        head[2] = "";
+    }
+    let needs: [_; 6] = std::array::from_fn(|at| match head[at] {
+        "" => 0,
+        heading => 2 + rows.iter().map(|row| row[at].width()).fold(heading.len(), usize::max),
     });
-    terminal::print_table(["KEY", "UPDATED", "MSGS", "STATUS", "TITLE", "FOLDER"], rows.collect())
+    let room = width.saturating_sub(needs[..4].iter().sum());
+    let for_folder = match room < ROOM_FOR_FOLDER {
+        true => 0,
+        false => needs[5].min(room.saturating_sub(needs[4]).max(room / 3)),
+    };
+    if for_folder == 0 {
+        head[5] = "";
+    }
+    for [.., title, folder] in &mut rows {
+        *title = cell(title, room - for_folder);
+        // A path's end tells the most.
+        if folder.width() + 2 > for_folder {
+            *folder = format!("…{}", folder.unicode_truncate_start(for_folder.saturating_sub(3)).0);
+        }
+    }
+    terminal::print_table(head, rows)
+}
+
+pub fn from_home(folder: &str) -> String {
+    let inside = std::env::home_dir().and_then(|home| Path::new(folder).strip_prefix(home).ok());
+    inside.map_or(folder.into(), |inside| Path::new("~").join(inside).display().to_string())
 }
 
 fn count(library: &Library, rows: &mut [Row]) -> Vec<Problem> {

@@ -1,26 +1,26 @@
 //! `gangway resume`
 
-use std::time::Duration;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
 
+use gangway_agent::TerminalCommand;
+use gangway_stores::Hidden;
 use serde_json::json;
 
-use super::one_shot::OneShot;
-use super::terminal::{self, plain};
-use crate::agents::Agents;
-use crate::error::Result;
-use crate::install::Profile;
-use crate::library::Library;
-use crate::live::{resumable_thread, resume_command};
+use super::{agents, picker, terminal};
+use crate::error::{Error, Result};
+use crate::library::{DSH, Library};
 use crate::paths;
-use crate::signals::Signal;
-
-const RELEASE_ATTEMPTS: u32 = 12;
+use crate::resume::{self, Resumption};
+use crate::shown::plain;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The conversation's key, or the id of its DSH session
-    #[arg(value_name = "KEY|SESSION")]
-    name: String,
+    /// A conversation's key or DSH session, or the start of one [default: pick one]
+    key: Option<String>,
+    /// Start the agent, in the conversation's folder
+    #[arg(long, conflicts_with = "json")]
+    run: bool,
     /// The DSH profile whose settings apply
     #[arg(long, default_value = "web")]
     profile: String,
@@ -29,37 +29,90 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn run(args: Args) -> Result<()> {
-    let library = Library::open_to_look(paths::dsh_home()?)?;
-    let link = resumable_thread(&library, &args.name)?;
-    let config = OneShot::read_config(&Profile::new(&library.home, &args.profile)?).await?;
-    let agents = Agents::new(&config, &paths::data_folder(&library.home), std::slice::from_ref(&link.agent))?;
-    let driver = agents.of_source(&link.agent)?;
-    let command = resume_command(&library, &**driver, &link)?;
-
-    let signal = Signal::Release { session_id: link.session_id.clone() }.send(&library.home)?;
-    let mut is_held = true;
-    for _ in 0..RELEASE_ATTEMPTS {
-        is_held = driver.is_thread_open(&link.thread_id).await?;
-        if !is_held {
-            break;
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let library = Arc::new(Library::open_to_look(paths::dsh_home()?)?);
+    let name = name_of_thread(&library, args.key)?;
+    let agents = agents::configured(&library, &args.profile).await?;
+    let (key, session_id, resumption) = match resume::linked_thread(&library, &name)? {
+        Some(link) => {
+            let driver = &**agents.of_source(&link.agent)?;
+            let resumption = Resumption::of_link(&library, driver, &link)?;
+            agents::release(&library, driver, &link).await?;
+            if !resume::is_current(&library, &link)? {
+                terminal::note(&format!(
+                    "warning: this {} session lacks turns of other agents. `gangway export {} --to {}` has them all.",
+                    driver.info().name,
+                    link.session_id,
+                    link.agent
+                ));
+            }
+            (link.key(), Some(link.session_id), resumption)
         }
-        tokio::time::sleep(Duration::from_millis(250)).await;
-    }
-    // It is still there if no DSH Web runs.
-    let _ = std::fs::remove_file(signal);
-    if is_held {
-        let agent = driver.info();
-        let message = format!(
-            "{} is still working on this session, in DSH or in a terminal. Wait for it, or stop it.",
-            agent.name
-        );
-        return Err(agent.failure("SESSION_BUSY", message).into());
-    }
+        None if library.home.log(&name).is_some() => return Err(resume::not_linked()),
+        None => {
+            let conversation = library.find(&name)?;
+            if conversation.source == DSH {
+                return Err(resume::not_linked());
+            }
+            if conversation.hidden == Some(Hidden::Subagent) {
+                let message =
+                    "A subagent's conversation cannot be resumed. `gangway export` makes a session of it.";
+                return Err(Error::new("NOT_RESUMABLE", message));
+            }
+            let folder =
+                paths::existing_folder(conversation.cwd, "`gangway export --cwd` makes a copy in another.")?;
+            (
+                name,
+                None,
+                Resumption::new(&**agents.of_source(conversation.source)?, &conversation.id, Some(folder))?,
+            )
+        }
+    };
     match args.json {
         true => terminal::print_json(
-            &json!({ "key": link.key(), "sessionId": link.session_id, "command": command }),
-        ),
-        false => terminal::print(|out| writeln!(out, "{}", plain(&command))),
+            &json!({ "key": key, "sessionId": session_id, "command": resumption.line() }),
+        )?,
+        false if args.run => return start(&resumption),
+        false => terminal::print(|out| writeln!(out, "{}", plain(&resumption.line())))?,
     }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A key, or a DSH session's id. That stands for the session's latest thread, as does a picked row.
+fn name_of_thread(library: &Arc<Library>, typed: Option<String>) -> Result<String> {
+    if let Some(session_id) = typed.as_ref().filter(|id| library.home.log(id).is_some()) {
+        return Ok(session_id.clone());
+    }
+    let key = picker::key(library, typed.clone())?;
+    let session_id = library.main_row(&key).ok().and_then(|row| row.session_id);
+    match session_id.filter(|id| typed.is_none_or(|start| id.starts_with(&start))) {
+        Some(id) if resume::linked_thread(library, &id)?.is_some() => Ok(id),
+        _ => Ok(key),
+    }
+}
+
+/// On Unix the agent takes this process's place, and so its terminal and its signals.
+fn start(Resumption { folder, command }: &Resumption) -> Result<ExitCode> {
+    let TerminalCommand { variables, program, arguments } = command;
+    let folder = paths::existing_folder(
+        Some(folder.clone()),
+        "Restore it, or move the session with `gangway import --map`.",
+    )?;
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(
+            "RUN_FAILED",
+            format!("Cannot start `{program}`: {cause}. `gangway doctor` says how to get it."),
+        )
+    };
+    let mut agent = Command::new(which::which(program).map_err(|cause| failed(&cause))?);
+    // Some agents take their folder from `PWD`.
+    agent.args(arguments).envs(variables.iter().cloned()).env("PWD", &folder).current_dir(&folder);
+    #[cfg(unix)]
+    return Err(failed(&std::os::unix::process::CommandExt::exec(&mut agent)));
+    #[cfg(not(unix))]
+    Ok(if agent.status().map_err(|cause| failed(&cause))?.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

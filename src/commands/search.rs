@@ -1,20 +1,29 @@
 //! `gangway search`. Each hit is printed as it is found.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 
+use anstyle::{AnsiColor, Style};
 use serde_json::json;
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
-use super::list::{Which, warn_of};
-use super::terminal::{self, cell, plain};
+use super::list::warn_of;
+use super::narrowing::Which;
+use super::{terminal, times};
 use crate::error::Result;
-use crate::library::{Hit, Library};
+use crate::library::{Hit, Library, Query};
 use crate::paths;
+use crate::shown::{cell, plain};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The words, in any letter case
-    text: String,
+    /// What must all occur in a conversation, in any letter case; quote several words to find them as a phrase
+    #[arg(value_name = "WORD", required = true)]
+    words: Vec<String>,
+    /// Also look in the commands and file paths of tool calls
+    #[arg(long)]
+    tools: bool,
     #[command(flatten)]
     which: Which,
     /// Print one JSON value
@@ -24,14 +33,19 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
+    let query = Query::new(&args.words, args.tools)?;
     let (mut found, mut printed) = (0, Ok(()));
-    let problems = library.search(&args.text, &args.which.filter()?, &|| false, &mut |hit| {
+    let problems = library.search(&query, &args.which.filter()?, &|| false, &mut |hit| {
         printed = terminal::print(|out| match args.json {
             true => write!(out, "{}{}", if found == 0 { r#"{"sessions":["# } else { "," }, json!(hit)),
             false => print(out, &hit),
         });
         found += 1;
-        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if printed.is_ok() && found < args.which.narrowing.limit() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     })?;
     printed?;
     if args.json {
@@ -41,24 +55,40 @@ pub fn run(args: Args) -> Result<()> {
     warn_of(&problems);
     if found == 0 {
         terminal::note(
-            "No conversation holds that text. `--hidden` also searches archived and headless ones.",
+            "No conversation matches. `--tools` also searches commands and paths, and `--hidden` archived and headless conversations.",
         );
     }
     Ok(())
 }
 
 fn print(out: &mut dyn Write, Hit { row, matches }: &Hit) -> io::Result<()> {
-    let has_colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let (on, off) = if has_colour { ("\x1b[1;33m", "\x1b[0m") } else { ("", "") };
-    writeln!(
-        out,
-        "{}  {}  {}",
-        cell(&row.key, 120),
-        terminal::local_time(row.updated_at),
-        cell(&row.title, 60)
-    )?;
-    for [before, found, after] in matches.iter().map(|it| it.parts.each_ref().map(|part| plain(part))) {
-        writeln!(out, "  {before}{on}{found}{off}{after}")?;
+    let [bold, marked] = [Style::new().bold(), AnsiColor::Yellow.on_default().bold()].map(terminal::allowed);
+    let (key, time) = (cell(row.short_key(), 120), times::shown(row.updated_at));
+    let room = terminal::WIDTH.map_or(60, |width| width.saturating_sub(key.width() + time.len() + 4));
+    writeln!(out, "{bold}{key}{bold:#}  {time}  {}", cell(&row.title, room))?;
+    for parts in matches.iter().map(|it| it.parts.each_ref().map(|part| plain(part))) {
+        let [before, found, after] = match *terminal::WIDTH {
+            Some(width) => fitted(parts, width.saturating_sub(2)),
+            None => parts,
+        };
+        writeln!(out, "  {before}{marked}{found}{marked:#}{after}")?;
     }
     Ok(())
+}
+
+/// The match gets its room first, and what follows it twice as much as what precedes it.
+fn fitted([mut before, found, mut after]: [String; 3], width: usize) -> [String; 3] {
+    if found.width() + 2 > width {
+        return [String::new(), cell(&found, width), String::new()];
+    }
+    let room = width - found.width();
+    let for_before = (room / 3).max(room.saturating_sub(after.width())).max(1);
+    if before.width() > for_before {
+        before = format!("…{}", before.unicode_truncate_start(for_before - 1).0);
+    }
+    let for_after = room - before.width();
+    if after.width() > for_after {
+        after = format!("{}…", after.unicode_truncate(for_after.saturating_sub(1)).0);
+    }
+    [before, found, after]
 }

@@ -1,34 +1,43 @@
 //! `gangway show`. Entries are printed as they are read, so a conversation of any size fits.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
+use anstyle::Style;
 use gangway_stores::Conversation;
 use gangway_transcript::LeftOut;
 use serde_json::json;
 
-use super::terminal::{self, Bar, cell, output_failed, plain};
+use super::terminal::{self, Bar, output_failed};
+use super::{pager, picker};
 use crate::error::Result;
-use crate::library::Library;
+use crate::library::{Library, Row};
 use crate::paths;
-use crate::shown::ShownEntry;
+use crate::shown::{self, ShownEntry, cell, plain};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// <source>:<id>, as `gangway list` shows it
-    key: String,
+    /// A conversation's key or DSH session, or the start of one [default: pick one]
+    key: Option<String>,
+    /// Print straight to the terminal
+    #[arg(long)]
+    no_pager: bool,
     /// Print one JSON value
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let library = Library::open_to_look(paths::dsh_home()?)?;
-    let row = library.row(&args.key)?;
-    let conversation = Conversation { title: library.redacted(&row.title), ..row.conversation.clone() };
+pub fn run(args: Args) -> Result<()> {
+    let library = Arc::new(Library::open_to_look(paths::dsh_home()?)?);
+    let row = library.row(&picker::key(&library, args.key)?)?;
     let format: &dyn Format = if args.json { &Json } else { &Text };
-    let mut out = BufWriter::new(io::stdout().lock());
-    format.head(&mut out, &conversation).map_err(output_failed)?;
+    pager::paged(!args.json && !args.no_pager, |out| print(&library, &row, format, out))
+}
+
+fn print(library: &Library, row: &Row, format: &dyn Format, out: &mut dyn Write) -> Result<()> {
+    let conversation = Conversation { title: library.redacted(&row.title), ..row.conversation.clone() };
+    format.head(out, &conversation).map_err(output_failed)?;
 
     // The bar covers the search for the live branch, and goes before the first entry comes.
     let bar = std::cell::RefCell::new(Some(Bar::new()));
@@ -36,17 +45,17 @@ pub fn run(args: &Args) -> Result<()> {
     let left_out = library.read(
         row.fullest(),
         &mut |at| {
-            bar.borrow().iter().for_each(|bar| bar.show(at.fraction(), &args.key));
+            bar.borrow().iter().for_each(|bar| bar.show(at.fraction(), &row.key));
             ControlFlow::Continue(())
         },
         &mut |entry| {
             let is_first = bar.take().is_some();
-            written = format.entry(&mut out, &entry.body.into(), is_first);
+            written = format.entry(out, &entry.body.into(), is_first);
             if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         },
     )?;
     library.save_cache();
-    written.and_then(|()| format.end(&mut out, &left_out)).and_then(|()| out.flush()).map_err(output_failed)
+    written.and_then(|()| format.end(out, &left_out)).and_then(|()| out.flush()).map_err(output_failed)
 }
 
 trait Format {
@@ -81,27 +90,24 @@ struct Text;
 impl Format for Text {
     fn head(&self, out: &mut dyn Write, conversation: &Conversation) -> io::Result<()> {
         let folder = conversation.cwd.as_deref().unwrap_or("an unknown folder");
-        writeln!(
-            out,
-            "{}\n{} in {}",
-            cell(&conversation.title, 200),
-            cell(&conversation.key(), 200),
-            cell(folder, 400)
-        )
+        let (title, key) = (cell(&conversation.title, 200), cell(&conversation.key(), 200));
+        write_lines(out, &format!("{title}\n{key} in {}", cell(folder, 400)), 0)
     }
 
     fn entry(&self, out: &mut dyn Write, entry: &ShownEntry, _: bool) -> io::Result<()> {
-        writeln!(out, "\n{}", terminal::words(entry.kind).to_uppercase())?;
-        for block in &entry.blocks {
-            plain(&block.as_text()).lines().try_for_each(|line| writeln!(out, "  {line}"))?;
-        }
-        Ok(())
+        let bold = terminal::allowed(Style::new().bold());
+        writeln!(out, "\n{bold}{}{bold:#}", shown::words(entry.kind).to_uppercase())?;
+        entry.blocks.iter().try_for_each(|block| write_lines(out, &plain(&block.as_text()), 2))
     }
 
     fn end(&self, out: &mut dyn Write, left_out: &LeftOut) -> io::Result<()> {
-        match terminal::left_out(left_out) {
+        match shown::left_out(left_out) {
             counts if counts.is_empty() => Ok(()),
-            counts => writeln!(out, "\nLeft out: {counts}"),
+            counts => write_lines(out, &format!("\nLeft out: {counts}"), 0),
         }
     }
+}
+
+fn write_lines(out: &mut dyn Write, text: &str, indent: usize) -> io::Result<()> {
+    terminal::indented(text, indent).try_for_each(|line| writeln!(out, "{line}"))
 }

@@ -1,19 +1,50 @@
 //! Output for people and for programs.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use gangway_transcript::LeftOut;
+use anstyle::Style;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
+use crate::shown::{cell, plain};
 
 /// The reader went away, as `head` does. That is no failure.
 pub const PIPE_CLOSED: &str = "PIPE_CLOSED";
 const BAR_STEPS: f64 = 1000.0;
+const GAP: usize = 2;
+/// A table's last column goes under its row where it would be narrower than this.
+const NARROWEST_COLUMN: usize = 32;
+
+/// In columns. `None` unless the output goes to a terminal.
+pub static WIDTH: LazyLock<Option<usize>> = LazyLock::new(|| {
+    let size = terminal_size::terminal_size_of(io::stdout());
+    io::stdout().is_terminal().then(|| size.map_or(80, |(width, _)| width.0.into()))
+});
+
+/// The style, or none where the output is not to have any.
+pub fn allowed(style: Style) -> Style {
+    static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
+        WIDTH.is_some() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
+    });
+    if *HAS_COLOUR { style } else { Style::new() }
+}
+
+/// The lines of a text, indented, and on a terminal also wrapped.
+pub fn indented(text: &str, indent: usize) -> impl Iterator<Item = String> {
+    let lines = text.lines().flat_map(move |line| match *WIDTH {
+        Some(width) => {
+            let line = line.replace('\t', "    ");
+            textwrap::wrap(&line, width.saturating_sub(indent)).into_iter().map(Into::into).collect()
+        }
+        None => vec![line.to_owned()],
+    });
+    lines.map(move |line| format!("{:indent$}{line}", ""))
+}
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
@@ -36,48 +67,29 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", plain(text));
 }
 
-/// Text that cannot steer the terminal, or reorder what is around it.
-pub fn plain(text: &str) -> String {
-    let steers = |c: char| {
-        (c.is_control() && !"\n\t".contains(c))
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
-}
-
-/// One plain line of at most `width` columns.
-pub fn cell(text: &str, width: usize) -> String {
-    let line = plain(&text.split_whitespace().take(width).collect::<Vec<_>>().join(" "));
-    if line.width() <= width { line } else { format!("{}…", line.unicode_truncate(width - 1).0) }
-}
-
+/// On a terminal the last column wraps. A column without a heading is left out.
 pub fn print_table<const COLUMNS: usize>(head: [&str; COLUMNS], rows: Vec<[String; COLUMNS]>) -> Result<()> {
+    let shown: Vec<_> = (0..COLUMNS).filter(|at| !head[*at].is_empty()).collect();
+    let Some((&last, before)) = shown.split_last() else { return Ok(()) };
     let rows: Vec<_> = [head.map(String::from)].into_iter().chain(rows).collect();
     let widths: [_; COLUMNS] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+        std::array::from_fn(|at| GAP + rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+    let indent: usize = before.iter().map(|at| widths[*at]).sum();
+    let is_beside = WIDTH.is_none_or(|width| indent + NARROWEST_COLUMN.min(widths[last] - GAP) <= width);
     print(|out| {
-        rows.iter().try_for_each(|row| {
-            let padded = row
-                .iter()
-                .zip(widths)
-                .map(|(text, width)| text.clone() + &" ".repeat(width + 2 - text.width()));
-            writeln!(out, "{}", padded.collect::<String>().trim_end())
-        })
+        for (number, row) in rows.iter().enumerate() {
+            let padded = |at: &usize| row[*at].clone() + &" ".repeat(widths[*at] - row[*at].width());
+            let mut lines = vec![before.iter().map(padded).collect::<String>()];
+            let mut rest = indented(&row[last], if is_beside { indent } else { GAP });
+            if is_beside {
+                lines[0] += rest.next().unwrap_or_default().get(indent..).unwrap_or_default();
+            }
+            lines.extend(rest);
+            let style = allowed(if number == 0 { Style::new().bold() } else { Style::new() });
+            lines.iter().try_for_each(|line| writeln!(out, "{style}{}{style:#}", line.trim_end()))?;
+        }
+        Ok(())
     })
-}
-
-pub fn local_time(epoch_millis: i64) -> String {
-    let time = jiff::Timestamp::from_millisecond(epoch_millis).unwrap_or_default();
-    time.to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
-/// The name that an enum's value has in JSON, in words.
-pub fn words(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().replace('-', " ")
-}
-
-pub fn left_out(counts: &LeftOut) -> String {
-    counts.iter().map(|(reason, count)| format!("{} {count}", words(reason))).collect::<Vec<_>>().join(", ")
 }
 
 /// A bar on stderr that shows only on a terminal, and only once the work has taken a moment.
@@ -95,5 +107,17 @@ impl Bar {
             self.0.set_message(cell(label, 80));
             self.0.set_position((fraction * BAR_STEPS) as u64);
         }
+    }
+}
+
+/// As [`Bar`], for work whose length is not known.
+pub struct Spinner(#[expect(dead_code, reason = "it shows until it is dropped")] ProgressBar);
+
+impl Spinner {
+    pub fn new(label: &str) -> Self {
+        let spinner =
+            ProgressBar::new_spinner().with_message(cell(label, 60)).with_finish(ProgressFinish::AndClear);
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        Self(spinner)
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use super::terminal::{self, cell};
+use super::terminal;
 use crate::error::Result;
 use crate::import::undo::{self, UndoReport, UndoneSession};
 use crate::library::Library;
 use crate::paths;
+use crate::shown::cell;
 use crate::signals::Signal;
 use crate::state::Standing;
 

@@ -245,11 +245,7 @@ fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) ->
 
 /// A log's folder can never change, and DSH cannot go on in one that is gone.
 pub fn folder(cwd: Option<String>) -> Result<String> {
-    let advice = "Choose a folder for it (`--cwd` or `--map` on the command line).";
-    let cwd =
-        cwd.ok_or_else(|| Error::new("FOLDER_MISSING", format!("No folder is recorded for it. {advice}")))?;
-    paths::canonical_folder(paths::expand_home(&cwd))
-        .ok_or_else(|| Error::new("FOLDER_MISSING", format!("The folder {cwd} does not exist. {advice}")))
+    paths::existing_folder(cwd, "Choose a folder for it (`--cwd` or `--map` on the command line).")
 }
 
 fn started_at(conversation: &Conversation) -> i64 {

@@ -105,7 +105,7 @@ impl Importer {
                 Err(_) => {}
             }
         }
-        for session_id in gone.iter().cloned() {
+        for session_id in gone.clone() {
             let replaced = self.library.off_thread(move |it| it.state.replaced_by(&session_id)).await?;
             // What another plugin had made comes back. A session that has moved stays behind.
             for it in replaced.into_iter().filter(|it| first_id(&it.replaced_id) != first_id(&it.session_id))

@@ -146,7 +146,7 @@ impl Writer<'_> {
     }
 
     fn conversion<'a>(&'a self, job: &'a Job, log: &Outline, wanted: Wanted) -> Conversion<'a> {
-        let is_thread_behind = !log.is_known_to(job.conversation.source);
+        let is_thread_behind = job.link.as_ref().is_some_and(|link| !link.has_all_of(log));
         Conversion {
             library: self.library,
             config: &self.dsh.config,

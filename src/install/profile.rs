@@ -50,6 +50,12 @@ impl Profile {
         self.manifest().is_ok_and(|manifest| has_bundle(&manifest, PACKAGE))
     }
 
+    /// False if no patch file of the person's mentions Gangway, which saves starting DSH to evaluate them.
+    pub fn may_have_settings(&self) -> bool {
+        let patches = [&self.folder(), self.home.path()].map(|folder| folder.join("cordis.patch.yml"));
+        patches.iter().any(|patch| fs::read_to_string(patch).is_ok_and(|text| text.contains("gangway")))
+    }
+
     pub fn plugin_version(&self) -> Option<String> {
         let manifest =
             fs::read(self.folder().join("node_modules").join(PACKAGE).join("package.json")).ok()?;

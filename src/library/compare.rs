@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use gangway_dsh::{Outline, Remainders, Runs, entry_id, message_id};
 use gangway_stores::{Conversation, HostPrompts};
-use gangway_transcript::{Block, Body, Entry, LeftOut, Sink, is_briefing};
+use gangway_transcript::{Block, Body, Entry, LeftOut, Sink, exported_until, is_briefing};
 use uuid::Uuid;
 
 use super::Library;
@@ -103,7 +103,7 @@ impl Library {
         position_ran_in_dsh: bool,
     ) -> Option<Difference> {
         let mut walk = self.walk(pair);
-        (walk.has_begun, walk.turn.ran_in_dsh) = (true, position_ran_in_dsh);
+        (walk.exported_until, walk.has_begun, walk.turn.ran_in_dsh) = (None, true, position_ran_in_dsh);
         let _ = entries.iter().try_for_each(|entry| walk.push(entry));
         walk.unseen_imports.is_empty().then(|| walk.finish())
     }
@@ -163,6 +163,8 @@ struct Walk<'a> {
     unseen_position: Option<&'a str>,
     /// Likewise what the log has taken from the thread after that position.
     unseen_imports: HashSet<Uuid>,
+    /// While the walk is in the part of the source that was exported from this session: the time of that part's end.
+    exported_until: Option<i64>,
     has_begun: bool,
     new: Vec<New>,
     turn: Turn,
@@ -174,6 +176,8 @@ impl<'a> Walk<'a> {
         let unseen_position = pair.link.and_then(|link| log.position_in(&link.agent, &link.thread_id));
         let unseen_imports =
             unseen_position.and(provider).map(|it| log.imported.after_position(it)).unwrap_or_default();
+        let exported_until =
+            exported_until(&pair.source.id).filter(|_| pair.link.is_some() && !pair.is_origin);
         Self {
             pair,
             provider,
@@ -182,7 +186,8 @@ impl<'a> Walk<'a> {
             found: 0,
             unseen_position,
             unseen_imports,
-            has_begun: false,
+            exported_until,
+            has_begun: exported_until.is_some(),
             new: Vec::new(),
             turn: Turn::default(),
         }
@@ -199,6 +204,10 @@ impl<'a> Walk<'a> {
     }
 
     fn push(&mut self, entry: &Entry) -> ControlFlow<()> {
+        self.exported_until.take_if(|until| entry.time > Some(*until));
+        if self.exported_until.is_some() {
+            return ControlFlow::Continue(());
+        }
         let Pair { log, session_id, link, .. } = self.pair;
         let id = entry_id(session_id, entry);
         let is_held = log.holds(id);
@@ -284,8 +293,7 @@ impl<'a> Walk<'a> {
         let ran_in_dsh = entry.time.is_some_and(|time| self.runs.cover(time));
         let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
         // Its summary would hide turns from DSH's agent that the thread has never seen.
-        let is_partial_summary =
-            matches!(entry.body, Body::Compaction(_)) && !self.pair.log.is_known_to(&link.agent);
+        let is_partial_summary = matches!(entry.body, Body::Compaction(_)) && !link.has_all_of(self.pair.log);
         is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
     }
 

@@ -11,12 +11,14 @@ use crate::agents::{Agent, source_of};
 use crate::error::Result;
 use crate::state::{Import, Stage, ThreadLink};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
+    /// It is not in DSH.
     Ready,
     /// An import began and did not finish. Importing again completes it.
     Recoverable,
+    /// A DSH session has all of it.
     Imported,
     /// The source has turns that its session lacks.
     NewTurns,

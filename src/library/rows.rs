@@ -1,25 +1,15 @@
 //! Conversations as rows: one for each, whichever stores hold parts of it.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use gangway_stores::{Conversation, Hidden};
 use serde::Serialize;
 use ts_rs::TS;
 
 use super::made::{Holder, Made, hosted};
-use super::{DSH, Library, Status};
+use super::{DSH, Filter, Library, Status, names};
 use crate::agents::{Agent, source_of};
 use crate::error::Result;
-use crate::paths;
-
-#[derive(Debug, Default)]
-pub struct Filter {
-    /// Every source if empty.
-    pub sources: Vec<String>,
-    pub cwd: Option<PathBuf>,
-    pub with_hidden: bool,
-}
 
 #[derive(Debug, Default, Serialize)]
 pub struct Listing {
@@ -59,6 +49,9 @@ pub struct Row {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     pub is_archived: bool,
+    /// How many bytes of the key name it in a listing.
+    #[serde(skip)]
+    pub(super) short_length: usize,
     /// Who went on when this key was imported or linked, whoever answers now.
     #[serde(skip)]
     pub held_for: Option<String>,
@@ -88,8 +81,7 @@ impl Library {
     /// Newest first, ties by key.
     pub fn list(&self, filter: &Filter) -> Result<Listing> {
         filter.sources.iter().try_for_each(|source| self.store(source).map(drop))?;
-        let is_wanted =
-            |id: &str| filter.sources.is_empty() || filter.sources.iter().any(|source| source == id);
+        let is_wanted = |source: &str| filter.has_source(source);
         let (cache, made, mut listing) = (self.cache(), Made::read(self)?, Listing::default());
         let mut list = |source| -> Result<Vec<Conversation>> {
             let mut found = self.store(source)?.list();
@@ -107,18 +99,9 @@ impl Library {
             parts.extend(list(store.id)?);
         }
 
-        let mut in_folder = HashMap::new();
-        let mut is_here = |cwd: Option<&String>| {
-            let Some(wanted) = &filter.cwd else { return true };
-            cwd.is_some_and(|cwd| {
-                *in_folder.entry(cwd.clone()).or_insert_with(|| paths::same_folder(cwd, wanted))
-            })
-        };
         listing.sessions = self.rows(&made, parts, sessions);
-        listing.sessions.retain(|row| {
-            let is_shown = is_wanted(row.source) && (filter.with_hidden || row.is_listed());
-            is_shown && (is_here(row.cwd.as_ref()) || is_here(row.session_cwd.as_ref()))
-        });
+        names::shorten(&mut listing.sessions);
+        filter.apply(&mut listing.sessions);
         let relayed = self.relayed_sessions().unwrap_or_else(|error| {
             let source = Agent::CLAUDE.name();
             listing.problems.extend(is_wanted(source).then_some(Problem { source, message: error.message }));
@@ -134,15 +117,36 @@ impl Library {
         Ok(listing)
     }
 
-    /// The row of one key, without listing any store.
+    /// The row of one key, without listing any store. It may be an alias, which stands for its own part alone.
     pub fn row(&self, key: &str) -> Result<Row> {
+        Ok(self.rows_around(key, || None)?.1.swap_remove(0))
+    }
+
+    /// The row that stands for the whole conversation of which a key names a part. It may list DSH's sessions.
+    pub fn main_row(&self, key: &str) -> Result<Row> {
+        let (session_id, mut rows) = self.rows_around(key, || self.sessions_by_thread().remove(key))?;
+        let main =
+            rows.iter().position(|row| row.session_id == session_id && row.hidden != Some(Hidden::Alias));
+        Ok(rows.swap_remove(main.unwrap_or(0)))
+    }
+
+    /// The id of the key's session, and the rows of the key and then of that session's other parts.
+    fn rows_around(
+        &self,
+        key: &str,
+        former_session: impl FnOnce() -> Option<String>,
+    ) -> Result<(Option<String>, Vec<Row>)> {
         let (conversation, made) = (self.find(key)?, Made::read(self)?);
-        let holder = made.holder(self, &conversation).filter(|_| conversation.source != DSH);
-        let session = holder.map(|holder| self.sessions.find(&holder.session_id)).transpose()?.flatten();
+        if conversation.source == DSH {
+            return Ok((None, self.rows(&made, Vec::new(), vec![conversation])));
+        }
+        let session_id =
+            made.holder(self, &conversation).map(|holder| holder.session_id).or_else(former_session);
+        let session = session_id.as_ref().map(|id| self.sessions.find(id)).transpose()?.flatten();
         let others = session.iter().flat_map(|session| made.keys_of(session)).filter(|other| other != key);
         let others = others.filter_map(|other| self.find(&other).ok()).filter(|other| other.source != DSH);
         let parts = [conversation].into_iter().chain(others).collect();
-        Ok(self.rows(&made, parts, session.into_iter().collect()).swap_remove(0))
+        Ok((session_id, self.rows(&made, parts, session.into_iter().collect())))
     }
 
     /// The session that has run each thread, by the thread's key.
@@ -214,6 +218,11 @@ impl Row {
             .unwrap_or(&self.conversation)
     }
 
+    /// The start of the key, which names no other conversation at present.
+    pub fn short_key(&self) -> &str {
+        self.key.get(..self.short_length).unwrap_or(&self.key)
+    }
+
     /// Where it goes on.
     pub fn folder(&self) -> Option<&String> {
         self.session_cwd.as_ref().or(self.cwd.as_ref())
@@ -233,6 +242,7 @@ impl Row {
     fn new(holder: Option<Holder>, conversation: Conversation) -> Self {
         Self {
             key: conversation.key(),
+            short_length: usize::MAX,
             source: conversation.source,
             id: conversation.id.clone(),
             title: conversation.title.clone(),

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
-use gangway_stores::Needle;
+use gangway_stores::{Conversation, Needle};
 use gangway_transcript::Body;
 use serde::Serialize;
 use ts_rs::TS;
@@ -14,6 +14,7 @@ use super::{Filter, Library, Problem, Row};
 use crate::error::{Error, Result};
 
 const MAX_MATCHES: usize = 3;
+const MAX_PHRASES: usize = 20;
 const CHARS_BEFORE: usize = 40;
 const CHARS_AFTER: usize = 80;
 
@@ -31,16 +32,46 @@ pub struct Match {
     pub parts: [String; 3],
 }
 
+/// Phrases that must all occur in a conversation, though not in the same message.
+pub struct Query {
+    phrases: Vec<Phrase>,
+    /// Commands and paths count too.
+    with_tools: bool,
+}
+
+struct Phrase {
+    needle: Needle,
+    /// What a file must have for it, where that is less than the phrase.
+    in_file: Option<Needle>,
+}
+
+impl Query {
+    pub fn new(texts: &[String], with_tools: bool) -> Result<Self> {
+        if !(1..=MAX_PHRASES).contains(&texts.len()) {
+            return Err(Error::new(
+                "INVALID_QUERY",
+                format!("Search for 1 to {MAX_PHRASES} words or phrases."),
+            ));
+        }
+        let phrase = |text: &String| {
+            // A call's arguments may be JSON inside JSON, and its command a list of words.
+            let pieces = text.split(|c: char| c.is_whitespace() || "\"'\\".contains(c));
+            let longest = pieces.max_by_key(|piece| piece.len()).filter(|_| with_tools);
+            Ok(Phrase { needle: needle_for(text)?, in_file: longest.and_then(Needle::new) })
+        };
+        Ok(Self { phrases: texts.iter().map(phrase).collect::<Result<_>>()?, with_tools })
+    }
+}
+
 impl Library {
     /// Gives `found` each hit, newest first, as soon as all newer conversations are searched.
     pub fn search(
         &self,
-        text: &str,
+        query: &Query,
         filter: &Filter,
         is_cancelled: &(dyn Fn() -> bool + Sync),
         found: &mut dyn FnMut(Hit) -> ControlFlow<()>,
     ) -> Result<Vec<Problem>> {
-        let needle = needle_for(text)?;
         let listing = self.list(filter)?;
         let (rows, mut problems) = (&listing.sessions, listing.problems);
         let (next, is_done, (sender, results)) =
@@ -50,7 +81,7 @@ impl Library {
         let work = |sender: mpsc::Sender<_>| {
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for at in turns.take_while(|at| *at < rows.len() && !stops()) {
-                let _ = sender.send((at, self.matches(&rows[at], &needle, &stops)));
+                let _ = sender.send((at, self.matches(&rows[at], query, &stops)));
             }
         };
         std::thread::scope(|scope| {
@@ -75,23 +106,56 @@ impl Library {
         Ok(problems)
     }
 
-    fn matches(&self, row: &Row, needle: &Needle, stops: &dyn Fn() -> bool) -> Result<Vec<Match>> {
-        let mut matches = Vec::<Match>::new();
+    /// Empty unless every phrase is found. Each phrase has one of the first matches.
+    fn matches(&self, row: &Row, query: &Query, stops: &dyn Fn() -> bool) -> Result<Vec<Match>> {
+        let Query { phrases, with_tools } = query;
+        let mut found: Vec<Vec<Match>> = phrases.iter().map(|_| Vec::new()).collect();
+        let is_enough = |found: &[Vec<Match>]| {
+            found.iter().all(|it| !it.is_empty()) && found.iter().map(Vec::len).sum::<usize>() >= MAX_MATCHES
+        };
         let flow = |stops| if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        for part in [&row.conversation].into_iter().chain(row.fuller.as_deref()).chain(&row.grown) {
-            // The session repeats much of its source.
-            let earlier = matches.len();
-            if earlier == MAX_MATCHES || !self.store(part.source)?.may_hold(part, needle)? {
-                continue;
+        for part in self.parts_that_may_match(row, phrases)? {
+            if is_enough(&found) {
+                break;
             }
+            // The session repeats much of its source.
+            let earlier: Vec<_> = found.iter().flatten().map(|known| known.parts.clone()).collect();
             self.read(part, &mut |_| flow(stops()), &mut |entry| {
-                let found = find_said(&entry.body, needle).map(|(text, at)| snippet(text, at));
-                let found = found.filter(|it| matches[..earlier].iter().all(|known| known.parts != it.parts));
-                matches.extend(found);
-                flow(matches.len() == MAX_MATCHES)
+                let mut texts = entry.body.said();
+                texts.extend(with_tools.then(|| entry.body.commands_and_paths()).into_iter().flatten());
+                for (phrase, matches) in
+                    phrases.iter().zip(&mut found).filter(|(_, it)| it.len() < MAX_MATCHES)
+                {
+                    let first = texts.iter().find_map(|text| Some(snippet(text, phrase.needle.find(text)?)));
+                    matches.extend(first.filter(|it| !earlier.contains(&it.parts)));
+                }
+                flow(is_enough(&found))
             })?;
         }
-        Ok(matches)
+        if found.iter().any(Vec::is_empty) {
+            return Ok(Vec::new());
+        }
+        let mut ranked: Vec<_> =
+            found.into_iter().flat_map(|matches| matches.into_iter().enumerate()).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        Ok(ranked.into_iter().map(|(_, it)| it).take(MAX_MATCHES.max(phrases.len())).collect())
+    }
+
+    /// Tells from the raw files, which is much faster than reading them. Empty if some phrase is in none.
+    fn parts_that_may_match<'a>(&self, row: &'a Row, phrases: &[Phrase]) -> Result<Vec<&'a Conversation>> {
+        let parts = [&row.conversation].into_iter().chain(row.fuller.as_deref()).chain(&row.grown);
+        let mut parts: Vec<_> = parts.map(|part| (part, false)).collect();
+        for Phrase { needle, in_file } in phrases {
+            let mut is_anywhere = false;
+            for (part, has_any) in &mut parts {
+                let has_it = self.store(part.source)?.may_hold(part, in_file.as_ref().unwrap_or(needle))?;
+                (*has_any, is_anywhere) = (*has_any || has_it, is_anywhere || has_it);
+            }
+            if !is_anywhere {
+                return Ok(Vec::new());
+            }
+        }
+        Ok(parts.into_iter().filter_map(|(part, has_any)| has_any.then_some(part)).collect())
     }
 }
 

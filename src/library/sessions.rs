@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use gangway_dsh::{Home, Log, Recall};
+use gangway_dsh::{Home, Log, Recall, cards};
 use gangway_stores::{Conversation, Format, Hidden, Hosted, Needle, Observer, Progress, StoreError, Survey};
-use gangway_transcript::{LeftOut, Reason, Sink};
+use gangway_transcript::{Block, Body, Entry, LeftOut, Reason, Sink};
 
 pub const DSH: &str = "dsh";
 
@@ -43,7 +43,12 @@ impl Format for Sessions {
             if observer(Progress { done: 0, total: 1 }).is_break() {
                 return Err(StoreError::Cancelled);
             }
-            match recall.entry(&message, |_| None).map(&mut *sink) {
+            let entry = recall.entry(&message, |attachment| {
+                let image = self.0.image(&attachment);
+                left_out.add(Reason::RefusedImage, image.is_none().into());
+                image
+            });
+            match entry.map(with_actions).map(&mut *sink) {
                 Some(ControlFlow::Break(())) => return Ok(left_out),
                 Some(ControlFlow::Continue(())) => {}
                 None => left_out.count(Reason::System),
@@ -57,6 +62,17 @@ impl Format for Sessions {
     fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
         Ok(needle.is_in_file(&conversation.path).unwrap_or(true))
     }
+}
+
+fn with_actions(mut entry: Entry) -> Entry {
+    if let Body::Assistant(response) = &mut entry.body {
+        for block in &mut response.blocks {
+            if let Block::ToolCall(call) = block {
+                call.action = cards::action(&call.name, &call.arguments);
+            }
+        }
+    }
+    entry
 }
 
 fn log_at(path: &Path) -> Result<Log, StoreError> {

@@ -42,7 +42,7 @@ pub struct ChangeReply {
 #[derive(Deserialize, TS)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SessionBody {
-    session_id: String,
+    pub(super) session_id: String,
 }
 
 #[derive(Serialize, TS)]

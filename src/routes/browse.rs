@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::http::Response;
 use crate::error::Result;
-use crate::library::{DSH, Filter, Hit, Problem, Status};
+use crate::library::{DSH, Filter, Hit, Problem, Query, Status};
 use crate::runtime::cancellable;
 use crate::services::Services;
 
@@ -125,13 +125,14 @@ impl Services {
         lines.iter().for_each(Response::start_lines);
         let reply = cancellable(move |is_cancelled| {
             let mut sessions = Vec::new();
-            let problems = library.search(&body.text, &filter, is_cancelled, &mut |hit| {
-                match &lines {
-                    Some(lines) => lines.line(&SearchLine::Hit { session: hit.into() }),
-                    None => sessions.push(hit),
-                }
-                ControlFlow::Continue(())
-            })?;
+            let problems =
+                library.search(&Query::new(&[body.text], false)?, &filter, is_cancelled, &mut |hit| {
+                    match &lines {
+                        Some(lines) => lines.line(&SearchLine::Hit { session: hit.into() }),
+                        None => sessions.push(hit),
+                    }
+                    ControlFlow::Continue(())
+                })?;
             Ok(SearchReply { sessions, problems })
         });
         match reply.await {

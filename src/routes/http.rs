@@ -41,13 +41,16 @@ impl Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let refusal = match error.code.as_str() {
-            "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" | "INVALID_AGENT" => {
+            "UNKNOWN_SOURCE" | "INVALID_KEY" | "INVALID_QUERY" | "INVALID_AGENT" | "NAME_AN_AGENT" => {
                 Self::invalid(error.message)
             }
             "NOT_FOUND" | "NOTHING_TO_UNDO" => Self::new(404, "not_found", error.message),
             "NOT_LINKED"
             | "APPROVAL_CLOSED"
             | "TURN_RUNNING"
+            | "SESSION_BEHIND"
+            | "EMPTY_CONVERSATION"
+            | "FOLDER_MISSING"
             | "SUBAGENT_RUNNING"
             | "PREVIEW_OUTDATED"
             | "WORKSPACES_CHANGED"

@@ -64,7 +64,7 @@ pub struct UndoBody {
 #[derive(Serialize, TS)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ImportLine {
-    Progress(Progress),
+    Progress(Box<Progress>),
     Complete { result: Report },
     Error { error: &'static str, code: String, message: String },
 }
@@ -113,7 +113,7 @@ impl Services {
         let lines = response.clone();
         response.line(&match self
             .importer
-            .import(request, move |progress| lines.line(&ImportLine::Progress(progress)))
+            .import(request, move |progress| lines.line(&ImportLine::Progress(progress.into())))
             .await
         {
             Ok(result) => ImportLine::Complete { result },

@@ -188,7 +188,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     let listing = library.list(&Filter {
         sources: vec!["claude".into()],
         cwd: Some(cwd.into()),
-        with_hidden: false,
+        ..Filter::default()
     })?;
     // No session has this id, so only a folder that cannot be read makes it fail. An empty list would hide that.
     library.find_if_present("claude:none")?;

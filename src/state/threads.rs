@@ -1,10 +1,13 @@
 //! Which of each agent's threads belongs to a DSH session. A thread belongs to at most one session.
 
+use gangway_dsh::Outline;
 use gangway_stores::Conversation;
+use gangway_transcript::exported_until;
 use rusqlite::{Connection, Params, Row, params};
 use uuid::Uuid;
 
 use super::State;
+use crate::agents::mode_of;
 use crate::clock;
 use crate::error::Result;
 
@@ -52,6 +55,27 @@ impl ThreadLink {
     pub fn lacks_turns_of(&self, conversation: &Conversation) -> bool {
         self.has_outside_turns || conversation.updated_at > self.synced_at
     }
+
+    pub fn is_export(&self) -> bool {
+        exported_until(&self.thread_id).is_some()
+    }
+
+    /// Whether the thread has all that other agents have said in its session's whole `log`.
+    pub fn has_every_response_of(&self, log: &Outline) -> bool {
+        let told = self.cursor.max(log.seq_of_position(&self.agent, &self.thread_id));
+        !log.has_foreign_response_from(told.unwrap_or_default(), mode_of(&self.agent))
+    }
+
+    /// Whether the thread is known to have the prompts too.
+    pub fn has_all_of(&self, log: &Outline) -> bool {
+        // Until its first turn, an export has only its cursor to show.
+        match self.cursor.filter(|_| self.is_export()) {
+            Some(cursor) if log.seq_of_position(&self.agent, &self.thread_id).is_none() => {
+                self.has_every_response_of(log) && !log.has_prompt_from(cursor)
+            }
+            _ => log.is_known_to(&self.agent),
+        }
+    }
 }
 
 impl State {
@@ -85,7 +109,9 @@ impl State {
 
     /// Replaces the session's link with that agent. A session that had the thread before will get a new one.
     pub fn link(&self, link: &ThreadLink) -> Result<()> {
-        self.with(|connection| put(connection, link))
+        self.with(|connection| put(connection, link))?;
+        self.changed.notify_one();
+        Ok(())
     }
 
     /// Saves `is_stored` and the cursor, unless the session has been given another thread meanwhile.

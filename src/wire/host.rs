@@ -62,6 +62,8 @@ host_methods! {
     "log/write" WritePart { session_id: String } -> ();
     /// Writes all of an open log, at once, as a new session in another folder.
     "log/copy" CopyLog { session_id: String, copy_id: String, cwd: String } -> ();
+    /// Returns once the log on disk has all that an open session has.
+    "log/flush" FlushLog { session_id: String } -> ();
     "log/close" CloseLog { session_id: String } -> ();
 
     /// Null if DSH refuses the image.

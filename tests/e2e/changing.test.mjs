@@ -404,6 +404,7 @@ test('in the page', async (t) => {
     await send(page, 'And back')
     await see(page, 'Claude here.')
     await see(page, 'Claude Code answers from here on')
+    await eventually(() => answerers(sessionId).length === 3)
     assert.deepEqual(
       [answerers(sessionId), last('claude').model.includes('sonnet')],
       [['claude', 'dsh', 'claude'], true],
@@ -449,6 +450,7 @@ test('in the page', async (t) => {
     await openSession(page, /Count the stock/)
     await button(page, 'Continue with Claude Code').click()
     await see(page, 'Twelve in stock.')
+    await eventually(() => answerers(sessionId).length)
     assert.deepEqual([answerers(sessionId), count(last('claude'), 'Count the stock')], [['claude'], 1])
   })
 

@@ -60,6 +60,8 @@ export const AGENTS = {
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+# The whole throwaway home is in /tmp.
+sandbox_workspace_write.exclude_slash_tmp = true
 features = { plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }
 model_providers.scripted = { name = "scripted", base_url = "${url}/v1", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }
 ${toml}`,

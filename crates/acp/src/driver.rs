@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Host, IdleLimits, Listing, Model, Opening, SlashCommand,
-    TerminalCommand,
+    AgentInfo, Check, Commands, Driver, ExportedThread, Failure, Host, IdleLimits, Listing, Model, Opening,
+    SlashCommand, TerminalCommand,
 };
 use gangway_driver_kit::{Claim, Fault, Program, blocking};
 use gangway_stores::{Conversation, find_thread};
@@ -77,6 +77,27 @@ impl Driver for Acp {
 
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
         self.program.terminal_command(thread_id)
+    }
+
+    async fn export_setting(&self, cwd: &Path) -> Result<Option<String>, Failure> {
+        (self.flavor)()
+            .export_setting(&self.program, cwd)
+            .await
+            .map_err(|fault| self.program.export_failure(fault))
+    }
+
+    async fn take_in(&self, thread: &ExportedThread) -> Result<(), Failure> {
+        (self.flavor)()
+            .take_in(&self.program, thread)
+            .await
+            .map_err(|fault| self.program.export_failure(fault))
+    }
+
+    async fn take_out(&self, thread: &ExportedThread) -> Result<(), Failure> {
+        (self.flavor)()
+            .take_out(&self.program, thread)
+            .await
+            .map_err(|fault| self.program.export_failure(fault))
     }
 
     async fn checks(&self) -> Vec<Check> {

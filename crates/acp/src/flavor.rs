@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use gangway_agent::{Delta, Model, Output, Policy, SlashCommand};
+use gangway_agent::{Delta, ExportedThread, Model, Output, Policy, SlashCommand};
 use gangway_driver_kit::{Bridge, Fault, Program, Reach, host_tools};
 use gangway_transcript::{Block, ToolCall, ToolResult};
 use serde_json::Value;
@@ -58,6 +58,19 @@ pub(crate) trait Flavor: Send + Sync {
 
     async fn check_sign_in(&mut self, program: &Program) -> Result<&'static str, Fault> {
         self.models(program).await.map(|_| "has models")
+    }
+
+    /// These three are [`Driver`](gangway_agent::Driver)'s.
+    async fn export_setting(&self, _: &Program, _cwd: &Path) -> Result<Option<String>, Fault> {
+        Ok(None)
+    }
+
+    async fn take_in(&self, _: &Program, _: &ExportedThread) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn take_out(&self, _: &Program, _: &ExportedThread) -> Result<(), Fault> {
+        Ok(())
     }
 
     async fn prepare(&mut self, _: &Program, _: &mut Command, _cwd: &Path) -> Result<(), Fault> {

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gangway_agent::{AgentInfo, Forking, Model, Output, Policy, Retry, SlashCommand};
-use gangway_driver_kit::{Bridge, Fault, Kind, Program, Reach, Vendor, listen, query, text};
+use gangway_agent::{AgentInfo, ExportedThread, Forking, Model, Output, Policy, Retry, SlashCommand};
+use gangway_driver_kit::{Bridge, Fault, Kind, Program, QUERY_PATIENCE, Reach, Vendor, listen, query, text};
 use gangway_stores::mapping::opencode as mapping;
 use gangway_transcript::{ToolCall, ToolResult};
 use serde_json::{Value, json};
@@ -48,6 +48,8 @@ const PLAN: &str = "plan";
 const HARMLESS: [&str; 7] = ["task", "skill", "list", "lsp", "todoread", "question", "invalid"];
 /// OpenCode has loaded its plugins by the time that a session is open.
 const GREETING_PATIENCE: Duration = Duration::from_secs(10);
+/// OpenCode stores an import's messages one by one.
+const IMPORT_PATIENCE: Duration = Duration::from_secs(1800);
 
 #[derive(Default)]
 struct OpenCode {
@@ -122,6 +124,22 @@ impl Flavor for OpenCode {
             Ok(commands::listed(&inbox.notification(is_list).await?["update"], habits))
         })
         .await
+    }
+
+    async fn export_setting(&self, program: &Program, cwd: &Path) -> Result<Option<String>, Fault> {
+        let settings = program.run(cwd, ["debug", "config"], QUERY_PATIENCE).await?;
+        let settings: Value = serde_json::from_str(&settings).unwrap_or_default();
+        Ok(settings["model"].as_str().map(Into::into))
+    }
+
+    /// The folder in which it runs becomes the session's.
+    async fn take_in(&self, program: &Program, thread: &ExportedThread) -> Result<(), Fault> {
+        let arguments = ["import".as_ref(), thread.file.as_os_str()];
+        program.run(&thread.cwd, arguments, IMPORT_PATIENCE).await.map(drop)
+    }
+
+    async fn take_out(&self, program: &Program, thread: &ExportedThread) -> Result<(), Fault> {
+        program.run(&thread.cwd, ["session", "delete", &thread.id], IMPORT_PATIENCE).await.map(drop)
     }
 
     async fn prepare(&mut self, program: &Program, command: &mut Command, _: &Path) -> Result<(), Fault> {

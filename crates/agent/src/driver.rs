@@ -68,6 +68,21 @@ pub trait Driver: Send + Sync {
     /// What resumes the thread in the agent's own terminal, if that is known.
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand>;
 
+    /// The provider or model that the agent's settings choose in a folder, if an exported thread has to name it.
+    async fn export_setting(&self, _cwd: &Path) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    /// Does what it takes, beyond writing the file, for the agent to list an exported thread.
+    async fn take_in(&self, _: &ExportedThread) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Has the agent delete what [`Self::take_in`] has just stored of a file that is outside its store.
+    async fn take_out(&self, _: &ExportedThread) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// The agent's version and sign-in, for `doctor`.
     async fn checks(&self) -> Vec<Check>;
 }
@@ -212,6 +227,14 @@ pub struct Restored {
     pub files: Vec<String>,
     /// How many files the agent leaves as they are, such as links.
     pub skipped: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ExportedThread {
+    pub id: String,
+    pub title: String,
+    pub cwd: PathBuf,
+    pub file: PathBuf,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -25,8 +25,8 @@ pub use approval::{Approval, Rule, SavedRules, Scope, Verdict};
 pub use command::{Command, Commands, HostTool, Prompt, PromptContent, Settings, Submission};
 pub use connection::Connection;
 pub use driver::{
-    AgentInfo, Check, DEFAULT_MODEL, Driver, Failure, Forking, IdleLimits, Listing, Mark, Model, Opening,
-    Position, Restoration, Restored, Start, TerminalCommand,
+    AgentInfo, Check, DEFAULT_MODEL, Driver, ExportedThread, Failure, Forking, IdleLimits, Listing, Mark,
+    Model, Opening, Position, Restoration, Restored, Start, TerminalCommand,
 };
 pub use event::{CallResult, Delta, Event, Nested, Output, Retry};
 pub use host::{Access, Host, PendingRequest, Policy, Request, Response, ToolOutput};

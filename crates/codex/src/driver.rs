@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Model, Opening, SlashCommand,
-    TerminalCommand,
+    AgentInfo, Check, Commands, Driver, ExportedThread, Failure, Forking, Host, IdleLimits, Model, Opening,
+    SlashCommand, TerminalCommand,
 };
 use gangway_driver_kit::{Fault, Kind, Program, Vendor, blocking, query};
 use gangway_stores::find_thread;
@@ -104,6 +104,18 @@ impl Driver for Codex {
 
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
         self.0.terminal_command(thread_id)
+    }
+
+    async fn export_setting(&self, cwd: &Path) -> Result<Option<String>, Failure> {
+        let configured = self.ask(async |client| Configured::read(client, cwd).await).await;
+        configured.map(|it| it.provider()).map_err(|fault| self.0.export_failure(fault))
+    }
+
+    /// Codex's picker shows only the threads that it has indexed, and naming one indexes it.
+    async fn take_in(&self, thread: &ExportedThread) -> Result<(), Failure> {
+        let params = serde_json::json!({ "threadId": thread.id, "name": thread.title });
+        let named = self.ask(async move |client| client.call("thread/name/set", params).await).await;
+        named.map(drop).map_err(|fault| self.0.export_failure(fault))
     }
 
     async fn checks(&self) -> Vec<Check> {

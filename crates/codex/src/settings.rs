@@ -57,6 +57,10 @@ impl Configured {
         Ok(Model::with_default(&INFO, listed.iter().filter(is_shown).map(model).collect(), default))
     }
 
+    pub fn provider(&self) -> Option<String> {
+        self.config["model_provider"].as_str().map(Into::into)
+    }
+
     /// Those that the configuration sets for commands.
     pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
         let set = self.config["shell_environment_policy"]["set"].as_object().into_iter().flatten();

@@ -57,6 +57,18 @@ impl Fault {
 }
 
 impl Program {
+    /// As [`Self::failure`], where there is no message to send again.
+    pub fn export_failure(&self, fault: Fault) -> Failure {
+        let detail = match fault {
+            Fault::Refused(detail) | Fault::Exited(detail) => detail,
+            Fault::Silent => "it gave no answer".into(),
+            other => return self.failure(other),
+        };
+        let (name, command) = (self.info.name, &self.setup.command);
+        let advice = format!("Check that `{command}` runs in that folder, and export again.");
+        self.info.failure("EXPORT_FAILED", format!("{name} did not take the export ({detail}). {advice}"))
+    }
+
     pub fn failure(&self, fault: Fault) -> Failure {
         let (name, source, command) = (self.info.name, self.info.source, &self.setup.command);
         let (install, sign_in) = (self.vendor.install, self.vendor.sign_in);

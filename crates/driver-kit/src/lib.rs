@@ -35,7 +35,7 @@ pub use gate::{Gate, Reach};
 pub use host_tools::HostTools;
 pub use json_rpc::JsonRpc;
 pub use placeholders::{read_text, refuse_placeholders};
-pub use program::{Kind, Program, Setup, Vendor};
+pub use program::{Kind, Program, QUERY_PATIENCE, Setup, Vendor};
 pub use prompt::{DISARMED, Outgoing, history_budget};
 pub use read_only_command::is_read_only;
 pub use thread::{Ending, Launch, Thread, drive, listen, query};

@@ -1,8 +1,9 @@
 //! An agent's executable, as the person has installed and configured it.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use tokio::process::Command;
 
 use crate::{Fault, blocking};
 
-const QUERY_PATIENCE: Duration = Duration::from_secs(30);
+const COMPLAINT_CHARS: usize = 300;
+pub const QUERY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// An agent that Gangway knows by name.
 pub struct Kind {
@@ -77,11 +79,24 @@ impl Program {
 
     /// What one of the agent's own subcommands prints.
     pub async fn output(&self, arguments: &[&str]) -> Result<String, Fault> {
-        let mut command = self.command(&self.setup.folder).await?;
-        let output = command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(QUERY_PATIENCE, output).await.map_err(|_| Fault::Silent)?;
-        let output = output.map_err(|error| Fault::CannotStart(error.to_string()))?;
+        let output = finish(self.command(&self.setup.folder).await?.args(arguments), QUERY_PATIENCE).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// As [`Self::output`], in a project's folder, and for a subcommand whose exit status counts.
+    pub async fn run(
+        &self,
+        cwd: &Path,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+        patience: Duration,
+    ) -> Result<String, Fault> {
+        let output = finish(self.command(cwd).await?.args(arguments), patience).await?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let complaint = anstream::adapter::strip_str(&String::from_utf8_lossy(&output.stderr)).to_string();
+        let complaint = complaint.split_whitespace().collect::<Vec<_>>().join(" ");
+        Err(Fault::Refused(format!("{}; {complaint:.COMPLAINT_CHARS$}", output.status)))
     }
 
     /// Fails for one that is older than the tested release.
@@ -158,4 +173,10 @@ impl Program {
     pub(crate) fn own_folder(&self) -> PathBuf {
         self.setup.folder.join("agents").join(self.info.source)
     }
+}
+
+async fn finish(command: &mut Command, patience: Duration) -> Result<Output, Fault> {
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(patience, output).await.map_err(|_| Fault::Silent)?;
+    output.map_err(|error| Fault::CannotStart(error.to_string()))
 }

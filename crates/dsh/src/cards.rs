@@ -55,6 +55,28 @@ pub fn name_and_arguments(call: &ToolCall) -> (&str, Value) {
     (name, arguments)
 }
 
+/// The reverse of [`name_and_arguments`], for the calls that run a command or name a file.
+pub fn action(name: &str, arguments: &Value) -> Option<Action> {
+    let text = |key: &str| arguments[key].as_str().map(str::to_owned);
+    Some(match name {
+        "bash" => Action::Shell {
+            command: text("command")?,
+            description: text("description"),
+            folder: text("workdir"),
+        },
+        "read" => Action::read(text("file_path")?, arguments["offset"].as_u64(), arguments["limit"].as_u64()),
+        "read_image" => Action::ReadImage { path: text("file_path")? },
+        "edit" => Action::Edit {
+            path: text("file_path")?,
+            old: text("old_string")?,
+            new: text("new_string")?,
+            replace_all: arguments["replace_all"] == true,
+        },
+        "write" => Action::Write { path: text("file_path")?, content: text("content")? },
+        _ => return None,
+    })
+}
+
 pub fn todos(list: &[Todo]) -> Value {
     let status = |status| match status {
         TodoStatus::Pending => "pending",

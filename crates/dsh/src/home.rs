@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Log, SavedRegistry};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gangway_transcript::Image;
+
+use crate::{Attachment, Log, SavedRegistry};
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -69,6 +72,18 @@ impl Home {
     /// Whether DSH's list has a title and a time for a session that is not open.
     pub fn has_cached_row(&self, log: &Log) -> bool {
         self.path.join(format!("storages/session_projcache/sessions/{}.json", log.folder_name())).exists()
+    }
+
+    /// From DSH's local store of attachments, where each file is named by its hash.
+    pub fn image(&self, Attachment(attachment): &Attachment) -> Option<Image> {
+        let hash = attachment["attachmentId"].as_str()?.strip_prefix("sha256:");
+        let hash = hash.filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+        let bytes =
+            fs::read(self.path.join("attachments/v1/objects").join(hash.get(..2)?).join(hash)).ok()?;
+        Some(Image {
+            media_type: attachment["mediaType"].as_str()?.into(),
+            base64: BASE64_STANDARD.encode(bytes),
+        })
     }
 
     pub fn saved_registry(&self) -> SavedRegistry {

@@ -47,6 +47,13 @@ impl Imported {
         self.after_position.entry(provider.into()).or_default().extend(self.unanswered.drain(..));
     }
 
+    /// The prompts of the open turn have turned out to be from another source than the earlier turns.
+    pub(crate) fn leave_first_source(&mut self) {
+        for prompt in &self.unanswered {
+            self.first.remove(prompt);
+        }
+    }
+
     pub(crate) fn note_position(&mut self, provider: &str) {
         self.after_position.remove(provider);
     }

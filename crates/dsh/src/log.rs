@@ -93,6 +93,11 @@ impl Log {
         self.path.metadata().and_then(|file| file.modified()).ok()
     }
 
+    /// Whether a DSH has the session open.
+    pub fn is_locked(&self) -> bool {
+        File::open(self.folder().join("session.lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
     /// Whether the session's folder is gone. DSH makes a missing one again, empty, when a page shows its Workspace.
     pub fn has_lost(&self, folder: &Path) -> bool {
         let born = |path: &Path| path.metadata().and_then(|it| it.created()).ok();

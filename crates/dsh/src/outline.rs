@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use gangway_transcript::exported_until;
 use serde::Deserialize;
 use serde_json::Value;
 use ts_rs::TS;
@@ -70,8 +71,10 @@ impl StoredEvent {
 
 #[derive(Debug, Clone, Default)]
 pub struct Outline {
-    pub(crate) next_seq: u64,
+    pub next_seq: u64,
     pub(crate) turns: u64,
+    /// Its last turn has not ended.
+    pub is_in_turn: bool,
     pub(crate) time: i64,
     pub(crate) titled: bool,
     pub(crate) surface: Surface,
@@ -81,10 +84,16 @@ pub struct Outline {
     pub(crate) unknown_results: HashSet<Uuid>,
     pub imported: Imported,
     pub runs: Runs,
-    /// It also has prompts or responses that no import wrote.
+    /// It also has prompts or responses that are not from the conversation that it was imported from.
     pub went_on: bool,
-    /// The latest of each agent.
-    replay_states: HashMap<String, ReplayState>,
+    /// The latest of each agent, with its seq.
+    replay_states: HashMap<String, (ReplayState, u64)>,
+    /// The thread that the first response names, if it names one.
+    first_thread: Option<String>,
+    /// The seq of each provider's latest response.
+    last_responses: HashMap<String, u64>,
+    /// The seq of the latest prompt that was sent in DSH.
+    last_prompt: Option<u64>,
     /// The agent, and its provider, whose replay state no message of DSH's or of another agent's follows.
     latest_agent: Option<(String, String)>,
     /// The agents' own ids for the responses.
@@ -98,7 +107,25 @@ impl Outline {
 
     /// The last record of this thread that the log is known to have.
     pub fn position_in(&self, agent: &str, thread_id: &str) -> Option<&str> {
-        self.replay_states.get(agent).filter(|it| it.thread_id == thread_id)?.last_message.as_deref()
+        self.replay_state_of(agent, thread_id)?.0.last_message.as_deref()
+    }
+
+    /// The seq of this thread's latest replay state, before which the thread has the whole log.
+    pub fn seq_of_position(&self, agent: &str, thread_id: &str) -> Option<u64> {
+        Some(self.replay_state_of(agent, thread_id)?.1)
+    }
+
+    fn replay_state_of(&self, agent: &str, thread_id: &str) -> Option<&(ReplayState, u64)> {
+        self.replay_states.get(agent).filter(|(state, _)| state.thread_id == thread_id)
+    }
+
+    /// Whether any provider but this one has responded at or after `seq`.
+    pub fn has_foreign_response_from(&self, seq: u64, provider: &str) -> bool {
+        self.last_responses.iter().any(|(other, last)| other != provider && *last >= seq)
+    }
+
+    pub fn has_prompt_from(&self, seq: u64) -> bool {
+        self.last_prompt.is_some_and(|last| last >= seq)
     }
 
     /// Whether the agent's thread is known to have every prompt of the log.
@@ -108,6 +135,22 @@ impl Outline {
 
     pub fn messages(&self) -> u64 {
         self.seqs.len() as u64
+    }
+
+    fn note_response(&mut self, seq: u64, provider: &str, replay: Option<&ReplayState>) {
+        let thread = replay.map(|state| &state.thread_id);
+        if self.last_responses.is_empty() {
+            self.first_thread = thread.cloned();
+        }
+        self.last_responses.insert(provider.into(), seq);
+        // An export is the only way for a session to gain a second source without a turn in DSH.
+        if !self.went_on
+            && thread != self.first_thread.as_ref()
+            && thread.is_some_and(|id| exported_until(id).is_some())
+        {
+            self.went_on = true;
+            self.imported.leave_first_source();
+        }
     }
 }
 
@@ -131,6 +174,11 @@ impl FromIterator<StoredEvent> for Outline {
             outline
                 .unknown_results
                 .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
+            if starts == Starts::Step {
+                outline.note_response(seq, &provider, replay.as_ref());
+            } else if starts == Starts::Turn && !is_imported {
+                outline.last_prompt = Some(seq);
+            }
             match id.filter(|_| is_imported) {
                 _ if starts == Starts::Nothing => {}
                 Some(derived) => {
@@ -144,12 +192,15 @@ impl FromIterator<StoredEvent> for Outline {
                 outline.agent_responses.extend(state.last_message.clone());
                 outline.imported.note_position(&provider);
                 outline.latest_agent = Some((state.agent.clone(), provider));
-                outline.replay_states.insert(state.agent.clone(), state);
+                outline.replay_states.insert(state.agent.clone(), (state, seq));
             }
             let tokens = event.tokens.unwrap_or_default();
             match (event.r#type.as_str(), event.surface_op) {
-                ("turn/start", _) => outline.turns += 1,
-                ("turn/end", _) => outline.imported.end_turn(),
+                ("turn/start", _) => (outline.turns, outline.is_in_turn) = (outline.turns + 1, true),
+                ("turn/end", _) => {
+                    outline.is_in_turn = false;
+                    outline.imported.end_turn();
+                }
                 ("session/title", _) => outline.titled = true,
                 ("system/message", _) | (_, None) => {}
                 (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens, starts),

@@ -5,7 +5,7 @@ mod compaction;
 use std::collections::HashMap;
 
 use gangway_transcript::{
-    Action, Block, Body, Cutoff, Detail, Entry, Image, LeftOut, Outcome, Reason, Response, ToolCall,
+    Action, Block, Body, Cutoff, Detail, Entry, Gist, Image, LeftOut, Outcome, Reason, Response, ToolCall,
     ToolResult,
 };
 use serde_json::{Value, json};
@@ -49,7 +49,7 @@ pub struct Projector {
     events: Vec<Event>,
     messages: u64,
     left_out: LeftOut,
-    gist: compaction::Gist,
+    gist: Gist,
 }
 
 struct Call {
@@ -87,7 +87,7 @@ impl Projector {
             events: Vec::new(),
             messages: 0,
             left_out: LeftOut::default(),
-            gist: compaction::Gist::default(),
+            gist: Gist::default(),
         }
     }
 

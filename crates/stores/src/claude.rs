@@ -2,6 +2,7 @@
 
 mod branch;
 mod entries;
+mod export;
 mod index;
 mod live;
 mod opening;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
 
+use crate::export::Target;
 use crate::listing::Survey;
 use crate::reading::{Output, Records};
 use crate::store::Format;
@@ -60,6 +62,10 @@ impl Format for Claude {
         survey.summarise(files, |path| {
             id_of(path, &self.projects).map(|id| summary::summarise(id, path)).transpose()
         });
+    }
+
+    fn target(&self) -> Option<&dyn Target> {
+        Some(self)
     }
 
     fn read(

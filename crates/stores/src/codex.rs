@@ -3,6 +3,7 @@
 mod catalog;
 mod content;
 mod entries;
+mod export;
 mod history;
 mod line;
 mod numbering;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 
 use gangway_transcript::{LeftOut, Sink};
 
+use crate::export::Target;
 use crate::listing::Survey;
 use crate::reading::Meter;
 use crate::store::Format;
@@ -60,6 +62,10 @@ impl Format for Codex {
 
     fn has_narrow_survey(&self) -> bool {
         true
+    }
+
+    fn target(&self) -> Option<&dyn Target> {
+        Some(self)
     }
 
     fn read(

@@ -48,6 +48,11 @@ impl Conversation {
         format!("{}:{}", self.source, self.id)
     }
 
+    /// Gangway wrote it, and nobody has gone on with it.
+    pub fn is_untouched_export(&self) -> bool {
+        gangway_transcript::exported_until(&self.id).is_some_and(|until| self.updated_at <= until)
+    }
+
     /// Whether its file is still the one that this row was made from.
     pub fn is_unchanged(&self) -> bool {
         self.path.metadata().is_ok_and(|file| Revision::from(&file) == self.revision)
@@ -59,6 +64,12 @@ impl Conversation {
 pub struct Revision {
     pub(crate) modified: i64,
     pub(crate) size: u64,
+}
+
+impl Revision {
+    pub fn size(self) -> u64 {
+        self.size
+    }
 }
 
 impl std::fmt::Display for Revision {

@@ -1,6 +1,7 @@
 //! Gemini CLI: `tmp/<project>/chats/session-*.json[l]`, with subagents under `chats/<parent id>/`.
 
 mod entries;
+mod export;
 pub mod live;
 mod log;
 mod message;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use gangway_transcript::{LeftOut, Sink};
 
 use crate::conversation::not_blank;
+use crate::export::Target;
 use crate::jsonl::read_value;
 use crate::listing::{NAMED_CHARS, Survey, file_name};
 use crate::reading::{Output, Records};
@@ -71,6 +73,10 @@ impl Format for Gemini {
 
     fn has_narrow_survey(&self) -> bool {
         true
+    }
+
+    fn target(&self) -> Option<&dyn Target> {
+        Some(self)
     }
 
     fn read(

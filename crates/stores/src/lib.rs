@@ -1,6 +1,6 @@
 //! Finds, lists and reads the conversations that coding agents store.
 //!
-//! Each agent is one module, registered in [`Stores::new`]. A store is only ever read. Reading takes two
+//! Each agent is one module, registered in [`Stores::new`]. Only an [`export`] adds to a store. Reading takes two
 //! passes: the first indexes the records and finds the live branch, and the second loads only those. Memory
 //! follows the index and the largest record, not the file.
 
@@ -9,6 +9,7 @@ mod claude;
 mod codex;
 mod conversation;
 mod environment;
+pub mod export;
 mod file;
 mod folders;
 mod gemini;

@@ -179,6 +179,9 @@ impl<'a> Survey<'a> {
         let mut ids = HashSet::new();
         self.rows.retain(|row| ids.insert(row.id.clone()));
         self.rows.sort_by_key(|row| std::cmp::Reverse(row.updated_at));
+        for row in self.rows.iter_mut().filter(|row| row.is_untouched_export()) {
+            row.hidden.get_or_insert(Hidden::Copy);
+        }
         // Agents delete old files at any time, also between the walk and the read.
         self.errors.retain(|error| !error.is_absent());
     }

@@ -2,6 +2,7 @@
 
 mod database;
 mod entries;
+mod export;
 mod files;
 mod title;
 pub mod tools;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use gangway_transcript::{LeftOut, Sink};
 use serde_json::Value;
 
+use crate::export::Target;
 use crate::listing::{Survey, file_name};
 use crate::store::Format;
 use crate::{Conversation, Environment, Needle, Observer, StoreError};
@@ -98,6 +100,10 @@ impl Format for OpenCode {
 
     fn has_narrow_survey(&self) -> bool {
         true
+    }
+
+    fn target(&self) -> Option<&dyn Target> {
+        Some(self)
     }
 
     fn read(

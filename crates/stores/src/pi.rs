@@ -2,6 +2,7 @@
 
 mod branch;
 mod entries;
+mod export;
 pub mod message;
 mod prompt;
 mod roots;
@@ -13,12 +14,16 @@ use std::path::{Path, PathBuf};
 
 use gangway_transcript::{LeftOut, Sink};
 
+use crate::export::Target;
 use crate::listing::{Survey, file_name};
 use crate::reading::{Output, Records};
 use crate::store::Format;
 use crate::{Conversation, Environment, Hidden, Observer, StoreError};
 use roots::Roots;
 
+/// What pi puts before a compaction's summary when it sends that to its model.
+pub(crate) const SUMMARY_START: &str =
+    "The conversation history before this point was compacted into the following summary:\n\n<summary>\n";
 const JSONL: &[&str] = &[".jsonl"];
 
 pub(crate) struct Pi {
@@ -66,6 +71,10 @@ impl Format for Pi {
 
     fn has_narrow_survey(&self) -> bool {
         true
+    }
+
+    fn target(&self) -> Option<&dyn Target> {
+        Some(self)
     }
 
     fn read(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use gangway_transcript::{Body, LeftOut, Sink};
 
+use crate::export::Target;
 use crate::listing::Survey;
 use crate::{Cache, Conversation, Listing, Needle};
 
@@ -56,6 +57,11 @@ pub trait Format: Send + Sync {
 
     /// Only a store that keeps the ids which a host gave its prompts has one.
     fn host_prompts(&self) -> Option<HostPrompts> {
+        None
+    }
+
+    /// How a session is written for this agent, if it can be.
+    fn target(&self) -> Option<&dyn Target> {
         None
     }
 
@@ -124,6 +130,10 @@ impl Store {
     /// Whether the conversation was rewound to before this record.
     pub fn has_abandoned(&self, conversation: &Conversation, record: &str) -> Result<bool, StoreError> {
         self.format.has_abandoned(conversation, record)
+    }
+
+    pub fn target(&self) -> Option<&dyn Target> {
+        self.format.target()
     }
 
     pub fn host_prompts(&self) -> Option<HostPrompts> {

@@ -42,6 +42,22 @@ impl Body {
             _ => Vec::new(),
         }
     }
+
+    /// The commands that its calls run, and the paths that they name.
+    pub fn commands_and_paths(&self) -> Vec<&str> {
+        match self {
+            Self::Assistant(response) => response
+                .blocks
+                .iter()
+                .filter_map(Block::as_call)
+                .flat_map(ToolCall::commands_and_paths)
+                .collect(),
+            Self::ToolResult(ToolResult { detail: Some(Detail::Calls(calls)), .. }) => {
+                calls.iter().flat_map(|(call, _)| call.commands_and_paths()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,6 +91,10 @@ pub struct Image {
 }
 
 impl Image {
+    pub fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+
     /// `None` for any URL but an image's own data in base64.
     pub fn from_data_url(url: &str) -> Option<Self> {
         let (media_type, base64) = url.strip_prefix("data:")?.split_once(";base64,")?;

@@ -24,7 +24,7 @@ pub enum Reason {
     EmptyMessage,
     /// The middle of a tool result that is too long.
     ShortenedResult,
-    /// An image that DSH refused; a placeholder stands for it.
+    /// An image that DSH refused, or that an export cannot hold; a placeholder stands for it.
     RefusedImage,
     /// A note that the source's model never saw.
     UnseenNote,
@@ -32,6 +32,10 @@ pub enum Reason {
     EarlierTurn,
     /// A message in which a marker stands for a secret value.
     RedactedSecret,
+    /// Reasoning that an export's target would send where a provider refuses it.
+    Reasoning,
+    /// The mark of a turn that was stopped or failed, in an export.
+    TurnEnding,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -55,6 +59,10 @@ impl LeftOut {
         if count > 0 {
             *self.counts.entry(reason).or_default() += count;
         }
+    }
+
+    pub fn of(&self, reason: Reason) -> u64 {
+        self.counts.get(&reason).copied().unwrap_or_default()
     }
 
     pub fn merge(&mut self, other: &Self) {

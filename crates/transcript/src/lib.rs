@@ -6,6 +6,8 @@
 mod binary;
 mod briefing;
 mod entry;
+mod export_id;
+mod gist;
 pub mod json;
 mod left_out;
 mod placeholder;
@@ -18,6 +20,8 @@ mod tool_text;
 
 pub use briefing::{BRIEFING_TAG, briefing, excerpt, is_briefing};
 pub use entry::{Block, Body, Compaction, Cutoff, Entry, Image, Note, Response, Sink, Usage};
+pub use export_id::{export_id, exported_until};
+pub use gist::Gist;
 pub use left_out::{LeftOut, Reason};
 pub use placeholder::{placeholder, placeholders};
 pub use redact::{RedactingStream, Redactor};

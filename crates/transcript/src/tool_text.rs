@@ -1,12 +1,26 @@
 //! Builds actions and details from the conventions that agents' tools share: grep's lines and diff's signs.
 
-use crate::{Action, Detail, FileMatches, Hunk, Todo, TodoStatus};
+use crate::{Action, Detail, FileMatches, Hunk, Todo, TodoStatus, ToolCall};
 
 const IMAGE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+/// After this a diff is still right, but longer than it need be.
+const DIFF_PATIENCE: std::time::Duration = std::time::Duration::from_millis(200);
 
 impl Action {
     pub fn shell(command: String) -> Self {
         Self::Shell { command, description: None, folder: None }
+    }
+
+    /// The command that it runs, or the file that it reads or changes.
+    pub fn subject(&self) -> Option<&str> {
+        match self {
+            Self::Shell { command, .. } => Some(command),
+            Self::Read { path, .. }
+            | Self::ReadImage { path }
+            | Self::Edit { path, .. }
+            | Self::Write { path, .. } => Some(path),
+            _ => None,
+        }
     }
 
     /// A read of text or of an image, by the path's extension.
@@ -17,6 +31,30 @@ impl Action {
         } else {
             Self::Read { path, offset: offset.map(|line| line.max(1)), limit }
         }
+    }
+}
+
+impl ToolCall {
+    /// For a call without a [subject](Action::subject), the names of its arguments tell, or the headings of its patch.
+    pub fn commands_and_paths(&self) -> Vec<&str> {
+        if let Some(subject) = self.action.as_ref().and_then(Action::subject) {
+            return vec![subject];
+        }
+        let mut found = Vec::new();
+        for (name, value) in self.arguments.as_object().into_iter().flatten() {
+            let name = name.to_lowercase();
+            let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            for text in values.iter().filter_map(serde_json::Value::as_str) {
+                if ["path", "file", "command", "cmd"].iter().any(|word| name.contains(word)) {
+                    found.push(text);
+                } else if text.trim_start().starts_with("*** Begin Patch") {
+                    found.extend(
+                        text.lines().filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(": ")?.1)),
+                    );
+                }
+            }
+        }
+        found
     }
 }
 
@@ -55,6 +93,14 @@ impl Hunk {
             }
         }
         Self { old: old.join("\n"), new: new.join("\n") }
+    }
+
+    /// The reverse of [`Self::from_signed_lines`], with each sign before its line.
+    pub fn signed_lines(old: &str, new: &str) -> Vec<String> {
+        let [old, new] =
+            [old, new].map(|text| text.split('\n').filter(|_| !text.is_empty()).collect::<Vec<_>>());
+        let diff = similar::TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&old, &new);
+        diff.iter_all_changes().map(|line| format!("{}{}", line.tag(), line.value())).collect()
     }
 }
 

@@ -13,7 +13,7 @@ const blocks = (content) =>
 export function read(body) {
   const messages = []
   for (const { role, content, tool_calls = [], tool_call_id } of body.messages) {
-    const calls = tool_calls.map((call) => ({ type: 'tool_use', id: call.id }))
+    const calls = tool_calls.map((call) => ({ type: 'tool_use', id: call.id, name: call.function.name }))
     if (role === 'tool')
       add(messages, 'user', [{ type: 'tool_result', tool_use_id: tool_call_id, content: blocks(content) }])
     // Unlike the Messages API, this one takes an empty reply.

@@ -4,7 +4,7 @@ import { add, events, pieces, text } from './stream.mjs'
 export const path = /^\/v1beta\/models\/([^:]+):(\w*)[gG]enerateContent/
 
 function block({ functionCall: call, functionResponse: result, inlineData, text: said }) {
-  if (call) return { type: 'tool_use', id: call.id ?? call.name }
+  if (call) return { type: 'tool_use', id: call.id ?? call.name, name: call.name }
   if (!result) return inlineData ? { type: 'image' } : text(said)
   return {
     type: 'tool_result',

@@ -13,7 +13,8 @@ export function read({ input, tools = [], model, reasoning }) {
   for (const item of input) {
     if (item.type === 'message') add(messages, item.role === 'developer' ? 'system' : item.role, blocks(item.content))
     else if (item.type === 'additional_tools') tools.push(...item.tools)
-    else if (item.type.endsWith('_call')) add(messages, 'assistant', [{ type: 'tool_use', id: item.call_id }])
+    else if (item.type.endsWith('_call'))
+      add(messages, 'assistant', [{ type: 'tool_use', id: item.call_id, name: item.name }])
     else if (item.type.endsWith('_output'))
       add(messages, 'user', [{ type: 'tool_result', tool_use_id: item.call_id, content: blocks(item.output ?? []) }])
   }

@@ -1,6 +1,6 @@
 //! Compactions: those of the source, and one more where the history is too large for the model.
 
-use gangway_transcript::{Block, Body, Compaction, excerpt};
+use gangway_transcript::Compaction;
 use uuid::Uuid;
 
 use super::Projector;
@@ -8,43 +8,6 @@ use crate::ContentBlock;
 use crate::content::estimate_tokens;
 use crate::event::{Data, Message, Range, Replace, Source, SurfaceOp};
 use crate::surface::Starts;
-
-/// What a compaction without a model keeps of the turns that it hides.
-#[derive(Default)]
-pub(super) struct Gist {
-    opening: Option<String>,
-    summary: Option<String>,
-    latest: Option<String>,
-}
-
-impl Gist {
-    pub fn note(&mut self, body: &Body, budget: Option<u64>) {
-        // At four bytes a token, each of the three takes at most an eighth of the budget.
-        let Some(max_bytes) = budget.map(|tokens| (tokens / 2) as usize) else { return };
-        match body {
-            Body::User(blocks) => {
-                let text = blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
-                *(if self.opening.is_none() { &mut self.opening } else { &mut self.latest }) =
-                    Some(excerpt(&text, max_bytes));
-            }
-            Body::Compaction(compaction) => self.summary = Some(excerpt(&compaction.summary, max_bytes)),
-            _ => {}
-        }
-    }
-
-    fn summary(&self, keeps_whole_turns: bool) -> String {
-        let latest = self.latest.as_ref().filter(|_| !keeps_whole_turns);
-        let parts = [
-            ("The opening request", self.opening.as_ref()),
-            ("An earlier summary", self.summary.as_ref()),
-            ("The latest request", latest),
-        ];
-        let parts = parts.into_iter().filter_map(|(name, text)| Some(format!("\n\n[{name}:]\n{}", text?)));
-        "[This conversation began with another agent, and its earlier turns are left out here to fit the context window.]"
-            .to_owned()
-            + &parts.collect::<String>()
-    }
-}
 
 impl Projector {
     pub(super) fn compaction(&mut self, id: Uuid, compaction: Compaction) {

@@ -90,7 +90,7 @@ pub(super) fn result(
 }
 
 /// Outputs have no flag for failure. These are Codex's words for a call that never ran to its end.
-fn refused(output: &str) -> bool {
+pub(super) fn refused(output: &str) -> bool {
     const OPENINGS: [&str; 9] = [
         "aborted",
         "apply_patch verification failed",
@@ -106,7 +106,7 @@ fn refused(output: &str) -> bool {
 }
 
 /// The exit code and the bare output: from a JSON string in older releases, else from the lines on top.
-fn exit(text: &str) -> Option<(i64, String)> {
+pub(super) fn exit(text: &str) -> Option<(i64, String)> {
     if text.starts_with(r#"{"output""#) {
         let mut wrapped: Value = record::parse(text.as_bytes()).ok()?;
         return Some((wrapped["metadata"]["exit_code"].as_i64()?, string(wrapped["output"].take())));

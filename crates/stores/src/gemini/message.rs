@@ -16,10 +16,9 @@ const INJECTED: [&str; 4] = [
 const LOOP_WARNING: &str = "System: Potential loop detected. Details: ";
 const SHELL_COMMAND: &str = "I ran the following shell command:";
 const REFERENCED_FILES: &str = "--- Content from referenced files ---";
-const STOCK_REPLIES: [&str; 2] = [
-    "[The previous response was interrupted before it completed.]",
-    "Got it. Thanks for the additional context!",
-];
+pub(super) const SNAPSHOT_REPLY: &str = "Got it. Thanks for the additional context!";
+const STOCK_REPLIES: [&str; 2] =
+    ["[The previous response was interrupted before it completed.]", SNAPSHOT_REPLY];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -12,7 +12,7 @@ pub(super) fn call(call: &Value) -> ToolCall {
     ToolCall { id, name: name.into(), arguments: arguments.clone(), action: action(name, arguments) }
 }
 
-fn action(name: &str, arguments: &Value) -> Option<Action> {
+pub(super) fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     let number = |key: &str| arguments[key].as_u64();
     let folder = || text("dir_path").or(text("directory")).or(text("path"));

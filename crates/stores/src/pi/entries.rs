@@ -10,14 +10,12 @@ use serde_json::Value;
 
 use super::branch::Step;
 use super::message::{self, Message};
-use super::{prompt, tools};
+use super::{SUMMARY_START, prompt, tools};
 use crate::StoreError;
 use crate::conversation::epoch_millis;
 use crate::reading::{Output, Records};
 
-// What pi puts before each kind of summary when it sends one to its model.
-const COMPACTED: &str =
-    "The conversation history before this point was compacted into the following summary:";
+/// What pi puts before a branch's summary when it sends that to its model.
 const CAME_BACK: &str = "The following is a summary of a branch that this conversation came back from:";
 
 #[derive(Default, Deserialize)]
@@ -92,7 +90,7 @@ fn bodies(
     let body = match (kind.as_str(), message.role.as_str()) {
         ("compaction" | "branch_summary", _) if summary.trim().is_empty() => Err(Reason::EmptyMessage),
         ("compaction", _) => {
-            let summary = format!("{COMPACTED}\n\n<summary>\n{summary}\n</summary>");
+            let summary = format!("{SUMMARY_START}{summary}\n</summary>");
             Ok(Body::Compaction(Compaction { summary, kept_from }))
         }
         ("branch_summary", _) => note(format!("{CAME_BACK}\n\n<summary>\n{summary}</summary>"), true),

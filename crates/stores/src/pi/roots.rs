@@ -25,6 +25,24 @@ impl<'a> Roots<'a> {
         configured.unwrap_or_else(|| self.agent.join("sessions"))
     }
 
+    /// Where pi keeps the sessions that run in a folder.
+    pub fn of_folder(&self, cwd: &str) -> PathBuf {
+        let configured = self.chosen.clone().or_else(|| self.setting(&Path::new(cwd).join(".pi")));
+        let name = cwd.strip_prefix(['/', '\\']).unwrap_or(cwd).replace(['/', '\\', ':'], "-");
+        match configured.or_else(|| self.setting(&self.agent)) {
+            Some(folder) => Path::new(cwd).join(folder),
+            None => self.agent.join("sessions").join(format!("--{name}--")),
+        }
+    }
+
+    /// The provider and the model that the person has chosen.
+    pub fn default_model(&self, cwd: &str) -> Option<[String; 2]> {
+        [Path::new(cwd).join(".pi"), self.agent.clone()].into_iter().find_map(|folder| {
+            let settings = read_value(&folder.join("settings.json"));
+            Some([settings["defaultProvider"].as_str()?.into(), settings["defaultModel"].as_str()?.into()])
+        })
+    }
+
     /// The folders that projects' own settings name. pi lists its projects nowhere, so the candidates are
     /// `known`, the current folder, and those that the person was asked to trust.
     pub fn of_projects(&self, known: impl Iterator<Item = PathBuf>) -> BTreeSet<PathBuf> {

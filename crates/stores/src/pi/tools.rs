@@ -18,7 +18,7 @@ pub(super) fn draw_powershell(block: &mut Block) {
     }
 }
 
-fn action(name: &str, arguments: &Value) -> Option<Action> {
+pub(super) fn action(name: &str, arguments: &Value) -> Option<Action> {
     let text = |key: &str| arguments[key].as_str().map(str::to_owned);
     Some(match name {
         "bash" => Action::shell(text("command")?),

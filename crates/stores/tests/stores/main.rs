@@ -6,6 +6,7 @@ mod claude_forks;
 mod claude_list;
 mod claude_read;
 mod codex;
+mod export;
 mod files;
 mod following;
 mod gemini;

@@ -1,5 +1,9 @@
 //! The commands that need no DSH, through the real executable.
 
+mod finding;
+#[cfg(unix)]
+mod terminal;
+
 use std::fs;
 use std::process::{Command, Output};
 
@@ -9,20 +13,32 @@ use tempfile::TempDir;
 /// A home with one pi conversation, `pi:one`.
 fn home(prompt: &str) -> std::io::Result<TempDir> {
     let home = tempfile::tempdir()?;
+    let answer = json!({ "type": "text", "text": "Hello." });
+    add_conversation(&home, "one", "2026-03-01T10:00:00.000Z", "/shop", prompt, answer)?;
+    Ok(home)
+}
+
+/// A prompt and an answer of one block, as pi stores them, and a line that was never finished.
+fn add_conversation(
+    home: &TempDir,
+    id: &str,
+    timestamp: &str,
+    cwd: &str,
+    prompt: &str,
+    answer: Value,
+) -> std::io::Result<()> {
     let folder = home.path().join(".pi/agent/sessions/--shop--");
-    let timestamp = "2026-03-01T10:00:00.000Z";
     let message = |id, parent: Value, role, content| json!({ "type": "message", "id": id, "parentId": parent, "timestamp": timestamp, "message": { "role": role, "content": [content] } });
     let records = [
-        json!({ "type": "session", "version": 3, "id": "one", "timestamp": timestamp, "cwd": "/shop" }),
+        json!({ "type": "session", "version": 3, "id": id, "timestamp": timestamp, "cwd": cwd }),
         message("a", Value::Null, "user", json!({ "type": "text", "text": prompt })),
-        message("b", "a".into(), "assistant", json!({ "type": "text", "text": "Hello." })),
+        message("b", "a".into(), "assistant", answer),
     ];
     fs::create_dir_all(&folder)?;
     fs::write(
-        folder.join("start_one.jsonl"),
+        folder.join(format!("start_{id}.jsonl")),
         records.map(|record| format!("{record}\n")).concat() + "{torn",
-    )?;
-    Ok(home)
+    )
 }
 
 fn gangway(home: &TempDir, arguments: &str) -> std::io::Result<Output> {
@@ -137,6 +153,27 @@ fn completions_offer_only_the_public_commands() {
 }
 
 #[test]
+fn each_commands_help_has_examples_that_it_accepts() {
+    let home = home("Hi").unwrap();
+    let help = |words: &str| String::from_utf8(gangway(&home, words).unwrap().stdout).unwrap();
+    let overview = help("--help");
+    let listed = overview.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let commands: Vec<_> = listed.filter(|it| it.starts_with(char::is_alphabetic) && *it != "help").collect();
+    assert_eq!(commands.len(), 11);
+    for command in commands {
+        let text = help(&format!("{command} --help"));
+        let (usage, examples) = text.split_once("Examples:\n").unwrap();
+        assert!(examples.starts_with(&format!("  gangway {command}")));
+        assert!(
+            examples
+                .split_whitespace()
+                .filter(|word| word.starts_with("--"))
+                .all(|flag| usage.contains(flag))
+        );
+    }
+}
+
+#[test]
 fn a_failure_exits_with_one_and_wrong_usage_with_two() {
     let home = home("Hi").unwrap();
     let status = |arguments| gangway(&home, arguments).unwrap().status.code().unwrap();
@@ -147,8 +184,15 @@ fn a_failure_exits_with_one_and_wrong_usage_with_two() {
         "import pi:one --last 0",
         "list --source nope",
         "install --profile ../x",
+        "show",
+        "resume",
+        "export --to pi",
+        "export pi:one --to pi -o file",
+        "export pi:one --to markdown --json",
+        "import pi:one --since 7d",
+        "list --since soon",
     ];
-    assert_eq!(wrong.map(status), [2; 5]);
+    assert_eq!(wrong.map(status), [2; 12]);
 }
 
 /// It needs a font on this machine, as the end-to-end tests' browser does.

@@ -1,0 +1,129 @@
+//! What every target can hold.
+
+use gangway_transcript::{Action, Block, Image, LeftOut, Outcome, Reason, ToolResult};
+use serde_json::Value;
+
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const IMAGE_TOKENS: u64 = 1600;
+const MAX_NAME_CHARS: usize = 64;
+/// How pi's and Gemini CLI's summaries start and end. Their writers wrap one again.
+const WRAPPERS: [(&str, &str); 2] =
+    [(crate::pi::SUMMARY_START, "\n</summary>"), ("<state_snapshot>\n", "\n</state_snapshot>")];
+
+#[derive(Debug)]
+pub struct Item {
+    /// It rises through the session, compactions included.
+    pub number: u64,
+    pub time: i64,
+    pub content: Content,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    /// Text and images.
+    Prompt(Vec<Block>),
+    /// It has a text or a call.
+    Response { reasoning: String, text: String, calls: Vec<Call> },
+}
+
+/// In the target's own terms, with its result.
+#[derive(Debug, Default)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    pub arguments: Value,
+    pub action: Option<Action>,
+    pub output: String,
+    pub images: Vec<Image>,
+    pub has_failed: bool,
+}
+
+impl Call {
+    pub(super) fn answer(&mut self, result: ToolResult, left_out: &mut LeftOut) {
+        self.has_failed = result.outcome != Outcome::Success;
+        let mut texts = Vec::new();
+        for block in sendable(result.blocks, left_out) {
+            match block {
+                // Anthropic's API takes only text in an error, and so does OpenCode.
+                Block::Image(_) if self.has_failed => texts.push(refused_image(left_out)),
+                Block::Image(image) => self.images.push(image),
+                Block::Text(text) => texts.push(text),
+                Block::Reasoning(_) | Block::ToolCall(_) => {}
+            }
+        }
+        self.output = texts.join("\n");
+    }
+
+    /// The result's text, if it has one, and then its images.
+    pub(crate) fn result<T>(&self, text: impl Fn(&str) -> T, image: impl Fn(&Image) -> T) -> Vec<T> {
+        let text = (!self.output.is_empty()).then(|| text(&self.output));
+        text.into_iter().chain(self.images.iter().map(image)).collect()
+    }
+}
+
+impl Item {
+    pub(super) fn pieces(&self) -> u64 {
+        match &self.content {
+            Content::Prompt(_) => 1,
+            Content::Response { text, calls, .. } => u64::from(!text.is_empty()) + calls.len() as u64,
+        }
+    }
+
+    pub(super) fn tokens(&self) -> u64 {
+        match &self.content {
+            Content::Prompt(blocks) => {
+                blocks.iter().map(|it| it.as_text().map_or(IMAGE_TOKENS, tokens)).sum()
+            }
+            Content::Response { text, calls, .. } => {
+                let of_call = |call: &Call| {
+                    tokens(&call.arguments.to_string())
+                        + tokens(&call.output)
+                        + IMAGE_TOKENS * call.images.len() as u64
+                };
+                tokens(text) + calls.iter().map(of_call).sum::<u64>()
+            }
+        }
+    }
+}
+
+/// Three bytes a token is about right for Chinese and for code, and cautious for English.
+pub(super) fn tokens(text: &str) -> u64 {
+    8 + text.len() as u64 / 3
+}
+
+pub(super) fn sendable(mut blocks: Vec<Block>, left_out: &mut LeftOut) -> Vec<Block> {
+    for block in &mut blocks {
+        if matches!(block, Block::Image(image) if !IMAGE_TYPES.contains(&&*image.media_type)) {
+            *block = Block::Text(refused_image(left_out));
+        }
+    }
+    blocks
+}
+
+pub(super) fn refused_image(left_out: &mut LeftOut) -> String {
+    left_out.count(Reason::RefusedImage);
+    "[An image is left out here.]".into()
+}
+
+pub(super) fn bare_summary(summary: &str) -> &str {
+    WRAPPERS.iter().find_map(|(start, end)| summary.strip_prefix(start)?.strip_suffix(end)).unwrap_or(summary)
+}
+
+pub(crate) fn legal_name(name: &str) -> String {
+    let legal = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    name.chars().map(legal).take(MAX_NAME_CHARS).collect()
+}
+
+pub(super) fn without_nulls(mut arguments: Value) -> Value {
+    arguments.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    arguments
+}
+
+/// A prompt's blocks, each as `text` or `image` spells it.
+pub(crate) fn spell<T>(blocks: &[Block], text: impl Fn(&str) -> T, image: impl Fn(&Image) -> T) -> Vec<T> {
+    let spelled = blocks.iter().filter_map(|block| match block {
+        Block::Image(it) => Some(image(it)),
+        other => other.as_text().map(&text),
+    });
+    spelled.collect()
+}

@@ -1,0 +1,166 @@
+//! Writes a session as Gemini CLI logs one.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use gangway_transcript::{Action, Image};
+use serde_json::{Value, json};
+
+use super::message::SNAPSHOT_REPLY;
+use super::{Gemini, known_folders, marked_folder, tools};
+use crate::export::{Call, Content, Item, Plan, Target, Writer, spell, timestamp, write_line};
+use crate::folder_hash;
+use crate::listing::{NAMED_CHARS, file_name};
+
+impl Target for Gemini {
+    fn budget(&self) -> u64 {
+        400_000
+    }
+
+    fn shows_reasoning(&self) -> bool {
+        true
+    }
+
+    fn place(&self, plan: &Plan) -> io::Result<Option<PathBuf>> {
+        let chats = project(&self.homes[0], &plan.cwd)?.join("chats");
+        fs::create_dir_all(&chats)?;
+        let minute = timestamp(plan.started_at)[.."2026-01-01T00:00".len()].replace(':', "-");
+        Ok(Some(chats.join(format!("session-{minute}-{}.jsonl", &plan.id.to_string()[..NAMED_CHARS]))))
+    }
+
+    fn action(&self, name: &str, arguments: &Value) -> Option<Action> {
+        tools::action(name, arguments)
+    }
+
+    fn tool(&self, action: &Action, _: &str) -> Option<(&'static str, Value)> {
+        Some(match action {
+            Action::Shell { command, description, folder } => (
+                "run_shell_command",
+                json!({ "command": command, "description": description, "dir_path": folder }),
+            ),
+            Action::Read { path, offset, limit } => {
+                let last = limit.map(|limit| offset.unwrap_or(1).saturating_add(limit).saturating_sub(1));
+                ("read_file", json!({ "file_path": path, "start_line": offset, "end_line": last }))
+            }
+            Action::ReadImage { path } => ("read_file", json!({ "file_path": path })),
+            Action::Edit { path, old, new, replace_all } => {
+                let all = replace_all.then_some(true);
+                (
+                    "replace",
+                    json!({ "file_path": path, "old_string": old, "new_string": new, "allow_multiple": all }),
+                )
+            }
+            Action::Write { path, content } => {
+                ("write_file", json!({ "file_path": path, "content": content }))
+            }
+            _ => return None,
+        })
+    }
+
+    fn writer<'a>(&self, plan: &'a Plan, out: &'a mut dyn Write) -> io::Result<Box<dyn Writer + 'a>> {
+        // Gemini CLI deletes a session whose `lastUpdated` is 30 days old.
+        let header = json!({
+            "sessionId": plan.id, "projectHash": folder_hash(&plan.cwd), "startTime": timestamp(plan.started_at),
+            "lastUpdated": timestamp(plan.now), "kind": "main", "summary": plan.title,
+        });
+        write_line(out, &header)?;
+        Ok(Box::new(Log { plan, out, listed: Vec::new() }))
+    }
+}
+
+/// The folder's project, or a new one, which Gemini CLI adopts by its marker.
+fn project(home: &Path, cwd: &str) -> io::Result<PathBuf> {
+    let root = home.join("tmp");
+    fs::create_dir_all(&root)?;
+    let projects: Vec<_> = fs::read_dir(&root)?.flatten().map(|entry| entry.path()).collect();
+    if let Some(own) = projects.iter().find(|project| marked_folder(project).as_deref() == Some(cwd)) {
+        return Ok(own.clone());
+    }
+    let legal = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let name: String = file_name(cwd.as_ref()).chars().map(legal).collect();
+    let name = Some(name.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("project");
+    // Its registry may name a project whose folder it has not made yet.
+    let known = known_folders(home, &[]);
+    let registered = known.iter().find(|(slug, folder)| folder == cwd && *slug != folder_hash(cwd));
+    let is_free = |slug: &String| !root.join(slug).exists() && known.iter().all(|(taken, _)| taken != slug);
+    let free = || [name.to_owned()].into_iter().chain((1..).map(|n| format!("{name}-{n}"))).find(is_free);
+    let project = root.join(registered.map(|(slug, _)| slug.clone()).or_else(free).unwrap_or_default());
+    fs::create_dir_all(&project)?;
+    let mut marker = tempfile::NamedTempFile::new_in(&project)?;
+    marker.write_all(cwd.as_bytes())?;
+    marker.persist_noclobber(project.join(".project_root"))?;
+    Ok(project)
+}
+
+struct Log<'a> {
+    plan: &'a Plan,
+    out: &'a mut dyn Write,
+    /// The ids of the messages that the model would get.
+    listed: Vec<String>,
+}
+
+impl Log<'_> {
+    fn add(&mut self, number: u64, part: usize, time: i64, mut message: Value) -> io::Result<()> {
+        let id = self.plan.part_id(number, part).to_string();
+        (message["id"], message["timestamp"]) = (id.as_str().into(), timestamp(time).into());
+        self.listed.push(id);
+        write_line(self.out, &message)
+    }
+}
+
+impl Writer for Log<'_> {
+    fn item(&mut self, item: &Item) -> io::Result<()> {
+        self.add(item.number, 0, item.time, message(item))
+    }
+
+    fn compaction(&mut self, number: u64, time: i64, summary: &str, kept: &[Item]) -> io::Result<()> {
+        let earlier = std::mem::take(&mut self.listed);
+        let snapshot = format!("<state_snapshot>\n{summary}\n</state_snapshot>");
+        let opening = [
+            json!({ "type": "user", "content": [{ "text": snapshot }] }),
+            json!({ "type": "gemini", "content": SNAPSHOT_REPLY }),
+        ];
+        for (part, message) in opening.into_iter().chain(kept.iter().map(message)).enumerate() {
+            self.add(number, part, time, message)?;
+        }
+        write_line(self.out, &json!({ "$patch": { "removeIds": earlier } }))
+    }
+}
+
+fn message(item: &Item) -> Value {
+    let (reasoning, text, calls) = match &item.content {
+        Content::Prompt(blocks) => return json!({ "type": "user", "content": spell(blocks, typed, image) }),
+        Content::Response { reasoning, text, calls } => (reasoning, text, calls),
+    };
+    let mut message = json!({ "type": "gemini", "content": text });
+    if !reasoning.is_empty() {
+        message["thoughts"] = json!([{ "subject": "", "description": reasoning }]);
+    }
+    if !calls.is_empty() {
+        message["toolCalls"] = calls.iter().map(call).collect();
+    }
+    message
+}
+
+/// Gemini CLI keeps a prompt that looks like a command from its model. A space of no width prevents that.
+fn typed(text: &str) -> Value {
+    let guard = if text.trim_start().starts_with(['/', '?']) { "\u{200b}" } else { "" };
+    json!({ "text": format!("{guard}{text}") })
+}
+
+fn image(image: &Image) -> Value {
+    json!({ "inlineData": { "mimeType": image.media_type, "data": image.base64 } })
+}
+
+fn call(call: &Call) -> Value {
+    let Call { id, name, arguments, output, .. } = call;
+    let (status, key) = if call.has_failed { ("error", "error") } else { ("success", "output") };
+    let response = json!({ "functionResponse": { "id": id, "name": name, "response": { key: output } } });
+    let mut recorded = json!({
+        "id": id, "name": name, "args": arguments, "status": status,
+        "description": call.action.as_ref().and_then(Action::subject).unwrap_or_default(), "resultDisplay": output,
+    });
+    recorded["result"] = [response].into_iter().chain(call.images.iter().map(image)).collect();
+    recorded
+}

@@ -1,0 +1,145 @@
+//! Gets an export into its agent's store whole, or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use gangway_stores::Conversation;
+use gangway_stores::export::{Export, Exported, Plan, Target};
+use gangway_transcript::Reason;
+use tempfile::NamedTempFile;
+
+use super::source::Source;
+use crate::error::{Error, Result};
+use crate::library::Library;
+use crate::paths;
+
+/// In Gangway's own folder, where no agent sees it. The next export removes one that a crash has left.
+const DRAFT: &str = "export.part";
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// An export that is written, and has yet to be read back.
+pub(super) struct Draft {
+    agent: &'static str,
+    pub id: String,
+    pub exported: Exported,
+    file: Kept,
+}
+
+enum Kept {
+    InStore(PathBuf),
+    /// For an agent that imports the file itself.
+    Outside(NamedTempFile),
+}
+
+pub(super) fn target<'a>(library: &'a Library, agent: &str) -> Result<&'a dyn Target> {
+    library.stores.get(agent).and_then(|store| store.target()).ok_or_else(|| {
+        let known: Vec<_> =
+            library.stores.iter().filter(|it| it.target().is_some()).map(|it| it.id).collect();
+        Error::new(
+            "INVALID_AGENT",
+            format!("Gangway cannot export to `{agent}`. Name one of: {}.", known.join(", ")),
+        )
+    })
+}
+
+impl Draft {
+    pub fn write(library: &Library, source: &Source, agent: &'static str, plan: &Plan) -> Result<Self> {
+        let (target, folder) = (target(library, agent)?, paths::create_data_folder(&library.home)?);
+        let path = folder.join(DRAFT);
+        let _ = fs::remove_file(&path);
+        let draft = tempfile::Builder::new().prefix(DRAFT).rand_bytes(0).tempfile_in(&folder);
+        let draft = draft.map_err(Error::file("create", &path))?;
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, draft.as_file());
+        let exported = convert(library, source, target, plan, &mut out, &path)?;
+        out.into_inner()
+            .map_err(Into::into)
+            .and_then(fs::File::sync_all)
+            .map_err(Error::file("write", &path))?;
+
+        let root = library.store(agent)?.roots().into_iter().next().unwrap_or_default();
+        let file = match target.place(plan).map_err(Error::file("write into", &root))? {
+            Some(place) => {
+                put(draft, &place).map_err(Error::file("write", &place))?;
+                Kept::InStore(place)
+            }
+            None => Kept::Outside(draft),
+        };
+        Ok(Self { agent, id: target.session_id(plan.id), exported, file })
+    }
+
+    pub fn path(&self) -> &Path {
+        match &self.file {
+            Kept::InStore(path) => path,
+            Kept::Outside(file) => file.path(),
+        }
+    }
+
+    pub fn read_back(&self, library: &Library) -> Result<Conversation> {
+        let stored = library.store(self.agent)?.find(&self.id)?;
+        stored.filter(|stored| holds(library, stored, &self.exported)).ok_or_else(|| {
+            let message = "The exported session did not read back whole. Check that the agent's settings in Gangway \
+                           do not move its sessions elsewhere, and else report this.";
+            Error::new("EXPORT_UNREADABLE", message)
+        })
+    }
+
+    /// Removes the file that [`Self::write`] put into the store. Returns whether the agent still has the session.
+    pub fn withdraw(&self, library: &Library) -> Result<bool> {
+        if let Kept::InStore(path) = &self.file {
+            fs::remove_file(path).map_err(Error::file("remove", path))?;
+        }
+        Ok(library.store(self.agent)?.find(&self.id)?.is_some())
+    }
+}
+
+/// One pass over the source. `path` only names `out` in an error.
+pub(super) fn convert(
+    library: &Library,
+    source: &Source,
+    target: &dyn Target,
+    plan: &Plan,
+    out: &mut dyn Write,
+    path: &Path,
+) -> Result<Exported> {
+    let mut export = Export::new(target, plan, out).map_err(Error::file("write", path))?;
+    let mut written = Ok(());
+    let left_out = library.read(&source.conversation, &mut |_| ControlFlow::Continue(()), &mut |entry| {
+        written = export.push(entry);
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    let mut exported = written.and_then(|()| export.finish()).map_err(Error::file("write", path))?;
+    if exported.pieces == 0 {
+        return Err(Error::new("EMPTY_CONVERSATION", "It has no message to export. Send one first."));
+    }
+    exported.left_out.merge(&left_out);
+    Ok(exported)
+}
+
+/// Whether an agent's session has all that was exported. Until the person resumes it, it must have no secret either.
+pub(super) fn holds(library: &Library, stored: &Conversation, exported: &Exported) -> bool {
+    let mut pieces = 0;
+    let read = library.read(stored, &mut |_| ControlFlow::Continue(()), &mut |entry| {
+        pieces += Exported::pieces_of(&entry.body);
+        ControlFlow::Continue(())
+    });
+    read.is_ok_and(|left_out| {
+        // A reader passes over a prompt that looks like its agent's own context.
+        let is_whole = pieces + left_out.of(Reason::System) >= exported.pieces;
+        is_whole && (left_out.of(Reason::RedactedSecret) == 0 || !stored.is_untouched_export())
+    })
+}
+
+/// In one step, and never in place of another file.
+fn put(draft: NamedTempFile, place: &Path) -> io::Result<()> {
+    match draft.persist_noclobber(place) {
+        Err(failed) if failed.error.kind() == io::ErrorKind::CrossesDevices => {
+            let mut copy = NamedTempFile::new_in(place.parent().unwrap_or(place))?;
+            io::copy(&mut failed.file.reopen()?, copy.as_file_mut())?;
+            copy.as_file().sync_all()?;
+            Ok(copy.persist_noclobber(place).map(drop)?)
+        }
+        result => Ok(result.map(drop)?),
+    }
+}

@@ -1,0 +1,311 @@
+// Any conversation leaves for any agent's terminal, and a DSH session gets back what is done there.
+import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { readdirSync, readFileSync, rmSync } from 'node:fs'
+import { createInterface } from 'node:readline'
+import { test } from 'node:test'
+import { CodexSession } from '../support/agents.mjs'
+import { appears, button, openSession, see, send } from '../support/browser.mjs'
+import { AGENTS } from '../support/live-agents.mjs'
+import { blocksIn, count } from '../support/model.mjs'
+import { PIXEL, PiSession } from '../support/pi.mjs'
+import { gate, pagesFor, worldFor } from '../support/suite.mjs'
+import { eventually, GANGWAY, ROOT } from '../support/world.mjs'
+
+const TARGETS = Object.keys(AGENTS)
+const SECRET = 'made-up-deploy-token-8f3a91'
+const IMAGE = { type: 'image', mimeType: 'image/png', data: PIXEL }
+const idOf = (report) => report.exportedKey.split(':')[1]
+
+/** A turn in the agent's terminal. Returns the request that its model got. */
+async function resume(world, report, prompt) {
+  world.model.script(prompt, { text: `Heard: ${prompt.toUpperCase()}` })
+  await world.must(report.to, AGENTS[report.to].turn(prompt, idOf(report)), { cwd: world.shop })
+  return world.model.turns(report.to).at(-1)
+}
+
+/** What each agent's own list of a folder's sessions shows. */
+const LISTINGS = {
+  async claude(world) {
+    const script = `import { listSessions } from '${import.meta.resolve('@anthropic-ai/claude-agent-sdk')}'
+      console.log(JSON.stringify(await listSessions({ dir: process.cwd() })))`
+    return world.must(process.execPath, ['--input-type=module', '-e', script], { cwd: world.shop })
+  },
+  async codex(world) {
+    const server = spawn('codex', ['app-server'], { env: world.env, stdio: ['pipe', 'pipe', 'ignore'] })
+    const write = (message) => server.stdin.write(`${JSON.stringify(message)}\n`)
+    write({ id: 1, method: 'initialize', params: { clientInfo: { name: 'test', version: '1' } } })
+    write({ id: 2, method: 'thread/list', params: { cwd: world.shop, useStateDbOnly: true } })
+    for await (const line of createInterface(server.stdout)) {
+      if (JSON.parse(line).id !== 2) continue
+      server.stdin.end()
+      await once(server, 'exit')
+      return line
+    }
+  },
+  async gemini(world) {
+    const { stdout, stderr } = await world.run('gemini', ['--list-sessions'], { cwd: world.shop })
+    return stdout + stderr
+  },
+  opencode: (world) => world.must('opencode', ['session', 'list', '--format', 'json'], { cwd: world.shop }),
+  async pi(world) {
+    const script = `import { SessionManager } from '${import.meta.resolve('@earendil-works/pi-coding-agent')}'
+      console.log(JSON.stringify(await SessionManager.list(process.cwd())))`
+    return world.must('node', ['--input-type=module', '-e', script], { cwd: world.shop })
+  },
+}
+
+test('a conversation from a store becomes a session of each agent, without DSH', async (t) => {
+  const world = await worldFor(t, { install: false, agents: TARGETS, env: { DEPLOY_TOKEN: SECRET } })
+  const source = new PiSession(world, world.shop).turn('Forgotten request', 'Forgotten answer')
+  const firstKeptEntryId = source.user('Mend the cart', IMAGE).leaf
+  source
+    .assistant({ type: 'thinking', thinking: 'Private musing' }, 'Looking now')
+    .add({ type: 'compaction', summary: 'The story so far', firstKeptEntryId, tokensBefore: 9 })
+    .user('/tmp is where it breaks')
+    .shell('npm test', `3 failing with ${SECRET}`)
+    .tool('read', { path: 'cart.js' }, 'const total = 1')
+    .tool('edit', { path: 'cart.js', edits: [{ oldText: 'total = 1', newText: 'total = 2' }] }, 'Edited once')
+    .tool('crm.lookup/v2', { customer: 'Seven' }, 'Customer found')
+    .assistant('The cart is mended')
+    .add({ type: 'session_info', name: 'Cart 购物车' })
+    .save()
+  const stored = readFileSync(source.path)
+
+  for (const to of TARGETS) {
+    await t.test(`${to} lists it and resumes it`, async () => {
+      const report = await world.json('export', source.id.slice(0, 6), '--to', to)
+      const { key, exportedKey, command, leftOut } = report
+      assert.deepEqual([key, leftOut['redacted-secret'], command.endsWith(idOf(report))], [source.key, 1, true])
+      assert.equal(leftOut.reasoning, ['claude', 'opencode'].includes(to) ? 1 : undefined)
+      assert.deepEqual(await world.json('export', source.key, '--to', to), report)
+      assert.equal((await world.row(exportedKey, '--hidden')).hidden, 'copy')
+      const listing = await LISTINGS[to](world)
+      assert.ok(listing.includes('Cart 购物车') && listing.includes(idOf(report)), listing)
+
+      const request = await resume(world, report, `Go on with ${to}`)
+      const history = ['The story so far', 'Mend the cart', 'Looking now', '/tmp is where', 'The cart is mended']
+      const results = ['3 failing with [REDACTED_ENV:DEPLOY_TOKEN]', 'const total = 1', 'Edited once', 'Customer found']
+      const absent = ['Forgotten', 'Private musing', SECRET]
+      assert.deepEqual(
+        [...history, ...results, ...absent].map((text) => [text, count(request, text)]),
+        [...history, ...results, ...absent].map((text) => [text, absent.includes(text) ? 0 : 1]),
+      )
+      const { shell, read, edit } = AGENTS[to]
+      const names = blocksIn(request, 'tool_use').map((call) => call.name)
+      assert.deepEqual(names.slice(0, 3), [shell('')[0], read('')[0], edit('')[0]])
+      assert.match(names[3], /crm_lookup_v2$/)
+      assert.equal(blocksIn(request, 'image').length, 1)
+
+      assert.equal((await world.json('export', source.key, '--to', to)).exportedKey, exportedKey)
+      assert.equal((await world.json('resume', exportedKey)).command, command)
+      assert.ok((await world.gangway('show', exportedKey)).stdout.includes(`GO ON WITH ${to.toUpperCase()}`))
+    })
+  }
+
+  await t.test('the source is untouched, and once it has grown it gives a new session', async () => {
+    assert.deepEqual(readFileSync(source.path), stored)
+    const before = await world.json('export', source.key, '--to', 'claude')
+    source.turn('One more', 'Gladly').save()
+    assert.notEqual((await world.json('export', source.key, '--to', 'claude')).exportedKey, before.exportedKey)
+  })
+
+  await t.test('a history that is too large ends in a compaction', async () => {
+    const long = new CodexSession(world, world.shop)
+    for (let n = 0; n < 60; n++) long.turn(`Request ${n}.`, `Answer ${n}. ${'word '.repeat(4000)}`)
+    const request = await resume(world, await world.json('export', long.save().key, '--to', 'claude'), 'And then')
+    assert.deepEqual(
+      [count(request, 'Answer 59.'), count(request, 'Answer 3.'), count(request, 'Request 0.')],
+      [1, 0, 1],
+    )
+    assert.ok(JSON.stringify(request.messages).length < 400_000)
+  })
+
+  const fresh = () =>
+    new CodexSession(world, world.shop).turn('Fresh', 'x'.repeat(100_000)).turn('Second', 'Two').save()
+  const keys = async (to) => (await world.json('list', '--hidden', '--source', to)).sessions.map((row) => row.key)
+
+  await t.test('a full disk leaves no file', async () => {
+    const [{ key }, before] = [fresh(), await keys('pi')]
+    const limited = ['-c', `trap '' XFSZ; ulimit -f 128; exec "$0" export ${key} --to pi`, GANGWAY]
+    const { status, stderr } = await world.run('sh', limited)
+    assert.deepEqual([status, /Cannot write .* free space/.test(stderr), await keys('pi')], [1, true, before])
+    assert.ok(!readdirSync(`${world.dshHome}/gangway`).includes('export.part'))
+  })
+
+  await t.test('an import that OpenCode leaves unfinished is removed, or named', async () => {
+    const [{ key }, before] = [fresh(), await keys('opencode')]
+    // Its last message is made invalid on the way.
+    const spoiling = (more) => {
+      rmSync(`${world.home}/bin/opencode`)
+      const script = `#!/bin/sh\n[ "$1" = import ] && sed -i 's/"text":"Two"/"text":2/' "$2"\n${more}\nexec ${ROOT}.local/agents/opencode "$@"`
+      world.write('bin/opencode', script, { mode: 0o755 })
+      return world.gangway('export', key, '--to', 'opencode')
+    }
+    assert.match((await spoiling('')).stderr, /OpenCode did not take the export/)
+    assert.deepEqual(await keys('opencode'), before)
+    const [, remains] = /unfinished session (\S+) remains/.exec((await spoiling('[ "$1" = session ] && exit 1')).stderr)
+    world.installAgent('opencode')
+    const report = await world.json('export', key, '--to', 'opencode')
+    assert.deepEqual([report.unusableKey, report.exportedKey === remains], [remains, false])
+  })
+
+  await t.test('a missing folder or agent is named, and `--cwd` chooses another folder', async () => {
+    const homeless = new PiSession(world, `${world.home}/gone`).turn('Where?', 'Nowhere.').save()
+    assert.match((await world.gangway('export', homeless.key, '--to', 'claude')).stderr, /does not exist.*--cwd/)
+    const report = await world.json('export', homeless.key, '--to', 'claude', '--cwd', 'shop')
+    assert.equal((await world.row(report.exportedKey, '--hidden')).cwd, world.shop)
+    rmSync(`${world.home}/bin/codex`)
+    assert.match((await world.gangway('export', fresh().key, '--to', 'codex')).stderr, /Codex was not found/)
+  })
+})
+
+test("an export of a DSH session is that agent's thread of it", async (t) => {
+  const world = await worldFor(t, { agents: TARGETS, fallback: 'Fine.' })
+  const { model, shop } = world
+  await world.startDsh()
+  const id = await world.dsh.newSession(shop)
+  const terminal = async (session, agent = '') => (await world.dsh.command(session, `/terminal ${agent}`)).result.text
+  const threadIn = (reply) => reply.split(' ').at(-1)
+  model.script('Count the stock', { tools: [AGENTS.claude.shell('echo eleven-boxes')] }, { text: 'Counted.' })
+  await world.dsh.command(id, '/permission danger-full-access')
+  await world.ask(id, [
+    { type: 'text', text: 'Count the stock' },
+    { type: 'image', mediaType: 'image/png', data: PIXEL },
+  ])
+  const firstThread = threadIn(await terminal(id))
+  await world.pick(id, 'dsh')
+  await world.ask(id, 'Ask DeepSeek')
+  const prompts = ['Count the stock', 'Ask DeepSeek']
+  const isOneRow = async () =>
+    assert.deepEqual(
+      (await world.json('list')).sessions.map((row) => row.sessionId),
+      [id],
+    )
+
+  for (const to of TARGETS) {
+    await t.test(`${to} has every agent's turns, and its own come back`, async () => {
+      const report = await world.json('export', id, '--to', to)
+      assert.deepEqual(
+        [report.sessionId, report.replacedKey],
+        [id, to === 'claude' ? `claude:${firstThread}` : undefined],
+      )
+      await isOneRow()
+      const request = await resume(world, report, `In the ${to} terminal`)
+      prompts.push(`In the ${to} terminal`)
+      assert.deepEqual(
+        prompts.map((text) => count(request, text)),
+        prompts.map(() => 1),
+      )
+      assert.deepEqual(
+        [blocksIn(request, 'tool_use')[0].name, blocksIn(request, 'image').length],
+        [AGENTS[to].shell('')[0], 1],
+      )
+      await eventually(() => world.said(id).at(-1) === `assistant: Heard: IN THE ${to.toUpperCase()} TERMINAL`)
+      assert.deepEqual([world.prompts(id), world.calls(id).length], [prompts, 1])
+      await isOneRow()
+      assert.equal(threadIn(await terminal(id, to)), idOf(report))
+
+      await world.pick(id, to)
+      prompts.push(`In DSH with ${to}`)
+      assert.deepEqual(await world.ask(id, prompts.at(-1)), { kind: 'completed' })
+      const inDsh = model.turns(to).at(-1)
+      assert.deepEqual(
+        [...prompts, 'past-transcript'].map((text) => count(inDsh, text)),
+        [...prompts.map(() => 1), 0],
+      )
+      assert.equal((await world.json('export', id, '--to', to)).exportedKey, report.exportedKey)
+      assert.deepEqual(world.prompts(id), prompts)
+    })
+  }
+
+  await t.test('a thread that is behind gives way to a new one, which a lost state.db does not forget', async () => {
+    const behind = (await world.json('list', '--hidden', '--source', 'claude')).sessions.map((row) => row.id)
+    const reply = await terminal(id, 'claude')
+    assert.deepEqual(
+      [behind.includes(threadIn(reply)), await terminal(id, 'claude').then(threadIn)],
+      [false, threadIn(reply)],
+    )
+    const report = { to: 'claude', exportedKey: `claude:${threadIn(reply)}` }
+    for (const prompt of ['Before the loss', 'After the loss']) {
+      await resume(world, report, prompt)
+      prompts.push(prompt)
+      await eventually(() => world.said(id).at(-1).endsWith(prompt.toUpperCase()))
+      await world.dsh.stop()
+      for (const end of ['', '-wal', '-shm']) rmSync(`${world.dshHome}/gangway/state.db${end}`, { force: true })
+      await world.startDsh()
+    }
+    assert.deepEqual(world.prompts(id), prompts)
+    await isOneRow()
+  })
+
+  await t.test('a running turn is not exported, nor a session without a message', async () => {
+    const session = await world.dsh.newSession(shop, 'standard')
+    assert.match(await terminal(session, 'pi'), /NOT_LINKED$/)
+    const held = gate()
+    model.script('Take your time', { text: 'Working', holdUntil: held })
+    await world.dsh.prompt(session, 'Take your time')
+    await eventually(() => count(model.turns('deepseek').at(-1), 'Take your time'))
+    assert.match(await terminal(session, 'pi'), /TURN_RUNNING$/)
+    assert.match((await world.gangway('export', session, '--to', 'pi')).stderr, /A turn is running/)
+    assert.match(await terminal(session), /claude, codex.*NAME_AN_AGENT$/s)
+    await world.dsh.stop('SIGKILL')
+    held.open()
+    assert.equal((await world.json('export', session, '--to', 'pi')).sessionId, session)
+    await world.startDsh()
+  })
+
+  await t.test('an import keeps its own source apart from its export', async () => {
+    const source = new PiSession(world, shop).turn('Imported prompt', 'Imported answer').save()
+    const [{ sessionId }] = (await world.import(source.key)).imported
+    const report = await world.json('export', source.key, '--to', 'claude')
+    for (const prompt of ['First outside', 'Second outside']) {
+      await resume(world, report, prompt)
+      await eventually(() => world.said(sessionId).at(-1).endsWith(prompt.toUpperCase()))
+    }
+    assert.deepEqual(world.prompts(sessionId), ['Imported prompt', 'First outside', 'Second outside'])
+    source.turn('Late prompt', 'Late answer').save()
+    assert.equal((await world.import(source.key)).skipped[0].reason, 'both-continued')
+    assert.match(
+      (await world.gangway('export', source.key, '--to', 'codex')).stderr,
+      /has turns that its DSH session lacks/,
+    )
+  })
+
+  await t.test('the session menu gives a command to copy, and a transcript', async () => {
+    await world.dsh.rpc('session/rename', { request: { sessionId: id, title: 'Stock <b>take' } })
+    const page = await (await pagesFor(t, world))({ permissions: ['clipboard-read', 'clipboard-write'] })
+    await openSession(page, 'Stock <b>take')
+    // The menu closes if its row moves, as it does while the sidebar fills.
+    const choose = (name) =>
+      eventually(async () => {
+        await page.getByRole('treeitem', { name: 'Stock <b>take' }).last().hover({ timeout: 3000 })
+        await page.getByRole('button', { name: 'Session actions for Stock <b>take' }).click({ timeout: 3000 })
+        return page
+          .getByRole('menuitem', { name })
+          .click({ timeout: 3000 })
+          .then(() => true)
+      })
+    await choose('Open in terminal…')
+    const dialog = page.getByRole('dialog', { name: 'Open in terminal' })
+    await see(dialog, 'Up to date already: Claude Code.')
+    await button(dialog, 'pi').dblclick()
+    await button(dialog, 'Copy').click()
+    await appears(button(dialog, 'Copied'))
+    const command = await page.evaluate(() => navigator.clipboard.readText())
+    await world.must('sh', ['-c', `${command} -p 'Pasted it'`])
+    assert.equal(count(model.turns('pi').at(-1), 'After the loss'), 1)
+    await page.keyboard.press('Escape')
+    await see(page, 'Pasted it')
+
+    await send(page, '/terminal pi')
+    await see(page, command)
+    const [download] = await Promise.all([page.waitForEvent('download'), choose('Download as Markdown')])
+    const transcript = readFileSync(await download.path(), 'utf8')
+    assert.match(download.suggestedFilename(), /^Stock .*take\.md$/)
+    assert.match(transcript, /^<h1>Stock &lt;b&gt;take<.*<summary>bash: echo eleven-boxes<.*Pasted it/s)
+    await world.json('export', `dsh:${id}`, '--to', 'markdown', '-o', 'stock.md')
+    assert.equal(world.read('stock.md'), transcript)
+  })
+})
