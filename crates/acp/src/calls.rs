@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 #[derive(Default)]
 pub(crate) struct Report {
     fields: Map<String, Value>,
-    /// Some agents put the tool's name there, and a description later.
+    /// Some agents put the tool's name in the first title, and replace it with a description later.
     pub first_title: String,
 }
 
@@ -52,7 +52,8 @@ impl Report {
         };
         let mut arguments = if input.is_object() { input.clone() } else { json!({}) };
         arguments["title"] = title.into();
-        // A title is any text, and DSH's own agent may later be given this as a tool's name.
+        // Name the call by its kind: a title can be any text, and DSH's own agent may later send this name to
+        // a model as a tool's.
         let name = format!("agent_{}", self.field("kind").as_str().unwrap_or("other"));
         ToolCall { id: String::new(), name, arguments, action }
     }

@@ -15,7 +15,7 @@ pub(crate) enum Subject {
 
 #[derive(Default)]
 struct Choice {
-    /// `None` where it is set in the older way.
+    /// The id of the config option. `None` if the choice is set in the older way, with a method of its own.
     config_id: Option<String>,
     current: String,
     /// What the agent's own settings choose.
@@ -26,13 +26,13 @@ struct Choice {
 #[derive(Default)]
 pub(crate) struct Choices {
     by_subject: [Option<Choice>; 3],
-    /// As last set. An agent may show a current effort where none is set.
+    /// The effort that Gangway last set. An agent may report a current effort even though none is set.
     effort: Option<String>,
     refused_modes: Vec<String>,
 }
 
 impl Choices {
-    /// `session` is the reply that opened it.
+    /// Reads the choices from `session`, the reply that opened the session.
     pub fn of(session: &Value) -> Self {
         let mut choices = Self::default();
         for (subject, field, current, listed, id) in [
@@ -79,28 +79,34 @@ impl Choices {
         self.get(subject).map(|choice| &*choice.usual)
     }
 
-    /// A resumed session starts with what it had last, which need not be the usual.
+    /// Corrects the default. A resumed session starts with its last value, which need not be what the agent's
+    /// settings choose.
     pub fn set_usual(&mut self, subject: Subject, id: &str) {
-        self.by_subject[subject as usize].iter_mut().for_each(|choice| choice.usual = id.into());
+        if let Some(choice) = &mut self.by_subject[subject as usize] {
+            choice.usual = id.into();
+        }
     }
 
-    /// Empty if it is not known.
+    /// The current mode, or `""` if it is not known.
     pub fn mode(&self) -> &str {
         self.get(Subject::Mode).map_or("", |choice| &choice.current)
     }
 
     pub fn note_mode(&mut self, id: &str) {
-        self.by_subject[Subject::Mode as usize].iter_mut().for_each(|choice| choice.current = id.into());
+        if let Some(choice) = &mut self.by_subject[Subject::Mode as usize] {
+            choice.current = id.into();
+        }
     }
 
-    /// For news of the mode that cannot be trusted.
+    /// Handles a report of the mode that cannot be trusted: unless `id` is already current, the mode becomes
+    /// unknown and will be set again.
     pub fn doubt_mode_unless(&mut self, id: &str) {
         if !self.is_current(Subject::Mode, id) {
             self.note_mode("");
         }
     }
 
-    /// Those of the current model.
+    /// The effort levels of the current model.
     pub fn efforts(&self) -> Vec<String> {
         let values = self.get(Subject::Effort).into_iter().flat_map(|choice| &choice.values);
         values.map(|effort| effort.id.clone()).filter(|id| id != DEFAULT_MODEL).collect()
@@ -138,7 +144,8 @@ impl Choices {
         Ok(())
     }
 
-    /// Enters the first of `modes` that the agent accepts. Returns its refusals that are news, or the last one.
+    /// Enters the first of `modes` that the agent accepts, and returns any refusals not reported before. The
+    /// inner error is the refusal of the last mode.
     pub async fn enter_mode(
         &mut self,
         client: &Client,

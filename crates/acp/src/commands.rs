@@ -8,7 +8,8 @@ use crate::flavor::Habits;
 
 pub(crate) const UPDATE: &str = "available_commands_update";
 
-/// A name with a space is a subcommand, which is typed as its command's argument.
+/// The commands in an update. A name with a space is a subcommand, and is left out because it is typed as its
+/// command's argument.
 pub(crate) fn listed(update: &Value, habits: Habits) -> Vec<SlashCommand> {
     let command = |command: &Value| SlashCommand {
         trigger: format!("/{}", text(&command["name"])),

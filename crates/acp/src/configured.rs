@@ -1,4 +1,4 @@
-//! An agent that the configuration names, of which nothing is known but the protocol.
+//! An agent added in the configuration, about which Gangway knows only that it speaks the protocol.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::driver::Acp;
 use crate::flavor::Flavor;
 
-/// Starts the id of each such agent's mode, which is also its name in stored state.
+/// The prefix of each configured agent's id, which names both its mode in DSH and the agent in stored state.
 pub const ID_PREFIX: &str = "acp-";
 
 const VENDOR: Vendor = Vendor {
@@ -20,7 +20,7 @@ const VENDOR: Vendor = Vendor {
     homes: &[],
 };
 
-/// The agent's mode for each of the host's permission levels. Nothing else holds it to one.
+/// The agent's own mode for each of the host's permission levels. Only these modes hold a configured agent to a level.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Modes {
@@ -30,7 +30,7 @@ pub struct Modes {
     danger_full_access: Option<String>,
 }
 
-/// Call it once for each agent: the description lasts as long as the process.
+/// Makes the driver for a configured agent. Call it once for each agent, because it leaks the agent's [`AgentInfo`].
 pub fn configured(id: &str, name: &str, modes: Modes, setup: Setup) -> Arc<dyn Driver> {
     let id = &*format!("{ID_PREFIX}{id}").leak();
     let info = Box::leak(Box::new(AgentInfo {

@@ -14,24 +14,26 @@ use crate::choices::Choices;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Habits {
-    /// Gangway reads its store, and so can tell whether a session exists.
+    /// Gangway reads the agent's store, and so can tell whether a session exists.
     pub has_store: bool,
-    /// A turn that is stopped or fails may drop out of its model's history, with its prompt. Its store tells.
+    /// A turn that is stopped or fails may drop out of the model's history, with its prompt. The agent's
+    /// store shows whether it did.
     pub forgets_unanswered: bool,
-    /// It ends the turn without a word for a slash command that it does not have.
+    /// The agent silently ends the turn on a slash command that it does not have.
     pub swallows_unknown_commands: bool,
-    /// It has `/compact`, and does not list it.
+    /// The agent has `/compact`, but does not list it.
     pub compacts: bool,
-    /// Starts its name for each of the host's tools.
+    /// The prefix that the agent adds to the names of the host's tools.
     pub host_tool_prefix: Option<&'static str>,
-    /// See [`Gate::new`](gangway_driver_kit::Gate::new).
+    /// Names in the Workspace from which the agent loads settings or code, for
+    /// [`Gate::new`](gangway_driver_kit::Gate::new).
     pub protected: &'static [&'static str],
 }
 
-/// How to take an agent's own request for permission.
+/// How to handle an agent's own request for permission.
 pub(crate) enum Permission {
     Ask,
-    /// With the reason to show.
+    /// Refuse, and show this reason.
     Refuse(&'static str),
     Grant,
     /// Grant, and follow the agent into plan mode.
@@ -39,7 +41,7 @@ pub(crate) enum Permission {
     ReviewPlan(Option<String>),
 }
 
-/// Each thread has one of its own.
+/// One agent's departures from the plain protocol. Each thread has its own instance.
 #[async_trait]
 pub(crate) trait Flavor: Send + Sync {
     fn habits(&self) -> Habits {
@@ -60,7 +62,7 @@ pub(crate) trait Flavor: Send + Sync {
         self.models(program).await.map(|_| "has models")
     }
 
-    /// These three are [`Driver`](gangway_agent::Driver)'s.
+    /// This method and the next two implement those of [`Driver`](gangway_agent::Driver) with the same names.
     async fn export_setting(&self, _: &Program, _cwd: &Path) -> Result<Option<String>, Fault> {
         Ok(None)
     }
@@ -89,12 +91,12 @@ pub(crate) trait Flavor: Send + Sync {
         chunk(update)
     }
 
-    /// Whether a call that has started can be shown before it ends. An edit may have its diff only then.
+    /// Whether a call that has started can be shown before it ends. An edit may report its diff only when it ends.
     fn can_describe(&self, report: &Report) -> bool {
         self.habits().has_store || report.field("kind") != "edit" || report.call().action.is_some()
     }
 
-    /// Its id is the caller's to set.
+    /// The call that a report describes. The caller sets its id.
     async fn call(&mut self, report: &Report) -> ToolCall {
         report.call()
     }
@@ -107,12 +109,12 @@ pub(crate) trait Flavor: Send + Sync {
         Permission::Ask
     }
 
-    /// A call that the agent's plugin has stopped at, with what it can change.
+    /// Describes a call that the agent's plugin is holding for a check, and what the call can change.
     fn hooked(&self, _name: &str, _arguments: Value) -> Option<(ToolCall, Reach)> {
         None
     }
 
-    /// Takes what the agent's plugin reports and the protocol leaves out.
+    /// Handles what the agent's plugin reports and the protocol leaves out.
     fn report(&mut self, _: &Program, _: &Value) -> Option<Output> {
         None
     }
@@ -127,7 +129,7 @@ pub(crate) trait Flavor: Send + Sync {
         None
     }
 
-    /// Another process has added to the session, and this one would not know.
+    /// Whether another process has added turns to the session, which the running agent would not see.
     async fn is_stale(&self) -> bool {
         false
     }

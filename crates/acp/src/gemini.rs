@@ -54,13 +54,13 @@ const COMMANDS: [(&str, &str); 6] = [
 ];
 const RESTRICTED: &str = "Gemini CLI's settings restrict its tools, so this call needs Workspace write or Full access, in a \
                           folder that Gemini CLI trusts.";
-/// A result is written just after the client has been told of it.
+/// How often to look for a result in the session file. Gemini CLI writes it there just after telling the client.
 const RECORD_ATTEMPTS: u32 = 50;
 const RECORD_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 struct Gemini {
-    /// The folder of its projects' own files, such as plans.
+    /// Where Gemini CLI keeps its own files for each project, such as plans.
     scratch: PathBuf,
     guard: Option<policy::Guard>,
     session_id: String,
@@ -122,7 +122,8 @@ impl Flavor for Gemini {
         Ok(models)
     }
 
-    /// It lists them only in a session, which it would store. They are the same in every folder.
+    /// A fixed list: Gemini CLI lists its commands only in a session, which it would store. They are the same
+    /// in every folder.
     async fn commands(&mut self, _: &Program, _: &Path) -> Result<Vec<SlashCommand>, Fault> {
         let command = |(trigger, description): (&str, &str)| SlashCommand {
             trigger: trigger.into(),
@@ -144,7 +145,7 @@ impl Flavor for Gemini {
             .unwrap_or_default()
             .join(".gemini");
         (self.guard, self.scratch) = (policy::provide(program, &home, cwd).await?, home.join("tmp"));
-        // Otherwise it starts itself a second time.
+        // Without this variable, Gemini CLI relaunches itself in a second process.
         command.arg("--acp").env("GEMINI_CLI_NO_RELAUNCH", "true");
         if let Some(guard) = &self.guard {
             command.arg("--admin-policy").arg(&guard.file);
@@ -158,7 +159,7 @@ impl Flavor for Gemini {
         Ok(())
     }
 
-    /// In a folder that it does not trust, it refuses the modes that ask less.
+    /// Each list ends with `default`, because in an untrusted folder Gemini CLI refuses the modes that ask less.
     fn modes(&self, policy: Policy, _: Option<&str>) -> Result<Vec<String>, Fault> {
         let modes: &[&str] = match policy.level() {
             Access::ReadOnly if self.guard.is_none() => {
@@ -180,7 +181,7 @@ impl Flavor for Gemini {
             return Some(Output::AbandonBlock);
         }
         match flavor::chunk(update)? {
-            // Its model could write the same words, so they only make the mode be set again.
+            // The model could write the same text, so do not trust it: only have the mode set again.
             Output::Delta(Delta::Text(_)) if said.starts_with("[MODE_UPDATE] ") => {
                 choices.doubt_mode_unless(said.trim_start_matches("[MODE_UPDATE] "));
                 None
@@ -199,7 +200,8 @@ impl Flavor for Gemini {
         self.recorded(report).await.map_or_else(|| report.call(), |(call, _)| call)
     }
 
-    /// A call that was declined is not recorded, and the report says as much of any that failed.
+    /// Reads the result from the session file, unless the call failed. A declined call is not recorded there,
+    /// and for any failure the report says as much as the file.
     async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
         for _ in (0..RECORD_ATTEMPTS).filter(|_| !report.has_failed()) {
             match self.recorded(report).await {

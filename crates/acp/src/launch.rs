@@ -23,7 +23,7 @@ struct Prepared {
     opening: Opening,
     host: Host,
     bridge: Bridge,
-    /// Of a session that is resumed.
+    /// Already taken for a session that is resumed. A new session is claimed once it has an id.
     claim: Option<Claim>,
 }
 
@@ -71,7 +71,7 @@ impl Prepared {
         let mut command = program.command(&opening.cwd).await?;
         let claim = match &opening.start {
             Start::Resume(Position { thread_id, .. }) => {
-                // The agent's own error for this says nothing.
+                // Check the store first, because the agent's own error for a missing session explains nothing.
                 if flavor.habits().has_store && stored(program.info, thread_id).await.is_none() {
                     return Err(Fault::Resume("its session is gone".into()));
                 }

@@ -1,6 +1,6 @@
-//! OpenCode. It runs commands unasked by default, and its settings can say the same in many places.
+//! OpenCode. It runs commands without asking by default, and its settings can allow the same in many places.
 //!
-//! So none of them is overridden. A plugin of Gangway's holds every call, a subagent's too, before they apply.
+//! So Gangway overrides none of them. Its plugin checks every call, a subagent's too, before those settings apply.
 
 use std::path::Path;
 use std::time::Duration;
@@ -44,11 +44,11 @@ const VENDOR: Vendor = Vendor {
 
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
 const PLAN: &str = "plan";
-/// Beside those whose action says so. A subagent's own calls are held one by one.
+/// Tools that change nothing, besides those whose action shows it. A subagent's own calls are checked one by one.
 const HARMLESS: [&str; 7] = ["task", "skill", "list", "lsp", "todoread", "question", "invalid"];
-/// OpenCode has loaded its plugins by the time that a session is open.
+/// Short, because OpenCode has loaded its plugins by the time that a session is open.
 const GREETING_PATIENCE: Duration = Duration::from_secs(10);
-/// OpenCode stores an import's messages one by one.
+/// Long, because OpenCode stores an import's messages one by one.
 const IMPORT_PATIENCE: Duration = Duration::from_secs(1800);
 
 #[derive(Default)]
@@ -69,7 +69,8 @@ fn signed_out() -> Fault {
 impl OpenCode {
     async fn command_without_store(&mut self, program: &Program, cwd: &Path) -> Result<Command, Fault> {
         let mut command = program.command(cwd).await?;
-        // With a plugin it finishes installing its packages. Ended sooner, it leaves a lock that stalls its next start.
+        // Load the plugin here too, so that OpenCode finishes installing its packages. If ended sooner, it
+        // leaves a lock that stalls its next start.
         self.prepare(program, &mut command, cwd).await?;
         command.env("OPENCODE_DB", ":memory:");
         Ok(command)
@@ -81,7 +82,7 @@ async fn new_session(client: &Client, cwd: &Path) -> Result<Value, Fault> {
     client.try_call("session/new", json!({ "cwd": cwd, "mcpServers": [] })).await?.map_err(launch::fault)
 }
 
-/// A model's efforts are listed only while it is the session's.
+/// Selects each model in turn, because OpenCode lists a model's efforts only while the session uses that model.
 async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
     let session = new_session(&client, folder).await?;
     let mut choices = Choices::of(&session);
@@ -132,7 +133,7 @@ impl Flavor for OpenCode {
         Ok(settings["model"].as_str().map(Into::into))
     }
 
-    /// The folder in which it runs becomes the session's.
+    /// Runs `opencode import` in the thread's folder, which OpenCode records as the session's folder.
     async fn take_in(&self, program: &Program, thread: &ExportedThread) -> Result<(), Fault> {
         let arguments = ["import".as_ref(), thread.file.as_os_str()];
         program.run(&thread.cwd, arguments, IMPORT_PATIENCE).await.map(drop)
@@ -180,7 +181,7 @@ impl Flavor for OpenCode {
         Ok(())
     }
 
-    /// They only instruct the model. The plugin holds it to the level.
+    /// OpenCode's modes only instruct the model. The plugin enforces the permission level.
     fn modes(&self, policy: Policy, usual: Option<&str>) -> Result<Vec<String>, Fault> {
         Ok(policy.plan.then_some(PLAN).into_iter().chain(usual).map(Into::into).collect())
     }
@@ -199,7 +200,7 @@ impl Flavor for OpenCode {
     async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
         let output = report.field("rawOutput");
         let mut blocks = report.result(call).blocks;
-        // The report has only a preview of what the model was given.
+        // The report's content is only a preview. `rawOutput` has all that the model was given.
         if let (Some(whole), Some(gangway_transcript::Block::Text(shown))) =
             (output["output"].as_str(), blocks.first_mut())
         {
@@ -248,7 +249,7 @@ impl Flavor for OpenCode {
         self.fault.take()
     }
 
-    /// A summary is stored as no response.
+    /// A compaction's summary is not stored as a response, so its id is not returned.
     async fn turn_ended(&mut self, was_compaction: bool) -> Option<String> {
         self.last_message.take().filter(|_| !was_compaction)
     }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::flavor::Permission;
 
-/// Why calls were declined. The protocol's answer has no room for a reason, so they go out as the next prompt.
+/// Why calls were declined. The protocol's answer has no field for a reason, so the reasons are sent as the
+/// next prompt.
 #[derive(Clone, Default)]
 pub(crate) struct Reasons(Arc<Mutex<Vec<String>>>);
 
@@ -25,7 +26,8 @@ impl Reasons {
     }
 }
 
-/// Only an option that holds once is ever chosen. The others name neither their rule nor where it is saved.
+/// Answers a request with `allow_once` or `reject_once`. The lasting options are never chosen, since they
+/// name neither their rule nor where it is saved.
 pub(crate) async fn decide(
     (gate, host, reasons): (Gate, Host, Reasons),
     (call, is_host_tool, permission): (ToolCall, bool, Permission),

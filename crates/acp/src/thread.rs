@@ -33,7 +33,7 @@ pub(crate) struct Parts {
     pub bridge: Bridge,
     pub gate: Gate,
     pub redactor: Arc<Redactor>,
-    /// Shown with the first turn that is not refused.
+    /// Notices about what the agent cannot do, shown with the first turn that is not refused.
     pub caveats: Vec<String>,
     pub can_resume: bool,
     pub takes_images: bool,
@@ -47,7 +47,8 @@ pub(crate) struct AcpThread {
     turn: Option<Turn>,
     waiting: Vec<Outgoing>,
     reasons: Reasons,
-    /// Updates before the first prompt replay the history, and those after a Stop are not wanted.
+    /// Whether updates are shown. Those before the first prompt replay the history, and those after a Stop
+    /// are not wanted.
     is_showing: bool,
     is_stored: bool,
     needs_sign_in: bool,
@@ -84,8 +85,9 @@ impl AcpThread {
             || self.updates.commands.iter().flatten().any(|it| it == name)
     }
 
-    /// Sends the waiting prompts as one, or as far as a command, which acts only at the start of a message.
-    fn go_on(&mut self) {
+    /// Sends the waiting prompts as one message. A slash command is sent separately, because it runs only at
+    /// the start of a message.
+    fn send_waiting(&mut self) {
         let has_slash = self.waiting.iter().any(|prompt| prompt.command().is_some());
         if self.turn.is_some() || self.waiting.is_empty() {
             return;
@@ -176,9 +178,9 @@ impl AcpThread {
         };
         self.needs_sign_in = fault.as_ref().is_some_and(Fault::is_about_sign_in);
         match (fault, self.reasons.take().filter(|_| !turn.is_stopping)) {
-            // The host's turn goes on, so that the model's answer to the reasons is part of it.
+            // The host's turn continues, so that the model's answer to the reasons is part of it.
             (None, Some(reasons)) => self.waiting.insert(0, Outgoing::aside(&reasons)),
-            // Only the end of its thread lets a turn that has begun fail with prompts that are still to be sent.
+            // The turn has shown calls, but its prompts must be sent again. Only ending the thread can report that.
             (Some(fault), _) if !turn.untaken.is_empty() && turn.has_calls => return Err(fault),
             (Some(fault), _) if !turn.untaken.is_empty() => {
                 host.emit(Event::Refused { prompt_ids: turn.untaken, failure: program.failure(fault) })
@@ -207,14 +209,16 @@ impl AcpThread {
 impl Thread for AcpThread {
     async fn notified(&mut self, method: &str, params: Value) -> Result<bool, Ending> {
         if method != "session/update" {
-            // The protocol keeps such names for an agent's own extensions.
+            // The protocol reserves names that start with `_` for an agent's own extensions.
             return Ok(method.starts_with('_'));
         } else if params["sessionId"] != *self.position.thread_id {
             return Ok(true);
         }
         let update = &params["update"];
         let kind = text(&update["sessionUpdate"]);
-        self.turn.iter_mut().for_each(|turn| turn.has_calls |= kind.starts_with("tool_call"));
+        if let Some(turn) = &mut self.turn {
+            turn.has_calls |= kind.starts_with("tool_call");
+        }
         let is_known = self.updates.feed(update, self.is_showing).await;
         if let Some(dollars) =
             update["cost"]["amount"].as_f64().filter(|it| *it > 0.0 && update["cost"]["currency"] == "USD")
@@ -227,7 +231,7 @@ impl Thread for AcpThread {
             })]);
         }
         if kind == commands::UPDATE {
-            self.go_on();
+            self.send_waiting();
         }
         Ok(is_known)
     }
@@ -275,7 +279,7 @@ impl Thread for AcpThread {
             PROMPT => self.end_turn(result).await?,
             _ => _ = self.updates.commands.get_or_insert_default(),
         }
-        self.go_on();
+        self.send_waiting();
         Ok(())
     }
 
@@ -300,7 +304,7 @@ impl Thread for AcpThread {
             return Err(Fault::Cannot("read images").into());
         }
         self.waiting.extend(prompts);
-        self.go_on();
+        self.send_waiting();
         Ok(())
     }
 
@@ -309,7 +313,7 @@ impl Thread for AcpThread {
             return Err(Fault::Cannot("read images").into());
         }
         self.waiting.push(prompt);
-        self.go_on();
+        self.send_waiting();
         Ok(())
     }
 
@@ -319,7 +323,9 @@ impl Thread for AcpThread {
 
     async fn interrupt(&mut self) {
         self.waiting.clear();
-        self.turn.iter_mut().for_each(|turn| turn.is_stopping = true);
+        if let Some(turn) = &mut self.turn {
+            turn.is_stopping = true;
+        }
         self.parts
             .client
             .send(&JsonRpc::notification("session/cancel", json!({ "sessionId": self.position.thread_id })));

@@ -16,12 +16,12 @@ use crate::flavor::{Flavor, Permission};
 pub(crate) struct Updates {
     pub flavor: Box<dyn Flavor>,
     pub choices: Choices,
-    /// `None` until the agent has listed them.
+    /// The names of the agent's slash commands. `None` until it has listed them.
     pub commands: Option<Vec<String>>,
     tools: Arc<HostTools>,
     host: Host,
     ids: CallIds,
-    /// By the agent's id.
+    /// The open calls, by the agent's id.
     calls: HashMap<String, OpenCall>,
     /// The calls of the host's tools that have yet to reach the bridge, which is not told their ids.
     host_calls: Vec<ToolCall>,
@@ -32,7 +32,7 @@ pub(crate) struct Updates {
 #[derive(Default)]
 struct OpenCall {
     report: Report,
-    /// Once it is shown, with whether the tool is one of the host's.
+    /// The call once it is shown, and whether the tool is one of the host's.
     card: Option<(ToolCall, bool)>,
     enters_plan_mode: bool,
 }
@@ -72,7 +72,7 @@ impl Updates {
             }
             "usage_update" => {
                 self.used = update["used"].as_u64().filter(|used| *used > 0);
-                self.host.show(self.used.map(|input| Output::Usage(Usage { input, ..Usage::default() })));
+                self.host.show(self.used.map(Output::context_size));
                 self.host.show(update["size"].as_u64().map(Output::ContextWindow));
             }
             _ => return false,
@@ -80,7 +80,8 @@ impl Updates {
         true
     }
 
-    /// Shows the call that a request for permission is about. Gives it with whether it is the host's.
+    /// Shows the call that a permission request is about. Returns the call, whether it is to one of the
+    /// host's tools, and how to handle the request.
     pub async fn requested(&mut self, about: &Value, is_own_session: bool) -> (ToolCall, bool, Permission) {
         let own_id = text(&about["toolCallId"]);
         let mut open = self.calls.remove(own_id).unwrap_or_default();
@@ -98,7 +99,7 @@ impl Updates {
         (call, is_host_tool, permission)
     }
 
-    /// A call that the agent's plugin has stopped at.
+    /// Describes a call that the agent's plugin is holding for a check, and what the call can change.
     pub fn hooked(&mut self, about: &Value) -> Option<(ToolCall, Reach)> {
         let (call, reach) = self.flavor.hooked(text(&about["name"]), about["arguments"].clone())?;
         let (call, is_host_tool) = self.identify(text(&about["id"]), call);
@@ -112,7 +113,8 @@ impl Updates {
         Some(self.host_calls.remove(exact.or_else(|| self.host_calls.iter().position(is_named))?).id)
     }
 
-    /// `usage` is the reply's to the prompt. One agent counts the last response there, and another the whole turn.
+    /// `usage` comes from the reply to the prompt. Some agents count only the last response there, and others
+    /// the whole turn.
     pub fn end_turn(&mut self, usage: &Value) {
         (self.calls, self.ids, self.host_calls) = Default::default();
         self.host.show([Output::EndBlock]);
@@ -129,7 +131,8 @@ impl Updates {
         self.host.show((usage != Usage::default()).then_some(Output::Usage(usage)));
     }
 
-    /// A call is shown once it starts, since only then is its input whole. An end may come with no start.
+    /// Shows a call once it starts, since only then is its input complete. An agent may also report an end
+    /// with no start.
     async fn advance(&mut self, update: &Value) {
         let own_id = text(&update["toolCallId"]);
         let mut open = self.calls.remove(own_id).unwrap_or_default();
@@ -159,7 +162,8 @@ impl Updates {
         self.identify(own_id, call)
     }
 
-    /// Gives a call the id of its card, and one of the host's tools its own name.
+    /// Gives a call the id of its card. For one of the host's tools, also restores the host's name for it and
+    /// returns true.
     fn identify(&mut self, own_id: &str, mut call: ToolCall) -> (ToolCall, bool) {
         call.id = self.ids.of(own_id);
         let name = self.flavor.habits().host_tool_prefix.and_then(|prefix| call.name.strip_prefix(prefix));

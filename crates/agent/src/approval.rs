@@ -13,7 +13,7 @@ pub struct Approval {
     pub summary: String,
     /// Why the agent asks, if it says.
     pub reason: Option<String>,
-    /// All that the call would do, with absolute paths. Where that is not known, `input` is shown.
+    /// Everything that the call would do, with absolute paths. If this is empty, `input` is shown instead.
     pub actions: Vec<Action>,
     pub input: Value,
     /// What would run unasked for the rest of the session. Empty if the call can only be allowed once.
@@ -22,7 +22,7 @@ pub struct Approval {
 }
 
 impl Approval {
-    /// One that can only be allowed once.
+    /// A request for `call` that offers no lasting rule, so the call can only be allowed once.
     pub fn of(call: &ToolCall) -> Self {
         let subject = match &call.action {
             Some(Action::Shell { command, folder: Some(folder), .. }) => format!("{command} (in {folder})"),
@@ -46,10 +46,10 @@ impl Approval {
     }
 }
 
-/// Something that runs unasked, except in Read only and in plan mode.
+/// A permission that lets calls run without asking, except in Read only and in plan mode.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Rule {
-    /// In the driver's own notation.
+    /// A pattern of calls, in the driver's own notation.
     Calls(String),
     /// A folder that counts as part of the Workspace.
     Folder(String),
@@ -71,7 +71,7 @@ pub enum Scope {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
-    /// Never for longer than was offered.
+    /// The scope is never wider than the request offered.
     Approved(Scope),
     /// With the person's own words, if they gave any.
     Rejected(Option<String>),

@@ -6,7 +6,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::Policy;
 
-/// A driver carries these out in order. The host ends the thread by closing the channel.
+/// A driver carries out the commands in order. The host ends the thread by closing the channel.
 pub type Commands = mpsc::UnboundedReceiver<Command>;
 
 #[derive(Debug)]
@@ -14,19 +14,19 @@ pub enum Command {
     Submit(Submission),
     /// A prompt for the turn that is running. An agent that cannot be steered keeps it for its next turn.
     Steer(Prompt),
-    /// Takes a steer back. If that is too late, the driver says so in a notice. The id may come again, with other
-    /// words.
+    /// Takes a steer back. If it is too late, the driver says so in a notice. The same id may be sent again
+    /// with edited text.
     Withdraw {
         prompt_id: String,
     },
     /// Ends the turn and its running commands, and drops the prompts that were not taken. Background tasks
-    /// go on. Answered with [`Interrupted`](crate::Event::Interrupted).
+    /// keep running. Answered with [`Interrupted`](crate::Event::Interrupted).
     Interrupt,
     /// Ends a task that the thread has [reported](crate::Report::Task).
     StopTask {
         id: String,
     },
-    /// Asks for a title beside the conversation. A driver that has none drops `reply`.
+    /// Asks for a title for `text`, outside the conversation. A driver that cannot make one drops `reply`.
     Title {
         text: String,
         reply: oneshot::Sender<String>,
@@ -50,7 +50,7 @@ impl Submission {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Settings {
     pub model: String,
-    /// `None` leaves it to the agent.
+    /// The reasoning effort. `None` leaves the choice to the agent.
     pub effort: Option<String>,
     pub policy: Policy,
     pub tools: Vec<HostTool>,
@@ -67,14 +67,14 @@ pub struct HostTool {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prompt {
-    /// A UUID. It comes again if an interrupt or an exit kept the agent from taking the prompt.
+    /// A UUID. The same id is sent again if an interrupt or an exit kept the agent from taking the prompt.
     pub id: String,
     pub content: PromptContent,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum PromptContent {
-    /// What the person has just typed. Only here do commands and file mentions act.
+    /// What the person has just typed. Slash commands and file mentions take effect only in this kind of prompt.
     Typed(Vec<Block>),
     /// Text that is only to be read: a note of the host's, or a prompt from a turn that was stopped.
     Context(Vec<Block>),

@@ -1,7 +1,7 @@
 //! Requests in both directions over one stream of JSON lines.
 //!
-//! A [`Dialect`] says how a protocol spells its messages. The rest is the same for all: replies find their
-//! callers, dropping a call cancels it, and a request that the other side cancels has its task dropped.
+//! A [`Dialect`] says how a protocol encodes its messages. The rest is common to all protocols: replies are routed to
+//! their callers, dropping a call cancels it, and a request that the other side cancels has its task dropped.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub trait Dialect: Sized + 'static {
     type Notification;
     type Error: Send + 'static;
 
-    /// `None` for a line to skip. A line whose id can be read is never one: its sender would wait for ever.
+    /// `None` for a line to skip. Never skip a line whose id can be read: its sender would wait for ever.
     fn decode(line: &[u8]) -> Option<Incoming<Self>>;
     fn request(id: u64, method: &str, params: impl Serialize) -> impl Serialize;
     fn reply(id: &Value, reply: Result<Value, Self::Error>) -> Value;
@@ -104,7 +104,7 @@ impl<D: Dialect> Connection<D> {
     pub fn send(&self, message: &impl Serialize) {
         if let Ok(mut line) = serde_json::to_vec(message) {
             line.push(b'\n');
-            // `serve` notices when the other side is gone.
+            // A failed send is ignored: `serve` notices when the other side is gone.
             let _ = self.lines.send(line);
         }
     }
@@ -114,8 +114,8 @@ impl<D: Dialect> Connection<D> {
         let _ = self.lines.send(Vec::new());
     }
 
-    /// Reads until the other side closes. Each request gets a task, and these start in the order of arrival.
-    /// When this returns or is dropped, those tasks end and every open call fails.
+    /// Reads until the other side closes. Each request gets a task, started in the order of arrival. When
+    /// this future returns or is dropped, those tasks end and every open call fails.
     pub async fn serve<Reply: Future<Output = Result<Value, D::Error>> + Send + 'static>(
         &self,
         input: impl AsyncRead + Unpin,

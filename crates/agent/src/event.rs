@@ -7,7 +7,8 @@ use gangway_transcript::{Action, Block, Outcome, Redactor, Todo, ToolCall, ToolR
 use crate::{Failure, Model, PendingRequest, Position, Report};
 
 pub enum Event {
-    /// The thread takes commands now. `held` are the unconfirmed prompts that it already has.
+    /// The thread now accepts commands. `held` lists those of
+    /// [`Opening::unconfirmed`](crate::Opening::unconfirmed) that it already has.
     Opened {
         position: Position,
         held: Vec<String>,
@@ -21,13 +22,14 @@ pub enum Event {
         prompt_ids: Vec<String>,
         failure: Failure,
     },
-    /// Nothing of the interrupted turn follows.
+    /// The interrupt is complete: no more output of the interrupted turn follows.
     Interrupted,
     /// How many tasks run between turns. A thread that has any is not closed for being idle.
     BackgroundTasks(usize),
-    /// Replaces the values that must not be shown. Only the driver knows its agent's environment.
+    /// A new redactor, in place of the previous one. The driver supplies it because only the driver knows its
+    /// agent's environment.
     Secrets(Arc<Redactor>),
-    /// The models on offer, from an agent that only tells them to a thread.
+    /// The available models, from an agent that lists them only in a running thread.
     Models(Vec<Model>),
     Report(Report),
     Output(Output),
@@ -42,7 +44,8 @@ pub enum Output {
     /// The agent has this prompt in its context, and what follows may answer it.
     PromptTaken(String),
     TurnStart,
-    /// Everything so far lies before this position. Another `thread_id` means that the agent has started afresh.
+    /// The thread's new position, which follows all output so far. A different `thread_id` means that the
+    /// agent has started a new thread.
     Moved(Position),
     Delta(Delta),
     /// A whole block, in place of what has streamed of it. `id` is for [`Self::Retract`].
@@ -50,18 +53,18 @@ pub enum Output {
         id: Option<String>,
         block: Block,
     },
-    /// What has streamed of the current block is all of it.
+    /// The current block is complete as streamed.
     EndBlock,
-    /// What has streamed of the current block is void.
+    /// Discards what has streamed of the current block.
     AbandonBlock,
-    /// The blocks with these ids are void.
+    /// Discards the blocks with these ids.
     Retract(Vec<String>),
-    /// Of one response. It may come at any time, also after the response's calls have returned.
+    /// The token counts of one response. They may come at any time, even after the response's calls have returned.
     Usage(Usage),
-    /// No more calls are coming before those so far have run. An agent that does not mark the end of a
-    /// response sends this after every call.
+    /// No more calls will come until the calls so far have run. For an agent that does not mark the end of a
+    /// response, the driver sends this after every call.
     CallsComplete,
-    /// It may precede [`Self::CallsComplete`], and may follow the end of its turn.
+    /// A call's result. It may precede [`Self::CallsComplete`], and may follow the end of its turn.
     Result(CallResult),
     Nested(Nested),
     /// Something that the agent, not its model, tells the person.
@@ -69,7 +72,7 @@ pub enum Output {
     Retry(Retry),
     /// The size of the current model's context, in tokens.
     ContextWindow(u64),
-    /// The person chose these with one of the agent's own commands.
+    /// The person chose this model and effort with one of the agent's own commands.
     ModelChosen {
         model: String,
         effort: Option<String>,
@@ -82,7 +85,7 @@ impl Output {
         Self::Block { id: None, block }
     }
 
-    /// The context holds this many tokens now, with no response to tell it, as after a compaction.
+    /// Reports the context's current size when there is no response to carry it, as after a compaction.
     pub fn context_size(tokens: u64) -> Self {
         Self::Usage(Usage { input: tokens, ..Usage::default() })
     }
@@ -113,7 +116,7 @@ pub struct CallResult {
 }
 
 impl CallResult {
-    /// With the to-do list that `call` has set, if it has.
+    /// Wraps `result`, with the new to-do list if `call` set one and succeeded.
     pub fn of(call: &ToolCall, result: ToolResult) -> Self {
         let todos = match &call.action {
             Some(Action::Todos(todos)) if result.outcome == Outcome::Success => Some(todos.clone()),

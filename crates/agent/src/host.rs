@@ -1,4 +1,4 @@
-//! A driver's way to whoever runs its thread, and through them to the person.
+//! A driver's handle on the host that runs its thread, and through the host on the person.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,7 +9,8 @@ use tokio::sync::oneshot;
 
 use crate::{Approval, Event, Output, Report, Verdict};
 
-/// Dropping the future of a request withdraws it. A request that the host drops gets the strictest answer.
+/// Sends a thread's events and requests to the host. Dropping the future of a request withdraws the request.
+/// A request that the host drops gets the strictest answer.
 #[derive(Clone)]
 pub struct Host {
     send: Arc<dyn Fn(Event) + Send + Sync>,
@@ -19,7 +20,7 @@ pub struct Host {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Policy {
     pub access: Access,
-    /// Nothing is changed unasked, whatever `access` allows.
+    /// Plan mode: nothing is changed without asking, whatever `access` allows.
     pub plan: bool,
 }
 
@@ -98,7 +99,7 @@ impl Host {
         self.show([Output::Notice(text.into())]);
     }
 
-    /// The policy at this moment. A background task may outlast the one that it started under.
+    /// The policy at this moment. Ask each time: a background task may outlast the policy under which it started.
     pub async fn policy(&self) -> Policy {
         match self.request(Request::Policy).await {
             Some(Response::Policy(policy)) => policy,
@@ -110,7 +111,7 @@ impl Host {
         self.verdict(Request::Approve(approval.into())).await
     }
 
-    /// The host has left plan mode by the time that this returns an approval.
+    /// Asks the person to approve a plan. If they do, the host has left plan mode by the time that this returns.
     pub async fn review_plan(&self, call_id: String, plan: Option<String>) -> Verdict {
         self.verdict(Request::ReviewPlan { call_id, plan }).await
     }

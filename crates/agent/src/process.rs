@@ -1,4 +1,5 @@
-//! An agent's process, which outlives neither its parent nor its owner, and leaves nothing of its group behind.
+//! An agent's process. It outlives neither its parent process nor the [`Process`] that owns it, and leaves
+//! nothing of its process group behind.
 
 use std::io;
 use std::process::Stdio;
@@ -22,7 +23,8 @@ pub struct Process {
 }
 
 impl Process {
-    /// Call this on a thread that lasts as long as the program: Linux ties the child to the thread.
+    /// Call this on an OS thread that lasts as long as the program: Linux signals the child when the spawning
+    /// thread ends.
     pub fn spawn(mut command: Command) -> io::Result<(Self, ChildStdin, ChildStdout)> {
         #[cfg(unix)]
         command.process_group(0);
@@ -68,7 +70,7 @@ impl Process {
     #[cfg(unix)]
     fn signal_group(&self, signal: rustix::process::Signal) {
         if let Some(group) = self.id.and_then(|id| rustix::process::Pid::from_raw(id.cast_signed())) {
-            // It fails only if the group is empty already.
+            // Signalling fails only if the group is empty already.
             let _ = rustix::process::kill_process_group(group, signal);
         }
     }
@@ -81,7 +83,7 @@ impl Drop for Process {
     }
 }
 
-/// Drains the stream. An agent's reason for giving up is its last line there.
+/// Drains stderr and returns its last line, which is where an agent says why it gave up.
 async fn last_line(stderr: ChildStderr) -> Option<String> {
     let mut lines = BufReader::new(stderr).split(b'\n');
     let mut last = None;

@@ -1,12 +1,12 @@
-//! What a thread tells beside the conversation. None of it opens or prolongs a turn.
+//! What a thread reports outside the conversation. No report opens or prolongs a turn.
 
 use gangway_transcript::Usage;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Report {
-    /// Replaces the list for the thread's folder.
+    /// Replaces the list of slash commands for the thread's folder.
     Commands(Vec<SlashCommand>),
-    /// Of the account. A limit that is left out is as it was.
+    /// The account's usage limits. A limit that is not listed keeps its last value.
     Limits(Vec<Limit>),
     Spent(Spending),
     Warning(Warning),
@@ -19,15 +19,15 @@ pub enum Report {
 /// A command, a prompt template or a skill.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SlashCommand {
-    /// The start of a prompt that runs it, such as `/review` or `$tidy`.
+    /// What a prompt starts with to run the command, such as `/review` or `$tidy`.
     pub trigger: String,
     pub description: String,
-    /// `None` if it takes no arguments, and empty if nothing is known about them.
+    /// Describes the arguments. `None` if the command takes none, and empty if nothing is known about them.
     pub hint: Option<String>,
 }
 
 impl SlashCommand {
-    /// For an agent that compacts on request, and does not list that.
+    /// The `/compact` entry, for an agent that compacts on request but does not list the command.
     pub fn compact() -> Self {
         Self {
             trigger: "/compact".into(),
@@ -37,16 +37,16 @@ impl SlashCommand {
     }
 }
 
-/// One window of the person's plan.
+/// A usage limit of the person's subscription, over one window of time.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Limit {
     pub minutes: Option<u64>,
-    /// What it is for, such as one model. `None` if it is for everything.
+    /// What the limit applies to, such as one model. `None` if it applies to everything.
     pub subject: Option<String>,
     pub used_percent: Option<f64>,
     /// In epoch seconds.
     pub resets_at: Option<i64>,
-    /// The agent itself warns of it.
+    /// The agent itself warns that the limit is close.
     pub is_close: bool,
 }
 
@@ -55,7 +55,7 @@ pub struct Limit {
 pub struct Spending {
     pub thread_id: String,
     pub tokens: Option<Usage>,
-    /// As the agent reckons it.
+    /// The cost, as the agent estimates it.
     pub dollars: Option<f64>,
 }
 
@@ -78,14 +78,14 @@ pub enum Problem {
     SettingsSkipped,
 }
 
-/// Of a command or a subagent that runs in the background. One that is left open ends with its thread.
+/// An update on a command or a subagent that runs in the background. A task with no reported end ends with its thread.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TaskNews {
     Started {
         label: String,
         is_subagent: bool,
     },
-    /// What follows the output so far.
+    /// More output, to append to the output so far.
     Output(String),
     Ended(TaskEnd),
 }

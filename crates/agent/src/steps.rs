@@ -18,7 +18,7 @@ pub use calls::FinishedCall;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum StepPart {
-    /// Only what is drawn: never a prompt, a position, a result or the bounds of a turn.
+    /// Only output that is displayed: never a prompt, a position, a result, or the start or end of a turn.
     Output(Output),
     End(StepEnd),
 }
@@ -42,11 +42,11 @@ pub struct Steps {
     taken: HashSet<String>,
     /// Steers that were sent before the host could show them.
     unshown: HashSet<String>,
-    /// Prompts that the host shows, and whose answer it has not reached.
+    /// Prompts that the host shows, and whose `PromptTaken` no step has read yet.
     unanswered: HashSet<String>,
     /// The calls of the step that is being read.
     step_calls: HashSet<String>,
-    /// Of an agent's turn that ended while the step had to stay open.
+    /// The failure of an agent's turn that ended while the host's step had to stay open.
     deferred_failure: Option<Failure>,
     position: Position,
     /// A prompt was read after `position`, and the agent has not replied to it yet.
@@ -54,7 +54,7 @@ pub struct Steps {
 }
 
 impl Steps {
-    /// A thread was opened. It holds these prompts, which may lie after `position`.
+    /// Records that a thread was opened. It already has the `held` prompts, which may lie after `position`.
     pub fn open(&mut self, position: Position, held: Vec<String>) {
         self.taken = held.iter().cloned().collect();
         self.unshown.retain(|id| !self.taken.contains(id));
@@ -77,7 +77,7 @@ impl Steps {
         self.unshown.insert(prompt_id.into());
     }
 
-    /// The host shows this prompt, so its turn lasts until the agent has answered it.
+    /// Records that the host shows this prompt, so the host's turn lasts until the agent has answered it.
     pub fn show(&mut self, prompt_id: &str) {
         let is_queued = |output: &Output| matches!(output, Output::PromptTaken(id) if id == prompt_id);
         if self.unshown.remove(prompt_id)
@@ -91,7 +91,7 @@ impl Steps {
         self.unshown.contains(prompt_id)
     }
 
-    /// The prompt can then be sent again.
+    /// Forgets a prompt, so that it can be sent again.
     pub fn forget(&mut self, prompt_id: &str) {
         for prompts in [&mut self.untaken, &mut self.taken, &mut self.unshown, &mut self.unanswered] {
             prompts.remove(prompt_id);
@@ -130,7 +130,7 @@ impl Steps {
         }
     }
 
-    /// The thread has ended. A failure is shown if it cut anything short.
+    /// Records that the thread has ended. `failure` is shown only if it cut any work short.
     pub fn close(&mut self, failure: Option<Failure>, had_background_tasks: bool) {
         if self.is_running || (failure.is_some() && (self.is_working() || had_background_tasks)) {
             self.push(Output::TurnEnd(failure));
@@ -139,7 +139,7 @@ impl Steps {
         self.drop_untaken();
     }
 
-    /// Puts the calls that returned after their turn ahead of what is waiting, as a step of their own.
+    /// Puts the calls that returned after their turn at the front of the queue, as a step of their own.
     pub fn begin_turn(&mut self) {
         let late = self.calls.take_late();
         if !late.is_empty() {
@@ -150,7 +150,8 @@ impl Steps {
         }
     }
 
-    /// `None` means: wait for more output. While `is_held`, the turn does not end.
+    /// The next part of the current step, or `None` if the caller must wait for more output. While `is_held`,
+    /// the turn does not end.
     pub fn next(&mut self, is_held: bool) -> Option<StepPart> {
         loop {
             let Some(output) = self.queue.pop_front() else {
@@ -177,7 +178,8 @@ impl Steps {
                 Output::Moved(position) => (self.position, self.is_position_behind) = (position, false),
                 Output::TurnStart | Output::CallsComplete => {}
                 Output::TurnEnd(failure) => {
-                    // The agent may have needed no model, as for one of its own commands.
+                    // A turn can succeed without moving the position, as when the agent runs one of its own
+                    // commands with no model.
                     self.is_position_behind &= failure.is_some();
                     self.deferred_failure = failure.or(self.deferred_failure.take());
                     if self.unanswered.is_empty() && !is_held {
@@ -207,13 +209,14 @@ impl Steps {
         }
     }
 
-    /// Where the output that was read so far ends. `None` unless that is after every prompt that the host shows.
+    /// The thread's position after the output read so far. `None` unless that position follows every prompt
+    /// that the host shows.
     pub fn position(&self) -> Option<&Position> {
         let is_after_prompts = self.unanswered.is_empty() && !self.is_position_behind;
         (is_after_prompts && !self.position.thread_id.is_empty()).then_some(&self.position)
     }
 
-    /// The host shows this call, and waits for its result.
+    /// Records that the host shows this call, and waits for its result.
     pub fn show_call(&mut self, call_id: &str) {
         self.calls.show(call_id);
     }
@@ -223,12 +226,12 @@ impl Steps {
         self.calls.is_shown(call_id)
     }
 
-    /// `None` means: wait for more output.
+    /// The call's result, or `None` if the caller must wait for more output.
     pub fn take_result(&mut self, call_id: &str) -> Option<FinishedCall> {
         self.calls.take(call_id)
     }
 
-    /// What a subagent did next, once the host shows the call that started it.
+    /// The next call or result of a subagent, once the host shows the call that started the subagent.
     pub fn next_nested(&mut self) -> Option<Nested> {
         self.calls.next_nested()
     }
@@ -237,12 +240,12 @@ impl Steps {
         self.is_running || !self.untaken.is_empty()
     }
 
-    /// There is something to show that no step has taken.
+    /// Whether the queue has something to show that no step has read.
     pub fn has_backlog(&self) -> bool {
         self.queue.iter().any(|output| is_visible(output) || matches!(output, Output::TurnEnd(Some(_))))
     }
 
-    /// After an interrupt: drops what no step has taken.
+    /// After an interrupt: drops the output that no step has read.
     pub fn abandon(&mut self) {
         for output in self.queue.drain(..) {
             match output {

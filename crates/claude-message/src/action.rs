@@ -27,7 +27,7 @@ fn action(name: &str, input: &Value) -> Option<Action> {
             path: text("file_path")?,
             old: text("old_string")?,
             new: text("new_string")?,
-            // Claude Code takes the word as well as the boolean.
+            // Claude Code accepts the string "true" as well as the boolean.
             replace_all: input["replace_all"] == true || input["replace_all"] == "true",
         },
         "Write" => Action::Write { path: text("file_path")?, content: text("content")? },

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::{detail, server_tool, tool_call};
 
-/// Any JSON value deserialises: a block of an unknown type or shape loses only itself, and is counted.
+/// A message's content. Any JSON value deserialises: a block of an unknown type or shape is counted and
+/// skipped, and the rest is kept.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(from = "Value")]
 pub struct Content(Vec<Part>);
@@ -47,7 +48,7 @@ impl Content {
         })
     }
 
-    /// The blocks of a prompt or a response. Results that were not taken first count as orphans.
+    /// The blocks of a prompt or a response. Results that [`Self::take_results`] did not remove first count as orphans.
     pub fn into_blocks(self, left_out: &mut LeftOut) -> Vec<Block> {
         let mut blocks = Vec::with_capacity(self.0.len());
         for part in self.0 {
@@ -84,7 +85,7 @@ impl Content {
         left_out: &mut LeftOut,
     ) -> Vec<ToolResult> {
         let parts: Vec<_> = self.0.extract_if(.., |part| matches!(part, Part::Result { .. })).collect();
-        // Beside several results, nothing says which of them the structured output describes.
+        // If the message has several results, nothing says which of them the structured output describes.
         let structured = structured.filter(|_| parts.len() == 1);
         let result = |part| {
             let Part::Result { call_id, failed, content } = part else { return None };

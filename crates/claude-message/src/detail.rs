@@ -3,7 +3,7 @@
 use gangway_transcript::{Action, Answer, Block, Detail, FileMatches, Hunk, Link, Question};
 use serde_json::Value;
 
-/// What the person typed on rejecting a call, out of the words in which Claude Code tells its model.
+/// What the person typed on rejecting a call, extracted from the message in which Claude Code tells its model.
 pub(crate) fn rejection(blocks: &[Block]) -> Option<Detail> {
     const OPENINGS: [&str; 2] =
         ["The user doesn't want to proceed with this tool use.", "Permission for this tool use was denied."];
@@ -54,7 +54,7 @@ pub(crate) fn of_success(action: &Action, output: &Value) -> Option<Detail> {
     }
 }
 
-/// An answer is the chosen labels and then the person's own words, joined by commas.
+/// Parses an answer, which Claude Code stores as the chosen labels and then the person's own words, joined by commas.
 fn answer(question: &Question, mut text: &str) -> Answer {
     let mut selected = Vec::new();
     let leading = |text: &str, label: &str| {
@@ -73,7 +73,8 @@ fn answer(question: &Question, mut text: &str) -> Answer {
 }
 
 fn file(file: &Value) -> Option<Detail> {
-    // An empty text stands for a warning, such as an offset past the end, which only the result's text has.
+    // Empty content means a warning, such as for an offset past the end. Only the result's text has the
+    // warning, so give no detail.
     let text = file["content"].as_str().filter(|text| !text.is_empty())?;
     Some(Detail::File {
         text: text.into(),

@@ -24,7 +24,7 @@ pub(crate) fn result(block: &Value) -> Option<ToolResult> {
     Some(ToolResult {
         call_id: block["tool_use_id"].as_str()?.into(),
         blocks: vec![Block::Text(parts.iter().map(text).collect::<Vec<_>>().join("\n"))],
-        outcome: if has_failed { Outcome::Failure } else { Outcome::Success },
+        outcome: Outcome::of(!has_failed),
         detail: (!links.is_empty()).then_some(Detail::Links(links)),
     })
 }

@@ -17,7 +17,7 @@ pub struct ApiUsage {
 }
 
 impl ApiUsage {
-    /// A stream's last usage repeats only the counts that changed.
+    /// Fills in missing counts from `earlier`: a stream's last usage repeats only the counts that changed.
     pub fn or(self, earlier: Self) -> Self {
         Self {
             input_tokens: self.input_tokens.or(earlier.input_tokens),

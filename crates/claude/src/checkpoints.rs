@@ -10,10 +10,10 @@ use crate::failure::Failure;
 use crate::protocol::Channel;
 use crate::{Options, transcript};
 
-/// Without it only a terminal takes checkpoints.
+/// The variable that turns checkpoints on. Without it, Claude takes them only in a terminal.
 pub(crate) const SWITCH: (&str, &str) = ("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING", "true");
 
-/// The running processes, by their sessions. Only they still know the checkpoints from before a compaction.
+/// The running processes, by session id. Only a running process still knows the checkpoints from before a compaction.
 #[derive(Default)]
 pub(crate) struct Checkpoints(Mutex<HashMap<String, Channel>>);
 
@@ -44,7 +44,7 @@ impl Checkpoints {
     }
 }
 
-/// Only a dry run names the files, so one always comes first.
+/// Restores the first of `uuids` that has a checkpoint. Only a dry run names the files, so one always comes first.
 async fn rewind(
     channel: &Channel,
     uuids: Vec<Option<String>>,

@@ -30,7 +30,7 @@ pub struct Options {
     pub program: String,
     pub arguments: Vec<String>,
     pub plugins: Vec<Plugin>,
-    /// `None` leaves them to Claude.
+    /// Which of Claude's settings files to load. `None` leaves the choice to Claude.
     pub setting_sources: Option<Vec<String>>,
     /// One `claude --print` for each turn, in place of the control protocol.
     pub is_text_only: bool,
@@ -92,7 +92,8 @@ impl Driver for Claude {
         blocking(move || which::which(program).is_ok()).await
     }
 
-    /// Programs rely on its mode being there. A prompt says how to get it.
+    /// Offered even if `claude` is not installed, because other programs rely on its mode being there. A
+    /// prompt then fails with advice on installing it.
     async fn is_offered(&self) -> bool {
         true
     }

@@ -87,7 +87,7 @@ impl From<Failure> for gangway_agent::Failure {
 }
 
 impl Failure {
-    /// DSH replaces the wording of codes that it knows, so all of these have a prefix of their own.
+    /// DSH replaces the wording of error codes that it knows, so these codes must differ from DSH's own.
     fn code(&self) -> &'static str {
         match self {
             Self::NotFound { .. } => "CLAUDE_NOT_FOUND",
@@ -119,7 +119,7 @@ impl Failure {
         matches!(self, Self::Exited { .. } | Self::Silent { .. })
     }
 
-    /// Other credentials may mend it.
+    /// Whether other credentials may fix the failure.
     pub fn is_about_sign_in(&self) -> bool {
         matches!(
             self,
@@ -127,7 +127,7 @@ impl Failure {
         )
     }
 
-    /// `kind` is the `error` of the assistant frame that reports it.
+    /// Classifies an API error. `kind` is the `error` field of the assistant frame that reports it.
     pub fn of_api(kind: &str, frame: &Message, resets_at: Option<i64>) -> Self {
         let detail = frame.message.content.texts().collect();
         match (kind, frame.api_error.as_deref()) {

@@ -94,7 +94,7 @@ pub(crate) struct Message {
     pub error: Option<String>,
     pub api_error: Option<String>,
     pub api_error_status: Option<u16>,
-    /// Both name earlier messages that Claude has dropped.
+    /// This field and the next name earlier messages that Claude has dropped.
     #[serde(default)]
     pub supersedes: Vec<String>,
     #[serde(default)]
@@ -211,7 +211,7 @@ pub(crate) struct BackgroundTask {
     pub task_id: String,
     pub task_type: String,
     pub description: String,
-    /// It is Claude's own housekeeping.
+    /// The task is Claude's own housekeeping.
     pub ambient: bool,
 }
 
@@ -223,7 +223,7 @@ pub(crate) struct RateLimit {
     /// From 0 to 1.
     pub utilization: Option<f64>,
     pub resets_at: Option<i64>,
-    /// By type. These have only the two fields above.
+    /// The windows by their type. Each has only `utilization` and `resets_at`.
     pub unified_windows: Option<BTreeMap<String, RateLimit>>,
 }
 

@@ -12,7 +12,7 @@ pub(crate) fn call_id(mcp_message: &Value) -> Option<String> {
     mcp_message["params"]["_meta"]["claudecode/toolUseId"].as_str().map(Into::into)
 }
 
-/// The parameters of the `mcp_message` that tells Claude of a new offer.
+/// The parameters of the `mcp_message` that tells Claude that the list of tools has changed.
 pub(crate) fn changed() -> Value {
     json!({ "server_name": SERVER, "message": { "jsonrpc": "2.0", "method": "notifications/tools/list_changed" } })
 }

@@ -11,13 +11,13 @@ use crate::failure::Failure;
 use crate::protocol::{Channel, Client};
 use crate::{Options, blocking, checkpoints};
 
-/// Left over when DSH itself was started from inside Claude Code.
+/// Variables to remove. They are inherited when DSH itself was started from inside Claude Code.
 const INHERITED: [&str; 4] = ["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_PID", "CLAUDE_PROJECT_DIR"];
 const QUERY_PATIENCE: Duration = Duration::from_secs(20);
 /// Claude has Glob and Grep only if they are allowed by name. Bare names would allow any folder.
 const SEARCH_TOOLS: &str = "--allowedTools=Glob(./**),Grep(./**)";
 
-/// One prompt on stdin, and no control channel.
+/// The flags for one prompt on stdin, with no control channel.
 pub(crate) const PRINT: [&str; 3] = ["--print", "--output-format=stream-json", "--verbose"];
 
 pub(crate) const PROTOCOL: [&str; 8] = [
@@ -43,7 +43,7 @@ pub(crate) struct Target {
 pub(crate) enum Origin {
     New,
     Resumed,
-    /// With the history of `parent` through the position's last message.
+    /// A new session with the history of `parent`, up to and including the position's last message.
     Forked {
         parent: String,
     },
@@ -140,7 +140,7 @@ impl Options {
         let (name, folder) = (self.program.clone(), cwd.to_owned());
         let (program, has_folder) = blocking(move || (which::which(name), folder.is_dir())).await;
         let program = program.map_err(|_| Failure::NotFound { command: self.program.clone() })?;
-        // cmd.exe would interpret the arguments.
+        // A batch file runs through cmd.exe, which would interpret the arguments.
         if program
             .extension()
             .is_some_and(|end| ["cmd", "bat"].iter().any(|shim| end.eq_ignore_ascii_case(shim)))

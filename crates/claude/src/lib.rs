@@ -1,7 +1,34 @@
-//! The driver for Claude Code, which runs the user's own `claude` and speaks stream-json to it.
+//! The driver for Claude Code. It runs the user's own `claude` and speaks its stream-json protocol.
 //!
-//! [`Claude`] is the [`Driver`](gangway_agent::Driver). Each of its threads is one process: `thread` runs it,
-//! `translate` turns its frames into neutral events without any I/O, and `requests` answers what it asks.
+//! [`Claude`] is the [`Driver`](gangway_agent::Driver), made from [`Options`]. Each of its threads is one `claude`
+//! process, which prints *frames*: JSON objects, one on each line. Inside the crate, `thread` runs the process,
+//! `translate` turns frames into agent-neutral [`Event`](gangway_agent::Event)s without any I/O, and `requests`
+//! answers Claude's requests, such as for permission to run a tool.
+//!
+//! [`shell_filter`] is a second entry point of Gangway's executable. Claude runs shell commands through it, so that
+//! secrets are redacted before the model sees them.
+//!
+//! # Example
+//!
+//! [`translate_all`] runs the translation alone, on recorded output:
+//!
+//! ```
+//! use gangway_agent::{Event, Output};
+//! use gangway_transcript::Block;
+//!
+//! let printed = br#"{"type":"system","subtype":"init","session_id":"session-1"}
+//! {"type":"assistant","uuid":"message-1","message":{"content":[{"type":"text","text":"Hello."}]}}
+//! {"type":"result","is_error":false}"#;
+//!
+//! let events = gangway_claude::translate_all(printed);
+//!
+//! let texts = events.iter().filter_map(|event| match event {
+//!     Event::Output(Output::Block { block: Block::Text(text), .. }) => Some(text.as_str()),
+//!     _ => None,
+//! });
+//! assert_eq!(texts.collect::<Vec<_>>(), ["Hello."]);
+//! assert!(matches!(events.last(), Some(Event::Output(Output::TurnEnd(None)))));
+//! ```
 
 mod checkpoints;
 mod commands;

@@ -87,7 +87,7 @@ async fn list(options: &Options, channel: &Channel) -> Result<Vec<Model>, Failur
     Ok(models)
 }
 
-/// The number that `/context` shows.
+/// The size of the context window, as `/context` shows it.
 pub(crate) async fn context_window(channel: &Channel) -> Option<u64> {
     context_tokens(channel, "maxTokens").await
 }
@@ -97,7 +97,7 @@ pub(crate) async fn context_tokens(channel: &Channel, figure: &str) -> Option<u6
     usage[figure].as_u64().filter(|tokens| *tokens > 0)
 }
 
-/// For a `claude` that cannot be asked.
+/// The standard model aliases, for a `claude` that cannot be asked for its list.
 pub(crate) fn aliases() -> Vec<Model> {
     let alias = |id: &str| Model { id: id.into(), name: id.into(), ..Model::default() };
     [DEFAULT_MODEL, "opus", "sonnet", "haiku"].map(alias).into()

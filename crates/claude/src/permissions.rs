@@ -1,9 +1,9 @@
 //! Which calls Full access may allow without the person, and which calls can change something.
 //!
-//! Claude runs in `acceptEdits` under Full access, because it refuses its bypass mode to root and cannot be
-//! held to plan mode once that mode is available. It therefore asks more than its bypass mode would, and
-//! Gangway waives the difference. Both lists here name what is safe, so a reason or a tool that a later Claude
-//! adds is left to the person.
+//! Under Full access Claude runs in `acceptEdits`, not in its bypass mode: it refuses that mode to root, and
+//! cannot be held to plan mode once bypass is available. It therefore asks more often than bypass mode would,
+//! and Gangway approves the extra requests itself. The lists of reasons and of read-only tools name what is
+//! safe, so anything that a later Claude adds is left to the person.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -20,7 +20,7 @@ const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
 const READ_ONLY_TOOLS: &str = "Agent AskUserQuestion CronList EnterPlanMode ExitPlanMode Glob Grep ListAgents \
                                ListMcpResourcesTool LSP Read ReadMcpResourceTool ReportFindings Skill Task \
                                TaskCreate TaskGet TaskList TaskUpdate TodoWrite ToolSearch WebFetch WebSearch";
-/// Starts the reason of the one check that needs a person in every mode except bypass.
+/// How Claude's reason starts for the one safety check that needs a person in every mode except bypass.
 const BACKGROUND_OPERATOR: &str = "This command uses `&`";
 
 /// A call that Claude is about to make.
@@ -30,7 +30,7 @@ pub(crate) struct ToolRequest {
     pub tool_use_id: String,
     #[serde(default, alias = "tool_input")]
     pub input: Value,
-    /// Only hooks are told it.
+    /// Present only in a hook's input.
     pub permission_mode: Option<String>,
     permission_suggestions: Option<Vec<Value>>,
     #[serde(flatten)]
@@ -43,7 +43,7 @@ pub(crate) struct ToolRequest {
 struct WhyAsked {
     decision_reason: Option<String>,
     decision_reason_type: Option<String>,
-    /// Set if a safety check is among the causes. False if that check needs a person.
+    /// Set if a safety check is among the causes, and `false` if that check needs a person.
     classifier_approvable: Option<bool>,
     matched_ask_rule: Option<Value>,
     requires_user_interaction: bool,
@@ -52,7 +52,7 @@ struct WhyAsked {
     suppress_always_allow_rule: bool,
 }
 
-/// What Claude's settings add to these decisions. The default waives nothing.
+/// The parts of Claude's settings that affect these decisions. The default approves nothing without the person.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Rules {
     may_bypass: bool,
@@ -91,7 +91,8 @@ impl Rules {
         let is_routine = match why.decision_reason_type.as_deref() {
             None | Some("workingDir" | "subcommandResults") => true,
             Some("safetyCheck") => why.classifier_approvable.is_some(),
-            // For a command it means that Claude cannot analyse it. For an MCP tool, an organisation's policy.
+            // For a shell command, "other" means that Claude cannot analyse it. For an MCP tool, it means an
+            // organisation's policy.
             Some("other") => is_shell,
             Some(_) => false,
         };
@@ -100,7 +101,7 @@ impl Rules {
                 why.decision_reason.as_ref().is_some_and(|it| it.starts_with(BACKGROUND_OPERATOR));
             is_mild || is_background
         });
-        // Such a reason stands for several parts of a command, and does not tell that one matches an ask rule.
+        // These reasons summarise several parts of a command, and may hide that one part matches an ask rule.
         let is_summary = why.decision_reason_type.as_deref() == Some("subcommandResults")
             || why.classifier_approvable.is_some();
         let command = request.input["command"].as_str().unwrap_or_default();
@@ -135,14 +136,14 @@ fn may_match(rule: &str, command: &str) -> bool {
         let mut words = pattern.split(|character: char| !character.is_alphanumeric());
         return words.all(|word| unquoted.contains(&word.to_lowercase()));
     }
-    // A rule about files holds for the commands that use them too.
+    // A rule about files also applies to shell commands that use those files.
     tool == "Read" || FILE_EDITORS.contains(&tool) || (tool.contains('*') && !tool.starts_with("mcp__"))
 }
 
 impl ToolRequest {
     /// False for every shell command, and for a tool that Gangway does not know.
     pub fn is_read_only_tool(&self) -> bool {
-        // An isolated subagent gets a new git worktree.
+        // A subagent with `isolation` creates a git worktree, which is a change.
         READ_ONLY_TOOLS.split_whitespace().any(|name| name == self.tool_name)
             && self.input["isolation"].is_null()
     }
@@ -165,13 +166,13 @@ impl ToolRequest {
         self.why.decision_reason.as_deref().map(|text| anstream::adapter::strip_str(text).to_string())
     }
 
-    /// One that can only be allowed once.
+    /// An approval request that offers no lasting rule, so the call can only be allowed once.
     pub fn approval(&self) -> Approval {
         let call = tool_call(self.tool_use_id.clone(), self.tool_name.clone(), self.input.clone());
         Approval { reason: self.reason(), ..Approval::of(&call) }
     }
 
-    /// None where a person is to decide each time.
+    /// The rules that Claude suggests remembering. Empty where a person must decide each time.
     pub fn suggestions(&self) -> Suggestions<'_> {
         let is_once = self.is_forced() || self.why.suppress_always_allow_rule;
         Suggestions::new(self.permission_suggestions.as_deref().filter(|_| !is_once).unwrap_or_default())

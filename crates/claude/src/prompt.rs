@@ -21,7 +21,8 @@ pub(crate) fn user_message(uuid: &str, content: PromptContent, is_last: bool) ->
     };
     let mut texts: Vec<_> =
         blocks.iter().filter_map(Block::as_text).filter(|text| !text.trim().is_empty()).collect();
-    // Claude looks for a command only at the start of the last block, and an attached file is a text too.
+    // Put a slash command last: Claude looks for one only at the start of the last block, and an attached
+    // file is a text block too.
     let command = texts.iter().position(|text| is_typed && text.starts_with('/')).map(|at| texts.remove(at));
     let texts = (!texts.is_empty()).then(|| texts.join("\n\n")).into_iter().chain(command.map(Into::into));
     let images = blocks.iter().filter_map(|block| match block {

@@ -42,7 +42,7 @@ pub(crate) enum Request {
 #[serde(tag = "hook_event_name")]
 pub(crate) enum Hook {
     PreToolUse(ToolRequest),
-    /// A command in a skill's text, which no tool call stands for.
+    /// A shell command embedded in a skill's text. It runs without a tool call.
     PreSkillShellCommand(ToolRequest),
     PostToolUse {
         tool_response: Value,
@@ -139,7 +139,7 @@ impl Dialect for Control {
     }
 }
 
-/// The way to a process. It can be shared with a task that runs beside the conversation.
+/// The control channel to a process. It can be shared with a task that runs beside the conversation.
 #[derive(Clone)]
 pub(crate) struct Channel(Connection<Control>);
 
@@ -148,7 +148,7 @@ impl Channel {
         match tokio::time::timeout(CONTROL_PATIENCE, self.0.call(name, params)).await {
             Ok(Ok(reply)) => Ok(reply),
             Ok(Err(CallError::Failed(detail))) => Err(Failure::Refused { request: name.into(), detail }),
-            // Whoever ends the process learns how it ended.
+            // The exit status is filled in by the code that ends the process.
             Ok(Err(CallError::Closed)) => Err(Failure::Exited { detail: String::new() }),
             Err(_) => Err(Failure::Silent { seconds: CONTROL_PATIENCE.as_secs() }),
         }

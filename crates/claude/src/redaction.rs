@@ -1,7 +1,7 @@
 //! Keeps a session's secrets out of what its tools return.
 //!
-//! Three layers share one list of values: the `PostToolUse` callback, the shell filter for the paths that
-//! bypass it, and the host's last pass over each result.
+//! Three layers share one list of values: the `PostToolUse` callback, the shell filter for output that
+//! bypasses the callback, and the host's last pass over each result.
 
 use std::sync::Arc;
 
@@ -22,7 +22,8 @@ pub(crate) struct Redaction {
 }
 
 impl Redaction {
-    /// Makes the filter the shell prefix of a process that is about to start.
+    /// Learns the environment's secrets, and sets the filter as the shell prefix of the process that
+    /// `command` will start.
     pub async fn new(options: &Options, command: &mut Command) -> Result<Self, Failure> {
         let mut secrets = Secrets::new(options.public_variables.clone());
         secrets.learn(options.environment.variables());
@@ -64,7 +65,8 @@ impl Redaction {
         }
     }
 
-    /// `settings` is the reply to `get_settings`, and `global_env` the `env` of `.claude.json`.
+    /// Learns the secrets in Claude's settings. `settings` is the reply to `get_settings`, and `global_env`
+    /// the `env` of `.claude.json`.
     ///
     /// Tools keep seeing an old value for a while after the settings change, so no value is ever forgotten.
     pub fn learn(&self, options: &Options, settings: &Value, global_env: &Value) {
@@ -79,8 +81,8 @@ impl Redaction {
         *self.redactor.lock() = Arc::new(Redactor::new(&secrets));
     }
 
-    /// A prefix in the user's settings replaces the filter. Returns the flag settings by which the filter takes
-    /// its place again and runs it, if they are not in force yet.
+    /// A shell prefix in the user's settings would replace the filter. Returns the flag settings that restore
+    /// the filter and have it run the user's prefix, or `None` if no change is needed.
     pub fn reclaim_prefix(&self, settings: &Value, global_env: &Value) -> Option<Value> {
         let filter = self.filter.as_ref()?.program().display().to_string();
         let sources = settings["sources"].as_array().map(Vec::as_slice).unwrap_or_default();

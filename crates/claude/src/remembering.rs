@@ -1,4 +1,4 @@
-//! The rules that Claude suggests with a request, by which it stops asking about calls like that one.
+//! The rules that Claude suggests with a permission request. Accepting them stops it asking about similar calls.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,8 @@ use gangway_agent::{Rule, SavedRules, Scope};
 use gangway_driver_kit::{items, read_text, text};
 use serde_json::{Value, json};
 
-/// Only those that add to what is allowed. The permission mode is the host's to set.
+/// Only the suggestions that allow more calls or folders. Changes of permission mode are dropped, since the
+/// host sets the mode.
 pub(crate) struct Suggestions<'a>(Vec<&'a Value>);
 
 impl<'a> Suggestions<'a> {
@@ -18,7 +19,8 @@ impl<'a> Suggestions<'a> {
         self.0.iter().flat_map(|update| rules_of(update)).collect()
     }
 
-    /// `project` is the folder of the project's `.claude`, and `config_folder` the user's own.
+    /// The rules that "always" would save, and their file. `project` is the folder that holds the project's
+    /// `.claude`, and `config_folder` is the user's own Claude folder.
     pub fn always(&self, project: &Path, config_folder: &Path) -> Option<SavedRules> {
         let saved = self.saved();
         let file = match text(&saved.first()?["destination"]) {
@@ -44,7 +46,7 @@ impl<'a> Suggestions<'a> {
         }
     }
 
-    /// Those for one file, since the person is shown one.
+    /// The suggestions for the first settings file that any names, since the person is shown only one file.
     fn saved(&self) -> Vec<&'a Value> {
         let file = self.0.iter().map(|update| &update["destination"]).find(|it| *it != "session");
         self.0.iter().filter(|update| Some(&update["destination"]) == file).copied().collect()
@@ -96,7 +98,7 @@ pub(crate) fn may_cover(rules: &[Rule], tool: &str, input: &Value, cwd: &Path) -
         "Glob" => &["path", "pattern"],
         _ => return names(tool),
     };
-    // Claude reads its own folder unasked anyway.
+    // Claude reads inside its working folder without asking, so only a path outside can owe that to a rule.
     let is_inside = |path: &str| {
         let full = cwd.join(path);
         let real = full.ancestors().find_map(|it| dunce::canonicalize(it).ok());
@@ -109,7 +111,7 @@ pub(crate) fn may_cover(rules: &[Rule], tool: &str, input: &Value, cwd: &Path) -
 
 /// The flag settings that give a fresh process the session's rules. `settings` is the reply to `get_settings`.
 pub(crate) fn restoring(allowed: Vec<Rule>, settings: &Value) -> Value {
-    // The new `permissions` replace those of `--settings`, which may deny something.
+    // The new `permissions` replace those of `--settings`, so start from those to keep their deny rules.
     let flags = items(&settings["sources"]).iter().find(|source| source["source"] == "flagSettings");
     let mut permissions =
         flags.and_then(|it| it["settings"]["permissions"].as_object()).cloned().unwrap_or_default();

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::frame::{Frame, RateLimit, System, TurnResult};
 
-/// A hook that ends with it blocks on purpose.
+/// A hook that exits with this code blocks a call on purpose, and has not failed.
 const BLOCKING_EXIT: i64 = 2;
 
 pub(crate) fn of_frame(frame: &Frame, session_id: &str) -> Option<Report> {
@@ -46,7 +46,7 @@ pub(crate) fn server_problem(server: &Value) -> Option<Problem> {
     }
 }
 
-/// `settings` is the reply to `get_settings`. Claude skips a file that has an error without a word.
+/// Warns of each settings file with an error, which Claude skips silently. `settings` is the reply to `get_settings`.
 pub(crate) fn of_settings(settings: &Value) -> impl Iterator<Item = Report> {
     items(&settings["errors"]).iter().map(|error| {
         let [file, key, cause] = ["file", "path", "message"].map(|field| text(&error[field]));
@@ -55,7 +55,7 @@ pub(crate) fn of_settings(settings: &Value) -> impl Iterator<Item = Report> {
     })
 }
 
-/// The status is that of one window, which may not be among the others.
+/// `info.status` describes only the window `rate_limit_type`, which `unified_windows` may not list.
 fn limits(info: &RateLimit) -> Vec<Limit> {
     let limit = |name: &str, utilization: Option<f64>, resets_at| {
         let lengths = [("five_hour", 5 * 60), ("seven_day", 7 * 24 * 60)];
@@ -82,7 +82,7 @@ fn limits(info: &RateLimit) -> Vec<Limit> {
     windows.chain(own.map(|name| limit(name, info.utilization, info.resets_at))).collect()
 }
 
-/// Its totals are by model, and include subagents and earlier processes.
+/// The session's usage so far. The result's totals are by model, and include subagents and earlier processes.
 fn spending(result: &TurnResult, session_id: &str) -> Option<Spending> {
     let models = result.model_usage.as_object().filter(|models| !models.is_empty())?;
     let sum = |name| models.values().filter_map(|usage| usage[name].as_u64()).fold(0, u64::saturating_add);

@@ -25,7 +25,7 @@ const FILTER_LOST: &str = "A temporary file that the user's hooks need was delet
 
 /// The parameters of `initialize`.
 pub(crate) fn subscriptions() -> Value {
-    // A callback may wait for the person. About 23 days.
+    // The timeout is about 23 days, because a callback may wait for the person.
     let callback = |on_failure| json!([{ "hookCallbackIds": ["gangway"], "timeout": 2_000_000, "onFailure": on_failure }]);
     json!({
         "hooks": {
@@ -35,7 +35,7 @@ pub(crate) fn subscriptions() -> Value {
         },
         "sdkMcpServers": [host_tools::SERVER],
         "askWhenAutoModeCannotCheck": true,
-        // Without it, an interrupt also kills every background subagent.
+        // Without this flag, an interrupt also kills every background subagent.
         "perTaskStopAffordance": true,
     })
 }
@@ -46,16 +46,17 @@ pub(crate) struct Responder {
     pub redaction: Redaction,
     pub tools: HostTools,
     rules: Mutex<Arc<Rules>>,
-    /// The inputs that the person approved in the hook, by call id, so that Claude's own request asks nobody.
+    /// The inputs that the person approved in the hook, by call id, so that Claude's own request for the same
+    /// call does not ask again.
     approved: Mutex<HashMap<String, Value>>,
-    /// What the person has allowed for the session. Claude obeys it at every level.
+    /// What the person has allowed for the session. Claude applies these rules at every permission level.
     remembered: Mutex<Vec<Rule>>,
     open_requests: watch::Sender<usize>,
     has_explained_placeholders: AtomicBool,
     folders: Folders,
 }
 
-/// The session's, and those of Claude's settings.
+/// The session's working folder, and the folders of Claude's project and user settings.
 pub(crate) struct Folders {
     pub cwd: PathBuf,
     pub project: PathBuf,
@@ -138,7 +139,7 @@ impl Responder {
         }
         let policy = self.host.policy().await;
         let is_planning = policy.plan || request.permission_mode.as_deref() == Some("plan");
-        // The host holds its own tools to its access level, but its plan mode stops none of them.
+        // The host applies its access level to its own tools itself, but not its plan mode.
         let is_read_only = policy.access == Access::ReadOnly && !self.is_host_tool(&request);
         if is_read_only || (is_planning && (only_reads || !self.rules().belongs_to_planning(&request))) {
             self.approve(approval).await?;
@@ -182,10 +183,10 @@ impl Responder {
         Denial::unless_approved(self.host.approve(approval).await).map_err(|denial| denial.to_string())
     }
 
-    /// The first result with a placeholder also tells the model what that is.
+    /// Redacts a tool's output. The first result with a placeholder also explains placeholders to the model.
     fn screen(&self, output: Value) -> Value {
         let has_placeholder = |output: &Value| placeholders(&output.to_string()).next().is_some();
-        // The shell filter may have redacted it already.
+        // The output may already have a placeholder, from the shell filter.
         let is_due = !self.has_explained_placeholders.load(Ordering::Relaxed);
         let was_filtered = is_due && has_placeholder(&output);
         let mut answer = self.redaction.of_tool_output(output);
@@ -253,7 +254,7 @@ fn deny(message: &str) -> Value {
     json!({ "behavior": "deny", "message": message })
 }
 
-/// Passing is no approval: Claude's own rules still apply.
+/// A hook's answer. Passing the hook does not approve the call: Claude's own rules still apply.
 fn hook_decision(hook: &str, passed: Result<(), String>) -> Value {
     let Err(reason) = passed else { return json!({}) };
     json!({ "hookSpecificOutput": { "hookEventName": hook, "permissionDecision": "deny", "permissionDecisionReason": reason } })

@@ -23,7 +23,7 @@ pub(crate) const OWN_PREFIX: &str = "GANGWAY_OWN_SHELL_PREFIX";
 #[cfg(not(unix))]
 pub use absent::*;
 
-/// Windows has no filter. The manual lists what that leaves open.
+/// Stubs for Windows, which has no filter. The manual lists the output that is then not redacted.
 #[cfg(not(unix))]
 mod absent {
     use std::path::Path;

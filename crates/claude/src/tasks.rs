@@ -12,9 +12,9 @@ use tokio::time::sleep;
 use crate::frame::{BackgroundTask, System};
 use crate::protocol::Channel;
 
-/// Claude sends no output of a command unless it is asked.
+/// Claude sends a background command's output only on request, so it is polled.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// A task can leave the list just before Claude says how it ended.
+/// How long to wait for a task's outcome. A task can leave Claude's list just before Claude says how it ended.
 const OUTCOME_PATIENCE: Duration = Duration::from_millis(300);
 
 pub(crate) struct Tasks {
@@ -99,7 +99,7 @@ struct Tail {
     host: Host,
     channel: Channel,
     id: String,
-    /// How much was reported.
+    /// How many bytes have been reported.
     bytes: u64,
 }
 
@@ -126,7 +126,8 @@ impl Tail {
     }
 }
 
-/// Claude gives only the last 8 KiB, so a gap is marked.
+/// The last `count` bytes of `tail`. Claude gives only the last 8 KiB of output, so anything missed is marked
+/// with an ellipsis.
 fn last_bytes(tail: &str, count: u64) -> String {
     match tail.len().checked_sub(count as usize) {
         Some(start) => (0..=start).rev().find_map(|at| tail.get(at..)).unwrap_or(tail).into(),

@@ -19,7 +19,7 @@ use crate::{Options, launch, transcript};
 
 const LIMITS: &str = "Text-only backend: no approvals, tool cards, DSH tools, images or secret redaction.";
 
-/// The thread ends with its one turn.
+/// Runs one turn, and then ends the thread.
 pub(crate) async fn run(
     options: &Options,
     opening: Opening,
@@ -110,7 +110,7 @@ fn arguments(settings: &Settings) -> Vec<String> {
     let mut arguments = vec![format!("--permission-mode={}", mode.as_str().unwrap_or_default())];
     arguments.extend((settings.model != DEFAULT_MODEL).then(|| format!("--model={}", settings.model)));
     if settings.policy.access == Access::ReadOnly || settings.policy.plan {
-        // Nobody can be asked first, so what could change something is taken away.
+        // This backend cannot ask for approval, so the tools that could change something are disabled.
         let barred = format!(
             "--disallowedTools={},Bash,Monitor,PowerShell,EnterWorktree,CronCreate",
             FILE_EDITORS.join(",")

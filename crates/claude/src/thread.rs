@@ -24,7 +24,8 @@ use crate::translate::Translator;
 use crate::{Options, blocking, host_tools, prompt, remembering, reports};
 use settings::Applied;
 
-/// An interrupt takes about 15 ms. A process that ignores several for this long each is ended.
+/// How long to wait after each interrupt, which normally takes about 15 ms. A process that ignores every
+/// attempt is ended.
 const INTERRUPT_PATIENCE: Duration = Duration::from_secs(1);
 const INTERRUPT_ATTEMPTS: usize = 5;
 
@@ -111,7 +112,7 @@ async fn start_failure(mut client: Client, origin: &Origin, failure: Failure) ->
 
 enum Ending {
     Closed,
-    /// Only a fresh process can go on: this one lacks turns, or keeps a sign-in that was refused.
+    /// Only a fresh process can continue the thread, as when this one lacks turns or keeps a sign-in that was refused.
     Stale,
     Failed(Failure),
 }
@@ -125,7 +126,7 @@ impl From<Failure> for Ending {
 struct Thread {
     options: Arc<Options>,
     cwd: PathBuf,
-    /// What was allowed for the session before this process began, until it has been told.
+    /// The rules allowed for the session before this process began. Emptied once they have been sent to it.
     unrestored_rules: Vec<Rule>,
     host: Host,
     client: Client,
@@ -188,7 +189,7 @@ impl Thread {
         let troubled =
             mcp_servers.iter().filter(|it| reports::server_problem(it).is_some()).cloned().collect();
         if std::mem::replace(&mut self.troubled_servers, troubled) != self.troubled_servers {
-            // The frame does not say why.
+            // The init frame does not say why a server failed, so ask.
             let (host, channel) = (self.host.clone(), self.client.channel.clone());
             tokio::spawn(async move {
                 let status = channel.request("mcp_status", json!({})).await.unwrap_or_default();
@@ -212,7 +213,7 @@ impl Thread {
             Command::Withdraw { prompt_id } => self.withdraw(&prompt_id).await,
             Command::Interrupt => self.interrupt().await?,
             Command::StopTask { id } => {
-                // It fails if the task has just ended, which its own frames tell.
+                // The request fails if the task has just ended, and the task's own frames report that.
                 let _ = self.client.channel.request("stop_task", json!({ "task_id": id })).await;
             }
             Command::Title { text, reply } => {
@@ -242,7 +243,8 @@ impl Thread {
         Ok(())
     }
 
-    /// Looks at everything that may have changed since the last turn.
+    /// Checks what may have changed since the last turn: the sign-in, the transcript, the shell filter and
+    /// the settings.
     async fn prepare_turn(&mut self) -> Result<(), Ending> {
         let Self { options, client, responder, translator, bookmark, .. } = self;
         // Claude reads its credentials only when it starts.
@@ -288,7 +290,7 @@ impl Thread {
         if let Some(message) = prompt::user_message(&uuid, content, is_last) {
             return self.client.channel.send(&message);
         }
-        // The API refuses an empty message, so it counts as read.
+        // The API refuses an empty message, so report the prompt as taken without sending it.
         for event in
             self.translator.feed(Frame::CommandLifecycle { command_uuid: uuid, state: "completed".into() })
         {
@@ -314,7 +316,7 @@ impl Thread {
                 break;
             }
             let deadline = Instant::now() + INTERRUPT_PATIENCE;
-            // The frames below tell what came of it.
+            // The reply is ignored: the frames read below show whether the turn stopped.
             let _ = timeout_at(
                 deadline,
                 self.client.channel.request("interrupt", json!({ "cancel_queued": true })),
@@ -334,7 +336,8 @@ impl Thread {
         Ok(())
     }
 
-    /// Two turns that run at once branch the transcript, and only one branch stays the conversation.
+    /// Warns if another process answered during this turn. Two turns at once branch the transcript, and only
+    /// one branch remains the conversation.
     async fn report_crossing(&self) {
         let Some(bookmark) = &self.bookmark else { return };
         let (responses, _) = bookmark.unread_responses().await.unwrap_or_default();

@@ -17,18 +17,19 @@ async fn find(options: &Options, session_id: &str) -> Option<PathBuf> {
     blocking(move || folder.transcript(&id)).await
 }
 
-/// Claude writes its queue to a transcript first, and cannot resume one that has no message yet.
+/// Whether the session can be resumed. The file alone is not enough: Claude writes its queue there first, and
+/// cannot resume a transcript without a message.
 pub(crate) async fn is_stored(options: &Options, session_id: &str) -> bool {
     let Some(path) = find(options, session_id).await else { return false };
     blocking(move || {
         let mut has_message = false;
-        // One that cannot be read is left for `claude` to report.
+        // An unreadable transcript counts as stored, and is left for `claude` to report.
         ClaudeFolder::messages(&path, 0, |_, _| has_message = true).is_err() || has_message
     })
     .await
 }
 
-/// The session that a process is to hold, and those of the unconfirmed prompts that are in it.
+/// The session that a process should open, and the unconfirmed prompts that the session already has.
 ///
 /// A transcript that is missing or unreadable is left for `claude` to report.
 pub(crate) async fn locate(options: &Options, opening: &Opening) -> Result<(Target, Vec<String>), Failure> {
@@ -95,7 +96,7 @@ struct ForkPoint {
     marks: Vec<Mark>,
     held: Vec<String>,
     has_reached_position: bool,
-    /// The host shows a reply at this point, as far as it came.
+    /// The host shows a reply at this point, perhaps a partial one, so the fork includes it.
     takes_reply: bool,
 }
 
@@ -126,7 +127,7 @@ impl ForkPoint {
             return;
         }
         match message {
-            // The host drops the calls of a step that was stopped.
+            // Only a response without calls is included, because the host drops the calls of a step that was stopped.
             ClaudeMessage::Response { has_calls: false, .. } if self.takes_reply => self.at = Some(uuid),
             ClaudeMessage::Hidden => {}
             _ => self.takes_reply = false,
@@ -134,7 +135,7 @@ impl ForkPoint {
     }
 }
 
-/// Two processes can hold one session, and then one side's turns drop out of its history.
+/// Fails if another process has the session open, because one side's turns would drop out of its history.
 ///
 /// `own_pid` is set if Gangway has a process on the session.
 pub(crate) async fn refuse_other_writers(
@@ -143,7 +144,8 @@ pub(crate) async fn refuse_other_writers(
     own_pid: Option<u32>,
 ) -> Result<(), Failure> {
     let mut holders = options.holders(session_id).await?;
-    // Counted, since a wrapper script gives `claude` another process id than the one that Gangway started.
+    // Compare counts, not ids: behind a wrapper script, `claude` has a different process id from the one that
+    // Gangway started.
     if holders.len() <= usize::from(own_pid.is_some()) {
         return Ok(());
     }
@@ -169,7 +171,8 @@ impl Bookmark {
         .await
     }
 
-    /// False if another process has added turns and left. Fails if one is still there.
+    /// Moves the bookmark to the end. Returns false if another process has added turns and exited, and fails
+    /// if one still has the session open.
     pub async fn advance(
         &mut self,
         options: &Options,
@@ -179,10 +182,10 @@ impl Bookmark {
         let (folder, id) = (options.folder(), self.session_id.clone());
         let (unread, registered) =
             tokio::join!(self.unread_responses(), blocking(move || folder.registered(&id)));
-        // A transcript that is gone or rewritten is for a fresh resume to judge.
+        // If the transcript is gone or was rewritten, let a fresh process try to resume it.
         let Some((responses, end)) = unread else { return Ok(false) };
         let is_current = responses.iter().all(|uuid| is_own_response(uuid));
-        // Asking Claude takes 130 ms, so it is asked only on a sign of company.
+        // Asking Claude for the session's processes takes 130 ms, so ask only when there is a sign of another one.
         if !is_current || registered > 1 {
             refuse_other_writers(options, &self.session_id, own_pid).await?;
         }

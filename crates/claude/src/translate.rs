@@ -35,7 +35,7 @@ pub(crate) struct Translator {
     is_running: bool,
     /// Prompts that were sent and not yet taken, by the uuid under which they were sent.
     waiting: HashMap<String, String>,
-    /// Claude silently ignores a uuid that it has seen, even one that it then cancelled.
+    /// Every uuid sent so far. Claude silently ignores one that it has seen, even if it then cancelled that prompt.
     used_uuids: HashSet<String>,
     background_tasks: usize,
     /// The uuids of this process's own responses.
@@ -82,7 +82,7 @@ impl Translator {
         self.background_tasks > 0
     }
 
-    /// The latest turn failed in a way that other credentials may mend.
+    /// Whether the latest turn failed in a way that other credentials may fix.
     pub fn needs_sign_in(&self) -> bool {
         self.needs_sign_in
     }
@@ -210,7 +210,8 @@ impl Translator {
             };
             self.emit(Output::Block { id: frame.uuid.clone(), block });
         }
-        // No frame marks the end of a response that did not stream. What follows a server's result is a new step.
+        // No frame marks the end of a response that did not stream, so mark it here. The result of a tool
+        // that the API ran also ends a step.
         if self.stream.is_none() || !server_results.is_empty() {
             self.emit(Output::CallsComplete);
         }
@@ -309,7 +310,7 @@ impl Translator {
         }
         self.emit(Output::PromptTaken(prompt_id));
         self.is_running |= state == "started";
-        // A prompt that is in the transcript already is completed without a turn.
+        // Claude completes a prompt that is already in the transcript without starting a turn.
         if !self.is_running {
             self.end_turn(None);
         }
@@ -347,7 +348,7 @@ impl Translator {
         self.emit(Output::Moved(self.position.clone()));
     }
 
-    /// Outside a turn there is nothing to show it in, and it is not worth a turn of its own.
+    /// Drops a notice that comes between turns: it has no turn to appear in, and is not worth opening one.
     fn notice(&mut self, text: impl Into<String>) {
         if self.is_working() {
             self.emit(Output::Notice(text.into()));

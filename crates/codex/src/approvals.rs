@@ -19,7 +19,7 @@ pub(crate) struct Approver {
 }
 
 impl Approver {
-    /// Codex saves an approved prefix to `rules_file`.
+    /// Decides on a command. If the person allows it always, Codex saves the command's prefix to `rules_file`.
     pub async fn command(self, hooks: Hooks, rules_file: Option<PathBuf>) -> Value {
         let Self { params, gate, .. } = &self;
         let call = match &params["networkApprovalContext"] {
@@ -29,7 +29,7 @@ impl Approver {
         let (mut approval, prefix) =
             (gate.describe(&call, Vec::new()), &params["proposedExecpolicyAmendment"]);
         if params["kind"] == "writeStdin" || !params["additionalPermissions"].is_null() {
-            // More is asked than the command says.
+            // The request is for more than the command shows, so it can only be allowed once.
             approval.for_session.clear();
         } else if !items(prefix).is_empty() {
             let words: Vec<_> = items(prefix).iter().map(Value::to_string).collect();
@@ -46,7 +46,7 @@ impl Approver {
         }
     }
 
-    /// The request does not say what the patch does. Its `item` did.
+    /// Decides on a patch. The request does not describe the changes, so they come from the earlier `item`.
     pub async fn patch(self, item: Value) -> Value {
         let paths: Vec<_> = items(&item["changes"]).iter().map(|change| text(&change["path"])).collect();
         let id = text(&self.params["itemId"]).into();
@@ -59,7 +59,7 @@ impl Approver {
         decision(self.confirm(Approval { input: item["changes"].clone(), for_session, ..approval }).await)
     }
 
-    /// For more access, such as to the network, until the turn ends.
+    /// Decides on a request for more access, such as to the network, until the turn ends.
     pub async fn permissions(self) -> Value {
         let (id, wanted) = (text(&self.params["itemId"]).into(), &self.params["permissions"]);
         let call =
@@ -68,7 +68,7 @@ impl Approver {
         json!({ "permissions": if scope.is_some() { wanted.clone() } else { json!({}) }, "scope": "turn" })
     }
 
-    /// The request does not name its call, which is `call` if that could be told.
+    /// Decides on an MCP call. The request does not name the call, so `call` is the match among the open calls, if any.
     pub async fn mcp_tool(self, call: Option<ToolCall>) -> Value {
         let (server, message) = (text(&self.params["serverName"]), text(&self.params["message"]));
         let described = || ToolCall {
@@ -83,7 +83,8 @@ impl Approver {
         }
     }
 
-    /// An answer has no room for a reason, so that goes ahead of it as a steer.
+    /// Asks the person. Codex's answer format has no field for a reason, so the reason for a denial is sent
+    /// first, as a steer.
     async fn confirm(&self, approval: Approval) -> Option<Scope> {
         let Self { client, gate, params } = self;
         let confirmed =
@@ -92,14 +93,14 @@ impl Approver {
             let input = json!([{ "type": "text", "text": words }]);
             let steer =
                 json!({ "threadId": params["threadId"], "expectedTurnId": params["turnId"], "input": input });
-            // It fails only if the turn is over.
+            // The steer fails only if the turn is over.
             let _ = client.call("turn/steer", steer).await;
         }
         confirmed.ok()
     }
 }
 
-/// Declining lets the turn go on.
+/// Declining a call lets the turn continue.
 fn decision(scope: Option<Scope>) -> Value {
     json!({ "decision": if scope.is_some() { "accept" } else { "decline" } })
 }

@@ -15,14 +15,14 @@ pub(crate) fn call(id: &str, name: &str, arguments: Value) -> ToolCall {
     ToolCall { id: id.into(), name: name.into(), action: mapping::action(name, &arguments), arguments }
 }
 
-/// From an item or a request. Either has the command as a quoted line that starts with the shell.
+/// The shell call in an item or an approval request. Both give the command as a quoted line that starts with the shell.
 pub(crate) fn command(id: &str, about: &Value) -> ToolCall {
     let line = text(&about["command"]);
     let script = shlex::split(line).and_then(|words| mapping::command_line(&words.into()));
     call(id, SHELL, json!({ "cmd": script.as_deref().unwrap_or(line), "workdir": about["cwd"] }))
 }
 
-/// From a hook's input. With it, whether the tool is one of the host's.
+/// The call in a hook's input, and whether the tool is one of the host's.
 pub(crate) fn hooked(input: &Value) -> (ToolCall, bool) {
     let (id, name, arguments) =
         (text(&input["tool_use_id"]), text(&input["tool_name"]), &input["tool_input"]);
@@ -80,7 +80,7 @@ fn changes(id: &str, item: &Value) -> Vec<ToolCall> {
         .collect()
 }
 
-/// What a completed item says of one of its cards.
+/// The result of one of a completed item's cards.
 pub(crate) fn result(item: &Value, call: &ToolCall) -> ToolResult {
     let succeeded = item["status"].is_null() || item["status"] == "completed";
     let said = |said: &str| ToolResult::text(&call.id, said, succeeded);

@@ -21,7 +21,8 @@ pub(crate) fn arguments(program: &Program) -> impl Iterator<Item = String> {
     let executable = program.setup.executable.to_string_lossy();
     let executable = shlex::try_quote(&executable).unwrap_or_default().into_owned();
     EVENTS.into_iter().flat_map(move |event| {
-        // Codex goes on after a hook that fails in any other way, such as one whose program is gone.
+        // Only exit code 2 blocks the call. Codex continues after a hook that fails in any other way, such as
+        // one whose program is gone.
         let command = json!(format!("{executable} {HOOK_ARGUMENT} {event} || exit 2"));
         let hook = format!("{{type=\"command\",command={command},timeout={PERSON_PATIENCE_SECONDS}}}");
         ["-c".into(), format!("hooks.{event}=[{{hooks=[{hook}]}}]")]
@@ -30,7 +31,7 @@ pub(crate) fn arguments(program: &Program) -> impl Iterator<Item = String> {
 
 #[derive(Clone)]
 pub(crate) struct Hooks {
-    /// By key. Codex skips a hook until it is told its hash.
+    /// The hash of each of Gangway's hooks, by its key. Codex skips a hook until it is given that hash as trusted.
     trust: Arc<Map<String, Value>>,
     /// A rule or a hook of the user's may approve a call in the person's place.
     has_own_approvals: Arc<AtomicBool>,
@@ -67,12 +68,13 @@ impl Hooks {
         self.trust.len() == EVENTS.len()
     }
 
-    /// Codex is about to save a rule, and will obey it at every level.
+    /// Records that Codex is about to save an allow rule, which it will apply at every permission level.
     pub fn note_rule(&self) {
         self.has_own_approvals.store(true, Ordering::Relaxed);
     }
 
-    /// `sandbox` is the level at which the turn began, and which Codex keeps until it ends.
+    /// Answers the `PreToolUse` hook. `sandbox` is the level at which the turn began, which Codex keeps until
+    /// the turn ends.
     pub async fn before(self, call: ToolCall, is_host_tool: bool, sandbox: Access) -> Value {
         let level = self.host.policy().await.level();
         let may_skip_sandbox = level == Access::ReadOnly && self.has_own_approvals.load(Ordering::Relaxed);
@@ -80,7 +82,7 @@ impl Hooks {
         let reach = match call.name.as_str() {
             _ if is_host_tool => Reach::HostTool,
             cards::SHELL | PATCH if !is_sandbox_enough => Reach::of(&call),
-            // No sandbox holds an MCP server.
+            // MCP servers run outside the sandbox.
             name if name.starts_with(cards::MCP) && (level == Access::ReadOnly || !is_sandbox_enough) => {
                 Reach::Anything
             }
@@ -89,7 +91,7 @@ impl Hooks {
         let parts = call.arguments["input"].as_str().filter(|_| call.name == PATCH).and_then(patch::actions);
         let approval = self.gate.describe(&call, parts.unwrap_or_default());
         let checked = async {
-            // The gate passes over a call that is left to the sandbox, and that can still write a placeholder.
+            // The gate skips a call that is left to the sandbox, but such a call can still write a placeholder.
             if [cards::SHELL, PATCH].contains(&&*call.name) || call.name.starts_with(cards::MCP) {
                 refuse_placeholders(&approval).await?;
             }
@@ -100,7 +102,8 @@ impl Hooks {
         json!({ "hookSpecificOutput": denial })
     }
 
-    /// Blocking is the one answer that replaces the output in every mode, so it is given only for a secret.
+    /// Answers the `PostToolUse` hook. Only "block" replaces the output in every mode, so that answer carries
+    /// the redacted output, and is given only if there was a secret.
     pub fn after(&self, mut output: Value) -> Value {
         match self.redactor.json(&mut output) {
             true => {

@@ -13,7 +13,7 @@ use crate::thread::{CodexThread, Parts};
 use crate::{Client, reports};
 
 pub(crate) const SERVER: &str = "app-server";
-/// A hook or a tool of the host's may wait for the person.
+/// The timeout for hooks and the host's tools. It is long because either may wait for the person.
 pub(crate) const PERSON_PATIENCE_SECONDS: u64 = 7 * 24 * 3600;
 
 pub(crate) async fn run(
@@ -44,7 +44,7 @@ pub(crate) async fn greet(client: &Client) -> Result<(), Fault> {
     Ok(())
 }
 
-/// Signed out, a thread still starts, and its turn fails only after many retries.
+/// Fails early if Codex is signed out. A thread would still start, and its turn would fail only after many retries.
 pub(crate) async fn require_sign_in(client: &Client) -> Result<(), Fault> {
     let reply = client.call("account/read", json!({})).await?;
     match reply["account"].is_null() && reply["requiresOpenaiAuth"] == true {
@@ -93,7 +93,8 @@ async fn open(
             "tool_timeout_sec": PERSON_PATIENCE_SECONDS,
         });
     }
-    // With a sandbox that can write, Codex would save the folder as trusted. Each turn names its own.
+    // Open read-only: with a sandbox that can write, Codex would save the folder as trusted. Each turn sets
+    // its own sandbox.
     let mut params = json!({ "cwd": opening.cwd, "sandbox": "read-only", "approvalPolicy": "on-request", "config": config });
     let (method, from) = match &opening.start {
         Start::New => ("thread/start", None),

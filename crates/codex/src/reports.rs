@@ -22,7 +22,7 @@ pub(crate) fn of_notification(method: &str, params: &Value) -> Option<Report> {
             let said: Vec<_> = items(&params["run"]["entries"]).iter().map(|it| text(&it["text"])).collect();
             Report::warning(Problem::HookFailed, text(&params["run"]["eventName"]), said.join("\n"))
         }
-        // One without a file is advice about the machine.
+        // A warning without a file is advice about the machine, and is not reported.
         "configWarning" => {
             let said = [&params["summary"], &params["details"]].into_iter().filter_map(Value::as_str);
             Report::warning(
@@ -35,7 +35,7 @@ pub(crate) fn of_notification(method: &str, params: &Value) -> Option<Report> {
     })
 }
 
-/// Codex counts cached tokens as input too.
+/// Codex includes cached tokens in its input count, so they are subtracted.
 pub(crate) fn tokens(counts: &Value) -> Usage {
     let count = |name| counts[name].as_u64().unwrap_or_default();
     let (cache_read, cache_write) = (count("cachedInputTokens"), count("cacheWriteInputTokens"));
@@ -43,7 +43,8 @@ pub(crate) fn tokens(counts: &Value) -> Usage {
     Usage { input, output: count("outputTokens"), cache_read, cache_write }
 }
 
-/// `listed` is the reply to `skills/list`. Codex's slash commands belong to its terminal.
+/// The skills in `listed`, the reply to `skills/list`, and `/compact`. Codex's other slash commands exist
+/// only in its terminal.
 pub(crate) fn commands(listed: &Value) -> Vec<SlashCommand> {
     let skill = |skill: &Value| SlashCommand {
         trigger: format!("${}", text(&skill["name"])),

@@ -5,7 +5,7 @@ use gangway_driver_kit::{CallIds, Elicitation, items, text};
 use gangway_transcript::{Action, Detail, Question, ToolCall, ToolResult};
 use serde_json::{Map, Value, json};
 
-/// For a form of an MCP server's.
+/// Asks the person to fill in an MCP server's form.
 pub(crate) async fn elicit(host: Host, params: Value) -> Value {
     Elicitation {
         server: text(&params["serverName"]),
@@ -53,7 +53,8 @@ pub(crate) fn ask(host: Host, params: Value) -> impl Future<Output = Value> {
     }
 }
 
-/// Codex ends its turn with a plan, and asks nothing. Gives `isApproved`, and the `prompt` that goes on, if any.
+/// Asks the person to review a plan: Codex just ends its turn with the plan, and asks nothing. Returns
+/// `isApproved`, and the `prompt` with which to continue, if any.
 pub(crate) fn review(host: Host, plan: String) -> impl Future<Output = Value> {
     let (id, action) = (CallIds::fresh(), Some(Action::Plan(plan.clone())));
     host.show(Output::lone_call(ToolCall {

@@ -10,7 +10,7 @@ use crate::Client;
 use crate::driver::INFO;
 
 pub(crate) struct Configured {
-    /// With all of its layers merged.
+    /// The configuration with all of its layers merged.
     config: Value,
     layers: Vec<Value>,
     default_model: String,
@@ -23,7 +23,7 @@ impl Configured {
         Ok(Self { default_model: text(&config["model"]).into(), config, layers })
     }
 
-    /// A new thread has the default model, but a resumed one has the model of its last turn.
+    /// Finds the default model. A new thread reports it, but a resumed one reports the model of its last turn.
     pub async fn settle_default(
         &mut self,
         client: &Client,
@@ -61,13 +61,13 @@ impl Configured {
         self.config["model_provider"].as_str().map(Into::into)
     }
 
-    /// Those that the configuration sets for commands.
+    /// The environment variables that the configuration sets for commands.
     pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
         let set = self.config["shell_environment_policy"]["set"].as_object().into_iter().flatten();
         set.map(|(name, value)| (name.clone(), text(value).into()))
     }
 
-    /// Codex leaves its to-do tool out unless it is asked for.
+    /// Whether to turn on Codex's to-do tool, which is off unless requested. True unless the user has disabled it.
     pub fn offers_todos(&self) -> bool {
         self.layers.iter().all(|layer| layer["config"]["tools"]["update_plan"]["enabled"] != false)
     }
@@ -84,14 +84,14 @@ impl Configured {
         blocking(move || folders.is_empty() || folders.iter().any(has_any)).await
     }
 
-    /// The settings of a `turn/start`. Each would otherwise stay as the last turn had it.
+    /// The settings of a `turn/start`. All are sent each time, because one that is omitted keeps the last turn's value.
     pub fn turn(&self, Settings { model, effort, policy, .. }: &Settings) -> Value {
         let own = &self.config["sandbox_workspace_write"];
         let asking = match &self.config["approval_policy"] {
             granular @ Value::Object(_) => granular.clone(),
             _ => "on-request".into(),
         };
-        // Codex's plan mode is only an instruction to the model.
+        // Codex's plan mode is only an instruction to the model, so `level` makes the sandbox read-only for it.
         let (sandbox, approval) = match policy.level() {
             Access::ReadOnly => (json!({ "type": "readOnly" }), asking),
             Access::Workspace => {
@@ -111,7 +111,7 @@ impl Configured {
         json!({
             "sandboxPolicy": sandbox,
             "approvalPolicy": approval,
-            // Codex can have a model approve in the person's place.
+            // Otherwise Codex can be configured to have a model approve in the person's place.
             "approvalsReviewer": "user",
             "collaborationMode": {
                 "mode": if policy.plan { "plan" } else { "default" },

@@ -43,15 +43,16 @@ enum State {
 
 #[derive(Default)]
 struct Turn {
-    /// A compaction's is not known until it has started.
+    /// Codex's id for the turn. A compaction's id is not known until it has started.
     id: Option<String>,
-    /// Only a turn with a response is a place to fork.
+    /// A thread can be forked only at a turn that has a response.
     has_response: bool,
-    /// The prompt that began it, until Codex has taken that.
+    /// The id of the prompt that began the turn, until Codex has taken it.
     prompt: Option<String>,
-    /// Those that Codex has been sent and has not taken.
+    /// The steers that Codex has been sent and has not taken.
     steers: Vec<Outgoing>,
-    /// Codex stores a steer that comes as the turn ends, and leaves it at that.
+    /// Codex has taken a steer and produced nothing since. If one comes as the turn ends, Codex stores it
+    /// without answering.
     has_unanswered_steer: bool,
     earlier_commands: HashSet<String>,
     is_stopping: bool,
@@ -66,15 +67,17 @@ pub(crate) struct CodexThread {
     settings: Settings,
     /// The level of the latest turn's sandbox.
     sandbox: Access,
-    /// Of any turn. A subagent keeps the one that it was started with.
+    /// The loosest sandbox of any turn so far. A subagent keeps the sandbox that it was started with.
     loosest_sandbox: Access,
-    /// Prompts that are stored without a turn. They come again if that turn was refused.
+    /// The prompts stored without a turn. The host sends them again if the following turn was refused, and
+    /// they must not be stored twice.
     injected: HashSet<String>,
     /// Prompts for the next turn.
     waiting: Vec<Outgoing>,
-    /// How background commands ended between turns. Codex's model is not woken for that, so neither is the host.
+    /// Output about background commands that ended between turns. Codex does not wake its model for these, so
+    /// they wait for the next turn.
     late: Vec<Output>,
-    /// By item, of any thread in this process: each patch, which its approval does not describe.
+    /// The open patches of every thread in this process, by item id. An approval request does not describe its patch.
     patches: HashMap<String, Value>,
     needs_sign_in: bool,
 }
@@ -111,7 +114,7 @@ impl CodexThread {
         self.parts.client.call(method, params).await
     }
 
-    /// All prompts but the last are stored without a turn, where nothing in them acts.
+    /// Starts a turn with the last prompt. The earlier ones are only stored in the thread, so no command in them runs.
     async fn begin_turn(&mut self, mut prompts: Vec<Outgoing>) -> Result<(), Fault> {
         // A compaction is a turn of its own.
         if let Some(at) = prompts.iter().position(is_compaction) {
@@ -154,7 +157,8 @@ impl CodexThread {
             self.position.last_message = turn.id;
         }
         if turn.is_stopping {
-            // An interrupt leaves commands running. Those of earlier turns, such as a server, are meant to.
+            // An interrupt leaves commands running, so end this turn's. Those of earlier turns, such as a
+            // server, are meant to keep running.
             self.end_commands(|id| !turn.earlier_commands.contains(id)).await?;
             host.show([Output::TurnEnd(None)]);
             return Ok(());
@@ -168,7 +172,7 @@ impl CodexThread {
                 host.show([Output::TurnEnd(None)]);
             }
             (None, ..) if turn.has_unanswered_steer && self.waiting.is_empty() => {
-                // With no words, Codex answers what the thread already has.
+                // Given an empty prompt, Codex answers what the thread already has.
                 self.waiting.push(Outgoing::aside(""))
             }
             (None, _, Some(plan)) if self.waiting.is_empty() => {
@@ -182,10 +186,10 @@ impl CodexThread {
                 host.show([Output::Moved(self.position.clone()), Output::TurnEnd(failure)]);
             }
         }
-        self.go_on().await
+        self.send_waiting().await
     }
 
-    async fn go_on(&mut self) -> Result<(), Ending> {
+    async fn send_waiting(&mut self) -> Result<(), Ending> {
         let waiting = std::mem::take(&mut self.waiting);
         Ok(self.begin_turn(waiting).await?)
     }
@@ -205,7 +209,7 @@ impl CodexThread {
         Ok(())
     }
 
-    /// Returns what to show for it.
+    /// Updates the running turn from a notification, and returns the output to show.
     fn note_progress(&mut self, method: &str, params: &Value) -> Vec<Output> {
         let State::Running(turn) = &mut self.state else { return Vec::new() };
         let item = &params["item"];
@@ -225,7 +229,7 @@ impl CodexThread {
             }
             "error" if params["willRetry"] == true => {
                 turn.retries += 1;
-                // It reads "Reconnecting... 1/5".
+                // The message reads "Reconnecting... 1/5".
                 let most =
                     text(&params["error"]["message"]).rsplit('/').next().and_then(|it| it.parse().ok());
                 let retry = Retry {
@@ -292,7 +296,8 @@ impl Thread for CodexThread {
                 host.show([Output::TurnStart].into_iter().chain(self.late.drain(..)))
             }
             State::Running(_) => host.show(outputs),
-            // Only what ends a background command, or warns, matters later. A resumed thread repeats its last usage.
+            // Between turns, keep only warnings and the ends of background commands. A resumed thread repeats
+            // its last usage, which is dropped.
             _ if self.translator.background().len() < tasks || method == "warning" => {
                 self.late.extend(outputs)
             }
@@ -343,7 +348,7 @@ impl Thread for CodexThread {
             Some(words) => self.waiting.insert(0, Outgoing::aside(words)),
             None => self.parts.host.show([Output::Moved(self.position.clone()), Output::TurnEnd(None)]),
         }
-        self.go_on().await
+        self.send_waiting().await
     }
 
     async fn submit(&mut self, settings: Settings, prompts: Vec<Outgoing>) -> Result<(), Ending> {
@@ -357,7 +362,8 @@ impl Thread for CodexThread {
             }
             return Ok(());
         }
-        // Codex reads the host's tools and its own sign-in as it starts. Ending it would end its commands too.
+        // Codex reads the host's tools and its own sign-in only as it starts, so restart it, unless that
+        // would end its background commands.
         if !prompts.is_empty()
             && self.translator.background().is_empty()
             && (self.needs_sign_in || self.parts.bridge.tools().offer(&self.settings.tools))
@@ -379,7 +385,7 @@ impl Thread for CodexThread {
             }
             _ => None,
         };
-        // A turn that has just ended, or that only compacts, takes none.
+        // A turn that has just ended, or that only compacts, accepts no steer. The prompt then waits for the next turn.
         let is_sent = match params {
             Some(params) => self.call("turn/steer", params).await.is_ok(),
             None => false,
@@ -403,7 +409,7 @@ impl Thread for CodexThread {
         let State::Running(turn) = &mut self.state else { return self.state = State::Idle };
         turn.is_stopping = true;
         if let Some(id) = turn.id.clone() {
-            // It fails if the turn has just ended, which the next notification tells.
+            // The request fails if the turn has just ended, and the next notification reports that.
             let _ = self.call("turn/interrupt", json!({ "turnId": id })).await;
         }
     }
@@ -426,7 +432,7 @@ fn is_compaction(prompt: &Outgoing) -> bool {
 }
 
 fn image_urls(prompt: &Outgoing) -> impl Iterator<Item = String> {
-    prompt.images.iter().map(|image| format!("data:{};base64,{}", image.media_type, image.base64))
+    prompt.images.iter().map(gangway_transcript::Image::data_url)
 }
 
 fn input(prompt: &Outgoing) -> Value {

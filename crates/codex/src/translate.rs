@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{cards, reports};
 
-/// Notifications that are known to need no drawing, by how their names start.
+/// The prefixes of known notifications that show nothing.
 const UNDRAWN: &str = "account/ app/ configWarning deprecationNotice hook/ item/ mcpServer/ model remoteControl/ \
                        skills/ thread/ turn/";
 const UNDRAWN_ITEMS: [&str; 5] =
@@ -19,17 +19,17 @@ const UNDRAWN_ITEMS: [&str; 5] =
 pub(crate) struct Translator {
     /// By item: the cards that wait for it to complete, and its output so far.
     open: HashMap<String, (Vec<ToolCall>, String)>,
-    /// The commands that run on while the model does. Their first cards are closed.
+    /// The commands that keep running while the model continues. Their first cards are closed.
     background: HashSet<String>,
-    /// Calls that only a hook has told of, with their output. Codex has no item for one that was blocked.
+    /// Calls known only from a hook, with their output. Codex has no item for a call that was blocked.
     hooked: Vec<(ToolCall, Option<String>)>,
-    /// The items of which a part has been shown, and the one that nothing has followed yet.
+    /// The items that have streamed in this turn. `streaming` is the one that nothing has followed yet.
     streamed: HashSet<String>,
     streaming: Option<String>,
     total_usage: Value,
     /// What this turn has proposed in plan mode.
     plan: Option<String>,
-    /// About background commands.
+    /// Reports about background commands, for the thread to pass on.
     pub reports: Vec<Report>,
 }
 
@@ -83,7 +83,7 @@ impl Translator {
         }
     }
 
-    /// The MCP call that an approval is about. The request does not name it.
+    /// The open MCP call with these arguments. An approval request does not name its call.
     pub fn open_call_with(&self, arguments: &Value) -> Option<&ToolCall> {
         let mut calls = self.open.values().flat_map(|(calls, _)| calls);
         calls.find(|call| call.name.starts_with(cards::MCP) && call.arguments == *arguments)
@@ -93,7 +93,7 @@ impl Translator {
         &self.background
     }
 
-    /// A command that was ended needs no second card.
+    /// Reports a background command as stopped. A command that Gangway ended needs no second card.
     pub fn forget_command(&mut self, item_id: &str) {
         if self.background.remove(item_id) {
             self.reports.push(Report::task(item_id, TaskNews::Ended(TaskEnd::Stopped)));
@@ -159,17 +159,20 @@ impl Translator {
                 return Some(outputs);
             }
         };
-        // A whole block replaces only the one that is still streaming.
+        // A whole block can replace only the block that is still streaming. One that streamed earlier is not
+        // shown again.
         let is_due = self.streaming.take().as_deref() == Some(id) || !self.streamed.contains(id);
         let is_empty = matches!(&block, Block::Text(text) | Block::Reasoning(text) if text.is_empty());
         Some(Vec::from_iter((is_due && !is_empty).then(|| Output::block(block))))
     }
 
-    /// It comes once a response's calls have returned, so a command that is still open runs in the background.
+    /// Handles a usage update. Codex sends one once a response's calls have returned, so a command that is
+    /// still open is running in the background.
     fn usage(&mut self, usage: &Value) -> Vec<Output> {
         let last = &usage["last"];
         if std::mem::replace(&mut self.total_usage, usage["total"].clone()) == usage["total"] {
-            // After a compaction it has only Codex's estimate of the new context.
+            // An unchanged total means no new response. After a compaction, the update has only Codex's
+            // estimate of the new context.
             let estimate = last["totalTokens"].as_u64().filter(|_| last["inputTokens"] == 0);
             return Vec::from_iter(estimate.map(Output::context_size));
         }
@@ -206,7 +209,8 @@ impl Translator {
     }
 }
 
-/// A message may ask without waiting. The person answers it with a steer or the next prompt.
+/// A message's text, with any questions that it asks without waiting. The person answers those with a steer
+/// or the next prompt.
 fn with_questions(message: &Value) -> String {
     let mut said = text(&message["text"]).to_owned();
     for question in items(&message["questions"]) {
@@ -218,7 +222,7 @@ fn with_questions(message: &Value) -> String {
     said
 }
 
-/// Of a turn's `error`.
+/// Classifies a turn's `error`.
 pub(crate) fn fault(error: &Value) -> Fault {
     let (detail, info) = (text(&error["message"]).to_owned(), &error["codexErrorInfo"]);
     let status =

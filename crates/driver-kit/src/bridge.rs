@@ -1,6 +1,6 @@
-//! An HTTP endpoint for one thread, by which its agent reaches the host's tools, and its hooks reach the driver.
+//! An HTTP endpoint for one thread. Through it the agent calls the host's tools, and the agent's hooks call the driver.
 //!
-//! It listens on loopback only, and answers only a request that has the thread's secret.
+//! It listens on loopback only, and answers only requests that carry the thread's secret.
 
 use std::io::Read;
 use std::net::Ipv4Addr;
@@ -33,7 +33,7 @@ const URL_VARIABLE: &str = "GANGWAY_BRIDGE_URL";
 const SECRET_VARIABLE: &str = "GANGWAY_BRIDGE_TOKEN";
 const MAX_BODY_BYTES: usize = 64 << 20;
 
-/// Dropping it stops listening.
+/// The running server. Dropping it stops the server.
 pub struct Bridge {
     url: String,
     shared: Arc<Shared>,
@@ -91,7 +91,8 @@ impl Bridge {
         &self.shared.tools
     }
 
-    /// Tells a process's hooks where to call. A proxy would see the secret, and could not reach this.
+    /// Tells a process's hooks where to call, and exempts loopback from any proxy. A proxy would see the
+    /// secret, and could not reach the bridge.
     pub fn introduce(&self, program: &Program, command: &mut Command) {
         command.env(URL_VARIABLE, &self.url).env(SECRET_VARIABLE, &self.shared.secret);
         let exempt = program.variable("no_proxy").or(program.variable("NO_PROXY"));
@@ -102,7 +103,8 @@ impl Bridge {
         }
     }
 
-    /// What the agent's plugin posts to say that it is loaded. It needs no thread to answer it.
+    /// Waits for what the agent's plugin posts once it has loaded. The greeting bypasses the inbox, so it
+    /// works while the thread is still opening.
     pub async fn greeting(&self) -> Value {
         let mut greeting = self.shared.greeting.subscribe();
         greeting.wait_for(Option::is_some).await.ok().and_then(|it| it.clone()).unwrap_or_default()
@@ -124,7 +126,8 @@ async fn authorise(State(shared): State<Arc<Shared>>, request: Request, next: Ne
     }
 }
 
-/// Only a call goes through the inbox: an agent lists the tools while its thread is still opening.
+/// Serves MCP. Only tool calls go through the inbox, because an agent lists the tools while its thread is
+/// still opening.
 async fn mcp(State(shared): State<Arc<Shared>>, Json(message): Json<Value>) -> Response {
     if message["method"] == "tools/call" {
         return through_inbox(&shared, TOOL_CALL.into(), message).await;

@@ -1,10 +1,11 @@
-//! Ids for cards. Some providers repeat their own, and some use characters that others refuse.
+//! Gives each call a fresh id for its card. Some providers repeat their own ids, and some use characters that
+//! other providers refuse.
 
 use std::collections::HashMap;
 
 use uuid::Uuid;
 
-/// By the agent's own id, for as long as a call is open.
+/// Maps the agent's own id to the fresh one, for as long as a call is open.
 #[derive(Default)]
 pub struct CallIds(HashMap<String, String>);
 
@@ -17,7 +18,7 @@ impl CallIds {
         self.0.entry(own_id.into()).or_insert_with(Self::fresh).clone()
     }
 
-    /// The agent's id may come again, for another call.
+    /// Forgets the id of a finished call, since the agent may reuse it for another.
     pub fn close(&mut self, own_id: &str) {
         self.0.remove(own_id);
     }

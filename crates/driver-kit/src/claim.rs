@@ -1,4 +1,4 @@
-//! Who else is on a thread, for agents that accept a second writer without a word.
+//! Detects other processes on a thread, for agents that silently accept a second writer.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::{Fault, Program, blocking};
 
-/// Tells every Gangway process that this one runs a thread.
+/// A lock file that tells every Gangway process that this one runs the thread.
 pub struct Claim {
     path: PathBuf,
     _lock: File,
@@ -23,21 +23,22 @@ impl Claim {
         let take = move || {
             path.parent().map(std::fs::create_dir_all).transpose()?;
             let lock = File::create(&path)?;
-            // It waits only for another process's look.
+            // This blocks only for the moment in which another process tests the lock in `is_taken`.
             lock.lock_shared()?;
             std::io::Result::Ok(Self { path, _lock: lock })
         };
         blocking(take).await.map_err(|error| Fault::CannotStart(format!("cannot write a lock file: {error}")))
     }
 
-    /// By a Gangway, or by a terminal.
+    /// Whether a Gangway process or a terminal has the thread open.
     pub async fn is_taken(program: &Program, thread_id: &str) -> bool {
         let path = lock_file(program, thread_id);
         blocking(move || File::open(path).is_ok_and(|file| file.try_lock().is_err())).await
             || Self::is_in_terminal(program, thread_id).await
     }
 
-    /// As far as a command line names the thread.
+    /// Whether any process's command line resumes this thread. A terminal that opened it in another way is
+    /// not detected.
     pub async fn is_in_terminal(program: &Program, thread_id: &str) -> bool {
         let Some(flag) = program.vendor.resume else { return false };
         let forms = [format!("\0{flag}\0{thread_id}\0"), format!("\0{flag}={thread_id}\0")];
@@ -47,23 +48,24 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // One that stays behind is not locked, and so claims nothing.
+        // A failure is harmless: a leftover file is not locked, and so claims nothing.
         let _ = std::fs::remove_file(&self.path);
     }
 }
 
-/// An agent chooses its ids, so none becomes part of a path.
+/// The file is named by a hash of the id, because an id that the agent chose is not safe in a path.
 fn lock_file(program: &Program, thread_id: &str) -> PathBuf {
     program.own_folder().join(format!("{}.lock", Uuid::new_v5(&Uuid::NAMESPACE_OID, thread_id.as_bytes())))
 }
 
-/// Empty on a system without `/proc`.
+/// The command line of every process. Empty on a system without `/proc`.
 fn command_lines() -> impl Iterator<Item = String> {
     let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     processes.filter_map(|process| std::fs::read_to_string(process.path().join("cmdline")).ok())
 }
 
-/// A thread's file as it was after the latest turn. A process does not read what another one adds to it.
+/// The size and time of a thread's file after the latest turn. A change means that another process added
+/// turns, which the running agent does not read.
 pub struct FileStamp {
     path: PathBuf,
     stamp: Option<(u64, SystemTime)>,

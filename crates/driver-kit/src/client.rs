@@ -1,4 +1,4 @@
-//! The way to a running agent. Whatever comes back reaches one inbox, in the order of arrival.
+//! The connection to a running agent. Everything that the agent sends reaches one inbox, in the order of arrival.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,9 +14,10 @@ use tokio::time::{sleep, timeout};
 
 use crate::Fault;
 
-/// An agent may install packages as it starts.
+/// Long, because an agent may install packages as it starts.
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
-/// An agent whose input closes ends its running commands, which a signal may not give it time for.
+/// How long an agent gets to exit after its input closes. It then ends its running commands, which a signal
+/// may not leave it time for.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// A dialect whose messages are a name and its parameters.
@@ -39,13 +40,13 @@ impl RpcError {
         Self { code: -32603, message: message.into(), data: Value::Null }
     }
 
-    /// With the cause, where the agent keeps that apart.
+    /// The error's cause, from `data.details` if the agent puts it there, and otherwise the message.
     pub fn detail(&self) -> String {
         self.data["details"].as_str().unwrap_or(&self.message).into()
     }
 }
 
-/// Dropping it fails the request, which no agent takes for an approval.
+/// Answers an agent's request. Dropping it fails the request, which no agent treats as an approval.
 pub type Reply = oneshot::Sender<Value>;
 
 #[derive(Debug)]
@@ -59,7 +60,7 @@ pub enum Message {
         params: Value,
         reply: Reply,
     },
-    /// Of [`Client::call_later`] or [`Client::later`].
+    /// The result of a [`Client::call_later`] or a [`Client::later`].
     Done {
         name: &'static str,
         result: Result<Value, RpcError>,
@@ -114,7 +115,7 @@ pub(crate) fn forward(
 pub struct Client<P: Protocol> {
     connection: Connection<P>,
     inbox: mpsc::UnboundedSender<Message>,
-    /// What waits for the person.
+    /// The tasks that wait for the person.
     asking: Arc<Mutex<JoinSet<()>>>,
 }
 
@@ -131,7 +132,7 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    /// Says how the process ended.
+    /// Ends the process, and says how it ended.
     pub async fn end(self) -> String {
         drop(self.keep_running);
         self.reader.await.unwrap_or_default()
@@ -163,25 +164,26 @@ impl<P: Protocol> Client<P> {
         Ok((client, Running { keep_running, reader }))
     }
 
-    /// The outer error is the process's, and the inner one its answer.
+    /// The outer error means that the process exited or did not answer. The inner one is the agent's own error reply.
     pub async fn try_call(&self, method: &str, params: Value) -> Result<Result<Value, RpcError>, Fault> {
         match timeout(CALL_PATIENCE, self.connection.call(method, params)).await {
             Ok(Ok(reply)) => Ok(Ok(reply)),
             Ok(Err(CallError::Failed(error))) => Ok(Err(error)),
-            // Whoever ends the process learns how it ended.
+            // The exit status is filled in by the code that ends the process.
             Ok(Err(CallError::Closed)) => Err(Fault::Exited(String::new())),
             Err(_) => Err(Fault::Silent),
         }
     }
 
-    /// For a request that the agent answers at once. No message is read meanwhile.
+    /// For a request that the agent answers at once. The thread handles no other message meanwhile.
     pub async fn call(&self, method: &str, params: Value) -> Result<Value, Fault> {
         self.try_call(method, params)
             .await?
             .map_err(|error| Fault::Refused(format!("{method}: {}", error.detail())))
     }
 
-    /// For a request that may take as long as a turn. Its answer follows the messages that came before it.
+    /// For a request that may take as long as a turn. The answer reaches the inbox as [`Message::Done`],
+    /// after the messages that came before it.
     pub fn call_later(&self, method: &'static str, params: Value) {
         let (answer, inbox) = (self.connection.call(method, params), self.inbox.clone());
         tokio::spawn(async move {
@@ -198,7 +200,7 @@ impl<P: Protocol> Client<P> {
         self.connection.send(message);
     }
 
-    /// Answers a request beside the thread's other work, unless the agent withdraws it first.
+    /// Answers a request in the background, unless the agent withdraws it first.
     pub fn answer(&self, mut reply: Reply, answer: impl Future<Output = Value> + Send + 'static) {
         self.ask(async move {
             tokio::select! {
@@ -208,13 +210,13 @@ impl<P: Protocol> Client<P> {
         });
     }
 
-    /// Waits for the person beside the thread's other work.
+    /// Runs `work`, which waits for the person, in the background. Its result reaches the inbox as [`Message::Done`].
     pub fn later(&self, name: &'static str, work: impl Future<Output = Value> + Send + 'static) {
         let inbox = self.inbox.clone();
         self.ask(async move { _ = inbox.send(Message::Done { name, result: Ok(work.await) }) });
     }
 
-    /// Ends all that [`Self::answer`] and [`Self::later`] have begun.
+    /// Cancels every task that [`Self::answer`] and [`Self::later`] have started.
     pub fn stop_asking(&self) {
         self.asking.lock().abort_all();
     }

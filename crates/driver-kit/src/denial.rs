@@ -4,7 +4,7 @@ use std::fmt;
 
 use gangway_agent::{Scope, Verdict};
 
-/// Tells a model what it is looking at.
+/// Explains the placeholders of redaction to a model.
 pub const ABOUT_PLACEHOLDERS: &str = "[REDACTED_ENV:<NAME>] stands for the value of the environment variable NAME, \
      which is hidden from you. The file or output has the real value. Never write the placeholder anywhere: edit \
      around it, or have the shell expand the variable.";
@@ -18,7 +18,7 @@ pub enum Denial {
 }
 
 impl Denial {
-    /// For how long a call is approved, unless it is denied.
+    /// The scope of an approval, or the denial for any other verdict.
     pub fn unless_approved(verdict: Verdict) -> Result<Scope, Self> {
         match verdict {
             Verdict::Approved(scope) => Ok(scope),
@@ -27,7 +27,7 @@ impl Denial {
         }
     }
 
-    /// The reason, if it says more than an agent's own words for a declined call.
+    /// The reason to pass on to the model. `None` for a plain rejection, which the agent's own wording already covers.
     pub fn explanation(&self) -> Option<String> {
         (*self != Self::NotApproved(None)).then(|| self.to_string())
     }

@@ -133,7 +133,8 @@ mod tests {
 
     use super::*;
 
-    /// Each round has the words for each of its questions. After the last, the person dismisses them.
+    /// Fills in a form. Each round has one answer for each of its questions. After the last round, the person
+    /// dismisses the questions.
     async fn result(schema: Value, rounds: &[&[&'static str]]) -> Value {
         let rounds = Mutex::new(rounds.iter().map(|round| round.to_vec()).collect::<Vec<_>>().into_iter());
         let host = Host::new(move |event| {

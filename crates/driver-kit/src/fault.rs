@@ -4,7 +4,7 @@ use gangway_agent::{Access, Failure, Policy};
 
 use crate::Program;
 
-/// Each text is the agent's own. It is for the person, and must stay out of logs.
+/// What went wrong with an agent. The texts may quote the agent, so they are for the person and must stay out of logs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Fault {
     NotFound,
@@ -21,18 +21,18 @@ pub enum Fault {
     Turn(String),
     Resume(String),
     Exited(String),
-    /// It left a request unanswered.
+    /// The agent left a request unanswered.
     Silent,
     Refused(String),
     Busy,
-    /// Nothing would keep it within this policy, for this reason.
+    /// The agent cannot be held to this policy, for the reason given.
     Unguarded(Policy, String),
-    /// It lacks what the prompt needs, such as "read images".
+    /// The agent lacks an ability that the prompt needs, such as "read images".
     Cannot(&'static str),
 }
 
 impl Fault {
-    /// For a request to a model that failed with this HTTP status, if it had one.
+    /// The fault for a failed request to a model, by its HTTP status if it had one.
     pub fn of_status(status: Option<u64>, detail: String) -> Self {
         match status {
             Some(401) => Self::SignedOut(detail),
@@ -50,14 +50,14 @@ impl Fault {
         matches!(self, Self::Exited(_) | Self::Silent)
     }
 
-    /// Other credentials may mend it, and an agent may read those only as it starts.
+    /// Whether other credentials may fix the fault. An agent may read its credentials only as it starts.
     pub fn is_about_sign_in(&self) -> bool {
         matches!(self, Self::SignedOut(_) | Self::Forbidden(_) | Self::Billing(_) | Self::PlanLimit(_))
     }
 }
 
 impl Program {
-    /// As [`Self::failure`], where there is no message to send again.
+    /// As [`Self::failure`], for an export, where "send the message again" would be the wrong advice.
     pub fn export_failure(&self, fault: Fault) -> Failure {
         let detail = match fault {
             Fault::Refused(detail) | Fault::Exited(detail) => detail,

@@ -1,4 +1,4 @@
-//! Holds an agent's calls to the host's permission level, as that is at the moment of each call.
+//! Checks each of an agent's calls against the host's permission level at the moment of the call.
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
@@ -14,14 +14,14 @@ use crate::{Denial, blocking, is_read_only, refuse_placeholders};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reach {
     Nothing,
-    /// The host holds its own tools to its access level, but its plan mode stops none of them.
+    /// A call of one of the host's tools. The host applies its access level to these itself, but not its plan mode.
     HostTool,
     Files(Vec<String>),
     Anything,
 }
 
 impl Reach {
-    /// As far as the call's action tells.
+    /// The reach that the call's action implies. A call without an action can change anything.
     pub fn of(call: &ToolCall) -> Self {
         match &call.action {
             Some(Action::Shell { command, .. }) if is_read_only(command) => Self::Nothing,
@@ -36,11 +36,13 @@ impl Reach {
 pub struct Gate {
     host: Host,
     cwd: PathBuf,
-    /// Names in the Workspace, besides those with a leading dot, from which the agent takes settings or code.
+    /// Names in the Workspace from which the agent loads settings or code. Writing them needs approval in
+    /// Workspace write, as does any name with a leading dot.
     protected: &'static [&'static str],
-    /// The calls that the person has approved here, so that the agent's own request asks nobody.
+    /// The calls that the person has approved in `check`, so that the agent's own request for the same call
+    /// does not ask again.
     approved: Arc<Mutex<HashSet<String>>>,
-    /// An agent's own memory of approvals would also hold in Read only, so those for the session are kept here.
+    /// The rules allowed for the session. They are kept here because the agent would also apply its own in Read only.
     allowed: Arc<Mutex<Vec<Rule>>>,
 }
 
@@ -50,9 +52,10 @@ impl Gate {
         Self { host, cwd: opening.cwd.clone(), protected, approved: Arc::default(), allowed }
     }
 
-    /// `parts` are for a call that does several things, and so has no action of its own.
+    /// Builds the approval request for a call. `parts` describe a call that does several things, and so has
+    /// no action of its own.
     ///
-    /// For the session, it can be allowed to run the same command, change the same file or take the same input.
+    /// Allowing the call for the session allows the same command, the same file or the same input again.
     pub fn describe(&self, call: &ToolCall, parts: Vec<Action>) -> Approval {
         let mut call = call.clone();
         if let Some(Action::Shell { folder, .. }) = &mut call.action {
@@ -72,7 +75,8 @@ impl Gate {
         approval
     }
 
-    /// Before any call, and before the agent's own rules.
+    /// Checks a call against the policy, and asks the person if need be. Runs for every call, before the
+    /// agent's own rules.
     pub async fn check(&self, call: Approval, reach: Reach) -> Result<(), Denial> {
         let id = call.call_id.clone();
         self.approved.lock().remove(&id);
@@ -87,7 +91,8 @@ impl Gate {
         Ok(())
     }
 
-    /// When the agent's own rules leave a call to the person. An approval in [`Self::check`] counts once.
+    /// Asks the person about a call that the agent's own rules leave to them. An approval from
+    /// [`Self::check`] is reused once.
     pub async fn confirm(&self, call: Approval) -> Result<Scope, Denial> {
         if self.approved.lock().remove(&call.call_id) {
             return Ok(Scope::Once);
@@ -128,7 +133,8 @@ impl Gate {
 
 /// Whether writing `path` surely stays inside the Workspace, and changes nothing that a tool will run by itself.
 fn is_plain_file_of(workspace: &Path, path: &str, protected: &[&str]) -> bool {
-    // An agent may expand or replace these, and then write another file than the one that is judged here.
+    // An agent may expand these prefixes or replace unusual spaces, and so write a different file from the
+    // one checked here.
     let is_literal = !path.starts_with(['~', '@']) && !path.starts_with("file:");
     let has_odd_space = path.chars().any(|it| it.is_whitespace() && it != ' ');
     let full = workspace.join(path);

@@ -15,12 +15,12 @@ pub const SERVER: &str = "dsh";
 #[derive(Default)]
 pub struct HostTools {
     offered: Mutex<Vec<HostTool>>,
-    /// By MCP request id. Dropping one cancels its call.
+    /// The running calls, by MCP request id. Dropping a sender cancels its call.
     running: Mutex<HashMap<String, oneshot::Sender<()>>>,
 }
 
 impl HostTools {
-    /// Returns whether the offer changed.
+    /// Replaces the tools on offer, and returns whether they changed.
     pub fn offer(&self, tools: &[HostTool]) -> bool {
         std::mem::replace(&mut *self.offered.lock(), tools.into()) != tools
     }
@@ -29,7 +29,7 @@ impl HostTools {
         self.offered.lock().iter().any(|tool| tool.name == name)
     }
 
-    /// `call_id` names the card of a call, where the driver can tell it.
+    /// Answers one MCP message. `call_id` names the card of a tool call, if the driver knows it.
     pub async fn serve(&self, host: &Host, message: Value, call_id: Option<String>) -> Value {
         let (id, params) = (&message["id"], &message["params"]);
         let result = match message["method"].as_str().unwrap_or_default() {
@@ -70,12 +70,12 @@ impl HostTools {
 }
 
 fn listed(tool: &HostTool) -> Value {
-    // A client that knows this key would otherwise hide the tool behind a search.
+    // Without this key, some clients hide the tool until the model searches for it.
     let meta = json!({ "anthropic/alwaysLoad": true });
     json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.parameters, "_meta": meta })
 }
 
-/// In the shape of MCP.
+/// A tool's output as the result of an MCP `tools/call`.
 pub fn call_result(output: ToolOutput) -> Value {
     let content = output.blocks.into_iter().filter_map(|block| match block {
         Block::Text(text) => Some(json!({ "type": "text", "text": text })),

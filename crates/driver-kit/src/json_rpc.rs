@@ -1,4 +1,4 @@
-//! JSON-RPC 2.0, as far as agents keep to it: the version field is written, and never required.
+//! JSON-RPC 2.0 as agents use it: the `jsonrpc` field is always written, but never required.
 
 use gangway_agent::connection::{Dialect, Incoming};
 use gangway_transcript::json;
@@ -24,7 +24,7 @@ impl Dialect for JsonRpc {
     type Error = RpcError;
 
     fn decode(line: &[u8]) -> Option<Incoming<Self>> {
-        // It has no method, so it is counted as unknown.
+        // An unreadable line becomes a notification without a method, so that it is counted as unknown.
         let unreadable = || Some(Incoming::Notification(Default::default()));
         let Ok(Value::Object(mut message)) = json::from_slice(line) else { return unreadable() };
         let mut take = |key| message.remove(key).unwrap_or_default();

@@ -1,4 +1,5 @@
-//! Keeps the placeholders of redaction out of the person's files. A model that has read one takes it for the text.
+//! Keeps the placeholders of redaction out of the person's files. A model that has read a placeholder takes
+//! it for the real text, and may write it back.
 
 use std::path::Path;
 
@@ -7,11 +8,11 @@ use gangway_transcript::{Action, placeholders};
 
 use crate::{Denial, blocking, is_read_only};
 
-/// For a call that may change something. A file that really has a placeholder, such as a manual, may keep it,
-/// but gains none.
+/// Denies a call that would write a placeholder. A file that really contains one, such as a manual, may keep
+/// it but not gain more.
 pub async fn refuse_placeholders(call: &Approval) -> Result<(), Denial> {
     let first_in = |text: &str| placeholders(text).next().map(str::to_owned);
-    // JSON escapes no character of a placeholder.
+    // The raw JSON can be searched, since JSON escapes no character of a placeholder.
     let mut found = call.actions.is_empty().then(|| first_in(&call.input.to_string())).flatten();
     for action in &call.actions {
         found = found.or(match action {
@@ -41,7 +42,7 @@ async fn present(path: &str, written: &str) -> String {
     blocking(move || read_text(Path::new(&path))).await.unwrap_or_default()
 }
 
-/// `None` for anything but a regular file of text, and for one over 4 MiB.
+/// Reads a regular text file of up to 4 MiB. `None` for anything else.
 pub fn read_text(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|it| it.is_file() && it.len() <= 4 << 20)?;
     std::fs::read_to_string(path).ok()

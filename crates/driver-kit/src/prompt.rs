@@ -5,12 +5,12 @@ use gangway_transcript::{Block, Image, briefing};
 
 use crate::CallIds;
 
-/// An invisible mark before a text that must not act as a command.
+/// An invisible character put before a text, so that the agent does not run the text as a command.
 pub const DISARMED: char = '\u{2060}';
-/// For a model whose window the agent has not told.
+/// The context window assumed for a model whose agent has not reported one.
 const USUAL_WINDOW_TOKENS: u64 = 128_000;
 
-/// No text takes more than a token for two bytes, so with this many a history fills at most half the window.
+/// The most bytes of history to send. A token covers at least two bytes, so this fills at most half the context window.
 pub fn history_budget(window_tokens: u64) -> usize {
     window_tokens as usize
 }
@@ -20,7 +20,7 @@ pub struct Outgoing {
     pub id: String,
     pub text: String,
     pub images: Vec<Image>,
-    /// Only then may a command in it act.
+    /// The person has just typed this prompt. Only then may a command in it run.
     pub is_typed: bool,
 }
 
@@ -31,7 +31,7 @@ impl From<Prompt> for Outgoing {
             PromptContent::Context(blocks) => (blocks, false),
             PromptContent::History { entries, context_window } => {
                 let text = briefing(&entries, history_budget(context_window.unwrap_or(USUAL_WINDOW_TOKENS)));
-                // By this the host finds out after a crash that the thread has it.
+                // After a crash, the host looks for this id to learn whether the thread already has the history.
                 (text.map(|text| Block::Text(format!("{text}\n[Record {id}]"))).into_iter().collect(), false)
             }
         };
@@ -46,12 +46,12 @@ impl From<Prompt> for Outgoing {
 }
 
 impl Outgoing {
-    /// Words that are no prompt of the host's, such as why the person rejected a call.
+    /// A message for the model that is not one of the host's prompts, such as why the person rejected a call.
     pub fn aside(words: &str) -> Self {
         Self { id: CallIds::fresh(), text: words.into(), images: Vec::new(), is_typed: false }
     }
 
-    /// Providers refuse an empty message.
+    /// An empty prompt must not be sent, because providers refuse an empty message.
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.images.is_empty()
     }

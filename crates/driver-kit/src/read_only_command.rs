@@ -2,7 +2,7 @@
 //!
 //! A command that passes here is still subject to its agent's own rules.
 
-/// No option makes one of these write a file or run another program.
+/// Programs that neither write a file nor run another program, whatever their options.
 const READERS: &str = "basename cat cd cmp cut df diff dirname du echo grep head ls nl pwd realpath stat tail tr \
                        true wc which";
 const GIT_READERS: &str = "blame diff log ls-files rev-parse show status";
@@ -52,7 +52,7 @@ fn only_reads(command: &str) -> bool {
         [] => true,
         ["find", ..] => lacks(&FIND_ACTIONS),
         ["rg", ..] => lacks(&["--pre", "--hostname-bin"]),
-        // Git also takes any unambiguous start of `--output`.
+        // Git also accepts any unambiguous prefix of `--output`.
         ["git", subcommand, ..] => is_among(GIT_READERS, subcommand) && lacks(&["--ou"]),
         [program, ..] => is_among(READERS, program),
     }

@@ -11,14 +11,14 @@ use tokio::time::{Instant, timeout_at};
 use crate::bridge::TOOL_CALL;
 use crate::{Client, Fault, HostTools, Inbox, Message, Outgoing, Program, Protocol, Reply, RpcError};
 
-/// An agent that has not stopped by then is ended.
+/// An agent that has not stopped this long after an interrupt has its process ended.
 const INTERRUPT_PATIENCE: Duration = Duration::from_secs(5);
-/// An agent ignores a request to stop that comes before it has begun.
+/// How often an interrupt is repeated, since an agent ignores one that comes before its turn has begun.
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub enum Ending {
-    /// The host is done with the thread, or only a fresh process can go on with it.
+    /// The host is done with the thread, or only a fresh process can continue it.
     Closed,
     Failed(Fault),
 }
@@ -32,32 +32,34 @@ impl From<Fault> for Ending {
 /// An agent's open thread. No method may wait for the model or the person.
 #[async_trait]
 pub trait Thread: Send {
-    /// Returns false for a notification that is not known.
+    /// Handles a notification from the agent. Returns false for an unknown one.
     async fn notified(&mut self, method: &str, params: Value) -> Result<bool, Ending>;
 
     async fn requested(&mut self, method: &str, params: Value, reply: Reply);
 
     async fn done(&mut self, name: &str, result: Result<Value, RpcError>) -> Result<(), Ending>;
 
-    /// Applies the settings, then sends the prompts for one answer. A fault that leaves the process alive refuses them.
+    /// Applies the settings, then sends the prompts, which get one answer together. After a fault that leaves
+    /// the process alive, the prompts are reported as refused.
     async fn submit(&mut self, settings: Settings, prompts: Vec<Outgoing>) -> Result<(), Ending>;
 
     async fn steer(&mut self, prompt: Outgoing) -> Result<(), Ending>;
 
-    /// Returns false if it is too late.
+    /// Takes back a steer. Returns false if the agent already has it.
     async fn withdraw(&mut self, prompt_id: &str) -> bool;
 
-    /// Asks the agent to stop, and drops the prompts that it has not taken. Repeated while it is working.
+    /// Asks the agent to stop, and drops the prompts that it has not taken. Called repeatedly until
+    /// `is_working` is false.
     async fn interrupt(&mut self);
 
     fn is_working(&self) -> bool;
 
-    /// Only for a thread that reports tasks.
+    /// Ends a background task. Only a thread that reports tasks needs to implement this.
     async fn stop_task(&mut self, _id: &str) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// The card that stands for an MCP call of a host's tool, from that call's parameters.
+    /// The id of the card for an MCP call of a host's tool, given that call's parameters.
     fn card_of_tool_call(&mut self, _params: &Value) -> Option<String> {
         None
     }
@@ -67,13 +69,13 @@ pub trait Thread: Send {
 pub struct Launch {
     pub command: tokio::process::Command,
     pub inbox: Inbox,
-    /// Those that a bridge serves.
+    /// The host's tools that a [`Bridge`](crate::Bridge) serves.
     pub tools: Arc<HostTools>,
 }
 
-/// Runs a thread until `commands` closes or the process ends. `open` gives the inbox back.
+/// Runs a thread until `commands` closes or the process ends. `open` opens the thread, and gives the inbox back.
 ///
-/// It emits `Opened` after its last wait, since a command that comes before it returns is lost.
+/// `open` must emit `Opened` after its last `await`, since a command that arrives before it returns is lost.
 pub async fn drive<P: Protocol, T: Thread, Opened: Future<Output = Result<(T, Inbox), Fault>>>(
     program: &Program,
     Launch { command, inbox, tools }: Launch,
@@ -136,7 +138,8 @@ pub async fn listen<P: Protocol, T, Answer: Future<Output = Result<T, Fault>>>(
     }
 }
 
-/// An old release fails at whatever it lacks, so only then is it worth asking for the version.
+/// Explains a failed start. An old release fails at whatever feature it lacks, so the version is checked
+/// here, and not before every start.
 async fn start_fault(program: &Program, fault: Fault, status: String) -> Fault {
     let detail = match fault {
         Fault::Exited(_) => status,

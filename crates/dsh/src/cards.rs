@@ -21,7 +21,7 @@ pub fn name_and_arguments(call: &ToolCall) -> (&str, Value) {
     let Some(action) = &call.action else { return (&call.name, call.arguments.clone()) };
     let (name, mut arguments) = match action {
         Action::Shell { command, description, folder } => {
-            // The terminal card needs a description, and the command is the one that invents nothing.
+            // The terminal card needs a description. Falling back on the command avoids inventing one.
             let described = description.iter().chain([command]).flat_map(|text| text.lines());
             let description = described.map(str::trim).find(|line| !line.is_empty());
             ("bash", json!({ "command": command, "description": description, "workdir": folder }))
@@ -86,7 +86,8 @@ pub fn todos(list: &[Todo]) -> Value {
     list.iter().map(|todo| json!({ "content": todo.content, "status": status(todo.status) })).collect()
 }
 
-/// A question's id is its position. The card and the question panel spell `multi_select_key` differently.
+/// A question's id is its position. `multi_select_key` is a parameter because the card and the question panel
+/// name that field differently.
 pub fn questions(list: &[Question], multi_select_key: &str) -> Value {
     let question = |(id, it): (usize, &Question)| {
         let option =
@@ -101,7 +102,9 @@ pub fn questions(list: &[Question], multi_select_key: &str) -> Value {
 fn answers(list: Vec<Answer>) -> Block {
     let answer = |(id, Answer { selected, custom }): (usize, _)| {
         let mut answer = json!({ "id": id.to_string(), "selected": selected });
-        custom.into_iter().for_each(|custom| answer["custom"] = custom.into());
+        if let Some(custom) = custom {
+            answer["custom"] = custom.into();
+        }
         answer
     };
     Block::Text(json!({ "answers": list.into_iter().enumerate().map(answer).collect::<Value>() }).to_string())
@@ -122,7 +125,7 @@ pub fn result(action: Option<&Action>, result: ToolResult) -> ResultCard {
             vec![Block::Text(if output.trim().is_empty() { "(no output)".into() } else { output })],
             None,
         ),
-        // To DSH a command that ran and failed is no error; as one it would lose its terminal card.
+        // To DSH a nonzero exit code is not an error. Marked as one, the result would lose its terminal card.
         (Some(Action::Shell { .. }), Some(Detail::Exit { code, output })) => {
             drawn(vec![Block::Text(format!("{}\n[exit code: {code}]", output.trim_end()))], None)
         }
@@ -151,7 +154,7 @@ fn enveloped(path: &str, kind: &str, blocks: Vec<Block>) -> Vec<Block> {
         }
     }
     let mut text = texts.join("\n");
-    // OpenCode wraps its own.
+    // OpenCode's results are already wrapped.
     if !(text.starts_with(&format!("<path>{path}</path>\n<type>{kind}</type>"))
         && text.ends_with("</content>"))
     {

@@ -55,7 +55,7 @@ impl Home {
         children(&self.sessions()).flat_map(|project| children(&project)).collect()
     }
 
-    /// The sessions that have a log, by folder name. That is the id itself for every id Gangway makes.
+    /// The folder names of the sessions that have a log. For every id that Gangway makes, the folder's name is the id.
     pub fn stored_sessions(&self) -> HashSet<String> {
         let logs = self.session_folders().into_iter().filter_map(|folder| Log::in_folder(&folder));
         logs.map(|log| log.folder_name().to_owned()).collect()
@@ -74,7 +74,7 @@ impl Home {
         self.path.join(format!("storages/session_projcache/sessions/{}.json", log.folder_name())).exists()
     }
 
-    /// From DSH's local store of attachments, where each file is named by its hash.
+    /// Loads an image from DSH's local store of attachments, where each file is named by its hash.
     pub fn image(&self, Attachment(attachment): &Attachment) -> Option<Image> {
         let hash = attachment["attachmentId"].as_str()?.strip_prefix("sha256:");
         let hash = hash.filter(|hash| hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;

@@ -13,7 +13,7 @@ pub fn session_id(key: &str, agent: &str, copy: u32) -> String {
     format!("session-{}", Uuid::new_v5(&NAMESPACE, format!("{key}\0{agent}\0{copy}").as_bytes()))
 }
 
-/// The session that takes this one's place in another folder.
+/// The id of the copy that replaces this session when it moves to another folder.
 pub fn successor_id(session_id: &str) -> String {
     let first = first_id(session_id);
     let moves = session_id[first.len()..].strip_prefix(MOVED).and_then(|it| it.parse::<u32>().ok());
@@ -26,14 +26,15 @@ pub fn first_id(session_id: &str) -> &str {
     moved.map_or(session_id, |(first, _)| first)
 }
 
-/// A session that moves keeps its events as they are, and so its messages' ids.
+/// The id of the message made from a source's `record`. It ignores moves, because a moved session keeps its
+/// events unchanged.
 pub fn message_id(session_id: &str, record: &str) -> Uuid {
     let session_id = first_id(session_id);
     Uuid::new_v5(&NAMESPACE, format!("{session_id}\0{record}").as_bytes())
 }
 
-/// The id of the message that `entry` becomes. A result's follows its call, so that it stays the same when
-/// the source later gains a result that was missing.
+/// The id of the message that `entry` becomes. A result's id derives from its call, so that it stays the same
+/// when the source later gains a result that was missing.
 pub fn entry_id(session_id: &str, entry: &Entry) -> Uuid {
     match &entry.body {
         Body::ToolResult(result) => message_id(session_id, &format!("result\0{}", result.call_id)),
@@ -41,7 +42,7 @@ pub fn entry_id(session_id: &str, entry: &Entry) -> Uuid {
     }
 }
 
-/// DSH's own ids are random, and an import's are derived.
+/// Whether an import wrote this message. DSH's own ids are random, and an import's are UUIDv5.
 pub fn is_imported(message_id: &str) -> bool {
     message_id.parse::<Uuid>().is_ok_and(|id| id.get_version() == Some(Version::Sha1))
 }

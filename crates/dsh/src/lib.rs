@@ -1,8 +1,48 @@
-//! DSH's vocabulary: log events, stream chunks and tool cards.
+//! The data formats of DeepSeek Harness (DSH): log events, stream chunks and tool cards.
 //!
-//! [`Projector`] turns a stored conversation into v4 log events, and [`StepWriter`] turns a live response
-//! into adapter chunks. Both draw tool calls through [`cards`], so the two look the same. Only names that
-//! DSH writes itself appear here, because a log must still open when the plugin is gone.
+//! DSH stores a session as a *log* of events, numbered by their *seq*. This crate builds events and reads logs, but
+//! only DSH writes them. It uses only names that DSH itself writes, because a log must still open when the plugin
+//! is gone.
+//!
+//! - [`Projector`] turns a stored conversation into v4 log [`Event`]s, as a [`Plan`] directs. To update an earlier
+//!   import, it continues from that log's [`Outline`].
+//! - [`StepWriter`] turns a live response into the [`Chunk`]s that DSH expects from a model adapter.
+//! - Both draw tool calls through [`cards`], so imported and live calls look the same.
+//! - [`Home`] finds each [`Log`] on disk, and [`recall()`] turns a log's messages back into a conversation.
+//! - A [`ReplayState`], stored with a response, links the log to a place in an agent's own thread.
+//!
+//! # Example
+//!
+//! Convert one exchange into the events of a new session:
+//!
+//! ```
+//! use gangway_dsh::{Outline, Plan, Projector, session_id};
+//! use gangway_transcript::{Block, Body, Entry, Response};
+//!
+//! let plan = Plan {
+//!     session_id: session_id("pi:abc", "dsh", 0),
+//!     title: "Greeting".into(),
+//!     provider: "pi-cli".into(),
+//!     started_at: 1_000,
+//!     now: 2_000,
+//!     selection: None,
+//!     thread: None,
+//!     budget: None,
+//! };
+//! let prompt = Body::User(vec![Block::Text("Hello".into())]);
+//! let reply = Body::Assistant(Response { blocks: vec![Block::Text("Hi.".into())], ..Response::default() });
+//!
+//! let mut projector = Projector::new(plan, Outline::default());
+//! for (id, body) in [("1", prompt), ("2", reply)] {
+//!     projector.push(Entry { id: id.into(), time: None, body }, &mut |_image| None);
+//! }
+//! projector.finish();
+//!
+//! let types: Vec<_> = projector.drain().map(|event| serde_json::json!(event)["type"].take()).collect();
+//! assert_eq!(types[..2], ["turn/start", "step/start"]);
+//! assert_eq!(types[2..5], ["system/message", "user/message", "assistant/message"]);
+//! assert_eq!(types[5..], ["step/end", "turn/end", "session/title"]);
+//! ```
 
 pub mod cards;
 mod content;

@@ -20,7 +20,7 @@ const MAX_HEADER_BYTES: u64 = 64 << 10;
 #[derive(Debug, Clone)]
 pub struct Log {
     path: PathBuf,
-    /// False if DSH has yet to migrate it.
+    /// False if the log is in an older format, which DSH has yet to migrate.
     pub is_current: bool,
 }
 
@@ -37,7 +37,7 @@ pub struct StoredHeader {
 /// What a log tells of the threads and the import behind it.
 #[derive(Debug, Default)]
 pub struct LogDigest {
-    /// The latest of each agent.
+    /// The latest replay state of each agent.
     pub replay_states: Vec<ReplayState>,
     pub imported_messages: HashSet<Uuid>,
     pub last_imported_at: i64,
@@ -98,7 +98,8 @@ impl Log {
         File::open(self.folder().join("session.lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    /// Whether the session's folder is gone. DSH makes a missing one again, empty, when a page shows its Workspace.
+    /// Whether the session's working folder is gone. An empty folder that is newer than the log counts as
+    /// gone, because DSH recreates a missing one when a page shows its Workspace.
     pub fn has_lost(&self, folder: &Path) -> bool {
         let born = |path: &Path| path.metadata().and_then(|it| it.created()).ok();
         let is_younger = || born(folder).zip(born(self.folder())).is_some_and(|(folder, log)| folder > log);
@@ -134,7 +135,7 @@ impl Log {
         digest
     }
 
-    /// Enough to compare the log with its source, and not to go on writing it.
+    /// An outline that is enough to compare the log with its source, but not to append to it.
     pub fn outline(&self) -> Outline {
         self.events().map(|event| StoredEvent::of(&event)).collect()
     }
@@ -143,7 +144,7 @@ impl Log {
         self.events().filter_map(StoredMessage::of)
     }
 
-    /// As far as the log can be read: DSH may be writing its end.
+    /// The events, as far as the log can be read: DSH may still be writing its end.
     fn events(&self) -> impl Iterator<Item = Value> {
         self.lines().skip(1).filter_map(|line| json::from_slice(&line).ok())
     }

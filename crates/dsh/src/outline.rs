@@ -1,4 +1,4 @@
-//! What a stored log already holds: enough to go on writing it.
+//! An outline of what a stored log holds: enough to continue writing it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -41,7 +41,7 @@ pub struct StoredEvent {
 }
 
 impl StoredEvent {
-    /// Of an event as the log's file has it. Only DSH can estimate its tokens.
+    /// Reads an event as the log's file has it. `tokens` stays empty, since only DSH can estimate it.
     pub(crate) fn of(event: &Value) -> Self {
         let (data, text) = (&event["data"], |value: &Value| value.as_str().map(str::to_owned));
         let message = if event["type"] == "user/message" { data } else { &data["message"] };
@@ -73,20 +73,21 @@ impl StoredEvent {
 pub struct Outline {
     pub next_seq: u64,
     pub(crate) turns: u64,
-    /// Its last turn has not ended.
+    /// The log's last turn has not ended.
     pub is_in_turn: bool,
     pub(crate) time: i64,
     pub(crate) titled: bool,
     pub(crate) surface: Surface,
-    /// Where each message sits, for a compaction that keeps it.
+    /// The seq of each message, for a compaction that keeps from it.
     pub(crate) seqs: HashMap<Uuid, u64>,
     pub(crate) response_blocks: HashMap<Uuid, usize>,
     pub(crate) unknown_results: HashSet<Uuid>,
     pub imported: Imported,
     pub runs: Runs,
-    /// It also has prompts or responses that are not from the conversation that it was imported from.
+    /// The session was continued: it has prompts or responses that are not from the conversation that it was
+    /// imported from.
     pub went_on: bool,
-    /// The latest of each agent, with its seq.
+    /// The latest replay state of each agent, with its seq.
     replay_states: HashMap<String, (ReplayState, u64)>,
     /// The thread that the first response names, if it names one.
     first_thread: Option<String>,
@@ -94,7 +95,8 @@ pub struct Outline {
     last_responses: HashMap<String, u64>,
     /// The seq of the latest prompt that was sent in DSH.
     last_prompt: Option<u64>,
-    /// The agent, and its provider, whose replay state no message of DSH's or of another agent's follows.
+    /// The agent and provider of the latest replay state, unless a message of DSH's or of another agent's
+    /// follows that state.
     latest_agent: Option<(String, String)>,
     /// The agents' own ids for the responses.
     pub agent_responses: HashSet<String>,

@@ -25,20 +25,21 @@ const TITLE_CODE_POINTS: usize = 60;
 pub struct Plan {
     pub session_id: String,
     pub title: String,
-    /// Named on the imported responses. DSH hands a replay state only to the provider that is named.
+    /// The provider named on the imported responses. DSH hands a replay state only to the provider that is named.
     pub provider: String,
-    /// No event is earlier or later than these.
+    /// The times of all events are kept between `started_at` and `now`.
     pub started_at: i64,
     pub now: i64,
-    /// The model that goes on, where it is not DSH's default.
+    /// The model that continues the session, if it is not DSH's default.
     pub selection: Option<Selection>,
-    /// The agent and the id of the thread that holds these very messages.
+    /// The agent and the id of its thread, if that thread holds these same messages.
     pub thread: Option<(String, String)>,
     /// Set if DSH will send this history to a model: the most tokens that it may have.
     pub budget: Option<u64>,
 }
 
-/// Takes entries that have been through [`gangway_transcript::Repair`], and relies on its guarantees.
+/// Turns a conversation into log events. The entries must have been through [`gangway_transcript::Repair`],
+/// whose guarantees this relies on.
 pub struct Projector {
     plan: Plan,
     log: Outline,
@@ -75,7 +76,7 @@ enum Stage {
 }
 
 impl Projector {
-    /// Goes on after `log`, which ends on a whole turn. A new session's is [`Outline::default`].
+    /// Continues after `log`, which must end on a whole turn. For a new session, pass [`Outline::default`].
     pub fn new(plan: Plan, mut log: Outline) -> Self {
         log.time = log.time.max(plan.started_at.min(plan.now));
         Self {
@@ -91,7 +92,7 @@ impl Projector {
         }
     }
 
-    /// Takes an entry that the log has already.
+    /// Takes an entry that the log already has. No event is written, but a later summary may quote the entry.
     pub fn pass(&mut self, entry: &Entry) {
         self.gist.note(&entry.body, self.plan.budget);
     }
@@ -124,7 +125,8 @@ impl Projector {
         self.left_out.add(Reason::RefusedImage, refused);
     }
 
-    /// Closes the log. Its last events are then still to be drained.
+    /// Ends the last turn, and compacts a history that is over budget. Call [`Self::drain`] afterwards for
+    /// the last events.
     pub fn finish(&mut self) -> LeftOut {
         self.end_turn(None);
         self.fit_budget();
@@ -176,7 +178,7 @@ impl Projector {
         let (step, turn) = (open.step, self.log.turns);
 
         let mut content = content(response.blocks, save_image);
-        // DeepSeek refuses a past call that has no thinking block, and takes an empty one.
+        // DeepSeek refuses a past call that has no thinking block, but accepts an empty block.
         let has_reasoning = content.iter().any(|block| matches!(block, ContentBlock::Reasoning { .. }));
         if self.plan.budget.is_some() && !actions.is_empty() && !has_reasoning {
             content.insert(0, ContentBlock::Reasoning { text: String::new() });
@@ -223,7 +225,8 @@ impl Projector {
         let error =
             unknown.then(|| json!({ "name": "ToolOutcomeUnknownError", "code": UNKNOWN_OUTCOME_CODE }));
 
-        // A call starts only now, since DSH's work for each result grows with the calls that are open.
+        // Start each call only just before its result, since DSH's work for a result grows with the number of
+        // open calls.
         let tool_call_id = result.call_id.clone();
         let call_seq =
             self.emit(Data::ToolCall { turn, step, call_id: tool_call_id.clone(), name, arguments });
@@ -283,7 +286,8 @@ impl Projector {
         self.emit(Data::TurnStart { turn });
         self.emit(Data::StepStart { turn, step: 1 });
         if turn == 1 {
-            // DSH writes its system prompt over this head. Without it the first prompt corrupts the log.
+            // DSH later replaces this empty message with its system prompt. Without it, the first prompt sent
+            // in DSH corrupts the log.
             let id = self.id("\0system");
             let message = Message { id, role: "system", source: Source::SystemPrompt, content: Vec::new() };
             self.write(Data::System { turn, step: 1, message }, Some(SurfaceOp::Append), Vec::new());
@@ -297,7 +301,8 @@ impl Projector {
         self.emit(Data::StepEnd { turn, step: open.step });
         self.emit(Data::TurnEnd { turn, reason: end_reason(cutoff) });
 
-        // Right after the first turn, so that a log which is written in parts has them from its first part.
+        // Write the title and the model right after the first turn, so that a log which is written in parts
+        // has them in its first part.
         if !std::mem::replace(&mut self.log.titled, true) {
             let title = shortened(&self.plan.title);
             if !title.is_empty() {
@@ -334,7 +339,7 @@ impl Projector {
 fn end_reason(cutoff: Option<Cutoff>) -> Value {
     match cutoff {
         None => json!({ "kind": "completed" }),
-        // DSH's own `interrupted` would tell the person that DSH crashed.
+        // Not DSH's `interrupted`, which would tell the person that DSH crashed.
         Some(Cutoff::Interrupted) => json!({ "kind": "aborted", "reason": { "kind": "user" } }),
         Some(Cutoff::Failed { message }) => {
             let message = if message.trim().is_empty() { "The request failed.".into() } else { message };
@@ -343,7 +348,7 @@ fn end_reason(cutoff: Option<Cutoff>) -> Value {
     }
 }
 
-/// DSH shows a stored title as it is, however long.
+/// Makes the title one short line, because DSH shows a stored title as it is, however long.
 fn shortened(title: &str) -> String {
     let words = title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.take(TITLE_CODE_POINTS).collect::<Vec<_>>().join(" ");

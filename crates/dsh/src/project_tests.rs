@@ -103,7 +103,7 @@ fn a_compaction_hides_the_earlier_summary_and_keeps_the_tail() {
     };
     let summaries = of_type(&events, "compaction/summary");
     assert_eq!([hidden(summaries[0]), hidden(summaries[1])], [["u1", "a1"], ["s1", "u2"]]);
-    // Each message: 4, and for its one block 4 and a token.
+    // Each message costs 4 tokens, plus 4 for its one block and 1 for the text.
     assert_eq!(summaries[0]["shadowedTokenCount"], 18);
 }
 

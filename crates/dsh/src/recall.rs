@@ -23,7 +23,7 @@ pub struct StoredMessage {
 }
 
 impl StoredMessage {
-    /// Of an event as the log's file has it.
+    /// Reads the message of an event as the log's file has it.
     pub(crate) fn of(mut event: Value) -> Option<Self> {
         let message = match event["type"].as_str()? {
             "user/message" => event.get_mut("data")?.take(),
@@ -50,12 +50,13 @@ pub fn recall(
     messages.iter().filter_map(|stored| recall.entry(stored, &mut load_image)).collect()
 }
 
-/// Takes a log's messages in order.
+/// Turns a log's messages into entries, one at a time. Give it the messages in order.
 #[derive(Default)]
 pub struct Recall(Surface);
 
 impl Recall {
-    /// The entry's id is its message's seq. What DSH itself told its model gives none.
+    /// The entry for a message, with the message's seq as its id. `None` for what DSH itself told its model,
+    /// such as the system prompt.
     pub fn entry(
         &mut self,
         stored: &StoredMessage,

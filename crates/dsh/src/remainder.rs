@@ -1,7 +1,7 @@
 //! What a source has added to messages that a log already holds, as happens when it was imported in mid-turn.
 //!
-//! A log's message can never change. So a response's later blocks become a response of their own, and a result
-//! that was unknown becomes a note.
+//! A log's message can never change. So a response's later blocks become a response of their own, and a
+//! result that was unknown becomes a note.
 
 use gangway_transcript::{Block, Body, Entry, Note, Outcome, Response};
 
@@ -10,7 +10,7 @@ use crate::{Outline, entry_id};
 pub struct Remainders<'a> {
     log: &'a Outline,
     session_id: &'a str,
-    /// It follows the results of the calls before it.
+    /// A response's new blocks, held back until after the results of its earlier calls.
     rest: Option<Entry>,
 }
 
@@ -19,7 +19,7 @@ impl<'a> Remainders<'a> {
         Self { log, session_id, rest: None }
     }
 
-    /// The entry in the pieces that the log has, and those that it lacks.
+    /// Splits an entry into the pieces that the log has and the pieces that it lacks.
     pub fn split(&mut self, mut entry: Entry) -> Vec<Entry> {
         let id = entry_id(self.session_id, &entry);
         if let (Body::ToolResult(result), true) = (&entry.body, self.log.holds(id)) {

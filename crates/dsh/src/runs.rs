@@ -1,12 +1,13 @@
-//! When DSH ran each provider. Most agents store no id of DSH's, so this tells which of their turns were DSH's own.
+//! When DSH ran each provider. Most agents do not store DSH's message ids, so these times tell which of an
+//! agent's turns DSH ran.
 
 use crate::StoredEvent;
 
-/// How long after its last event a turn may still reach its agent, if a crash ended it, or Stop.
+/// How long after a turn's last event its prompt may still reach the agent: here after a crash, and below after Stop.
 const CRASH_MARGIN_MS: i64 = 3 * 60_000;
 const STOP_MARGIN_MS: i64 = 3000;
 
-/// In the order of the log.
+/// A log's turns, in order.
 #[derive(Debug, Clone, Default)]
 pub struct Runs {
     turns: Vec<Run>,
@@ -21,9 +22,10 @@ struct Run {
     end: i64,
     is_imported: bool,
     has_reply: bool,
-    /// It failed with no reply, perhaps because a terminal was at work. Only its prompt can be its own.
+    /// The turn failed with no reply, perhaps because a terminal was using the thread. Of the agent's entries
+    /// in that time, only the prompt can be DSH's.
     is_refused: bool,
-    /// How its latest prompt starts, until a stored prompt is known as that one.
+    /// The start of the turn's latest prompt, until a prompt in the agent's store has been matched to it.
     stray_prompt: Option<String>,
     margin: i64,
 }
@@ -38,7 +40,7 @@ impl Runs {
         self.latest_before(time).is_some_and(|at| time <= self.turns[at].end && !self.turns[at].is_refused)
     }
 
-    /// Whether DSH sent the prompt that an agent stored at this time. Ask in the agent's order.
+    /// Whether DSH sent the prompt that an agent stored at this time. Call this for the prompts in the agent's order.
     pub fn claim_prompt(&mut self, time: i64, text: &str) -> bool {
         let Some(at) = self.latest_before(time) else { return false };
         let run = &mut self.turns[at];
@@ -65,7 +67,7 @@ impl Runs {
                 ending => (run.margin, run.is_refused) = (0, ending == Some("error") && !run.has_reply),
             },
             "turn/start" | "tool/result" => {}
-            // These may also come long after the turn.
+            // Other events may come long after the turn, so they do not extend it.
             _ => return,
         }
         run.is_imported |= event.is_imported();

@@ -67,12 +67,13 @@ pub enum FinishReason {
     ToolCalls,
 }
 
-/// Blocks stream one after another. DSH never changes a block that has ended, so all of them end only with the
-/// step, and until then any can be taken back. Whatever the order of calls, every block that starts also ends.
+/// Writes one step as chunks, with its blocks streaming one after another. DSH never changes a block that has
+/// ended, so blocks end only with the step, and until then any can be taken back. In whatever order the
+/// methods are called, every block that starts also ends.
 #[derive(Default)]
 pub struct StepWriter {
     chunks: Vec<Chunk>,
-    /// By index.
+    /// The step's blocks, at the `index` that their chunks carry.
     blocks: Vec<WrittenBlock>,
     usage: Option<Usage>,
 }
@@ -85,9 +86,9 @@ struct WrittenBlock {
 #[derive(PartialEq, Eq)]
 enum BlockState {
     Streaming,
-    /// With the agent's id for it.
+    /// Complete, with the agent's id for the block.
     Whole(Option<String>),
-    /// It has ended already, as an empty text, which DSH neither draws nor sends.
+    /// Taken back: the block was ended as an empty text, which DSH neither draws nor sends.
     Void,
 }
 
@@ -144,7 +145,7 @@ impl StepWriter {
         }
     }
 
-    /// A quotation, to set what the agent's program says apart from its model's words.
+    /// Writes a notice as a quotation, to set what the agent's program says apart from its model's words.
     pub fn notice(&mut self, text: &str) {
         self.cut_short();
         self.block(None, ContentBlock::Text { text: format!("> {}\n\n", text.trim().replace('\n', "\n> ")) });
@@ -165,7 +166,8 @@ impl StepWriter {
         }
     }
 
-    /// A step may hold several responses. The context is the last one's, and their output adds up.
+    /// Adds a response's usage. A step may hold several responses: the input counts are the last one's, and
+    /// the output adds up.
     pub fn usage(&mut self, usage: Usage) {
         let earlier = self.usage.map_or(0, |usage| usage.output);
         self.usage = Some(Usage { output: usage.output.saturating_add(earlier), ..usage });
@@ -201,7 +203,8 @@ impl StepWriter {
         self.blocks.push(WrittenBlock { content, state: BlockState::Streaming });
     }
 
-    /// Keeps what has streamed of the open block. A call that never became whole must not run.
+    /// Closes the open block with what has streamed of it. An incomplete call is taken back instead, since it
+    /// must not run.
     pub fn cut_short(&mut self) {
         match self.streaming() {
             Some(WrittenBlock { content: ContentBlock::ToolCall { .. }, .. }) => self.abandon_open(),

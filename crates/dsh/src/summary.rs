@@ -7,22 +7,23 @@ use serde_json::Value;
 use crate::{Log, ReplayState};
 
 const PROMPT_TITLE_CHARS: usize = 200;
-/// DSH writes an event's type first, so these, the bulk of a log, need no parsing.
+/// Events that a summary does not need, which are the bulk of a log. DSH writes an event's type first, so
+/// they are skipped without parsing.
 const UNUSED: [&[u8]; 3] = [br#"{"type":"tool/"#, br#"{"type":"agent/"#, br#"{"type":"system/"#];
 
 #[derive(Debug, Default)]
 pub struct LogSummary {
-    /// DSH's, or else the start of the first prompt.
+    /// DSH's title, or else the start of the first prompt.
     pub title: Option<String>,
     pub has_prompt: bool,
     pub last_message_at: Option<i64>,
     pub model: Option<String>,
-    /// The mode that it changed to last.
+    /// The mode that the session last changed to.
     pub preset: Option<String>,
     pub is_branch: bool,
-    /// Those that the session itself asked, and not its parent, in the order of their first requests.
+    /// The providers that this session used, in the order of first use. A branch does not count its parent's.
     pub providers: Vec<String>,
-    /// The agents' threads that it ran, likewise, each as its agent and its id.
+    /// The threads that this session ran, each as its agent and its id. Ordered and counted like `providers`.
     pub threads: Vec<(String, String)>,
 }
 

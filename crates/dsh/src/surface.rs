@@ -1,13 +1,13 @@
-//! The messages that the model sees, in order, without the system head.
+//! DSH's *surface*: the messages that the model sees, in order, without the system prompt.
 
 use crate::event::Replace;
 
-/// Whether the model's history may start with a message.
+/// What a message starts, which tells whether the model's history may be cut just before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Starts {
     Turn,
     Step,
-    /// A result may not be parted from its call.
+    /// No cut here: a result, for example, must stay with its call.
     Nothing,
 }
 
@@ -47,7 +47,7 @@ impl Surface {
         self.0.iter().map(|node| node.tokens).sum()
     }
 
-    /// Where the most turns start that fit into `tokens`; or steps, if not even one turn does.
+    /// The first message of the latest turns that fit into `tokens`, or of the latest steps if not even one turn fits.
     pub fn latest(&self, mut tokens: u64) -> Option<Node> {
         let fitting = self
             .0

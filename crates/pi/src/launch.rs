@@ -36,7 +36,7 @@ pub(crate) async fn run(
     .await
 }
 
-/// Given a path that is missing, pi would start an empty session without a word.
+/// Fails if the session has no file. Given a missing path, pi would silently start an empty session.
 pub(crate) async fn session_file(thread_id: &str) -> Result<PathBuf, Fault> {
     let id = thread_id.to_owned();
     let found = blocking(move || find_thread(INFO.source, &id)).await;

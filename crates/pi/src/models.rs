@@ -8,7 +8,7 @@ use crate::Client;
 use crate::driver::INFO;
 
 const LEVELS: [&str; 5] = ["off", "minimal", "low", "medium", "high"];
-/// A model has these only if it names them.
+/// Thinking levels that a model has only if its `thinkingLevelMap` names them.
 const TOP_LEVELS: [&str; 2] = ["xhigh", "max"];
 const DEFAULT_LEVEL: &str = "medium";
 
@@ -42,12 +42,13 @@ pub(crate) async fn list(client: Client) -> Result<Vec<Model>, Fault> {
 /// The model and thinking level of one process.
 pub(crate) struct Choice {
     model: String,
-    /// `None` after a change of model, which changes it too.
+    /// `None` after a change of model, which also changes the level.
     level: Option<String>,
     pub context_window: Option<u64>,
     default_model: String,
     default_level: String,
-    /// A resumed session starts with what it had last, which need not be the default.
+    /// False until the defaults are known. A resumed session starts with its last model and level, which need
+    /// not be the defaults.
     knows_defaults: bool,
 }
 

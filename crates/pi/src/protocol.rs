@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 
 use crate::Client;
 
-/// Of Gangway's extension: its command, and the title of its dialogs.
+/// The name of the command that Gangway's extension adds, and the title of its dialogs.
 pub(crate) const EXTENSION: &str = "gangway";
 const DIALOGS: [&str; 4] = ["select", "confirm", "input", "editor"];
 
 pub(crate) struct Rpc;
 
-/// Runs the extension's command.
+/// Sends an instruction to Gangway's extension, by running its command.
 pub(crate) async fn order(client: &Client, order: Value) -> Result<(), Fault> {
     client.call("prompt", json!({ "message": format!("/{EXTENSION} {order}") })).await.map(drop)
 }

@@ -19,7 +19,8 @@ pub(crate) fn commands(listed: &Value) -> Vec<SlashCommand> {
     [SlashCommand::compact()].into_iter().chain(listed).collect()
 }
 
-/// `stats` is the reply to `get_session_stats`. A model without prices costs zero.
+/// `stats` is the reply to `get_session_stats`. pi reports a cost of zero for a model without prices, so zero
+/// counts as unknown.
 pub(crate) fn spending(stats: &Value) -> Spending {
     Spending {
         thread_id: text(&stats["sessionId"]).into(),

@@ -8,7 +8,7 @@ use gangway_driver_kit::{CallIds, Gate, Reach, items, text};
 use gangway_transcript::{Action, Question, Redactor, ToolCall};
 use serde_json::{Value, json};
 
-/// Beside those whose action says so.
+/// Tools that change nothing, besides those whose action shows it.
 const HARMLESS: [&str; 2] = ["ls", "tool_search"];
 const YES: &str = "Yes";
 
@@ -20,7 +20,7 @@ pub(crate) struct Responder {
 }
 
 impl Responder {
-    /// `call` is the one that the request is about.
+    /// Answers a request from Gangway's extension about `call`: to check it, to run it or to redact its result.
     pub async fn answer_own(self, mut request: Value, call: ToolCall, is_host_tool: bool) -> Value {
         let answer = match text(&request["op"]) {
             "check" => {
@@ -67,7 +67,7 @@ impl Responder {
     }
 }
 
-/// Those of an `edit` that makes several.
+/// One action for each replacement in an `edit` call, which can make several.
 fn replacements(call: &ToolCall) -> Vec<Action> {
     let input = &call.arguments;
     let edits = items(&input["edits"]).iter().chain(input.get("oldText").map(|_| input));

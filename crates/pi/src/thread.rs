@@ -41,7 +41,7 @@ pub(crate) struct PiThread {
     is_stopping: bool,
     /// The prompt or compaction that pi has not answered yet. One goes out at a time.
     sending: Option<Sending>,
-    /// Prompts that pi has accepted. It takes them in this order, and names none.
+    /// Prompts that pi has accepted. It takes them in this order, without saying which one it took.
     queued: VecDeque<Outgoing>,
     waiting: VecDeque<Outgoing>,
 }
@@ -72,7 +72,7 @@ impl PiThread {
     }
 
     /// Sends what can go now, or ends the turn if nothing is left.
-    async fn go_on(&mut self) -> Result<(), Ending> {
+    async fn advance(&mut self) -> Result<(), Ending> {
         let is_compaction = |prompt: &Outgoing| matches!(prompt.command(), Some((COMPACT, _)));
         let is_next_due = self.waiting.front().is_some_and(|next| !(self.is_running && is_compaction(next)));
         if self.sending.is_none()
@@ -123,7 +123,7 @@ impl PiThread {
         self.parts.host.show([Output::PromptTaken(prompt_id)]);
     }
 
-    /// The message may come before the reply to its command.
+    /// Marks the next prompt as taken. pi may report the message before it replies to the command that sent it.
     fn note_user_message(&mut self) {
         let id = match (self.queued.pop_front(), &mut self.sending) {
             (Some(prompt), _) => prompt.id,
@@ -144,7 +144,7 @@ impl PiThread {
         }
     }
 
-    /// A run that failed leaves its steers in the queue, where nothing would take them.
+    /// Takes back the steers that a failed run left in pi's queue, where nothing would take them.
     async fn recall_leftovers(&mut self) {
         if !self.is_running && !self.queued.is_empty() {
             let left = self.recall_steers().await.into_iter().rev();
@@ -176,7 +176,7 @@ impl Thread for PiThread {
                 self.is_running = false;
                 self.parts.responder.gate.forget_approvals();
                 self.recall_leftovers().await;
-                self.go_on().await?;
+                self.advance().await?;
             }
             "message_end" if event["message"]["role"] == "user" => self.note_user_message(),
             "auto_retry_start" => {
@@ -195,7 +195,7 @@ impl Thread for PiThread {
             _ => {}
         }
         let Some(outputs) = self.translator.feed(kind, event) else { return Ok(false) };
-        // What an extension says between turns is not worth a turn of the host's.
+        // Drop what an extension says between turns: it is not worth opening a turn in the host.
         if self.is_working() {
             self.parts.host.show(outputs);
         }
@@ -234,13 +234,13 @@ impl Thread for PiThread {
             Err(error) => {
                 let failure = self.parts.program.failure(fault(&error.message));
                 self.parts.host.emit(Event::Refused { prompt_ids: vec![prompt.id], failure });
-                // pi reads its keys as it starts.
+                // pi reads its API keys only as it starts, so let a fresh process take the next prompt.
                 if !self.is_running && self.waiting.is_empty() {
                     return Err(Ending::Closed);
                 }
             }
         }
-        self.go_on().await
+        self.advance().await
     }
 
     async fn submit(&mut self, settings: Settings, mut prompts: Vec<Outgoing>) -> Result<(), Ending> {
@@ -267,12 +267,12 @@ impl Thread for PiThread {
             }
         }
         self.waiting.extend(prompts);
-        self.go_on().await
+        self.advance().await
     }
 
     async fn steer(&mut self, prompt: Outgoing) -> Result<(), Ending> {
         self.waiting.push_back(prompt);
-        self.go_on().await
+        self.advance().await
     }
 
     async fn withdraw(&mut self, prompt_id: &str) -> bool {
@@ -281,8 +281,8 @@ impl Thread for PiThread {
         }
         let at = self.waiting.iter().position(|prompt| prompt.id == prompt_id);
         let withdrawn = at.and_then(|at| self.waiting.remove(at));
-        // If the process has ended, its last message tells.
-        let _ = self.go_on().await;
+        // An error is ignored: if the process has ended, the inbox reports that next.
+        let _ = self.advance().await;
         withdrawn.is_some()
     }
 

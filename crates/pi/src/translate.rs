@@ -9,9 +9,9 @@ use gangway_transcript::{Block, LeftOut, Outcome, ToolCall, ToolResult};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Starts pi's name for each of the host's tools.
+/// The prefix of the host's tools' names in pi.
 pub(crate) const HOST_TOOL: &str = "dsh_";
-/// Events that are known to need no drawing, by how their names start.
+/// The prefixes of known events that show nothing.
 const UNDRAWN: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_ message_ queue_ response session_ summarization_ \
                        thinking_ tool_execution_ turn_";
 
@@ -19,10 +19,10 @@ const UNDRAWN: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_
 pub(crate) struct Translator {
     host_tools: HashSet<String>,
     ids: CallIds,
-    /// By pi's id.
+    /// The open calls, by pi's id.
     calls: HashMap<String, ToolCall>,
     has_streamed: bool,
-    /// Of the latest response. pi may yet try again.
+    /// The fault of the latest response. pi may still retry it.
     pub fault: Option<Fault>,
 }
 
@@ -31,7 +31,7 @@ impl Translator {
         Self { host_tools: host_tools.collect(), ..Self::default() }
     }
 
-    /// With it, whether the tool is one of the host's.
+    /// Converts one of pi's calls, and tells whether the tool is one of the host's.
     pub fn call(&mut self, own_id: &str, name: &str, arguments: Value) -> (ToolCall, bool) {
         let id = self.ids.of(own_id);
         match name.strip_prefix(HOST_TOOL).filter(|name| self.host_tools.contains(*name)) {
@@ -127,7 +127,8 @@ impl Translator {
         })
     }
 
-    /// A nested call's id is its parent's, a slash and a number.
+    /// The card of the top-level call that `own_id` descends from. A nested call's id is its parent's, a
+    /// slash and a number.
     fn root_of(&self, own_id: &str) -> String {
         let is_ancestor =
             |id: &str| own_id.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));

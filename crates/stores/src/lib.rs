@@ -1,8 +1,36 @@
-//! Finds, lists and reads the conversations that coding agents store.
+//! Finds, lists and reads the conversations that coding agents store on disk. Nothing here knows DSH.
 //!
-//! Each agent is one module, registered in [`Stores::new`]. Only an [`export`] adds to a store. Reading takes two
-//! passes: the first indexes the records and finds the live branch, and the second loads only those. Memory
-//! follows the index and the largest record, not the file.
+//! [`Stores`] holds a [`Store`] for each supported agent, located through an [`Environment`]. A store lists its
+//! [`Conversation`]s, and reads one as a stream of agent-neutral [`Entry`] values. Only an [`export`] adds to a
+//! store. Each agent is one module, which implements [`Format`] and is registered in [`Stores::new`].
+//!
+//! Reading takes two passes. The first indexes the records and finds the *live branch*: the messages that were not
+//! rewound or abandoned. The second loads only that branch, so memory use depends on the index and the largest
+//! record, not on the file.
+//!
+//! # Example
+//!
+//! Print what was said in the newest conversation of each agent:
+//!
+//! ```no_run
+//! use std::ops::ControlFlow;
+//!
+//! use gangway_stores::{Environment, Stores};
+//!
+//! let stores = Stores::new(&Environment::current());
+//! for store in stores.iter() {
+//!     let listing = store.list();
+//!     let Some(newest) = listing.conversations.iter().find(|row| row.hidden.is_none()) else { continue };
+//!     println!("{}: {}", store.title, newest.title);
+//!     store.read(newest, &mut |_progress| ControlFlow::Continue(()), &mut |entry| {
+//!         for text in entry.body.said() {
+//!             println!("{text}");
+//!         }
+//!         ControlFlow::Continue(())
+//!     })?;
+//! }
+//! # Ok::<(), gangway_stores::StoreError>(())
+//! ```
 
 mod cache;
 mod claude;
@@ -38,7 +66,7 @@ pub use listing::{Listing, Survey};
 pub use needle::Needle;
 pub use store::{Format, HostPrompts, Observer, Progress, Store, StoreError};
 
-/// What each agent's calls and results mean. Its driver draws live calls by the same mapping.
+/// What each agent's calls and results mean. The drivers use these too, so live calls look like imported ones.
 pub mod mapping {
     pub use crate::codex::{patch, tools as codex};
     pub use crate::gemini::live as gemini;
@@ -46,21 +74,22 @@ pub mod mapping {
     pub use crate::pi::{message as pi_message, tools as pi};
 }
 
-/// A conversation in this process's environment, for a driver that is about to resume it. One that is empty is none.
+/// Finds a conversation through this process's environment, for a driver that is about to resume it.
+/// An empty conversation counts as missing.
 pub fn find_thread(source: &str, id: &str) -> Option<Conversation> {
     let found = Stores::new(&Environment::current()).get(source)?.find(id).ok()?;
     found.filter(|thread| thread.hidden != Some(Hidden::Empty))
 }
 
-/// When the last prompt that a conversation still has was stored.
+/// The time of the last prompt on a conversation's live branch, in epoch milliseconds.
 pub fn last_prompt_time(source: &str, id: &str) -> Option<i64> {
     let (stores, mut time) = (Stores::new(&Environment::current()), None);
-    let (store, go_on) = (stores.get(source)?, ControlFlow::Continue(()));
+    let (store, keep_reading) = (stores.get(source)?, ControlFlow::Continue(()));
     let mut note = |entry: Entry| {
         time = if matches!(entry.body, Body::User(_)) { entry.time } else { time };
-        go_on
+        keep_reading
     };
-    store.read(&store.find(id).ok()??, &mut |_| go_on, &mut note).ok()?;
+    store.read(&store.find(id).ok()??, &mut |_| keep_reading, &mut note).ok()?;
     time
 }
 
@@ -84,7 +113,7 @@ impl Stores {
         Self { all, cache }
     }
 
-    /// A store that is no agent's, and that shares the cache.
+    /// Makes a store that belongs to no agent, such as the host's own logs. It shares the agents' cache.
     pub fn beside(&self, id: &'static str, title: &'static str, format: Box<dyn Format>) -> Store {
         Store { id, title, format, cache: self.cache.clone() }
     }

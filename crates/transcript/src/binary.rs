@@ -1,5 +1,5 @@
-//! Tells an image, a sound or a document inside JSON from text. A match in its base64 is chance, and replacing
-//! it would corrupt the file.
+//! Recognises an image, a sound or a document inside JSON, so that redaction skips it. A secret can match
+//! base64 only by chance, and replacing the match would corrupt the file.
 
 use serde_json::{Map, Value};
 
@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 const SIGNATURES: [&str; 5] = ["iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR", "JVBERi0"];
 const PAYLOAD_FIELDS: [&str; 4] = ["data", "base64", "blob", "image_data"];
 const MEDIA_TYPE_FIELDS: [&str; 6] = ["type", "mimeType", "mime_type", "mediaType", "media_type", "mime"];
-/// No file is shorter, whereas a key may start like one by chance.
+/// No real file is shorter. A key can be, and may start with one of the signatures by chance.
 const MIN_FILE_CHARS: usize = 48;
 
-/// Whether the string itself says so, wherever it stands.
+/// Whether the string alone shows that it is binary: a base64 data URL, or base64 with a known file signature.
 pub fn is_payload(text: &str) -> bool {
     match text.strip_prefix("data:").and_then(|url| url.split_once(";base64,")) {
         Some((media_type, data)) => !media_type.contains(char::is_whitespace) && is_base64(data),

@@ -10,16 +10,16 @@ const PREAMBLE: &str = "These are turns of this conversation that the user had w
     run. The user's next message follows them.";
 const RESULT_BYTES: usize = 4000;
 
-/// Whether a text in an agent's store is one of these, and so not the person's.
+/// Whether a text in an agent's store is a [`briefing`], and so was not typed by the person.
 pub fn is_briefing(text: &str) -> bool {
     text.strip_prefix('<')
         .and_then(|rest| rest.strip_prefix(BRIEFING_TAG))
         .is_some_and(|rest| rest.starts_with(">\n"))
 }
 
-/// The last summary or else the opening request, then the latest turns that fit into `max_bytes`.
+/// Renders the last summary, or else the opening request, and then the latest turns that fit into `max_bytes`.
 ///
-/// `None` for a conversation with nothing in it.
+/// `None` for an empty conversation.
 pub fn briefing(entries: &[Entry], max_bytes: usize) -> Option<String> {
     entries.first()?;
     let summarised = entries.iter().enumerate().rev().find_map(|(at, entry)| match &entry.body {
@@ -43,7 +43,7 @@ pub fn briefing(entries: &[Entry], max_bytes: usize) -> Option<String> {
     let mut gap = "";
     if latest.len() < rest.len() {
         gap = "[Earlier turns are left out here.]\n\n";
-        // From the start of a turn, or failing that, of a response.
+        // Keep entries from the start of a turn or, failing that, from the start of a response.
         let start = |wanted: fn(&Body) -> bool| latest.iter().rposition(|(at, _)| wanted(&rest[*at].body));
         let start = start(|body| matches!(body, Body::User(_)))
             .or_else(|| start(|body| matches!(body, Body::Assistant(_))));
@@ -78,7 +78,8 @@ fn render(entry: &Entry, max_bytes: usize) -> String {
     section(name, &lines.collect::<Vec<_>>().join("\n"), max_bytes)
 }
 
-/// No text can close its own element or any other, and so pass for something outside the record.
+/// Wraps `text` in an element. Tags inside the text are escaped, so that it cannot close an element and pass
+/// for something outside the record.
 fn section(name: &str, text: &str, max_bytes: usize) -> String {
     let elements = [BRIEFING_TAG, "summary", "user", "assistant", "tool-", "note", "system-reminder"];
     let mut text = excerpt(text, max_bytes);

@@ -43,7 +43,7 @@ impl Body {
         }
     }
 
-    /// The commands that its calls run, and the paths that they name.
+    /// The commands that this entry's calls run, and the paths that they name.
     pub fn commands_and_paths(&self) -> Vec<&str> {
         match self {
             Self::Assistant(response) => response
@@ -95,7 +95,7 @@ impl Image {
         format!("data:{};base64,{}", self.media_type, self.base64)
     }
 
-    /// `None` for any URL but an image's own data in base64.
+    /// `None` unless `url` is a base64 `data:` URL of an image.
     pub fn from_data_url(url: &str) -> Option<Self> {
         let (media_type, base64) = url.strip_prefix("data:")?.split_once(";base64,")?;
         media_type
@@ -112,11 +112,11 @@ pub struct Response {
     pub usage: Option<Usage>,
     /// The source's id for the response's last record: where its agent can branch the conversation.
     pub last_record: Option<String>,
-    /// The source says that more is to come in its turn. A response with calls is followed by more in any case.
+    /// The source says that the turn continues after this response. After a response with calls it always does.
     pub is_unfinished: bool,
 }
 
-/// Token counts of one response. They are disjoint: `input` leaves out what the cache served.
+/// Token counts of one response. The counts do not overlap: `input` leaves out what the cache served.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub input: u64,
@@ -129,7 +129,7 @@ pub struct Usage {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Compaction {
     pub summary: String,
-    /// The earliest earlier entry that the model still saw in full.
+    /// The id of the first entry before the compaction that the model still saw in full.
     pub kept_from: Option<String>,
 }
 

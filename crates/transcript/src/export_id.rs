@@ -1,13 +1,15 @@
-//! The id of an exported session says that it is one, and where the export ends. So that needs no record anywhere else.
+//! The id of an exported session tells that the session is an export and where the exported part ends, so
+//! neither fact needs storing elsewhere.
 //!
-//! It is a UUID of version 8, which no agent makes: a hash, a signature, and a time. Stored sessions depend on this layout.
+//! The id is a UUID of version 8, which no agent makes: a hash, a signature, and a time. Stored sessions
+//! depend on this layout.
 
 use uuid::Uuid;
 
 const NAMESPACE: Uuid = uuid::uuid!("0d0b8f5e-7c41-4b0a-a6f3-52c9d17e6b20");
 const SIGNATURE: [u8; 2] = [0x9a, 0x7e];
 
-/// No exported entry is later than `until`, and all that the agent adds is.
+/// Makes an export's id. No exported entry is later than `until`, and every entry that the agent adds is later.
 pub fn export_id(seed: &str, until: i64) -> Uuid {
     let mut bytes = Uuid::new_v5(&NAMESPACE, seed.as_bytes()).into_bytes();
     bytes[6] = 0x80 | (bytes[6] & 0x0f);
@@ -16,7 +18,8 @@ pub fn export_id(seed: &str, until: i64) -> Uuid {
     Uuid::from_bytes(bytes)
 }
 
-/// `None` for the id of any other session. An agent's prefix, up to an underscore, is ignored.
+/// The time at which an export ends, or `None` if the id is not an export's. An agent's prefix, up to an
+/// underscore, is ignored.
 pub fn exported_until(session_id: &str) -> Option<i64> {
     let id = Uuid::try_parse(session_id.rsplit('_').next()?).ok()?;
     let is_export = id.get_version_num() == 8 && id.as_bytes()[8..10] == SIGNATURE;

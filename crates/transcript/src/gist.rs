@@ -1,8 +1,9 @@
-//! A summary that takes no model, for a history that is too large for the next one.
+//! A summary made without a model, for a history that is too large for the model that continues it.
 
 use crate::{Block, Body, excerpt};
 
-/// What a compaction without a model keeps of the turns that it hides.
+/// What a compaction without a model keeps of the turns that it hides: the opening request, the last summary
+/// and the latest request.
 #[derive(Default)]
 pub struct Gist {
     opening: Option<String>,
@@ -12,7 +13,7 @@ pub struct Gist {
 
 impl Gist {
     pub fn note(&mut self, body: &Body, budget: Option<u64>) {
-        // At four bytes a token, each of the three takes at most an eighth of the budget.
+        // At four bytes a token, each of the three texts takes at most an eighth of the budget.
         let Some(max_bytes) = budget.map(|tokens| (tokens / 2) as usize) else { return };
         match body {
             Body::User(blocks) => {

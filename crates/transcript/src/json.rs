@@ -35,7 +35,7 @@ pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     parsed.map_or_else(|| Ok(serde_json::from_str(&well_formed(bytes))?), Ok)
 }
 
-/// A count of tokens. Gateways also report `12.0` and `"12"`, and no count is worth losing its message for.
+/// Reads a count of tokens. Gateways also report `12.0` and `"12"`, and an odd count must not cost the whole message.
 pub fn count(value: &Value) -> Option<u64> {
     value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(|count| count as u64)
 }
@@ -45,7 +45,8 @@ pub fn lenient_count<'de, D: Deserializer<'de>>(value: D) -> Result<Option<u64>,
     Value::deserialize(value).map(|value| count(&value))
 }
 
-/// JavaScript writes half a surrogate pair wherever it cut a string inside an emoji.
+/// Replaces invalid UTF-8 and lone surrogate escapes. JavaScript writes the latter wherever it cut a string
+/// inside an emoji.
 fn well_formed(bytes: &[u8]) -> String {
     let mut text = String::from_utf8_lossy(bytes).into_owned();
     let mut at = 0;

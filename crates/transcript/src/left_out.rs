@@ -1,4 +1,4 @@
-//! The count of everything that did not come across.
+//! Counts what an import or an export left out, by reason.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,7 @@ pub enum Reason {
     EarlierTurn,
     /// A message in which a marker stands for a secret value.
     RedactedSecret,
-    /// Reasoning that an export's target would send where a provider refuses it.
+    /// Reasoning that the export's target agent would send back to a provider that refuses it.
     Reasoning,
     /// The mark of a turn that was stopped or failed, in an export.
     TurnEnding,
@@ -45,7 +45,8 @@ pub struct LeftOut {
     /// The variables whose value was redacted though it is an ordinary word.
     #[serde(skip)]
     pub redacted_words: BTreeSet<String>,
-    /// The ids of entries that earlier releases took for messages. A log that has one was not rewound.
+    /// The ids of entries that earlier releases read as messages, and this one omits. Finding such an id in a
+    /// log does not mean that the source was rewound.
     #[serde(skip)]
     pub withdrawn: BTreeSet<String>,
 }

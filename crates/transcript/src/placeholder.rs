@@ -1,4 +1,4 @@
-//! What stands in a text for a secret's value.
+//! The placeholder that replaces a secret's value in a text.
 
 const OPENING: &str = "[REDACTED_ENV:";
 
@@ -6,7 +6,8 @@ pub fn placeholder(variable: &str) -> String {
     format!("{OPENING}{variable}]")
 }
 
-/// The variable of each placeholder in a text, in order. Prose about the form, with `<NAME>` or `…`, has none.
+/// The variable named by each placeholder in a text, in order. Prose about placeholders, with `<NAME>` or `…`
+/// for the name, does not count.
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     let is_name = |name: &&str| {
         name.contains(char::is_alphanumeric) && !name.contains(|c: char| c.is_control() || "[<{".contains(c))

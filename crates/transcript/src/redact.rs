@@ -1,7 +1,7 @@
 //! Replaces secret values in text, in JSON and in streams.
 //!
-//! Every byte of every match is replaced, also where two overlap. A stream gives out only what no later byte can
-//! change, so it agrees with a whole text however it is cut.
+//! Every byte of every match is replaced, even where two overlap. A stream emits only what no later byte can
+//! change, so its output equals that for the whole text, however the input is split.
 
 mod finder;
 mod words;
@@ -15,7 +15,7 @@ use crate::secrets::is_short_and_plain;
 use crate::{Secrets, placeholder};
 use finder::{Finder, Found};
 
-/// Not `Debug`, so that it reaches no log.
+/// Replaces known secrets with placeholders. Not `Debug`, so that no secret reaches a log.
 #[derive(Clone, Default)]
 pub struct Redactor {
     finder: Finder,
@@ -29,7 +29,7 @@ struct Rule {
     len: usize,
     replacement: String,
     is_whole_word: bool,
-    /// The variables whose value this is, if it is an ordinary word.
+    /// If the secret is an ordinary word, the variables that hold it.
     word_of: BTreeSet<String>,
 }
 
@@ -45,7 +45,8 @@ impl Redactor {
             let rule = Rule { is_whole_word: is_short_and_plain(form), word_of, ..plain(placeholder(name)) };
             rules.insert(form.clone(), rule);
         }
-        // Output may be redacted twice, and a value such as `TOKEN` occurs in placeholders.
+        // Output may be redacted twice, and a secret such as `TOKEN` may occur inside a placeholder. A rule
+        // that replaces the placeholder with itself keeps it intact.
         for kept in secrets.variables().iter().map(|name| placeholder(name)) {
             if secrets.names.keys().any(|form| kept.contains(form)) {
                 rules.insert(kept.clone(), plain(kept));
@@ -59,7 +60,7 @@ impl Redactor {
         Self { finder: Finder::new(patterns), rules, has_whole_words }
     }
 
-    /// Whether this variable's placeholder can come from here.
+    /// Whether this redactor can write the placeholder of `variable`.
     pub fn hides(&self, variable: &str) -> bool {
         let placeholder = placeholder(variable);
         self.rules.iter().any(|rule| rule.replacement.contains(&placeholder))
@@ -85,7 +86,7 @@ impl Redactor {
         std::mem::replace(text, redacted) != *text
     }
 
-    /// As [`Self::text`], for one that may have been cut with an ellipsis in the middle of a secret.
+    /// As [`Self::text`], for a title that may have been cut off with an ellipsis in the middle of a secret.
     pub fn title(&self, title: &mut String) {
         const TELLING_BYTES: usize = 4;
         self.text(title);
@@ -96,11 +97,13 @@ impl Redactor {
         }
     }
 
-    /// As [`Self::text`], for one that goes on. Splits off and returns its end, if that may be the start of a secret.
+    /// As [`Self::text`], for a text that is still growing. Splits off and returns its end, if that may be
+    /// the start of a secret.
     pub fn settle(&self, text: &mut String) -> String {
         let matches = self.matches(text.as_bytes(), 0);
         let mut cut = self.open_end(text.as_bytes(), 0);
-        // The end comes back without what preceded it, so a word such as `py` waits too: `test` may follow.
+        // The held end is later redacted without the text before it, so cut only between words. Otherwise,
+        // with the secret `test`, a `py` before the cut would turn `pytest` into a match.
         loop {
             cut = outside_of(&matches, cut);
             match text[..cut].chars().next_back() {
@@ -126,7 +129,7 @@ impl Redactor {
         RedactingStream { redactor: self, bytes: Vec::new(), given_out: 0 }
     }
 
-    /// In order, with none inside another.
+    /// The matches from `from` onwards, in order, with none inside another.
     fn matches(&self, text: &[u8], from: usize) -> Vec<Found> {
         let (mut matches, mut covered) = (self.finder.find(text, from), from);
         matches.retain(|it| {
@@ -138,7 +141,7 @@ impl Redactor {
         matches
     }
 
-    /// From where on the bytes to come decide whether there is a match.
+    /// The first position at which a match depends on bytes that have not arrived yet.
     fn open_end(&self, text: &[u8], from: usize) -> usize {
         let is_open = |&(start, pattern): &(usize, usize)| match &self.rules[pattern] {
             Rule { is_whole_word: true, .. } => words::starts_at(text, start),
@@ -153,7 +156,7 @@ impl Redactor {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// No match may lie across an end of `part`.
+    /// Copies `part` of the text to `out`, with its matches replaced. No match may cross either end of `part`.
     fn write(&self, text: &[u8], part: Range<usize>, matches: &[Found], out: &mut Vec<u8>) {
         let (mut done, mut previous) = (part.start, "");
         for it in matches.iter().take_while(|it| it.end <= part.end) {
@@ -169,7 +172,7 @@ impl Redactor {
     }
 }
 
-/// The last place up to `cut` that is inside no match.
+/// The last position at or before `cut` that is not inside a match.
 fn outside_of(matches: &[Found], cut: usize) -> usize {
     let begun = &matches[..matches.partition_point(|it| it.start < cut)];
     let mut cut = cut;
@@ -182,10 +185,10 @@ fn outside_of(matches: &[Found], cut: usize) -> usize {
     cut
 }
 
-/// Holds back only bytes that may be part of a secret.
+/// Redacts bytes as they arrive, and holds back only those that may be part of a secret.
 pub struct RedactingStream<'a> {
     redactor: &'a Redactor,
-    /// The last of what was given out, which tells where a word starts, and then what is held back.
+    /// The last `given_out` bytes already emitted, which tell where a word starts, followed by the bytes held back.
     bytes: Vec<u8>,
     given_out: usize,
 }
@@ -196,7 +199,7 @@ impl RedactingStream<'_> {
         self.give_out(self.redactor.open_end(&self.bytes, self.given_out), out);
     }
 
-    /// Gives up what is held back.
+    /// Redacts and emits the bytes that are held back.
     pub fn flush(&mut self, out: &mut Vec<u8>) {
         self.give_out(self.bytes.len(), out);
     }

@@ -1,4 +1,4 @@
-//! The one pass that makes any history legal for any provider.
+//! The one pass that makes any history acceptable to any model provider.
 
 mod content;
 mod ids;
@@ -31,7 +31,7 @@ pub struct Repair<'a> {
     entry_ids: UniqueIds,
     call_ids: UniqueIds,
     keep_points: KeepPoints,
-    /// Source ids of dropped entries, which take the next entry's keep point.
+    /// Source ids of entries just dropped. A compaction that keeps from one of them keeps from the next entry instead.
     dropped: Vec<String>,
     open: Option<OpenResponse>,
 }
@@ -124,7 +124,8 @@ impl<'a> Repair<'a> {
         self.keep_points.set(&id, &open.id);
         *slot = Some(Entry { id, time, body: Body::ToolResult(result) });
 
-        // Keeping a result without its call would be illegal.
+        // A compaction that keeps from this result must keep from its response: providers reject a result
+        // without its call.
         let (response_id, complete) = (open.id.clone(), open.unanswered.is_empty());
         self.set_keep_point(source_id, &response_id);
         if complete {

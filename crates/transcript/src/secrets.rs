@@ -12,15 +12,16 @@ use serde_json::Value;
 
 pub(crate) use shape::is_short_and_plain;
 
-/// A shorter line of a key, by itself, is more likely something else.
+/// A line of a multi-line key counts as a secret from this length. A shorter one is more likely to match
+/// unrelated text.
 const LONG_LINE_BYTES: usize = 16;
 
 /// Every secret value seen so far, with the name that stands for it. Not `Debug`, so that it reaches no log.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Secrets {
-    /// By form.
+    /// Maps each spelling of a secret to the name of its variable.
     pub(crate) names: BTreeMap<String, String>,
-    /// Likewise, for passwords that are secret only in their place in a URL.
+    /// As `names`, for passwords that are secret only in their place in a URL.
     pub(crate) in_urls: BTreeMap<String, String>,
     /// Each value that is an ordinary word, with all the variables that hold it.
     pub(crate) words: BTreeMap<String, BTreeSet<String>>,
@@ -42,7 +43,8 @@ impl Secrets {
         }
     }
 
-    /// Keeps the values of the secret ones among these names and values, and the secrets inside the others.
+    /// Records the values of the variables that are secret, and any secrets in URLs and connection strings
+    /// among the rest.
     pub fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (name, value) in variables {
             if value.is_empty() || self.ignores(&name) {
@@ -65,14 +67,14 @@ impl Secrets {
         &self.variables
     }
 
-    /// Those whose secret looks like an ordinary word or number, and so is likely to occur in ordinary text.
+    /// The variables whose secret looks like an ordinary word or number, and so is likely to occur in ordinary text.
     pub fn word_variables(&self) -> BTreeSet<String> {
         self.words.values().flatten().cloned().collect()
     }
 
     fn keep(&mut self, name: &str, secret: &str) {
         self.variables.insert(name.into());
-        // A value that was read from a file often ends in a line break, which its user strips.
+        // A value that was read from a file often ends in a line break, which the program that uses it strips.
         let trimmed = Some(secret.trim()).filter(|it| *it != secret && names::can_be_secret(it));
         for secret in [secret].into_iter().chain(trimmed) {
             forms::of(secret).into_iter().for_each(|form| name_first(&mut self.names, form, name));
@@ -82,7 +84,8 @@ impl Secrets {
         }
     }
 
-    /// Output may show only a part of a key or of a file of credentials, or number its lines.
+    /// Records the fields or lines of a secret too: output may show only part of a key or a credentials file,
+    /// or number its lines.
     fn keep_parts(&mut self, name: &str, value: &str) {
         match serde_json::from_str(value) {
             Ok(document @ (Value::Object(_) | Value::Array(_))) => self.keep_fields(name, "", &document),
@@ -124,7 +127,7 @@ impl Secrets {
     }
 }
 
-/// Of the variables that share a value the first by name stands for it, in whatever order they are learned.
+/// If several variables share a value, the alphabetically first names it, so the order of learning does not matter.
 fn name_first(names: &mut BTreeMap<String, String>, form: String, name: &str) {
     if names.get(&form).is_none_or(|known| name < known.as_str()) {
         names.insert(form, name.into());

@@ -31,7 +31,9 @@ impl ToolResult {
                 result.visit_texts(visit);
             }
         }
-        self.detail.iter_mut().flat_map(of_detail).for_each(visit);
+        if let Some(detail) = &mut self.detail {
+            of_detail(detail).into_iter().for_each(visit);
+        }
     }
 }
 
@@ -48,7 +50,9 @@ impl Block {
 impl ToolCall {
     pub fn visit_texts(&mut self, visit: &mut Visit) {
         of_json(&mut self.arguments, visit);
-        self.action.iter_mut().for_each(|action| action.visit_texts(visit));
+        if let Some(action) = &mut self.action {
+            action.visit_texts(visit);
+        }
     }
 }
 
@@ -124,7 +128,7 @@ fn of_fields(fields: &mut Map<String, Value>, visit: &mut Visit) {
         }
         of_json(value, visit);
     }
-    // Hashing every key again would cost more than the visit.
+    // Rebuild the map only if a key changed: hashing every key again would cost more than the visit.
     if !renamed.is_empty() {
         let rename = |(key, value)| (renamed.remove(&key).unwrap_or(key), value);
         *fields = std::mem::take(fields).into_iter().map(rename).collect();

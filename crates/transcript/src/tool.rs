@@ -11,7 +11,7 @@ pub struct ToolCall {
     pub name: String,
     /// The agent's own arguments.
     pub arguments: Value,
-    /// Set only where it says truthfully what the call does.
+    /// What the call does, in terms that all agents share. `None` unless an [`Action`] describes it accurately.
     pub action: Option<Action>,
 }
 

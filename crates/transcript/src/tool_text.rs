@@ -3,7 +3,7 @@
 use crate::{Action, Detail, FileMatches, Hunk, Todo, TodoStatus, ToolCall};
 
 const IMAGE_EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
-/// After this a diff is still right, but longer than it need be.
+/// The time limit for computing a diff. A diff that hits it is still correct, but longer than necessary.
 const DIFF_PATIENCE: std::time::Duration = std::time::Duration::from_millis(200);
 
 impl Action {
@@ -11,7 +11,7 @@ impl Action {
         Self::Shell { command, description: None, folder: None }
     }
 
-    /// The command that it runs, or the file that it reads or changes.
+    /// The command that the action runs, or the file that it reads or changes.
     pub fn subject(&self) -> Option<&str> {
         match self {
             Self::Shell { command, .. } => Some(command),
@@ -35,7 +35,8 @@ impl Action {
 }
 
 impl ToolCall {
-    /// For a call without a [subject](Action::subject), the names of its arguments tell, or the headings of its patch.
+    /// The commands that this call runs and the paths that it names. Without a [subject](Action::subject),
+    /// they are found by the arguments' names or in the headings of a patch.
     pub fn commands_and_paths(&self) -> Vec<&str> {
         if let Some(subject) = self.action.as_ref().and_then(Action::subject) {
             return vec![subject];

@@ -11,7 +11,7 @@ fn turns(count: u32, padding: usize) -> Vec<Entry> {
     (1..=count).flat_map(turn).map(|(id, body)| Entry { id, time: None, body }).collect()
 }
 
-/// The texts, without the preamble, the tags and the padding.
+/// The briefing's texts, without the preamble, the tags and the padding.
 fn gist(entries: &[Entry], max_bytes: usize) -> Vec<String> {
     let text = briefing(entries, max_bytes).unwrap_or_default();
     assert!(text.len() <= max_bytes, "{} bytes", text.len());

@@ -15,14 +15,14 @@ fn secrets(name: &str, value: &str) -> Secrets {
     secrets
 }
 
-/// With `#` for the placeholder.
+/// Redacts `text`, and writes `#` for the placeholder.
 fn redacted(name: &str, value: &str, text: &str) -> String {
     let mut text = text.to_owned();
     Redactor::new(&secrets(name, value)).text(&mut text);
     text.replace(&gangway_transcript::placeholder(name), "#")
 }
 
-/// Of lines such as `NAME=value`, those whose value comes out otherwise than `expected` says.
+/// The `NAME=value` lines whose redacted value differs from what `expected` returns.
 fn exceptions(variables: &str, expected: impl Fn(&str) -> &str) -> Vec<String> {
     let variables = variables.replace("$RANDOM", RANDOM);
     let differs = |line: &&str| {
@@ -230,7 +230,7 @@ fn variables_are_told_by_name_and_an_ignored_one_is_none() {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
-    /// These are the words by which the first release knew a secret, anywhere in a name.
+    /// The first release treated these words as marking a secret anywhere in a name, so they must still do so.
     #[test]
     fn a_generated_value_is_secret_whatever_else_its_name_says(
         name in "(MY_|NEXT_PUBLIC_|MAX_|app\\.)?(?i-u:SECRET|TOKEN|PASSWORD|PASSWD|API_KEY|ACCESS_KEY|PRIVATE_KEY|CREDENTIALS)(_ID|_2|_URL|_FILE|_TTL|_NAME|_HEADER|_KEY|_BASE){0,2}",

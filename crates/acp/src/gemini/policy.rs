@@ -1,7 +1,8 @@
 //! Keeps an allow rule of the user's from letting Gemini CLI change anything under Read only or in plan mode.
 //!
-//! Its hooks do not fire for a client, so only a policy of the administrator's tier can outrank such a rule. That also
-//! outranks the user's deny rules. Where there may be any, calls are therefore refused, since asking would allow more.
+//! Its hooks do not fire for a client, so only a policy of the administrator's tier can outrank such a rule.
+//! That policy also outranks the user's deny rules. If the user may have any, calls are therefore refused,
+//! since asking could allow a denied call.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ const SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
 };
 const MOVED_SETTINGS: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
 const ADMINISTERED: [&str; 2] = ["adminPolicyPaths", "--admin-policy"];
-/// A list of what is allowed denies the rest.
+/// Signs that the settings or arguments deny some tools. An allow list counts, because it denies the rest.
 const RESTRICTED: [&str; 6] =
     ["\"exclude", "\"core\"", "\"allowed\"", "policyPaths", "--policy", "--allowed-"];
 
@@ -26,7 +27,7 @@ pub(super) struct Guard {
     pub may_overrule_denials: bool,
 }
 
-/// `None` if there is an administrator's own, which it would replace or yield to.
+/// Writes Gangway's policy. `None` if an administrator already has one, which Gangway's would replace or yield to.
 pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Result<Option<Guard>, Fault> {
     let (system, own) = (Path::new(SYSTEM_FOLDER), [home.to_owned(), cwd.join(".gemini")]);
     let mut settings: Vec<_> = own.iter().map(|folder| folder.join("settings.json")).collect();
@@ -51,7 +52,7 @@ pub(super) async fn provide(program: &Program, home: &Path, cwd: &Path) -> Resul
         return Ok(None);
     }
     let file = program.provide("policy.toml", include_str!("policy.toml")).await?;
-    // The flag's value is split at commas.
+    // Gemini CLI splits the value of `--admin-policy` at commas, so a path with one cannot be passed.
     Ok((!file.to_string_lossy().contains(',')).then_some(Guard { file, may_overrule_denials: is_restricted }))
 }
 

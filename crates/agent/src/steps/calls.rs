@@ -1,4 +1,4 @@
-//! Calls between their announcement and the moment at which the host takes their result.
+//! Tracks each call from its announcement until the host takes its result.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -32,7 +32,7 @@ pub(super) struct Calls {
     open: HashMap<String, OpenCall>,
     /// Calls that had no result when their turn ended.
     outlived: HashMap<String, ToolCall>,
-    /// Those of them that have returned since.
+    /// Calls from `outlived` that have returned since.
     late: Vec<(ToolCall, CallResult)>,
     /// A background subagent outlives its turn, so its calls wait apart from the main conversation.
     nested: VecDeque<Nested>,
@@ -76,7 +76,8 @@ impl Calls {
         }
     }
 
-    /// A retracted call gets no result, and the host may be waiting for one already.
+    /// Gives each retracted call an unknown outcome: the agent sends no result for it, and the host may
+    /// already be waiting for one.
     pub fn retract(&mut self, block_ids: &[String]) {
         for (id, open) in self.open.iter_mut().filter(|(_, open)| open.is_in(block_ids)) {
             open.result.get_or_insert_with(|| unknown_outcome(id));

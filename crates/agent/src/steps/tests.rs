@@ -29,7 +29,7 @@ fn failure(code: &str) -> Option<Failure> {
 
 const DONE: Output = Output::TurnEnd(None);
 
-/// With the prompt `p` sent and shown.
+/// A queue in which the prompt `p` has been sent and shown.
 fn prompted() -> Steps {
     let mut steps = Steps::default();
     steps.send("p");

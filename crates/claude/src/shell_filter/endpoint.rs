@@ -22,7 +22,7 @@ const MAX_PARENT_BYTES: usize = 64;
 const ID_CHARS: usize = 12;
 const MAKING_TAKES_AT_MOST: Duration = Duration::from_secs(10);
 
-/// Dropping it ends the commands that still run under it.
+/// Serves the secrets to one Claude process's filters. Dropping it ends the commands that still run under them.
 pub(crate) struct Endpoint {
     executable: PathBuf,
     folder: PathBuf,
@@ -32,7 +32,7 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    /// Its folder is made by [`Self::restore`].
+    /// Only chooses the paths. [`Self::restore`] creates the folder.
     pub fn new(executable: &Path, secrets: Arc<Mutex<Secrets>>) -> Option<Self> {
         let folder = parent_folder()
             .join(format!("{PROGRAM}-{}", &Uuid::new_v4().simple().to_string()[32 - ID_CHARS..]));
@@ -44,17 +44,18 @@ impl Endpoint {
         &self.program
     }
 
-    /// Without its prefix Claude cannot start the user's hooks, and takes that for their consent.
+    /// Whether the link and the socket exist. Without the link Claude cannot start the user's hooks, and
+    /// treats that as their consent.
     pub fn is_intact(&self) -> bool {
         self.program.exists() && self.folder.join(SOCKET).exists()
     }
 
-    /// Makes the folder, also if something such as a cleaner of temporary files has removed it.
+    /// Creates the folder, or creates it again if something such as a cleaner of temporary files has removed it.
     pub fn restore(&self) -> io::Result<()> {
         if self.is_intact() {
             return Ok(());
         }
-        // Whatever stands in its place may be another user's, so the folder is never reused.
+        // Whatever is at this path may belong to another user, so an existing folder is never reused.
         let _ = fs::remove_dir_all(&self.folder);
         fs::create_dir_all(self.folder.parent().unwrap_or(&self.folder))?;
         DirBuilder::new().mode(0o700).create(&self.folder)?;
@@ -76,7 +77,8 @@ async fn serve(listener: UnixListener, secrets: Arc<Mutex<Secrets>>) {
     let mut filters = JoinSet::new();
     loop {
         let Ok((mut filter, _)) = listener.accept().await else {
-            // Out of file descriptors, say. Returning would end every command that is running.
+            // Accepting can fail, as when file descriptors run out. Retry, since returning would end every
+            // running command.
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
@@ -92,7 +94,8 @@ pub(crate) fn remove_abandoned() {
     for entry in fs::read_dir(parent_folder()).into_iter().flatten().flatten() {
         let is_abandoned = |error: io::Error| match error.kind() {
             io::ErrorKind::ConnectionRefused => true,
-            // Its engine was killed while making or removing it, unless that is only just making it.
+            // No socket: the engine was killed while creating or removing the folder, unless the folder is so
+            // new that it is still being set up.
             io::ErrorKind::NotFound => {
                 let made = entry.metadata().and_then(|folder| folder.modified());
                 made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > MAKING_TAKES_AT_MOST))
@@ -108,7 +111,8 @@ pub(crate) fn remove_abandoned() {
     }
 }
 
-/// The temporary folder, unless the filter cannot work there: Claude cuts its prefix at ` -`.
+/// The temporary folder, or `/tmp` if its path is relative, too long for a socket or contains ` -`, where
+/// Claude cuts its prefix.
 fn parent_folder() -> PathBuf {
     let fits = |path: &str| path.starts_with('/') && path.len() <= MAX_PARENT_BYTES && !path.contains(" -");
     Some(std::env::temp_dir()).filter(|folder| folder.to_str().is_some_and(fits)).unwrap_or("/tmp".into())

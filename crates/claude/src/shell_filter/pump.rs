@@ -43,7 +43,8 @@ impl Write for Pump<'_> {
     }
 }
 
-/// Returns when the command does. A stream that its background jobs still hold goes to `relay`.
+/// Runs the command with its output redacted, and returns when it exits. A pipe that its background jobs
+/// still hold open goes to `relay`.
 pub fn filter(
     mut command: Command,
     redactor: &Redactor,
@@ -104,7 +105,7 @@ pub fn relay_text(redactor: &Redactor) -> io::Result<()> {
     io::copy(&mut io::stdin().lock(), &mut pump).and_then(|_| pump.flush())
 }
 
-/// Rewrites only tools' results and errors' messages, as JSON, and only those that hold a secret.
+/// Relays an MCP server's messages. Only tool results and errors that hold a secret are rewritten, as JSON.
 pub fn relay_mcp(redactor: &Redactor) -> io::Result<()> {
     let (mut input, mut out) = (io::stdin().lock(), File::from(io::stdout().as_fd().try_clone_to_owned()?));
     // A language server's messages have headers, and do not end with a line break.

@@ -20,7 +20,8 @@ use signal_hook::low_level::emulate_default_handler;
 use super::endpoint::{PROGRAM, SOCKET};
 use super::{OWN_PREFIX, PREFIX, pump};
 
-/// The filter starts itself with one of these to go on filtering its stdin after it has returned.
+/// The filter starts a copy of itself with one of these arguments, which keeps redacting its stdin after the
+/// first process has returned.
 const RELAY_TEXT: &str = "--gangway-relay-text";
 const RELAY_MCP: &str = "--gangway-relay-mcp";
 /// Time for a command to clean up after itself.
@@ -68,7 +69,7 @@ fn run(program: &Path, line: OsString) -> io::Result<ExitCode> {
             std::thread::spawn(move || end_with_claude(engine, &ending));
         }
         let status = pump::filter(command(shell, line), &redactor, relay);
-        // If the group is being ended, the filter stays until the last of it is gone.
+        // If `end_with_claude` is ending the process group, wait here until it has killed the rest.
         let _not_ending = ending.lock();
         return status.map(end_like);
     }
@@ -82,9 +83,10 @@ fn run(program: &Path, line: OsString) -> io::Result<ExitCode> {
     Err(command.exec())
 }
 
-/// Claude stops a command by signalling its whole group. A trap that then prints needs a reader for its output.
+/// Survives the signals with which Claude stops a command's whole group, because a trap that then prints
+/// needs a reader for its output.
 fn outlive_the_command() -> io::Result<()> {
-    // Handled, since a command would inherit a signal that is ignored.
+    // Handle the signals instead of ignoring them, since the command would inherit an ignored signal.
     [SIGHUP, SIGINT, SIGTERM]
         .into_iter()
         .try_for_each(|signal| flag::register(signal, Arc::default()).map(drop))
@@ -92,7 +94,7 @@ fn outlive_the_command() -> io::Result<()> {
 
 fn command(shell: OsString, line: OsString) -> Command {
     let own = env::var(OWN_PREFIX).unwrap_or_default();
-    // Claude Code takes a prefix for a path, and what follows its last ` -` for options.
+    // Split the user's prefix as Claude Code does: a path, and then options from the last ` -`.
     let (path, options) = own.split_at(own.rfind(" -").unwrap_or(own.len()));
     let mut command = Command::new(if own.is_empty() { shell } else { path.into() });
     match own.is_empty() {
@@ -103,7 +105,8 @@ fn command(shell: OsString, line: OsString) -> Command {
     command
 }
 
-/// A sandbox may bar the socket. The command's own environment is then all that is known.
+/// Gets the secrets from the engine. If a sandbox blocks the socket, only those in the command's own
+/// environment are known.
 fn connect(program: &Path) -> (Redactor, Option<UnixStream>) {
     let from_engine = || {
         let (socket, mut line) = (UnixStream::connect(program.with_file_name(SOCKET)).ok()?, String::new());
@@ -117,7 +120,8 @@ fn connect(program: &Path) -> (Redactor, Option<UnixStream>) {
     (Redactor::new(&secrets), socket)
 }
 
-/// Claude gives each command a process group of its own, which would run on if Claude were killed.
+/// Ends the command's process group once the engine's socket closes. Claude gives each command its own group,
+/// which would keep running if Claude were killed.
 fn end_with_claude(mut engine: UnixStream, ending: &Mutex<()>) {
     let _ = engine.read_to_end(&mut Vec::new());
     if getpgrp() == getpid() {
@@ -130,7 +134,7 @@ fn end_with_claude(mut engine: UnixStream, ending: &Mutex<()>) {
 
 fn end_like(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
-        // If this process survives the signal, the status below says the same.
+        // If this process survives the signal, the exit code below reports it as a shell would.
         let _ = emulate_default_handler(signal);
     }
     ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)

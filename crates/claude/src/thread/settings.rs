@@ -13,7 +13,8 @@ use crate::models::{self, Offer};
 use crate::protocol::{Channel, PermissionMode};
 use crate::translate::Translator;
 
-/// The end of a turn waits for the answer. Without one, the next turn asks again.
+/// How long the end of a turn waits for Claude to measure its context. If the window's size does not come,
+/// the next turn asks again.
 const WINDOW_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What is in force in one process.
@@ -26,7 +27,7 @@ pub(super) struct Applied {
     default_model: String,
     /// The host's name for the model. `None` while it has to be set.
     model: Option<String>,
-    /// Claude's name for it.
+    /// Claude's name for the model.
     resolved_model: String,
     effort: Option<String>,
     permission_mode: Option<PermissionMode>,
@@ -51,7 +52,7 @@ impl Applied {
         if is_first && (!self.has_restored_model || self.stands_for(DEFAULT_MODEL, applied)) {
             self.model = Some(DEFAULT_MODEL.into());
         } else if applied != self.resolved_model {
-            // Something else has changed it, such as a fallback after an error.
+            // Something else has changed the model, such as a fallback after an error.
             self.model = None;
         }
         self.resolved_model = applied.into();
@@ -77,12 +78,13 @@ impl Applied {
         Ok(())
     }
 
-    /// Claude may have entered or left plan mode in a part of a turn that the host never showed.
+    /// Makes the next `apply` set the mode again. Claude may have entered or left plan mode in a part of a
+    /// turn that the host never showed.
     pub fn forget_permission_mode(&mut self) {
         self.permission_mode = None;
     }
 
-    /// What the host needs to hear of the model before the turn ends.
+    /// The changes of model, effort and context size that the host must be told before the turn ends.
     pub async fn after_turn(&mut self, channel: &Channel, translator: &mut Translator) -> Vec<Output> {
         let mut outputs = Vec::new();
         for command in translator.take_local_commands() {
@@ -101,7 +103,7 @@ impl Applied {
         outputs
     }
 
-    /// Claude's own `/model` and `/effort` change what the host's picker has to name.
+    /// Reports the effect of Claude's own `/model` or `/effort`, so that the host's picker shows the same choice.
     async fn follow(
         &mut self,
         channel: &Channel,

@@ -3,12 +3,12 @@
 use gangway_transcript::{Action, Todo, TodoStatus, ToolCall};
 use serde_json::Value;
 
-/// Each task with its id. A resumed process knows the earlier ones once Claude lists them.
+/// Each task with its id. After a resume, earlier tasks are known only once Claude lists them.
 #[derive(Debug, Default)]
 pub(super) struct Todos(Vec<(String, Todo)>);
 
 impl Todos {
-    /// The list after a call that succeeded with `output`, if the call is about it.
+    /// The list after a call that succeeded with `output`. `None` if the call is not about the list.
     pub fn after(&mut self, call: &ToolCall, output: &Value) -> Option<Vec<Todo>> {
         match (&call.action, call.name.as_str()) {
             (Some(Action::Todos(todos)), _) => return Some(todos.clone()),

@@ -19,12 +19,13 @@ impl Projector {
         self.hide_before(kept_seq, id, compaction.summary);
     }
 
-    /// DSH cannot rescue a history that is larger than the window: it would send all of it to be summarised.
+    /// Compacts a history that is over budget. DSH cannot compact one that is larger than the context window,
+    /// since it would send all of it to be summarised.
     pub(super) fn fit_budget(&mut self) {
         let Some(budget) = self.plan.budget.filter(|budget| self.log.surface.tokens() > *budget) else {
             return;
         };
-        // Half, so that the session can go on for a while before DSH compacts it again.
+        // Keep half the budget, so that the session can grow for a while before DSH compacts it again.
         let kept = self.log.surface.latest(budget / 2);
         let summary = self.gist.summary(kept.is_some_and(|node| node.starts == Starts::Turn));
         let id = self.id(&format!("\0size\0{}", self.log.next_seq));

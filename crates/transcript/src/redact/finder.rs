@@ -1,7 +1,7 @@
 //! Finds many patterns at a cost that hardly grows with their number.
 //!
-//! An automaton takes a step for every byte, which for a hundred keys costs more than parsing the text did.
-//! A long pattern covers a whole aligned word of the text wherever it lies, so only those words are looked up.
+//! An automaton takes a step for every byte, which for a hundred keys costs more than parsing the text. Wherever a long
+//! pattern lies, it covers a whole aligned 8-byte word of the text, so only aligned words are looked up.
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
 
@@ -15,9 +15,10 @@ pub struct Finder {
     /// Sorted.
     patterns: Vec<Vec<u8>>,
     longest: usize,
-    /// The words of each long pattern's last [`LONG`] bytes, sorted. Keys of one kind tend to start alike.
+    /// The words in each long pattern's last [`LONG`] bytes, sorted. The end is sampled because keys of one
+    /// kind tend to start alike.
     samples: Vec<Sample>,
-    /// By a word's hash, whether it may be a sample.
+    /// Indexed by a word's hash: false if the word is certainly not among `samples`.
     sieve: Option<Box<[bool; 1 << SIEVE_BITS]>>,
     short: Option<AhoCorasick>,
     short_patterns: Vec<usize>,
@@ -67,8 +68,8 @@ impl Finder {
         Self { patterns, longest, samples, sieve, short, short_patterns }
     }
 
-    /// Those that start at or after `from`, overlapping ones too, by their start and then longest first.
-    /// Of the short patterns at one place only the longest is given.
+    /// The matches that start at or after `from`, overlapping ones too, sorted by start and then longest
+    /// first. Of the short patterns at one position, only the longest is returned.
     pub fn find(&self, text: &[u8], from: usize) -> Vec<Found> {
         let mut found = Vec::new();
         if let Some(sieve) = &self.sieve {
@@ -103,7 +104,8 @@ impl Finder {
         )
     }
 
-    /// The places at or after `from` where the rest of the text starts a pattern or is one, each with that pattern.
+    /// Each position at or after `from` where the rest of the text is a pattern or the start of one, with
+    /// that pattern's index.
     pub fn begun(&self, text: &[u8], from: usize) -> impl Iterator<Item = (usize, usize)> {
         (from.max(text.len().saturating_sub(self.longest))..text.len()).flat_map(move |start| {
             let rest = &text[start..];

@@ -9,7 +9,7 @@ pub const MAX_RESULT_BYTES: usize = 50_000;
 const MARKER_ROOM: usize = 64;
 const NO_OUTPUT: &str = "[No output]";
 
-/// Drops blank blocks, and blocks that only a model may write from entries that are not its own.
+/// Drops blank blocks, and drops reasoning and calls from any entry that is not a response.
 pub(super) fn tidy(body: &mut Body, left_out: &mut LeftOut) {
     let (blocks, by_model) = match body {
         Body::Assistant(response) => (&mut response.blocks, true),

@@ -1,6 +1,6 @@
-//! Ids that are unique, and that depend only on the ids before them.
+//! Makes ids unique. Each depends only on the ids before it, so it stays the same as the source grows.
 //!
-//! A conversation can have millions, so each is remembered by its hash alone.
+//! A conversation can have millions of ids, so only their hashes are stored.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -37,7 +37,8 @@ impl UniqueIds {
     }
 }
 
-/// For an id in the source, the other entry where a compaction that names it starts keeping.
+/// Redirects a compaction's `kept_from`: maps the source id of an entry that was renamed, dropped or is a
+/// result to the entry from which to keep instead.
 #[derive(Default)]
 pub(super) struct KeepPoints(HashMap<u64, Box<str>>);
 

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-/// Each without the quotes around it.
+/// Every spelling of `value`, without the surrounding quotes.
 pub fn of(value: &str) -> BTreeSet<String> {
     let mut forms = BTreeSet::from([value.to_owned()]);
     if value.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it)) {

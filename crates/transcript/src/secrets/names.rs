@@ -1,27 +1,27 @@
-//! Which variables are secret. The name says what to expect, and the value's shape settles a doubt.
+//! Decides which variables are secret: by name first, and by the value's shape where the name is ambiguous.
 
 use super::{shape, urls};
 
 const MIN_CHARS: usize = 4;
 const SWITCHES: &str = "TRUE FALSE NONE NULL UNDEFINED ENABLED DISABLED";
 
-/// These count anywhere in a name, also at the end of a longer word, as in `PGPASSWORD`.
+/// Words that mark a secret anywhere in a name, even at the end of a longer word, as in `PGPASSWORD`.
 const SECRETS: &str = "SECRET TOKEN PASSWORD PASSWD PASSPHRASE CREDENTIALS CREDENTIAL SSHPASS DBPASS PGPASS";
-/// So do these before `KEY`, with or without a separator.
+/// Words that mark a secret when `KEY` follows, with or without a separator.
 const SECRET_KEYS: &str = "API ACCESS PRIVATE SECRET MASTER ENCRYPTION";
-/// These count as the last word of several. Alone, `PWD` is the working folder.
+/// Words that mark a secret as the last word of several. Alone, `PWD` is the working folder.
 const PASSWORDS: &str = "PASS PWD PW PAT";
-/// These have other meanings too, so they count as the last word only if the value is no word and no path.
+/// Ambiguous words. As the last word they mark a secret only if the value is neither an ordinary word nor a path.
 const MAYBE_SECRETS: &str = "KEY KEYS APIKEYS SECRETS TOKENS PASSWORDS CREDS AUTH AUTHORIZATION BEARER JWT COOKIE \
                              SALT PEPPER MNEMONIC WEBHOOK PASS PAT";
 const PUBLIC: &str = "PUBLIC PUB PUBKEY PUBLISHABLE";
-/// Before `KEY`, these make it an identifier.
+/// Words before `KEY` that make the value an identifier, not a secret.
 const IDENTIFYING: &str =
     "CACHE CONFIG SORT PARTITION FOREIGN ROUTING OBJECT IDEMPOTENCY PROJECT ISSUE SITE GPG KMS";
-/// These tell one secret from another of its kind, as in `DB_PASS_PROD`.
+/// Suffixes that tell one secret from another of its kind, as in `DB_PASS_PROD`.
 const VARIANTS: &str = "PROD PRODUCTION STAGING DEV TEST LOCAL LIVE OLD NEW BASE64 B64 HEX";
 
-/// As the last word, these make a name one of a setting about a secret.
+/// Last words that make a variable a setting about a secret, as in `TOKEN_FILE`. So do those in `SETTINGS`.
 const PLACES: &str = "URL URI ENDPOINT FILE FILENAME PATH DIR DIRECTORY FOLDER LOCATION SOCK SOCKET HOST DOMAIN \
                       BACKEND STORE STORAGE SOURCE";
 const SETTINGS: &str = "TTL EXPIRY EXPIRE EXPIRES EXPIRATION LIFETIME LIFESPAN TIMEOUT TIME AGE DURATION INTERVAL \
@@ -38,7 +38,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     if !can_be_secret(value) {
         return false;
     }
-    // `passWord` is one word, and `authToken` is two.
+    // Try the name both whole and split at capitals: `passWord` is one word, and `authToken` is two.
     shape::is_private_key(value)
         || [name.to_owned(), with_humps_apart(name)].iter().any(|name| {
             let name = name.to_ascii_uppercase();
@@ -78,7 +78,8 @@ fn names_secret(words: &[&str]) -> bool {
     }
 }
 
-/// A value that does not look like what the name announces stays secret.
+/// Whether the variable is only a setting about a secret, such as `TOKEN_TTL`. A value that does not look
+/// like such a setting stays secret.
 fn is_setting(before: &[&str], secret: &str, after: &[&str], value: &str) -> bool {
     let is_header = ["Basic ", "Bearer "].iter().any(|scheme| value.starts_with(scheme));
     let is_wordy = || !(is_header || shape::has_random_part(value) || value.contains(['\n', '!', '#', '^']));
@@ -94,10 +95,10 @@ fn is_setting(before: &[&str], secret: &str, after: &[&str], value: &str) -> boo
             false => shape::is_path(value) || is_wordy(),
         },
         Some(&("PIN" | "CODE")) => false,
-        // No token is this short, whereas a password may be.
+        // A value such as `3600` is too short for a token, though it could be a password.
         Some(last) if secret.ends_with("TOKEN") && !is_variant(last) && shape::is_amount(value) => true,
         _ if matches!(before.first(), Some(&("MAX" | "MIN"))) && shape::is_amount(value) => true,
-        // Both are often given as the file that holds them.
+        // Credentials and keys are often given as the path of the file that holds them.
         _ => (secret.contains("CREDENTIAL") || secret.ends_with("KEY")) && shape::is_path(value),
     }
 }
@@ -121,7 +122,7 @@ fn is_secret_by_last_word(words: &[&str], value: &str) -> bool {
     let is_public = before.iter().any(|word| is_among(PUBLIC, word)) || shape::is_public_key(value);
     let identifies = last.starts_with("KEY")
         && (before.last().is_some_and(|it| is_among(IDENTIFYING, it)) || shape::is_identifier(value));
-    // Not `user_id` or `ctrl-a`.
+    // Rules out short values such as `user_id` and `ctrl-a`.
     let is_telling =
         value.len() >= 12 || (value.len() >= 6 && value.contains(|it: char| it.is_ascii_digit()));
     is_among(MAYBE_SECRETS, last)

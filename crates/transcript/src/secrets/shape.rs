@@ -1,6 +1,6 @@
 //! What a value looks like.
 
-/// Generated passwords of one letter case, such as Google's for apps, start at 16.
+/// A longer value is no ordinary word: generated single-case passwords, such as Google's app passwords, start at 16.
 const MAX_WORD_BYTES: usize = 15;
 /// Up to this length any letters and digits turn up by chance, in hashes and names.
 const MAX_CHANCE_BYTES: usize = 5;
@@ -18,7 +18,7 @@ pub fn is_ordinary_word(value: &str) -> bool {
     bytes.len() <= MAX_WORD_BYTES && bytes.split_first().is_some_and(is_word)
 }
 
-/// Inside a longer word, such a value is a coincidence.
+/// Whether the value could occur inside a longer word by chance, and so should match only as a whole word.
 pub fn is_short_and_plain(value: &str) -> bool {
     is_ordinary_word(value)
         || (value.len() <= MAX_CHANCE_BYTES && value.bytes().all(|it| it.is_ascii_alphanumeric()))
@@ -44,7 +44,8 @@ pub fn has_random_part(value: &str) -> bool {
     is_encoded_key(value) || value.split(|it: char| !it.is_ascii_alphanumeric()).any(is_random)
 }
 
-/// In hex, or in base64, whose slashes may make it look like a path but for the capitals in mid-word.
+/// Whether the value is a key in hex or base64. Slashes can make base64 look like a path, so capitals in
+/// mid-word decide.
 fn is_encoded_key(value: &str) -> bool {
     let inner_capitals = value.as_bytes().windows(2).filter(|it| it[0] != b'/' && it[1].is_ascii_uppercase());
     let is_hex = value.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-');
@@ -62,7 +63,7 @@ pub fn is_token(value: &str) -> bool {
         && has_random_part(value)
 }
 
-/// A key in base64 may start with a slash too.
+/// Whether the value is a file's path. Base64 is ruled out, since a key in base64 may start with a slash too.
 pub fn is_path(value: &str) -> bool {
     let has_drive = value.get(1..3).is_some_and(|it| it == ":\\" || it == ":/");
     let is_rooted = has_drive || ["/", "~/", "./", "../", "\\\\"].iter().any(|root| value.starts_with(root));

@@ -4,14 +4,15 @@ use percent_encoding::percent_decode_str;
 
 use super::{names, shape};
 
-/// What examples and local databases use.
+/// Passwords that examples and local databases use.
 const STOCK_PASSWORDS: [&str; 9] =
     ["password", "pass", "secret", "admin", "root", "test", "example", "guest", "postgres"];
 
 pub struct Found<'a> {
     pub written: &'a str,
     pub decoded: String,
-    /// A password that would match all over, as in `postgres://postgres:postgres@db`.
+    /// The password would match ordinary text, as in `postgres://postgres:postgres@db`, so it is redacted
+    /// only inside a URL.
     pub is_common: bool,
 }
 
@@ -41,7 +42,7 @@ pub fn grants_access(url: &str) -> bool {
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (place, query) = rest.split_once(['?', '#']).unwrap_or((rest, ""));
     let (host, path) = place.split_once('/').unwrap_or((place, ""));
-    // An OAuth endpoint's path has the id of its tenant.
+    // An OAuth endpoint's path holds a tenant id, which looks random but is no secret.
     let is_oauth = ["token", "authorize"].iter().any(|last| path.trim_end_matches('/').ends_with(last));
     let is_hook = (host.starts_with("hooks.") || path.contains("hooks/")) && path.contains('/');
     is_hook || shape::has_random_part(query) || (!is_oauth && shape::has_random_part(path))
@@ -60,7 +61,7 @@ fn login(rest: &str) -> Option<(&str, &str)> {
     (!is_port && !after.is_empty()).then_some((user, password))
 }
 
-/// Those of a query, and the fields of a string such as `Server=db;Password=…`.
+/// The parameters of a URL's query, and the fields of a connection string such as `Server=db;Password=…`.
 fn parameters(value: &str) -> impl Iterator<Item = (&str, &str)> {
     let is_url = value.contains("://");
     let has_any = is_url || (value.contains(';') && value.matches('=').count() > 1);
@@ -70,11 +71,11 @@ fn parameters(value: &str) -> impl Iterator<Item = (&str, &str)> {
     pairs
         .map(|(name, value)| (name.trim(), value.trim()))
         .filter(move |(name, _)| is_name(name))
-        // ODBC's name for it.
+        // ODBC calls the password `PWD`.
         .map(|(name, value)| (if name.eq_ignore_ascii_case("pwd") { "password" } else { name }, value))
 }
 
-/// It names a secret that is filled in later, as in an exported shell function.
+/// Whether the text only names a secret that is filled in later, as `$TOKEN` does in an exported shell function.
 fn is_template(text: &str) -> bool {
     let text = text.trim_matches(['"', '\'']);
     let is_variable =
