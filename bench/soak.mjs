@@ -76,7 +76,7 @@ async function untilIdle(sessionId) {
   while ((await world.dsh.sessions()).find((it) => it.sessionId === sessionId).running)
 }
 
-/** Goes on in `current[slot]`, which a branch replaces, until `limit` prompts have been sent in all. */
+/** Continues in `current[slot]`, which a branch replaces, until `limit` prompts have been sent in all. */
 async function converse(slot, limit) {
   while (begun < limit) {
     const sessionId = current[slot]

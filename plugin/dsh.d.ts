@@ -161,6 +161,7 @@ export interface JobHandle {
 }
 
 interface Services {
+  configEditor: ConfigEditor | undefined
   commands: { register(command: CommandDefinition): Disposer; list(agent: Agent): { name: string }[] }
   jobs: {
     attachController(name: string): Disposer
@@ -269,4 +270,10 @@ export interface Context {
     list(): Workspace[]
     create(path: string): Promise<Workspace>
   }
+}
+
+export interface ConfigEditor {
+  entries(): { options: { id: string } }[]
+  /** An expression in `config` is `{ __jsExpr }`. */
+  edit(entry: object, change: (config: object) => object): Promise<void>
 }

@@ -13,6 +13,15 @@ createIn?: Array<string>,
 becameVisible?: boolean, };
 export type AdoptScope = "all" | "active";
 export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolean, nextScanAt: number | null, lastSummary: Summary | null, };
+export type AgentHealth = { title: string, isInstalled: boolean, version: string | null,
+/**
+ * Null if that could not be told.
+ */
+isSignedIn: boolean | null,
+/**
+ * With its fix.
+ */
+problem: CodedError | null, };
 export type AgentParams = { agent: string, };
 export type AgentStatus = {
 /**
@@ -84,7 +93,7 @@ export type Candidate = { workspace: Landing,
  */
 isUnlisted?: boolean, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
- * The DSH session that holds it, and who goes on there.
+ * The DSH session that holds it, and who continues there.
  */
 sessionId?: string, with?: string, hidden?: string,
 /**
@@ -105,10 +114,16 @@ sessionCwd?: string,
 earlierSessionId?: string, };
 export type ChangeBody = { sessionId: string, agent: string,
 /**
- * The agent goes on with the failed turn at once.
+ * The agent continues the failed turn at once.
  */
 retry?: boolean, };
 export type ChangeReply = { message: string, };
+export type Check = { name: string, status: CheckLevel,
+/**
+ * What was found and, unless all is well, the fix.
+ */
+message: string, };
+export type CheckLevel = "ok" | "warning" | "error";
 /**
  * The modes and models that a session's log records, with DSH's defaults.
  */
@@ -168,6 +183,7 @@ counts: { [key in string]?: number }, };
 export type DeleteWorkspace = { workspaceId: string, };
 export type Diff = { path: string, oldText: string | null, newText: string, };
 export type Effort = { id: string, name: string, };
+export type EmptyBody = Record<string, never>;
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
 export type ExportReport = { key: string, to: string, exportedKey: string, command: string, leftOut: Record<string, number>,
 /**
@@ -195,13 +211,14 @@ export type FolderParams = { agent: string, cwd: string, };
 export type FollowUp = { messageId: string, summary: string, text: string, };
 export type GivenAnswer = { id: string, selected: Array<string>, custom?: string, };
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
+export type HealthReply = { agents: Array<AgentHealth>, checks: Array<Check>, };
 /**
  * Only an open session has to be released.
  */
 export type Held = "open" | "cold" | "archived";
 export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
- * The DSH session that holds it, and who goes on there.
+ * The DSH session that holds it, and who continues there.
  */
 sessionId?: string, with?: string, hidden?: string,
 /**
@@ -225,9 +242,9 @@ earlierSessionId?: string, };
  */
 export type HoldSession = { sessionId: string, opens: boolean, };
 /**
- * One head, then any number of pieces.
+ * One head, then any number of pieces. A change of settings may come before them.
  */
-export type HttpPart = { "type": "head", status: number, headers: { [key in string]?: string }, } | { "type": "body", text: string, };
+export type HttpPart = { "type": "reconfigure", changes: Record<string, unknown>, } | { "type": "head", status: number, headers: { [key in string]?: string }, } | { "type": "body", text: string, };
 /**
  * A request that has passed DSH's origin check, and its login check if the route needs that.
  */
@@ -613,10 +630,24 @@ export type RuleView = { text: string, isFolder: boolean, };
  * Runs one of DSH's tools under DSH's permissions, with no card.
  */
 export type RunTool = { sessionId: string, name: string, arguments: JsonValue, };
+export type SaveBody = { changes: Record<string, unknown>,
+/**
+ * The person has agreed that running work ends.
+ */
+interrupt?: boolean, };
 /**
  * Null if DSH refuses the image.
  */
 export type SaveImage = { mediaType: string, base64: string, };
+export type SaveReply = { saved: boolean,
+/**
+ * By key.
+ */
+problems: { [key in string]?: string },
+/**
+ * How many sessions and imports are at work, which saving would end.
+ */
+running: number, };
 export type SavedRulesView = { rules: Array<RuleView>, file: string, };
 export type ScanBody = { adapterIds?: Array<string>,
 /**
@@ -660,6 +691,16 @@ export type SessionTurns = { cwd: string, title?: string | null, isRunning: bool
  */
 runningJobs: Array<string>, turns: Array<LoggedTurn>, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
+export type Setting = {
+/**
+ * As in the YAML, with a dot before a nested key.
+ */
+key: string,
+/**
+ * Null if the profile leaves it out.
+ */
+value: any, default: any, } & ({ "kind": "choice", options: Array<string>, } | { "kind": "switch" } | { "kind": "number", least: number, } | { "kind": "names" } | { "kind": "command", agent: string, });
+export type SettingsReply = { settings: Array<Setting>, };
 export type Skip = "subagent" | "migration-required" | "folder-gone" | "unfinished-import";
 export type SkipReason = "already-imported" | "cancelled" | "both-continued" | "source-rewound";
 export type Skipped = { key: string, reason: SkipReason,
@@ -834,6 +875,7 @@ export type Wake = "started" | "wasBusy" | "replaced";
  * Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
  */
 export type WakeTurn = { sessionId: string, agent: string, messageId: string, summary: string, };
+export type WelcomeReply = { conversations: number, agents: number, };
 export type WithdrawParams = { sessionId: string, messageId: string, };
 export type Workspace = { id: string, path: string, title: string, sessionIds: Array<string>, };
 /**
@@ -915,6 +957,10 @@ export interface Routes {
   '/session-import/preview': { params: PreviewBody; reply: Preview; item: null }
   '/session-import/search': { params: SearchBody; reply: SearchReply; item: SearchLine }
   '/session-import/terminal': { params: KeyBody; reply: TerminalReply; item: null }
+  '/session-import/welcome': { params: EmptyBody; reply: WelcomeReply; item: null }
+  '/gangway/settings': { params: null; reply: SettingsReply; item: null }
+  '/gangway/settings/save': { params: SaveBody; reply: SaveReply; item: null }
+  '/gangway/health': { params: null; reply: HealthReply; item: null }
   '/session-agent/offers': { params: OffersBody; reply: OffersReply; item: null }
   '/session-agent/change': { params: ChangeBody; reply: ChangeReply; item: null }
   '/session-agent/approval': { params: Remark; reply: null; item: null }

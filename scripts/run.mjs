@@ -5,6 +5,5 @@ import { delimiter, resolve } from 'node:path'
 const home = resolve('.local/home')
 const env = { ...process.env, DSH_HOME: home, PATH: resolve('.local/bin') + delimiter + process.env.PATH }
 execFileSync(resolve(process.env.CARGO_TARGET_DIR ?? 'target', 'release/gangway'), ['install'], { env })
-const overlay = resolve(home, 'gangway/pypi-overlay.yml')
 // DSH's PyPI build cannot open a browser. It prints the address.
-process.exitCode = spawnSync('dsh', ['web', '--patch', overlay, '--no-open'], { env, stdio: 'inherit' }).status ?? 1
+process.exitCode = spawnSync('dsh', ['web', '--no-open'], { env, stdio: 'inherit' }).status ?? 1

@@ -78,7 +78,7 @@ impl Agents {
     }
 }
 
-/// Fails unless a session can go on with this agent from a history. It blocks.
+/// Fails unless a session can continue with this agent from a history. It blocks.
 pub fn require_for_history(config: &Config, agent: &'static AgentInfo) -> Result<()> {
     let launch = config.launch_of(agent);
     let command = launch.command.as_ref().map_or(agent.source, |it| &it.0);

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
+    /// As the profile has it, for the settings page to change.
+    #[serde(skip)]
+    pub written: Value,
     pub claude_backend: Backend,
     pub claude_command: Text,
     pub claude_code_executable_path: Option<Text>,
@@ -50,6 +53,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            written: Value::Null,
             claude_backend: Backend::Auto,
             claude_command: Text("claude".into()),
             claude_code_executable_path: None,
@@ -85,19 +89,24 @@ impl Default for Config {
 
 impl Config {
     pub fn parse(value: Value) -> Result<Self> {
-        if value.is_null() {
+        Self::check(value).map_err(|(key, cause)| Self::invalid(key, &cause))
+    }
+
+    /// Fails with the key that is invalid, and why.
+    pub fn check(written: Value) -> Result<Self, (String, String)> {
+        if written.is_null() {
             return Ok(Self::default());
         }
-        let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
+        let config: Self = serde_path_to_error::deserialize(&written).map_err(|error| {
             let cause = error.inner().to_string();
             // Serde quotes a value of the wrong type, and this message goes to DSH's log.
             let expected = cause.rfind("expected ").filter(|_| cause.starts_with("invalid "));
-            Self::invalid(error.path(), &cause[expected.unwrap_or(0)..])
+            (error.path().to_string(), cause[expected.unwrap_or(0)..].to_owned())
         })?;
         let ids: Vec<_> = config.acp_agents.iter().map(|agent| &agent.id.0).collect();
         match (0..ids.len()).find(|at| ids[..*at].contains(&ids[*at])) {
-            Some(at) => Err(Self::invalid(format!("acpAgents[{at}].id"), "an earlier agent has it")),
-            None => Ok(config),
+            Some(at) => Err((format!("acpAgents[{at}].id"), "an earlier agent has it".into())),
+            None => Ok(Self { written, ..config }),
         }
     }
 

@@ -117,7 +117,8 @@ impl Export {
             (attempt, latest) = (attempt + 1, Some(found));
         }
         let plan = self.source.plan(agent, attempt);
-        let Some(latest) = latest else {
+        let is_taken = latest.as_ref().map_or(Ok(false), |it| self.source.would_take(library, it))?;
+        let Some(latest) = latest.filter(|_| !is_taken) else {
             let stored = self.source.current_export(library)?.map(|thread| (thread, LeftOut::default()));
             return Ok(Choice { plan, stored, unusable_key: None });
         };

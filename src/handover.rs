@@ -53,7 +53,7 @@ pub struct Handed {
 }
 
 impl Services {
-    /// Who could go on after a turn that failed with `code`.
+    /// Who could continue after a turn that failed with `code`.
     pub async fn offers(&self, session_id: String, code: &str) -> Result<Vec<Offer>> {
         if !FAILURES_OF_ONE_AGENT.iter().any(|ending| code.ends_with(ending)) {
             return Ok(Vec::new());
@@ -74,7 +74,7 @@ impl Services {
         Ok(offers)
     }
 
-    /// `to` is an agent's name in keys. With `retries` it goes on with the failed turn at once.
+    /// `to` is an agent's name in keys. With `retries` it continues the failed turn at once.
     pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<Handed> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
@@ -98,7 +98,8 @@ impl Services {
                 Handed { code: "STARTS_OVER", message }
             }
             (Some(agent), Thread::Stored) if is_present => {
-                let message = format!("{} still has this conversation. Send a message to go on.", agent.name);
+                let message =
+                    format!("{} still has this conversation. Send a message to continue.", agent.name);
                 return Err(agent.failure("SESSION_PRESENT", message).into());
             }
             (Some(agent), Thread::None) if is_present => {
@@ -125,7 +126,7 @@ impl Services {
             Err(_) if name == Agent::Dsh.name() => Ok(None),
             Err(_) => {
                 let message =
-                    format!("Name the agent that is to go on: {}.", self.agent_names().join(" or "));
+                    format!("Name the agent that is to continue: {}.", self.agent_names().join(" or "));
                 Err(Error::new("INVALID_AGENT", message))
             }
         }

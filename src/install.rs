@@ -4,7 +4,7 @@ mod dsh_command;
 mod profile;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gangway_dsh::Home;
 use include_dir::{Dir, include_dir};
@@ -19,8 +19,6 @@ static PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 const OVERLAY: &str = include_str!("../plugin/pypi-overlay.yml");
 /// At the repository's root, so that DSH can also add the repository itself as a plugin.
 const MANIFEST: &str = include_str!("../package.json");
-/// The release whose PyPI build lacks a module that its Web UI imports.
-const OVERLAY_VERSION: &str = "0.2.1-rc.2";
 
 /// Writes the plugin's JavaScript package, without the executable.
 pub fn write_plugin(folder: &Path) -> Result<()> {
@@ -36,14 +34,11 @@ fn manifest() -> Map<String, Value> {
     serde_json::from_str(MANIFEST).unwrap_or_default()
 }
 
-/// Writes the overlay, if this DSH may need it. Nothing that DSH prints tells its PyPI build from the others.
-pub fn write_overlay(home: &Home, dsh: &DshCommand) -> Result<Option<PathBuf>> {
-    if dsh.version().to_string() != OVERLAY_VERSION {
-        return Ok(None);
-    }
+/// The plugin's own patch mends DSH's PyPI build. This file does the same for a profile without the plugin, and for the
+/// scripts that pass it to `dsh web --patch`.
+pub fn write_overlay(home: &Home) -> Result<()> {
     let path = paths::create_data_folder(home)?.join("pypi-overlay.yml");
-    fs::write(&path, OVERLAY).map_err(Error::file("write", &path))?;
-    Ok(Some(path))
+    fs::write(&path, OVERLAY).map_err(Error::file("write", &path))
 }
 
 /// The DSH releases that the plugin's own manifest accepts, as npm writes a range.

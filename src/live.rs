@@ -253,6 +253,15 @@ impl Live {
         is_closed.await.is_ok()
     }
 
+    /// Closes every idle thread, and returns how many are at work.
+    pub async fn release_all(&self) -> usize {
+        let mut working = 0;
+        for session_id in self.context.pool.session_ids() {
+            working += usize::from(!self.release(&session_id).await);
+        }
+        working
+    }
+
     /// A session that has moved runs the threads of its old self, whose processes may still be there.
     async fn release_predecessors(&self, session_id: &str) {
         let first = first_id(session_id);

@@ -35,9 +35,9 @@ pub fn not_linked() -> Error {
 
 /// Whether the agent still stores the thread, and that has all that other agents have said in its session.
 pub fn is_current(library: &Library, link: &ThreadLink) -> Result<bool> {
-    let has_every_response =
-        || library.home.log(&link.session_id).is_some_and(|log| link.has_every_response_of(&log.outline()));
-    Ok(link.is_stored && library.thread(link)?.is_some() && has_every_response())
+    let has_all_turns =
+        || library.home.log(&link.session_id).is_some_and(|log| link.has_other_agents_turns(&log.outline()));
+    Ok(link.is_stored && library.thread(link)?.is_some() && has_all_turns())
 }
 
 impl Resumption {

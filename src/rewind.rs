@@ -96,7 +96,7 @@ impl Services {
         if restores && is_running {
             return Err(Error::new("TURN_RUNNING", "A turn is running. Stop it, then restore the files."));
         }
-        // Its edits are in no log yet, and it would go on making them.
+        // Its edits are in no log yet, and it would keep making them.
         if (restores || !branches) && running_jobs.iter().any(|kind| kind == "subagent") {
             let message = "A subagent is working in the background. Stop it, then restore the files.";
             return Err(Error::new("SUBAGENT_RUNNING", message));

@@ -9,6 +9,7 @@ mod import;
 mod preview;
 mod relay;
 mod scan;
+mod settings;
 
 use std::sync::Arc;
 
@@ -58,6 +59,10 @@ routes! { |services, request, response|
     "POST" "/session-import/search" (browse::SearchBody) -> browse::SearchReply, streams browse::SearchLine =
         services.search(request.json()?, request.accepts_ndjson(), response).await?;
     "POST" "/session-import/terminal" (browse::KeyBody) -> browse::TerminalReply = response.json(&services.terminal(request.json()?).await?);
+    "POST" "/session-import/welcome" (settings::EmptyBody) -> settings::WelcomeReply = response.json(&services.welcome(request.json()?).await?);
+    "GET" "/gangway/settings" (()) -> settings::SettingsReply = response.json(&services.list_settings());
+    "POST" "/gangway/settings/save" (settings::SaveBody) -> settings::SaveReply = services.save_settings(request.json()?, response).await?;
+    "GET" "/gangway/health" (()) -> settings::HealthReply = response.json(&services.health().await?);
     "POST" "/session-agent/offers" (agent::OffersBody) -> agent::OffersReply = response.json(&services.list_offers(request.json()?).await?);
     "POST" "/session-agent/change" (agent::ChangeBody) -> agent::ChangeReply = response.json(&services.change_agent(request.json()?).await?);
     "POST" "/session-agent/approval" (crate::wire::approval::Remark) -> () = response.json(&services.live.remark(request.json()?)?);

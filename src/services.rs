@@ -91,7 +91,7 @@ impl Services {
                 params.choices = self.host.call(ReadChoices { session_id: session_id.clone() }).await?
             }
             Ok(false) => {}
-            Err(error) => tracing::warn!("{session_id} goes on without its outside turns: {}", error.code),
+            Err(error) => tracing::warn!("{session_id} continues without its outside turns: {}", error.code),
         }
         if !self.live.is_changing(&params.choices) {
             return Ok(());

@@ -71,6 +71,8 @@ fn the_page_translates_every_code_that_it_can_show() {
         "NOT_RESUMABLE",
         "RUN_FAILED",
         "WRONG_USAGE",
+        "NO_HOME",
+        "OUTPUT_FAILED",
     ];
     let first_cells = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next());
     let is_code =

@@ -9,15 +9,14 @@ jobs:
   package:
     strategy:
       matrix:
-        # The oldest Ubuntu, since the executable needs the glibc that it was built with.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: cargo build --locked --release
+      - run: ${{ runner.os == 'Windows' && 'cargo build --locked --release' || 'make release' }}
       - run: node scripts/dist.mjs target/release/gangway${{ runner.os == 'Windows' && '.exe' || '' }} dist
       - uses: actions/upload-artifact@v4
         with:

@@ -8,7 +8,7 @@ window.__ModuleLoader__.load({
     const { createElement: h } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
     /** An option, a command or a setting, as the engine's messages quote them. */
-    const QUOTED = /`(--[^`]+|gangway [^`]+|\w+)`/
+    const QUOTED = /`([^`]+)`/
 
     /**
      * A button that keeps the focus while it is off, and ignores the second half of a double click.

@@ -39,7 +39,7 @@ window.__ModuleLoader__.load({
       const isBusy = Boolean(progress)
 
       useEffect(() => setActionError(undefined), [view.filters, isBusy])
-      // When the control that had the focus is gone, the keyboard goes on from the result.
+      // When the control that had the focus is gone, the keyboard continues from the result.
       useEffect(() => {
         const dialog = body.current?.closest('[role=dialog]')
         const next = dialog?.querySelector('.gw-result') ?? dialog

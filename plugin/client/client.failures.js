@@ -67,6 +67,7 @@ window.__ModuleLoader__.load({
       IMPORTED_FAILURE: '这一轮在来源处就已失败，现在无需处理。',
       NOTHING_TO_UNDO: '没有可以撤销的导入。',
       WORKSPACES_CHANGED: '另一个 DSH 已修改工作区，在这里保存会覆盖它的改动。请重启当前 DSH，期间不会丢失任何内容。',
+      SETTINGS_NOT_SAVED: 'DSH 未能保存设置。请直接编辑包含这些设置的配置文件。',
       CANCELLED: '操作已取消。',
       DSH_FAILED: 'DSH 未能完成操作。请排除原因后重试。',
       DSH_GONE: 'DSH 在完成前已退出。请重试，已完成的部分会保留。',

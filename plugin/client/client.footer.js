@@ -18,6 +18,7 @@ window.__ModuleLoader__.load({
       const [last, setLast] = useState(/** @type {Summary | Error | null} */ (null))
       const [missing, setMissing] = useState(/** @type {Summary['missingWorkspaces']} */ ({}))
       const [added, setAdded] = useState(0)
+      const [found, setFound] = useState({ conversations: 0, agents: 0 })
 
       const readStatus = () =>
         parts.call('/session-adopt/status', null).then(
@@ -65,6 +66,41 @@ window.__ModuleLoader__.load({
         return () => clearTimeout(timer)
       }, [added])
 
+      // The engine tells only once, so it is asked only where there is room to say it.
+      useEffect(() => {
+        if (!wide || !canImport) return
+        parts.call('/session-import/welcome', {}).then(
+          (reply) => reply.conversations && setFound(reply),
+          // It is only a hint, and the dialog says what is wrong.
+          () => {},
+        )
+      }, [wide, canImport])
+
+      const dismiss = () => setFound({ conversations: 0, agents: 0 })
+      function openDialog() {
+        setOpen(true)
+        dismiss()
+      }
+
+      function welcome() {
+        /** @type {(noun: string, n: number) => string} */
+        const counted = (noun, n) => t(`welcome.${noun}${n === 1 ? '' : 's'}`, { n })
+        const counts = {
+          conversations: counted('conversation', found.conversations),
+          agents: counted('agent', found.agents),
+        }
+        return h(
+          'div',
+          { className: 'gw-welcome' },
+          h('button', { type: 'button', onClick: openDialog }, t('welcome', counts)),
+          h(
+            'button',
+            { type: 'button', className: 'gw-link', 'aria-label': t('welcome.dismiss'), onClick: dismiss },
+            h(ui.IconCloseOutlineRegular, { size: 14 }),
+          ),
+        )
+      }
+
       function syncTip() {
         if (last instanceof Error) return t('sync.failed', { message: parts.explain(t, last) })
         if (!last) return t('sync')
@@ -88,11 +124,12 @@ window.__ModuleLoader__.load({
       return h(
         'div',
         { className: wide ? 'gw-footer' : 'gw-footer gw-rail' },
+        wide && found.conversations > 0 && welcome(),
         canImport &&
           h(
             ui.Tooltip,
             { label: t('title'), side: 'right', disabled: wide },
-            entry(t('title'), ui.IconDownloadOutlineRegular, { onClick: () => setOpen(true) }),
+            entry(t('title'), ui.IconDownloadOutlineRegular, { onClick: openDialog }),
           ),
         h(
           ui.Tooltip,

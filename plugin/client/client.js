@@ -29,6 +29,9 @@ window.__ModuleLoader__.load({
       'meter',
       'rewind',
       'leaving',
+      'settings',
+      'settings-texts',
+      'health',
     ]
 
     return {
@@ -37,7 +40,7 @@ window.__ModuleLoader__.load({
         const files = await Promise.all(FILES.map((name) => use.async(`./client.${name}.js`)))
         /** @type {import('./page.js').Parts} */
         const parts = Object.assign({}, ...files)
-        const texts = Object.entries({ ...parts.texts, ...parts.sessionTexts })
+        const texts = Object.entries({ ...parts.texts, ...parts.sessionTexts, ...parts.settingsTexts })
         /** @param {number} column */
         const language = (column) => Object.fromEntries(texts.map(([key, both]) => [key, both[column]]))
         ctx.effect(() => ctx.locale.register('gangway', { en: language(0), zh: language(1) }))
@@ -62,6 +65,7 @@ window.__ModuleLoader__.load({
         fill({ name: 'conversation.chat.assistant-actions', id: 'gangway', order: 20 }, parts.RewindButton)
         fill({ name: 'shell.overlay', id: 'gangway-rewind' }, parts.RewindHost)
         fill({ name: 'sidebar.workspaces.session.menu.item', id: 'gangway', order: 350 }, parts.SessionMenu)
+        fill({ name: 'plugins.bundle.config', key: 'dsh-gangway' }, parts.SettingsPage)
         fill({ name: 'shell.overlay', id: 'gangway-leaving' }, parts.LeavingHost)
         ctx.effect(() =>
           ctx.commandUi.decorate({

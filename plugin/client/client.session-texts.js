@@ -119,7 +119,7 @@ window.__ModuleLoader__.load({
         '该对话已在 {agent} 中回退，新内容无法加入这里。',
       ],
       'notice.bothContinued': [
-        'This conversation also went on in {agent}, so its new turns cannot be added here.',
+        'This conversation also continued in {agent}, so its new turns cannot be added here.',
         '该对话在 {agent} 中也有了新内容，无法加入这里。',
       ],
       'notice.openCopy': ['Open them in a copy', '在副本中打开'],

@@ -35,7 +35,7 @@ div.gw-dialog { width: min(920px, 100%); height: min(780px, 100dvh - 48px); over
 .gw-covered { visibility: hidden }
 .gw-filters, .gw-foot { display: grid; grid-template-columns: minmax(0, 1fr); gap: 8px }
 .gw-search { flex: 1 1 200px; min-width: 0 }
-.gw-menus select {
+.gw-menus select, .gw-field select {
   min-width: 0; height: 28px; padding: 0 4px; border: 0.5px solid var(--dsw-alias-border-l3); border-radius: var(--dsw-radius-sm);
   background: var(--dsw-alias-bg-layer-2); color: var(--dsw-alias-label-primary); font: inherit; font-size: 12px;
 }
@@ -115,6 +115,35 @@ label.gw-title { display: flex; min-width: 0; font-size: 14px; line-height: 22px
 .gw-warning { padding-left: 10px; border-left: 2px solid var(--dsw-alias-state-warn-primary); color: var(--dsw-alias-label-secondary) }
 .gw-reply { white-space: pre-line }
 .gw-reply b { margin-right: 8px; color: var(--dsw-alias-label-secondary); font-weight: 500 }
+.gw-welcome {
+  display: flex; align-items: flex-start; margin-bottom: 4px; padding: 6px; border-radius: var(--dsw-radius-md);
+  background: var(--dsw-alias-interactive-bg-hover); color: var(--dsw-alias-label-secondary);
+}
+.gw-welcome > :first-child {
+  flex: 1; padding: 0 2px; border: none; background: none; color: var(--dsw-alias-state-business-primary);
+  font: inherit; font-size: 13px; line-height: 18px; text-align: start; cursor: pointer;
+}
+.gw-settings { font-size: 13px; line-height: 20px }
+.gw-settings h3 { margin: 0; font-size: 14px; font-weight: 500 }
+.gw-settings form { margin: 24px 0 }
+.gw-settings form > .gw-bar { margin: 12px 0 8px }
+.gw-settings ul { margin: 4px 0 0; padding: 0; list-style: none }
+.gw-agent-states { min-height: 185px }
+.gw-settings li, .gw-field { padding: 8px 0; border-bottom: 0.5px solid var(--dsw-alias-border-l3) }
+.gw-settings li { display: grid; grid-template-columns: 120px 104px 1fr; align-items: baseline; justify-items: start; gap: 8px }
+.gw-settings b { font-weight: 500 }
+.gw-settings p { margin: 0 }
+.gw-hint { color: var(--dsw-alias-label-tertiary); font-size: 12px; white-space: pre-line; overflow-wrap: anywhere }
+.gw-hint code { font: 11px var(--ds-font-family-code) }
+.gw-field { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 16px }
+.gw-field > :first-child { flex: 1 1 240px }
+.gw-field > :last-child:not([type=checkbox]) { box-sizing: border-box; flex: 0 0 240px }
+.gw-field input::placeholder { color: var(--dsw-alias-label-tertiary) }
+.gw-field [type=checkbox] { accent-color: var(--dsw-alias-state-business-primary) }
+@media (width < 640px) {
+  .gw-settings li { grid-template-columns: 1fr auto }
+  .gw-settings li > :last-child { grid-column: 1 / -1 }
+}
 .gw-command p, .gw-outcome > p { margin: 4px 0 }
 .gw-command > div { display: flex; align-items: center; gap: 8px }
 .gw-command > div > pre { flex: 1; min-width: 0; user-select: all }

@@ -443,6 +443,10 @@ export interface Parts {
   SessionMenu: React.ComponentType<
     Shared & { sessionId: string; useMenuOpenState(): [boolean, (isOpen: boolean) => void] }
   >
+  settingsTexts: Record<string, string[]>
+  SettingsPage: React.ComponentType<Shared>
+  /** It checks again whenever `saves` changes. */
+  Health: React.ComponentType<Shared & { saves: number; children?: React.ReactNode }>
   LeavingHost: React.ComponentType<Shared>
   ResumeCommand: React.ComponentType<{ t: Translate; command: string; leftOut: Record<string, number> }>
 }

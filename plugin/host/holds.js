@@ -208,7 +208,7 @@ export class Hold {
 
   /** DSH wakes only for a new message. */
   #wake() {
-    const message = noticeMessage(randomUUID(), 'Go on')
+    const message = noticeMessage(randomUUID(), 'Continue')
     this.#quietly(() => {
       this.#agent.followup(message)
       this.#agent.inbox.remove(message.id)

@@ -20,7 +20,7 @@ export async function changePreset(ctx, agent, preset) {
     throw new Error(`its mode ${preset} has no plan mode`)
   }
   agent.session.append('agent-preset/selected', { agentPreset: preset })
-  // Only DSH's agent can finish a goal, and DSH would go on prompting another one.
+  // Only DSH's agent can finish a goal, and DSH would keep prompting another one.
   const goals = ctx.get('goals')
   const goal = goals?.get(agent)
   if (goal?.phase === 'active') goals?.pause(agent, { id: goal.id, revision: goal.revision })

@@ -1,8 +1,10 @@
 // Passes HTTP requests to the engine, once DSH has checked their login and origin.
 
+import { saveSettings } from './settings.js'
+
 /** @import { IncomingMessage, ServerResponse } from 'node:http' */
 /** @import { Engine } from './engine.js' */
-/** @import { Route } from '../wire.js' */
+/** @import { HttpPart, Route } from '../wire.js' */
 
 const RELOAD_PATIENCE_MS = 30_000
 /** Holds what removes the routes of the plugin's last run, which may have been another copy of this module. */
@@ -22,6 +24,7 @@ const REJECTIONS = {
 export function mountRoutes(ctx, engine, routes) {
   // DSH withdraws a plugin's services as it unloads it.
   const { connection, webServer } = ctx
+  const editor = ctx.get('configEditor')
   shared[STAND_INS]?.()
   const disposers = routes.map((route) => {
     /** @type {(request: IncomingMessage, response: ServerResponse) => Promise<void>} */
@@ -30,7 +33,7 @@ export function mountRoutes(ctx, engine, routes) {
       if (rejection === 403 || (rejection && route.needsLogin))
         return refuse(response, rejection, REJECTIONS[rejection])
       try {
-        await forward(engine, route, request, response)
+        await reply(await ask(engine, route, request, response), response, editor)
       } catch (error) {
         const message = error instanceof Error ? error.message : String(error)
         if (response.headersSent) response.end(`${JSON.stringify({ type: 'error', error: 'unavailable', message })}\n`)
@@ -57,7 +60,7 @@ export function mountRoutes(ctx, engine, routes) {
  * @param {IncomingMessage} request
  * @param {ServerResponse} response
  */
-async function forward(engine, { path, maxBodyBytes }, request, response) {
+async function ask(engine, { path, maxBodyBytes }, request, response) {
   const hungUp = new AbortController()
   response.on('close', () => hungUp.abort())
   const body = await readBody(request, maxBodyBytes)
@@ -69,9 +72,31 @@ async function forward(engine, { path, maxBodyBytes }, request, response) {
     body,
     remoteAddress: request.socket.remoteAddress ?? '',
   }
-  for await (const part of engine.stream('http/request', params, hungUp.signal)) {
+  return engine.stream('http/request', params, hungUp.signal)
+}
+
+/**
+ * @param {AsyncGenerator<HttpPart>} parts
+ * @param {ServerResponse} response
+ * @param {import('../dsh.js').ConfigEditor | undefined} editor
+ */
+async function reply(parts, response, editor) {
+  /** @param {HttpPart} part */
+  function send(part) {
     if (part.type === 'head') response.writeHead(part.status, part.headers)
-    else response.write(part.text)
+    else if (part.type === 'body') response.write(part.text)
+  }
+  for await (const part of parts) {
+    send(part)
+    if (part.type !== 'reconfigure') continue
+    const rest = []
+    for await (const later of parts) rest.push(later)
+    const failure = await saveSettings(editor, part.changes).catch((error) => error)
+    if (failure) {
+      const message = `DSH did not save the settings: ${failure.message}. Edit the patch file that has them.`
+      return refuse(response, 409, { error: 'SETTINGS_NOT_SAVED', message })
+    }
+    rest.forEach(send)
   }
   response.end()
 }

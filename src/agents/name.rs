@@ -11,7 +11,7 @@ use super::KINDS;
 const DSH: &str = "dsh";
 const OWN: &str = "own";
 
-/// Who goes on with an imported conversation.
+/// Who continues with an imported conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agent {
     Dsh,

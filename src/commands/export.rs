@@ -80,8 +80,12 @@ async fn to_agent(args: Args) -> Result<()> {
         return terminal::print_json(&report);
     }
     terminal::note(&format!("Exported as {}.{}", report.exported_key, caveat(&report.left_out)));
-    if report.session_id.is_some() {
-        terminal::note("The turns that you add there also appear in its DSH session.");
+    match (&report.session_id, library.main_row(&report.key)?.session_id) {
+        (Some(id), _) => terminal::note(&format!("It is now this agent's thread of the DSH session {id}.")),
+        (None, Some(id)) => {
+            terminal::note(&format!("It is a separate conversation, which {id} does not follow."))
+        }
+        (None, None) => {}
     }
     terminal::print(|out| writeln!(out, "{}", plain(&report.command)))
 }

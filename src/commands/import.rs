@@ -40,7 +40,7 @@ pub struct Args {
     source: Option<String>,
     #[command(flatten)]
     narrowing: Narrowing,
-    /// The agent that goes on; `own` is each conversation's own [default: Claude Code for its sessions, else DSH's]
+    /// The agent that continues; `own` is each conversation's own [default: Claude Code for its sessions, else DSH's]
     #[arg(long, value_name = "AGENT", value_parser = PossibleValuesParser::new(With::names()).try_map(|it| it.parse::<With>()))]
     with: Option<With>,
     /// The folder to use in place of the recorded one

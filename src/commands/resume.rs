@@ -46,6 +46,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
                     link.agent
                 ));
             }
+            if name.contains(':') && !name.starts_with(DSH) && name != link.key() {
+                terminal::note(&format!("Its DSH session now continues in {}.", link.key()));
+            }
             (link.key(), Some(link.session_id), resumption)
         }
         None if library.home.log(&name).is_some() => return Err(resume::not_linked()),

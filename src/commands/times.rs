@@ -23,6 +23,10 @@ pub fn until(text: &str) -> Result<i64, String> {
 
 /// The first and the last millisecond.
 fn period(text: &str, now: &Zoned) -> Result<(i64, i64), String> {
+    // Some programs take `1M` for a month, and others for a minute.
+    if text.trim().strip_suffix('M').is_some_and(|number| number.parse::<u32>().is_ok()) {
+        return Err("write minutes as 5m, and months as 5mo".into());
+    }
     let text = text.trim().to_lowercase().replace('/', "-");
     let millis =
         |time: DateTime| Some(time.to_zoned(now.time_zone().clone()).ok()?.timestamp().as_millisecond());
@@ -98,6 +102,9 @@ mod tests {
         ] {
             assert_eq!(read(text).as_deref(), Some(expected), "{text}");
         }
-        assert_eq!(["", "7", "soon", "2026-13-01", "2026-02-30", "99999y"].map(read), [const { None }; 6]);
+        assert_eq!(
+            ["", "7", "soon", "2026-13-01", "2026-02-30", "99999y", "1M"].map(read),
+            [const { None }; 7]
+        );
     }
 }

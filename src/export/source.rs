@@ -31,23 +31,36 @@ pub(super) struct Session {
 pub fn whole_row(library: &Library, key: &str) -> Result<Row> {
     let mut row = library.main_row(key)?;
     row.title = library.redacted(Some(row.title.trim()).filter(|it| !it.is_empty()).unwrap_or(UNTITLED));
-    match &row.session_id {
-        Some(session_id)
-            if row.status == Status::NewTurns && (row.fuller.is_some() || !row.grown.is_empty()) =>
-        {
-            Err(behind(row.grown.first().unwrap_or(&row.conversation), session_id))
-        }
-        _ => Ok(row),
+    let Some(session_id) = &row.session_id else { return Ok(row) };
+    let (links, fullest) = (library.state.links_of_session(session_id)?, row.fullest().key());
+    for link in links.iter().filter(|link| link.key() != fullest) {
+        require_taken_in(library, link)?;
     }
+    if row.status == Status::NewTurns && row.fuller.is_some() && row.grown.is_empty() {
+        if let Some(link) = links.iter().find(|link| link.key() == row.key) {
+            require_taken_in(library, link)?;
+        }
+        let message = format!(
+            "{0} was continued both at its source and in DSH. Export {DSH}:{session_id} for the session's turns, or \
+             run `gangway import {0} --copy` first for the source's.",
+            row.key
+        );
+        return Err(Error::new("SESSION_BEHIND", message));
+    }
+    Ok(row)
 }
 
-fn behind(part: &Conversation, session_id: &str) -> Error {
-    let key = part.key();
-    let message = format!(
-        "{key} has turns that its DSH session lacks. Run `gangway import {key}` first. To do without them, export \
-         {DSH}:{session_id} to another agent."
-    );
-    Error::new("SESSION_BEHIND", message)
+/// Fails if the thread has turns that an import would add to its session.
+fn require_taken_in(library: &Library, link: &ThreadLink) -> Result<()> {
+    let Some(thread) = library.thread(link)?.filter(|thread| link.lacks_turns_of(thread)) else {
+        return Ok(());
+    };
+    let (difference, key) = (library.compare_thread(link, &thread)?, link.key());
+    if difference.new.is_empty() || difference.rewind.is_some() {
+        return Ok(());
+    }
+    let message = format!("{key} has turns that its DSH session lacks. Run `gangway import {key}` first.");
+    Err(Error::new("SESSION_BEHIND", message))
 }
 
 impl Source {
@@ -60,9 +73,8 @@ impl Source {
         let conversation = row.fullest().clone();
         // An archived import is one that the person has put away, and an export to the source's own agent is a copy.
         let stands_for_session = conversation.source == DSH
-            || (row.status == Status::Imported
-                && !row.is_archived
-                && (row.began_in_dsh || conversation.source != agent));
+            || row.began_in_dsh
+            || (row.status == Status::Imported && !row.is_archived && conversation.source != agent);
         let is_in_place = row.folder().is_some_and(|own| paths::same_folder(own, &cwd));
         let session = match row.session_id.filter(|_| stands_for_session && is_in_place) {
             Some(id) => Session::read(library, id, agent)?,
@@ -86,6 +98,14 @@ impl Source {
             now,
             setting: None,
         }
+    }
+
+    /// Whether linking this earlier export would take it from another DSH session.
+    pub fn would_take(&self, library: &Library, export: &Conversation) -> Result<bool> {
+        let Some(session) = &self.session else { return Ok(false) };
+        let linked = library.state.link_of_key(&export.key())?.map(|link| link.session_id);
+        let imported = library.state.imports_of(&export.key())?.into_iter().map(|import| import.session_id);
+        Ok(imported.chain(linked).any(|id| id != session.id))
     }
 
     /// An earlier export that has kept up with the session since.
@@ -128,15 +148,10 @@ impl Session {
                 "A turn is running in this session. Wait for it, or stop it.",
             ));
         }
-        let thread = library.state.link_of_session(&id, agent)?;
-        // A thread that is replaced is no longer followed, so the session would never get its last turns.
-        if let Some(link) =
-            thread.as_ref().filter(|link| !link.is_export() || !link.has_every_response_of(&outline))
-            && let Some(stored) = library.thread(link)?.filter(|stored| link.lacks_turns_of(stored))
-            && !library.compare_thread(link, &stored)?.new.is_empty()
-        {
-            return Err(behind(&stored, &id));
+        for link in library.state.links_of_session(&id)? {
+            require_taken_in(library, &link)?;
         }
+        let thread = library.state.link_of_session(&id, agent)?;
         Ok(Some(Self { id, cursor: outline.next_seq, thread }))
     }
 }

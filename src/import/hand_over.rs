@@ -1,4 +1,4 @@
-//! Goes on with a DSH session whose thread is gone, from the history in its own log.
+//! Continues a DSH session whose thread is gone, from the history in its own log.
 
 use gangway_dsh::recall;
 use gangway_stores::Conversation;

@@ -38,6 +38,12 @@ pub struct Activity {
     last_import: Option<LastImport>,
 }
 
+impl Activity {
+    pub fn is_importing(&self) -> bool {
+        self.in_flight.is_some()
+    }
+}
+
 #[derive(Debug, Clone, Serialize, TS)]
 struct LastImport {
     at: i64,

@@ -20,7 +20,7 @@ pub enum Decision {
         session_id: String,
     },
     Write(Box<Job>),
-    /// The link's thread is gone, and the person chose who goes on.
+    /// The link's thread is gone, and the person chose who continues.
     HandOver(ThreadLink, Agent),
 }
 
@@ -79,7 +79,7 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &Stored) 
     if conversation.source == DSH {
         return Ok(Decision::Skip { session_id: conversation.id });
     }
-    // A thread that DSH started stays a part of its session after that has gone on to another, as after `/clear`.
+    // A thread that DSH started stays a part of its session after that has moved to another, as after `/clear`.
     let is_plain =
         !request.copy && request.agent_for(key).is_none_or(|agent| Some(agent) == Agent::of_key(key));
     if is_plain
@@ -194,7 +194,7 @@ impl Target {
                 return Ok(Self { session_id: link.session_id.clone(), agent: own, copy: 0 });
             }
             Some(_) if named.is_some() => {
-                let message = "This conversation already goes on in a DSH session. Branch that one, or copy it with another agent.";
+                let message = "This conversation already continues in a DSH session. Branch that one, or copy it with another agent.";
                 return Err(Error::new("ALREADY_LINKED", message));
             }
             _ => {}
@@ -212,7 +212,7 @@ impl Target {
     }
 }
 
-/// Any other goes on with its agent in a new thread, which is given the history.
+/// Any other continues with its agent in a new thread, which is given the history.
 fn is_resumable(conversation: &Conversation, cwd: &str) -> bool {
     let is_in_place = conversation.cwd.as_ref().is_some_and(|own| paths::same_folder(own, cwd));
     !matches!(conversation.hidden, Some(Hidden::Subagent | Hidden::Archived))
@@ -224,7 +224,7 @@ fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
         .and_then(Agent::info)
         .ok_or_else(|| Error::internal("a store has no agent"))?;
     let message = format!(
-        "{} has deleted this conversation, and its DSH session still has the history. Choose who goes on with it: \
+        "{} has deleted this conversation, and its DSH session still has the history. Choose the agent that continues it: \
          `--with {}` for a new session of its own, or `--with dsh`.",
         owner.name, owner.source
     );
@@ -243,7 +243,7 @@ fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) ->
     })
 }
 
-/// A log's folder can never change, and DSH cannot go on in one that is gone.
+/// A log's folder can never change, and DSH cannot continue in one that is gone.
 pub fn folder(cwd: Option<String>) -> Result<String> {
     paths::existing_folder(cwd, "Choose a folder for it (`--cwd` or `--map` on the command line).")
 }

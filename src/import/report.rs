@@ -119,7 +119,7 @@ impl SkipReason {
         match self {
             Self::AlreadyImported | Self::Cancelled => None,
             Self::BothContinued => Some(
-                "It went on both at its source and in DSH, so nothing was changed. `--copy` imports it as a separate session.",
+                "It was continued both at its source and in DSH, so nothing was changed. `--copy` imports it as a separate session.",
             ),
             Self::SourceRewound => Some(
                 "Its source no longer has turns that were imported, so nothing was changed. `--copy` imports it as a separate session.",

@@ -77,7 +77,7 @@ pub fn report(library: &Library, batch: String) -> Result<UndoReport> {
 }
 
 fn is_continued(library: &Library, session_id: &str) -> bool {
-    library.home.log(session_id).is_some_and(|log| log.outline().went_on)
+    library.home.log(session_id).is_some_and(|log| log.outline().was_continued)
 }
 
 /// DSH's page makes a blank session in any Workspace that it shows.

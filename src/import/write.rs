@@ -134,11 +134,11 @@ impl Writer<'_> {
     fn verdict(&self, log: &Outline, difference: &Difference, is_writable: bool) -> Option<Outcome> {
         let Job { import, link, has_log, .. } = self.job;
         // The crash came after the last turn, and at most a final compaction is missing.
-        let lacks_its_end = *has_log && !self.job.is_update() && is_writable && !log.went_on;
+        let lacks_its_end = *has_log && !self.job.is_update() && is_writable && !log.was_continued;
         let reason = match difference.new.is_empty() {
             _ if difference.rewind.is_some() => SkipReason::SourceRewound,
             true if !lacks_its_end => SkipReason::AlreadyImported,
-            false if log.went_on && link.is_none() => SkipReason::BothContinued,
+            false if log.was_continued && link.is_none() => SkipReason::BothContinued,
             _ => return None,
         };
         let skipped = Skipped::new(&import.key, reason, Some(import.session_id.clone()));

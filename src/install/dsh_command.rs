@@ -53,6 +53,13 @@ impl DshCommand {
         self.output(["--profile", profile, "--from-default-profile", "web", "--dump-config"]).map(drop)
     }
 
+    /// The launcher from PyPI refuses to run without `DSH_HOME`.
+    pub fn runs_as_typed(&self) -> bool {
+        let mut command = Command::new(&self.program);
+        std::env::var_os("DSH_HOME").is_some_and(|home| !home.is_empty())
+            || command.arg("--version").stdin(Stdio::null()).output().is_ok_and(|it| it.status.success())
+    }
+
     pub fn with<const N: usize>(&self, arguments: [&str; N]) -> Command {
         let mut command = Command::new(&self.program);
         // The PyPI launcher refuses to fall back to ~/.dsh.

@@ -16,6 +16,15 @@ use crate::error::{Error, Result};
 const PACKAGE: &str = "dsh-gangway";
 const PLACES: [&str; 2] = ["vendor", "node_modules"];
 const CLASHING: [&str; 2] = ["relay-dsh-plugin-claude", "dsh-session-adopt"];
+/// DSH Desktop makes and runs this profile itself, and the `dsh` command refuses to.
+const DESKTOP: &str = "desktop";
+/// The bundles of the profiles that have no Web UI, in which the plugin cannot load.
+const HEADLESS: [&str; 4] = [
+    "@deepseek-ai/dsh-headless",
+    "@deepseek-ai/dsh-acp-app",
+    "@deepseek-ai/dsh-sdk-app",
+    "@deepseek-ai/dsh-sdk-minimal",
+];
 const BUNDLES: &str = "/dsh/profile/bundles";
 
 pub struct Profile {
@@ -46,6 +55,29 @@ impl Profile {
         self.home.profile(&self.name)
     }
 
+    pub fn is_desktop(&self) -> bool {
+        self.name == DESKTOP
+    }
+
+    /// The home's other profiles, by name.
+    pub fn siblings(&self) -> Vec<Self> {
+        let folders = gangway_dsh::children(&self.home.path().join("profiles"));
+        let names = folders.filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned()));
+        let mut others: Vec<_> = names.filter_map(|name| Self::new(&self.home, &name).ok()).collect();
+        others.retain(|other| other.name != self.name && other.manifest_path().exists());
+        others.sort_by(|a, b| a.name.cmp(&b.name));
+        others
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.manifest().is_ok_and(|manifest| HEADLESS.iter().any(|name| has_bundle(&manifest, name)))
+    }
+
+    /// Where [`Self::install`] puts the executable.
+    pub fn bin_folder(&self) -> PathBuf {
+        self.folder().join(PLACES[0]).join(PACKAGE).join("bin")
+    }
+
     pub fn has_plugin(&self) -> bool {
         self.manifest().is_ok_and(|manifest| has_bundle(&manifest, PACKAGE))
     }
@@ -70,12 +102,22 @@ impl Profile {
         Ok(CLASHING.into_iter().filter(|name| has_bundle(&manifest, name)).collect())
     }
 
-    pub fn install(&self, dsh: &DshCommand) -> Result<()> {
+    /// Has DSH make the profile, unless it exists.
+    pub fn create(&self, dsh: &DshCommand) -> Result<()> {
         if !self.manifest_path().exists()
             && let Err(error) = dsh.dump_config(&self.name)
         {
             // Creating replaces whatever the folder holds.
             if self.folder().exists() { Err(error) } else { dsh.create_profile(&self.name) }?;
+        }
+        Ok(())
+    }
+
+    pub fn install(&self) -> Result<()> {
+        if self.is_desktop() && !self.manifest_path().exists() {
+            let message =
+                "DSH Desktop has not made its profile yet. Open it once, quit it, and install again.";
+            return Err(Error::new("INVALID_MANIFEST", message));
         }
         let mut manifest = self.manifest()?;
         for place in PLACES {

@@ -226,7 +226,7 @@ impl<'a> Walk<'a> {
                 // Claude stores a compaction before the `/compact` that asked for it.
                 self.new.pop_if(|last| ran_in_dsh && last.is_compaction);
                 let sets_model = link.is_some()
-                    && log.went_on
+                    && log.was_continued
                     && first_text(blocks).split_whitespace().next() == Some("/model");
                 self.turn = Turn { start: self.new.len(), is_imported: is_held, ran_in_dsh, sets_model };
             }
@@ -288,7 +288,7 @@ impl<'a> Walk<'a> {
 
     /// What a thread that DSH has run must not add to the log.
     fn is_unwanted(&self, entry: &Entry) -> bool {
-        let Some(link) = self.pair.link.filter(|_| self.pair.log.went_on) else { return false };
+        let Some(link) = self.pair.link.filter(|_| self.pair.log.was_continued) else { return false };
         let is_history = matches!(&entry.body, Body::Note(note) if is_briefing(first_text(&note.blocks)));
         let ran_in_dsh = entry.time.is_some_and(|time| self.runs.cover(time));
         let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);

@@ -33,7 +33,7 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_count: Option<u64>,
     pub status: Status,
-    /// The DSH session that holds it, and who goes on there.
+    /// The DSH session that holds it, and who continues there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ pub struct Row {
     /// How many bytes of the key name it in a listing.
     #[serde(skip)]
     pub(super) short_length: usize,
-    /// Who went on when this key was imported or linked, whoever answers now.
+    /// Who continued when this key was imported or linked, whoever answers now.
     #[serde(skip)]
     pub held_for: Option<String>,
     /// That session's folder, where that is another.
@@ -223,7 +223,7 @@ impl Row {
         self.key.get(..self.short_length).unwrap_or(&self.key)
     }
 
-    /// Where it goes on.
+    /// Where it continues.
     pub fn folder(&self) -> Option<&String> {
         self.session_cwd.as_ref().or(self.cwd.as_ref())
     }

@@ -1,6 +1,6 @@
 //! Finds conversations by what the person or the model said. There is no index: each search reads the stores.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
@@ -138,6 +138,9 @@ impl Library {
         let mut ranked: Vec<_> =
             found.into_iter().flat_map(|matches| matches.into_iter().enumerate()).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
+        // One short message may have several of the phrases.
+        let mut seen = HashSet::new();
+        ranked.retain(|(_, it)| phrases.len() == 1 || seen.insert(it.snippet.clone()));
         Ok(ranked.into_iter().map(|(_, it)| it).take(MAX_MATCHES.max(phrases.len())).collect())
     }
 

@@ -73,7 +73,7 @@ impl Live {
         agents
     }
 
-    /// Picks the agent's model, as the person could. With `retries` that agent goes on with the failed turn.
+    /// Picks the agent's model, as the person could. With `retries` that agent continues the failed turn.
     pub async fn change_agent(&self, choices: &Choices, agent: Answerer, retries: bool) -> Result<()> {
         let unknown = "Gangway knows no model of DSH's own yet. Pick one in the model menu.";
         let selection = self.selector.lock().model_for(agent.map(|it| it.id), choices);
@@ -81,7 +81,7 @@ impl Live {
             message_id: format!("{RETRY_PREFIX}{}-{}", choices.session_id, choices.turns),
             summary: format!("{} takes over the failed turn", name(agent)),
             text: "The previous turn failed before it was done, and the user has asked you to take it over. \
-                   Answer their last message, going on from whatever was already done."
+                   Answer their last message, continuing from whatever was already done."
                 .into(),
         });
         let pick = PickModel {

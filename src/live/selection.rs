@@ -40,7 +40,7 @@ impl Selector {
         self.agent_of(latest.or(choices.presets.first()?.as_ref())?)
     }
 
-    /// The model with which `agent` would go on. DSH's own may have none, if DSH's default is another agent's.
+    /// The model with which `agent` would continue. DSH's own may have none, if DSH's default is another agent's.
     pub fn model_for(&self, agent: Option<&'static str>, choices: &Choices) -> Option<Selection> {
         let is_its = |selection: &&Selection| self.agent_of(&selection.provider) == agent;
         let used = choices.used.iter().rfind(is_its);

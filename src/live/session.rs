@@ -91,7 +91,7 @@ struct OpenStep {
 }
 
 pub fn restarted() -> Failure {
-    let message = "Gangway's engine was restarted during this turn. Send a message to go on.";
+    let message = "Gangway's engine was restarted during this turn. Send a message to continue.";
     Failure { code: "GANGWAY_ENGINE_DOWN".into(), message: message.into() }
 }
 

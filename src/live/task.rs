@@ -240,7 +240,7 @@ impl Task {
             session_id: session_id.clone(),
             agent: agent.id,
             message_id: format!("{WAKE_PREFIX}{id}"),
-            summary: format!("{} went on by itself", agent.name),
+            summary: format!("{} continued by itself", agent.name),
         };
         tokio::spawn(async move {
             let answer = host.call(wake).await.ok();
@@ -256,7 +256,7 @@ impl Task {
         });
     }
 
-    /// The log names the thread too, so the turn goes on if this fails.
+    /// The log names the thread too, so the turn continues if this fails.
     async fn store<T: Default + Send + 'static>(
         &self,
         work: impl FnOnce(&Library) -> Result<T> + Send + 'static,

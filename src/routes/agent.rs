@@ -1,4 +1,4 @@
-//! A session's agent: what it has used, going back to an earlier prompt, and going on with another.
+//! A session's agent: what it has used, going back to an earlier prompt, and continuing with another.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -30,7 +30,7 @@ pub struct OffersReply {
 pub struct ChangeBody {
     session_id: String,
     agent: String,
-    /// The agent goes on with the failed turn at once.
+    /// The agent continues the failed turn at once.
     retry: Option<bool>,
 }
 

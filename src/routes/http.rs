@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::error::Error;
 use crate::rpc::Items;
+use crate::settings::Changes;
 use crate::wire::engine::{HttpPart, HttpRequest};
 
 const JSON: &str = "application/json";
@@ -111,6 +112,11 @@ impl Response {
             body["code"] = code.as_str().into();
         }
         self.line(&body);
+    }
+
+    /// The reply that follows is sent only if DSH saves these.
+    pub fn reconfigure_first(&self, changes: Changes) {
+        self.0.send(HttpPart::Reconfigure { changes });
     }
 
     /// [`Self::line`] follows any number of times.

@@ -194,7 +194,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     library.find_if_present("claude:none")?;
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
-        // A copy that goes on with DSH's agent is no link.
+        // A copy that continues with DSH's agent is no link.
         match if row.held_for.as_deref() == Some(Agent::CLAUDE.name()) { row.status } else { Status::Ready } {
             Status::Imported | Status::NewTurns => existing += 1,
             status => candidates.push(Candidate {

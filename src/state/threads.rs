@@ -61,17 +61,17 @@ impl ThreadLink {
     }
 
     /// Whether the thread has all that other agents have said in its session's whole `log`.
-    pub fn has_every_response_of(&self, log: &Outline) -> bool {
+    pub fn has_other_agents_turns(&self, log: &Outline) -> bool {
         let told = self.cursor.max(log.seq_of_position(&self.agent, &self.thread_id));
-        !log.has_foreign_response_from(told.unwrap_or_default(), mode_of(&self.agent))
+        !log.has_foreign_turn_from(told.unwrap_or_default(), mode_of(&self.agent))
     }
 
-    /// Whether the thread is known to have the prompts too.
+    /// Whether the thread is known to have every prompt of `log`, also one whose turn its own agent never took.
     pub fn has_all_of(&self, log: &Outline) -> bool {
         // Until its first turn, an export has only its cursor to show.
         match self.cursor.filter(|_| self.is_export()) {
             Some(cursor) if log.seq_of_position(&self.agent, &self.thread_id).is_none() => {
-                self.has_every_response_of(log) && !log.has_prompt_from(cursor)
+                self.has_other_agents_turns(log) && !log.has_prompt_from(cursor)
             }
             _ => log.is_known_to(&self.agent),
         }

@@ -1,6 +1,6 @@
 //! What the plugin asks of the engine, apart from live turns. The `engine` module lists the methods.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -67,10 +67,20 @@ pub struct HttpRequest {
     pub body: Option<String>,
 }
 
-/// One head, then any number of pieces.
+/// One head, then any number of pieces. A change of settings may come before them.
 #[derive(Debug, Serialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum HttpPart {
-    Head { status: u16, headers: HashMap<&'static str, &'static str> },
-    Body { text: String },
+    /// Saving ends this engine. So the plugin takes the whole reply first, and sends it once DSH has saved.
+    Reconfigure {
+        #[ts(type = "Record<string, unknown>")]
+        changes: BTreeMap<String, Value>,
+    },
+    Head {
+        status: u16,
+        headers: HashMap<&'static str, &'static str>,
+    },
+    Body {
+        text: String,
+    },
 }

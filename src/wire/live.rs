@@ -10,7 +10,7 @@ use crate::error::Error;
 
 /// Starts the id of the notice that opens a DSH turn for one of the agent's own.
 pub const WAKE_PREFIX: &str = "gangway-wake-";
-/// Starts the id of the notice that asks an agent to go on with a turn that has failed.
+/// Starts the id of the notice that asks an agent to continue a turn that has failed.
 pub const RETRY_PREFIX: &str = "gangway-retry-";
 
 /// What DSH tells its own agent about its own machinery, none of which holds for another.

@@ -16,11 +16,11 @@ pub enum Notice {
         agent: String,
         reason: String,
     },
-    /// An agent that no longer answers the session wanted to go on by itself.
+    /// An agent that no longer answers the session wanted to continue by itself.
     BackgroundTaskEnded {
         agent: String,
     },
-    /// The conversation went on at its source in a way that the session cannot follow.
+    /// The conversation continued at its source in a way that the session cannot follow.
     Diverged {
         agent: String,
         key: String,
@@ -77,7 +77,7 @@ impl Notice {
             Self::Diverged { agent, key, is_rewound } => format!(
                 "This conversation {} in {agent}, so its new turns cannot be added here. \
                  `gangway import {key} --copy` imports them as a separate session.",
-                if *is_rewound { "was rewound" } else { "also went on" }
+                if *is_rewound { "was rewound" } else { "also continued" }
             ),
             Self::LimitClose { agent, limit } => {
                 let used =

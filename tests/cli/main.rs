@@ -1,6 +1,7 @@
 //! The commands that need no DSH, through the real executable.
 
 mod finding;
+mod manual;
 #[cfg(unix)]
 mod terminal;
 

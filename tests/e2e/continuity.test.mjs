@@ -192,7 +192,7 @@ test('an import stays current', async (t) => {
     await dialog.getByRole('searchbox').fill('Open one')
     await see(dialog, 'Has new turns')
     await button(dialog, 'Import 1').click()
-    await see(dialog, 'Went on in both')
+    await see(dialog, 'Continued in both')
     await button(dialog, 'Import a copy').click()
     await see(rowOf(dialog, 'Open one'), /^Imported$/)
     assert.deepEqual(world.prompts(openId), ['Open one', 'Two', 'Three'])

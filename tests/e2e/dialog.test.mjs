@@ -86,7 +86,7 @@ test('the import dialog', async (t) => {
     const sibling = new PiSession(world, `${world.home}/gone`).turn('And then?', 'Nothing.').save()
     new PiSession(world, `${world.home}/also-gone`).turn('Another project', 'Yes.').save()
     await reopen()
-    const [row, choice] = [rowOf(dialog, 'Where was I?'), page.getByRole('dialog', { name: 'Folder to go on in' })]
+    const [row, choice] = [rowOf(dialog, 'Where was I?'), page.getByRole('dialog', { name: 'Folder to continue in' })]
     assert.ok(await row.getByRole('checkbox').isDisabled())
     await button(row, 'Choose folder…').click()
     await see(choice, 'all 2 conversations')
@@ -144,7 +144,7 @@ test('the import dialog', async (t) => {
     await release()
     await result('2 imported, 1 failed')
     await hasFocus(button(dialog, 'Import 1'))
-    await see(rowOf(dialog, 'Plums'), 'Goes on with DSH')
+    await see(rowOf(dialog, 'Plums'), 'Continues with DSH')
     await button(dialog, 'Show failed').click()
     await shows('Quinces')
     await see(rowOf(dialog, 'Quinces').getByRole('alert'), /There is no conversation/)
@@ -164,7 +164,7 @@ test('the import dialog', async (t) => {
     }
     await importAllFor('DSH')
     await result('1 imported')
-    await see(rowOf(dialog, 'Held for Claude'), 'Goes on with Claude Code')
+    await see(rowOf(dialog, 'Held for Claude'), 'Continues with Claude Code')
     growing.turn('More', 'Yes.').save()
     await importAllFor('Claude Code')
     await result('1 updated')

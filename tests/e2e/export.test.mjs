@@ -269,8 +269,55 @@ test("an export of a DSH session is that agent's thread of it", async (t) => {
     assert.equal((await world.import(source.key)).skipped[0].reason, 'both-continued')
     assert.match(
       (await world.gangway('export', source.key, '--to', 'codex')).stderr,
-      /has turns that its DSH session lacks/,
+      /continued both at its source and in DSH/,
     )
+  })
+
+  await t.test('an export that has become another session stays with that one', async () => {
+    const source = new PiSession(world, shop).turn('Twice prompt', 'Twice answer').save()
+    const first = await world.json('export', source.key, '--to', 'claude')
+    await resume(world, first, 'Its own life')
+    const { imported } = await world.import([first.exportedKey, source.key])
+    const second = await world.json('export', source.key, '--to', 'claude')
+    assert.deepEqual(
+      [second.exportedKey === first.exportedKey, second.sessionId, (await world.row(first.exportedKey)).sessionId],
+      [false, imported[1].sessionId, imported[0].sessionId],
+    )
+  })
+
+  await t.test('a thread that lacks a stopped prompt is not current', async () => {
+    const [session, held] = [await world.dsh.newSession(shop), gate()]
+    await world.ask(session, 'Before the stop')
+    const own = threadIn(await terminal(session))
+    await world.pick(session, 'dsh')
+    model.script('Never answered', { holdUntil: held })
+    await world.dsh.prompt(session, 'Never answered')
+    await eventually(() => count(model.turns('deepseek').at(-1), 'Never answered'))
+    await world.stop(session)
+    held.open()
+    assert.notEqual(threadIn(await terminal(session, 'claude')), own)
+  })
+
+  await t.test("a terminal's turn that DSH has not seen is imported first, and never left out", async () => {
+    const sessions = [await world.dsh.newSession(shop), await world.dsh.newSession(shop, 'standard')]
+    const threads = []
+    for (const session of sessions) {
+      await world.ask(session, 'Before DSH ends')
+      threads.push(threadIn(await terminal(session, 'claude')))
+    }
+    await world.dsh.stop()
+    for (const [at, session] of sessions.entries()) {
+      const key = `claude:${threads[at]}`
+      await resume(world, { to: 'claude', exportedKey: key }, 'While DSH is off')
+      assert.ok(
+        (await world.gangway('export', session, '--to', 'pi')).stderr.includes(`\`gangway import ${key}\` first`),
+      )
+      await world.json('import', key)
+      const report = await world.json('export', session, '--to', 'pi')
+      assert.equal(report.sessionId, session)
+      assert.match((await world.gangway('show', report.exportedKey)).stdout, /While DSH is off/)
+    }
+    await world.startDsh()
   })
 
   await t.test('the session menu gives a command to copy, and a transcript', async () => {

@@ -10,14 +10,14 @@ const PROFILE = '.dsh/profiles/web'
 test('install, upgrade and uninstall keep what is the user’s', async (t) => {
   const world = await worldFor(t, { install: false })
   const manifest = () => JSON.parse(world.read(`${PROFILE}/package.json`))
-  assert.match(await world.must(GANGWAY, ['install']), /dsh web --patch \S+pypi-overlay\.yml/)
+  assert.match(await world.must(GANGWAY, ['install']), /^Installed .*\n {2}dsh web\n.*export PATH=\S+dsh-gangway.bin:/s)
   world.configure({ maxMessages: 7 })
   world.write(`${PROFILE}/package.json`, JSON.stringify({ ...manifest(), description: 'mine' }))
   const [before, patch] = [manifest(), world.read(`${PROFILE}/cordis.patch.yml`)]
 
   await t.test('installing again works under a running DSH', async () => {
     await world.startDsh()
-    await world.must(GANGWAY, ['install'])
+    assert.match(await world.must(GANGWAY, ['install']), /^Updated /)
     assert.deepEqual(manifest(), before)
     await world.dsh.stop()
   })
@@ -40,6 +40,7 @@ test('install, upgrade and uninstall keep what is the user’s', async (t) => {
     assert.doesNotMatch(world.read(`${PROFILE}/package.json`), /dsh-gangway/)
     assert.equal(existsSync(`${world.home}/${PROFILE}/node_modules/dsh-gangway`), false)
     assert.deepEqual([manifest().description, world.read(`${PROFILE}/cordis.patch.yml`)], ['mine', patch])
+    assert.doesNotMatch(await world.must('dsh', ['--profile', 'web', '--dump-config']), /dsh-gangway|registerHooks/)
     await world.startDsh()
     assert.deepEqual(await world.ask(sessionId, 'Still there?'), { kind: 'completed' })
   })
@@ -62,4 +63,26 @@ test('install says what stands in its way', async (t) => {
 
   await world.must(GANGWAY, ['install', '--profile', 'work'])
   assert.match(world.read('.dsh/profiles/work/package.json'), /dsh-web-app[\s\S]*dsh-gangway/)
+})
+
+test('install names the other profiles, and doctor notices another version', async (t) => {
+  const world = await worldFor(t, { install: false })
+  const desktop = () =>
+    world.run(GANGWAY, ['install', '--profile', 'desktop'], { env: { PATH: world.folder('empty') } })
+  assert.match((await desktop()).stderr, /Open it once/)
+  const bundles = ['@deepseek-ai/dsh-base', '@deepseek-ai/dsh-web-app']
+  for (const name of ['desktop', 'my work'])
+    world.write(`.dsh/profiles/${name}/package.json`, JSON.stringify({ dsh: { profile: { bundles } } }))
+  await world.must('dsh', ['--profile', 'headless', '--dump-config'])
+  assert.deepEqual((await world.must(GANGWAY, ['install'])).split('Other profiles:\n')[1].trimEnd().split('\n'), [
+    '  desktop (DSH Desktop): gangway install --profile desktop',
+    '  headless: has no Web UI, so it needs no plugin',
+    "  my work: gangway install --profile 'my work'",
+  ])
+  assert.match((await desktop()).stdout, /Restart DSH Desktop.*web, which has Gangway/s)
+  assert.match(world.read('.dsh/profiles/desktop/package.json'), /dsh-gangway/)
+
+  const old = world.write('bin/gangway', '#!/bin/sh\necho gangway 0.0.9\n', { mode: 0o755 })
+  const { checks } = await world.json('doctor')
+  assert.ok(checks.some(({ status, message }) => status === 'warning' && message.startsWith(`${old} is version 0.0.9`)))
 })

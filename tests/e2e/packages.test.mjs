@@ -1,4 +1,4 @@
-// The ways of installing that go through DSH's own `plugin add`.
+// Installing from a package or from the repository: as the README says, and through DSH's own `plugin add`.
 
 import assert from 'node:assert/strict'
 import { cpSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
@@ -39,6 +39,29 @@ async function assertRefuses(world, fix) {
   await eventually(() => fix.test(dsh.output), 5000).catch(() => assert.fail(dsh.output))
   await dsh.stop()
 }
+
+test('the commands of the README work as typed', async (t) => {
+  const { world, env } = await withPnpm(t)
+  await world.must(process.execPath, [`${ROOT}/scripts/dist.mjs`, GANGWAY, world.home], { env })
+  const commandsOf = (name) =>
+    [...readFileSync(ROOT + name, 'utf8').matchAll(/^```sh\n(.*?)\n^```/gms)].map(([, lines]) =>
+      lines.replace(/ +#.*/g, '').split('\n'),
+    )
+  const [[pip, ...installing], using] = commandsOf('README.md')
+  assert.deepEqual(commandsOf('README.zh.md'), [[pip, ...installing], using])
+  // `make tools` has run that `pip install`. This is the launcher that it made, which the other tests go around.
+  const [, version] = /==(\S+)/.exec(pip)
+  const wheel = `${ROOT}.local/dsh-${version}`
+  const typed = { PATH: `${wheel}/bin:${world.env.PATH}`, PYTHONPATH: wheel, DSH_HOME: '' }
+  const output = await world.must('sh', ['-ec', [...installing.slice(0, -1), ...using].join('\n')], { env: typed })
+  assert.match(output, /^Installed .*\nplugin +ok/s)
+
+  world.configure()
+  Object.assign(world.env, typed)
+  const script = `${installing.filter((line) => line.startsWith('export ')).join('\n')}\nexec ${installing.at(-1)} --port 0`
+  world.dshCommand = ['sh', '-c', script]
+  await assertWorks(world)
+})
 
 test("a release's package", async (t) => {
   const { world, env, add } = await withPnpm(t)

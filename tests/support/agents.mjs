@@ -11,6 +11,10 @@ class Session {
     Object.assign(this, { world, cwd, startedAt, time: startedAt })
   }
 
+  withId(id) {
+    return Object.assign(this, { id })
+  }
+
   get key() {
     return `${this.source}:${this.id}`
   }

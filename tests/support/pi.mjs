@@ -7,10 +7,10 @@ export const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42m
 const blocks = (content) => content.map((block) => (typeof block === 'string' ? { type: 'text', text: block } : block))
 
 export class PiSession {
-  id = randomUUID()
   #records = []
 
-  constructor(world, cwd, startedAt = Date.now() - 3_600_000) {
+  constructor(world, cwd, startedAt = Date.now() - 3_600_000, id = randomUUID()) {
+    this.id = id
     this.world = world
     this.time = startedAt
     this.header = { type: 'session', version: 3, id: this.id, timestamp: new Date(startedAt).toISOString(), cwd }

@@ -3,6 +3,7 @@ import { execFile, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import {
+  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -304,8 +305,11 @@ class Dsh {
 
   static async start(world) {
     const dsh = new Dsh()
-    const args = ['web', '--patch', join(ROOT, 'plugin/pypi-overlay.yml'), '--no-open', '--port', '0']
-    dsh.child = spawn('dsh', args, { cwd: world.home, env: world.env, stdio: ['ignore', 'pipe', 'pipe'] })
+    // The plugin brings what this build of DSH needs for its Workspaces.
+    const hasPlugin = existsSync(join(world.dshHome, 'profiles/web/node_modules/dsh-gangway'))
+    const overlay = hasPlugin ? [] : ['--patch', join(ROOT, 'plugin/pypi-overlay.yml')]
+    const [program, ...args] = world.dshCommand ?? ['dsh', 'web', ...overlay, '--no-open', '--port', '0']
+    dsh.child = spawn(program, args, { cwd: world.home, env: world.env, stdio: ['ignore', 'pipe', 'pipe'] })
     dsh.exited = once(dsh.child, 'exit')
     for (const stream of [dsh.child.stdout, dsh.child.stderr]) stream.on('data', (text) => (dsh.output += text))
     const started = () => /dsh web: (\S+)/.exec(dsh.output)?.[1]

@@ -15,7 +15,7 @@ use gangway_stores::{Conversation, find_thread};
 use crate::flavor::Flavor;
 use crate::launch;
 
-/// Listing takes these agents seconds, and hundreds of MiB.
+/// How long a list of models is reused. Listing takes these agents seconds, and hundreds of MiB.
 const LIST_LASTS: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) struct Acp {
@@ -106,6 +106,6 @@ impl Driver for Acp {
             return program.checks(flavor.check_sign_in(program)).await;
         }
         let found = program.is_installed().await.then(|| "found".into());
-        vec![Check::new(program.info.source, found.ok_or_else(|| program.failure(Fault::NotFound).message))]
+        vec![Check::new(program.info.source, found.ok_or_else(|| program.failure(Fault::NotFound)))]
     }
 }

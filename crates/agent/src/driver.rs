@@ -83,7 +83,7 @@ pub trait Driver: Send + Sync {
         Ok(())
     }
 
-    /// The agent's version and sign-in, for `doctor`.
+    /// For `doctor`: first the agent's version, and then, if it runs, its sign-in.
     async fn checks(&self) -> Vec<Check>;
 }
 
@@ -98,7 +98,7 @@ pub struct AgentInfo {
     /// Starts each of the agent's error codes.
     pub code_prefix: &'static str,
     pub forking: Forking,
-    /// A thread can go on in another folder than the one that it began in.
+    /// A thread can continue in another folder than the one that it began in.
     pub resumes_anywhere: bool,
 }
 
@@ -250,10 +250,17 @@ pub struct Check {
     pub is_ok: bool,
     /// What was found and, unless all is well, the fix.
     pub message: String,
+    /// The code of the [`Failure`] that a turn would end with.
+    pub code: Option<String>,
 }
 
 impl Check {
-    pub fn new(name: impl Into<String>, finding: Result<String, String>) -> Self {
-        Self { name: name.into(), is_ok: finding.is_ok(), message: finding.unwrap_or_else(|problem| problem) }
+    pub fn new(name: impl Into<String>, finding: Result<String, Failure>) -> Self {
+        match finding {
+            Ok(message) => Self { name: name.into(), is_ok: true, message, code: None },
+            Err(Failure { code, message }) => {
+                Self { name: name.into(), is_ok: false, message, code: Some(code) }
+            }
+        }
     }
 }

@@ -44,11 +44,11 @@ pub(crate) enum Failure {
     Billing { detail: String },
     #[error("Claude does not offer this model to the account. Choose another one. ({detail})")]
     ModelUnavailable { detail: String },
-    #[error("Claude Code could not finish the turn. Send a message to go on. ({detail})")]
+    #[error("Claude Code could not finish the turn. Send a message to continue. ({detail})")]
     Turn { detail: String },
     #[error(
         "Claude Code cannot resume this conversation ({detail}). It stays linked: restore the transcript and \
-         send the message again. If Claude has deleted it, send `/handover claude` or `/handover dsh` to go on \
+         send the message again. If Claude has deleted it, send `/handover claude` or `/handover dsh` to continue \
          from the history that DSH has."
     )]
     Resume { detail: String },
@@ -70,7 +70,7 @@ pub(crate) enum Failure {
     #[error("`claudeBackend: cli` sends only text. Remove the image, or set `claudeBackend` to `auto`.")]
     ImagesNeedProtocol,
     #[error(
-        "With `claudeBackend: cli` no import can go on with Claude Code. Use `auto`, or import with DSH's agent."
+        "With `claudeBackend: cli` no import can continue with Claude Code. Use `auto`, or import with DSH's agent."
     )]
     ImportsNeedProtocol,
 }

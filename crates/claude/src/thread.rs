@@ -343,7 +343,7 @@ impl Thread {
         let (responses, _) = bookmark.unread_responses().await.unwrap_or_default();
         if responses.iter().any(|uuid| !self.translator.is_own_response(uuid)) {
             let notice = "Another Claude Code answered in this conversation during this turn. Neither saw the other's \
-                          turn, and that one cannot be added here. Exit it before you go on.";
+                          turn, and that one cannot be added here. Exit it before you continue.";
             self.host.emit(Event::Output(Output::Notice(notice.into())));
         }
     }

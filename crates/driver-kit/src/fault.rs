@@ -124,13 +124,13 @@ impl Program {
             }
             Fault::Turn(detail) => (
                 "TURN_FAILED",
-                format!("{name} could not finish the turn. Send a message to go on. ({detail})"),
+                format!("{name} could not finish the turn. Send a message to continue. ({detail})"),
             ),
             Fault::Resume(detail) => (
                 "RESUME_FAILED",
                 format!(
                     "{name} cannot resume this conversation ({detail}). Restore it and send the message again, or \
-                     send `/handover {source}` or `/handover dsh` to go on from the history that DSH has."
+                     send `/handover {source}` or `/handover dsh` to continue from the history that DSH has."
                 ),
             ),
             Fault::Exited(detail) => (

@@ -112,7 +112,7 @@ impl Program {
 
     /// The version, and then what `sign_in` finds.
     pub async fn checks(&self, sign_in: impl Future<Output = Result<&'static str, Fault>>) -> Vec<Check> {
-        let (source, describe) = (self.info.source, |fault| self.failure(fault).message);
+        let (source, describe) = (self.info.source, |fault| self.failure(fault));
         match self.version().await {
             // Nobody needs every agent.
             Err(Fault::NotFound) => {

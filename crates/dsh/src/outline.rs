@@ -86,13 +86,15 @@ pub struct Outline {
     pub runs: Runs,
     /// The session was continued: it has prompts or responses that are not from the conversation that it was
     /// imported from.
-    pub went_on: bool,
+    pub was_continued: bool,
     /// The latest replay state of each agent, with its seq.
     replay_states: HashMap<String, (ReplayState, u64)>,
-    /// The thread that the first response names, if it names one.
-    first_thread: Option<String>,
-    /// The seq of each provider's latest response.
-    last_responses: HashMap<String, u64>,
+    /// The thread that the first response names, if any. `None` until there is a response.
+    first_thread: Option<Option<String>>,
+    /// The seq of the latest response that each provider gave, or prompt that it was sent.
+    last_messages: HashMap<String, u64>,
+    /// The provider of the latest request.
+    route: Option<String>,
     /// The seq of the latest prompt that was sent in DSH.
     last_prompt: Option<u64>,
     /// The agent and provider of the latest replay state, unless a message of DSH's or of another agent's
@@ -121,9 +123,9 @@ impl Outline {
         self.replay_states.get(agent).filter(|(state, _)| state.thread_id == thread_id)
     }
 
-    /// Whether any provider but this one has responded at or after `seq`.
-    pub fn has_foreign_response_from(&self, seq: u64, provider: &str) -> bool {
-        self.last_responses.iter().any(|(other, last)| other != provider && *last >= seq)
+    /// Whether any provider but this one has responded, or was sent a prompt, at or after `seq`.
+    pub fn has_foreign_turn_from(&self, seq: u64, provider: &str) -> bool {
+        self.last_messages.iter().any(|(other, last)| other != provider && *last >= seq)
     }
 
     pub fn has_prompt_from(&self, seq: u64) -> bool {
@@ -132,25 +134,30 @@ impl Outline {
 
     /// Whether the agent's thread is known to have every prompt of the log.
     pub fn is_known_to(&self, agent: &str) -> bool {
-        !self.went_on || self.latest_agent.as_ref().is_some_and(|(latest, _)| latest == agent)
+        !self.was_continued || self.latest_agent.as_ref().is_some_and(|(latest, _)| latest == agent)
     }
 
     pub fn messages(&self) -> u64 {
         self.seqs.len() as u64
     }
 
+    /// A turn that was stopped or failed may have a prompt and no response.
+    fn end_turn(&mut self) {
+        self.is_in_turn = false;
+        self.imported.end_turn();
+        if let Some((route, prompt)) = self.route.clone().zip(self.last_prompt) {
+            let last = self.last_messages.entry(route).or_default();
+            *last = prompt.max(*last);
+        }
+    }
+
     fn note_response(&mut self, seq: u64, provider: &str, replay: Option<&ReplayState>) {
         let thread = replay.map(|state| &state.thread_id);
-        if self.last_responses.is_empty() {
-            self.first_thread = thread.cloned();
-        }
-        self.last_responses.insert(provider.into(), seq);
+        let is_other = self.first_thread.get_or_insert_with(|| thread.cloned()).as_ref() != thread;
+        self.last_messages.insert(provider.into(), seq);
         // An export is the only way for a session to gain a second source without a turn in DSH.
-        if !self.went_on
-            && thread != self.first_thread.as_ref()
-            && thread.is_some_and(|id| exported_until(id).is_some())
-        {
-            self.went_on = true;
+        if !self.was_continued && is_other && thread.is_some_and(|id| exported_until(id).is_some()) {
+            self.was_continued = true;
             self.imported.leave_first_source();
         }
     }
@@ -176,7 +183,9 @@ impl FromIterator<StoredEvent> for Outline {
             outline
                 .unknown_results
                 .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
-            if starts == Starts::Step {
+            if event.r#type == "request/header" {
+                outline.route = Some(provider.clone());
+            } else if starts == Starts::Step {
                 outline.note_response(seq, &provider, replay.as_ref());
             } else if starts == Starts::Turn && !is_imported {
                 outline.last_prompt = Some(seq);
@@ -185,10 +194,10 @@ impl FromIterator<StoredEvent> for Outline {
                 _ if starts == Starts::Nothing => {}
                 Some(derived) => {
                     let responder = (starts == Starts::Step).then_some(&*provider);
-                    outline.imported.add(derived, responder, outline.went_on);
+                    outline.imported.add(derived, responder, outline.was_continued);
                     outline.latest_agent.take_if(|(_, latest)| responder.is_some_and(|it| it != latest));
                 }
-                None => (outline.went_on, outline.latest_agent) = (true, None),
+                None => (outline.was_continued, outline.latest_agent) = (true, None),
             }
             if let Some(state) = replay {
                 outline.agent_responses.extend(state.last_message.clone());
@@ -199,10 +208,7 @@ impl FromIterator<StoredEvent> for Outline {
             let tokens = event.tokens.unwrap_or_default();
             match (event.r#type.as_str(), event.surface_op) {
                 ("turn/start", _) => (outline.turns, outline.is_in_turn) = (outline.turns + 1, true),
-                ("turn/end", _) => {
-                    outline.is_in_turn = false;
-                    outline.imported.end_turn();
-                }
+                ("turn/end", _) => outline.end_turn(),
                 ("session/title", _) => outline.titled = true,
                 ("system/message", _) | (_, None) => {}
                 (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens, starts),

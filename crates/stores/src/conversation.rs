@@ -48,7 +48,7 @@ impl Conversation {
         format!("{}:{}", self.source, self.id)
     }
 
-    /// Gangway wrote it, and nobody has gone on with it.
+    /// Gangway wrote it, and nobody has continued it.
     pub fn is_untouched_export(&self) -> bool {
         gangway_transcript::exported_until(&self.id).is_some_and(|until| self.updated_at <= until)
     }
@@ -95,7 +95,7 @@ pub enum Hidden {
     Empty,
     /// A program ran the agent, and the agent's own picker leaves it out.
     Headless,
-    /// It was copied from another, which is still there, and nobody has gone on with it.
+    /// It was copied from another, which is still there, and nobody has continued it.
     Copy,
     /// It is part of a conversation that is listed under the key that it had first.
     Alias,

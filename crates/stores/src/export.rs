@@ -19,6 +19,10 @@ use window::Window;
 /// Providers refuse a history that the person does not begin.
 const BEGINNING: &str = "[The conversation begins here.]";
 
+/// What a writer puts before a tool's name or a prompt for its own agent's sake. An export of an export drops both.
+pub(crate) const FOREIGN_TOOL: &str = "mcp__imported__";
+pub(crate) const NO_COMMAND: &str = "\u{200b}";
+
 #[derive(Debug, Clone)]
 pub struct Plan {
     /// From [`gangway_transcript::export_id`].
@@ -133,7 +137,7 @@ impl<'a> Export<'a> {
             Body::Note(note) if !note.seen_by_model => left_out.count(Reason::UnseenNote),
             Body::Cutoff(_) => left_out.count(Reason::TurnEnding),
             Body::User(blocks) | Body::Note(gangway_transcript::Note { blocks, .. }) => {
-                let content = Content::Prompt(items::sendable(blocks, left_out));
+                let content = Content::Prompt(items::sendable(items::as_typed(blocks), left_out));
                 let item = self.item(content);
                 self.write(id, item)?;
             }
@@ -208,7 +212,7 @@ impl<'a> Export<'a> {
         let (name, arguments) =
             match action.filter(|_| !is_own).and_then(|it| self.target.tool(&it, &self.plan.cwd)) {
                 Some((name, arguments)) => (name.into(), items::without_nulls(arguments)),
-                None => (items::legal_name(&name), arguments),
+                None => (items::legal_name(name.strip_prefix(FOREIGN_TOOL).unwrap_or(&name)), arguments),
             };
         let action = self.target.action(&name, &arguments);
         Call { id: format!("gw_{}", self.calls), name, arguments, action, ..Call::default() }

@@ -79,7 +79,7 @@ impl<'a> Survey<'a> {
         self.only.is_none_or(|wanted| wanted == id)
     }
 
-    /// Notes a failure, and goes on with nothing in its place.
+    /// Notes a failure, and continues with nothing in its place.
     pub fn tolerate<T: Default>(&mut self, result: Result<T, StoreError>) -> T {
         result.map_err(|error| self.errors.push(error)).unwrap_or_default()
     }

@@ -175,7 +175,7 @@ pub enum StoreError {
     Rewritten { path: PathBuf },
     #[error("{} lacks the header that {agent} writes. Restore it, or move it elsewhere", path.display())]
     NoHeader { path: PathBuf, agent: &'static str },
-    #[error("{} goes on from the rollout {base}, which is missing. Restore that file", path.display())]
+    #[error("{} continues from the rollout {base}, which is missing. Restore that file", path.display())]
     NoBase { path: PathBuf, base: String },
     #[error(
         "pi keeps sessions in {} inside each project, and only the current folder was searched. \

@@ -243,7 +243,7 @@ impl<'a> LoggedStep<'a> {
         steps.push(std::mem::take(self));
     }
 
-    /// The person has asked for the failed turn to go on, instead of sending its prompts again.
+    /// The person has asked for the failed turn to continue, instead of sending its prompts again.
     fn retry_last(steps: &mut [Self]) {
         let mut failed =
             steps.iter_mut().rev().skip_while(|it| it.prompts.iter().all(|(_, it)| !it.is_typed()));

@@ -1,4 +1,4 @@
-//! Writes a session as Claude Code stores one. It names no model, so Claude goes on with the person's own.
+//! Writes a session as Claude Code stores one. It names no model, so Claude continues with the person's own.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -9,7 +9,8 @@ use uuid::Uuid;
 
 use super::Claude;
 use crate::export::{
-    Call, Content, Item, Plan, Target, Writer, command_in, legal_name, spell, timestamp, write_line,
+    Call, Content, FOREIGN_TOOL, Item, Plan, Target, Writer, command_in, legal_name, spell, timestamp,
+    write_line,
 };
 
 const MAX_SLUG_CHARS: usize = 200;
@@ -164,8 +165,7 @@ fn image(image: &Image) -> Value {
 /// Claude's screen passes over a tool that it does not know, unless that seems to be an MCP server's.
 fn tool_use(call: &Call) -> Value {
     let is_shown = call.action.is_some() || call.name.starts_with("mcp__");
-    let name =
-        if is_shown { call.name.clone() } else { legal_name(&format!("mcp__imported__{}", call.name)) };
+    let name = if is_shown { call.name.clone() } else { legal_name(&format!("{FOREIGN_TOOL}{}", call.name)) };
     json!({ "type": "tool_use", "id": call.id, "name": name, "input": call.arguments })
 }
 

@@ -229,7 +229,7 @@ impl Index {
 
     /// The nodes of other sessions' separate trees, with their uuids.
     ///
-    /// A resumed or forked session's own history can name an older session, but its own messages go on from that.
+    /// A resumed or forked session's own history can name an older session, but its own messages continue from that.
     pub fn strangers(&self) -> HashMap<usize, &str> {
         if self.others.is_empty() || !self.has_own_message {
             return HashMap::new();

@@ -1,6 +1,6 @@
 //! The lines of one response as entries.
 //!
-//! The API goes on after a call that it ran itself, while a result has to follow its response. So a response is
+//! The API continues after a call that it ran itself, while a result has to follow its response. So a response is
 //! cut after such results.
 
 use std::collections::HashSet;

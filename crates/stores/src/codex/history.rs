@@ -1,4 +1,4 @@
-//! A thread's lines: those of the rollouts that it goes on from, and then its own.
+//! A thread's lines: those of the rollouts that it continues from, and then its own.
 
 use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};

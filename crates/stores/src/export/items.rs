@@ -100,6 +100,17 @@ pub(super) fn sendable(mut blocks: Vec<Block>, left_out: &mut LeftOut) -> Vec<Bl
     blocks
 }
 
+pub(super) fn as_typed(mut blocks: Vec<Block>) -> Vec<Block> {
+    for block in &mut blocks {
+        if let Block::Text(text) = block
+            && let Some(typed) = text.strip_prefix(super::NO_COMMAND)
+        {
+            *text = typed.into();
+        }
+    }
+    blocks
+}
+
 pub(super) fn refused_image(left_out: &mut LeftOut) -> String {
     left_out.count(Reason::RefusedImage);
     "[An image is left out here.]".into()

@@ -47,7 +47,7 @@ impl Window {
         (self.summary_tokens, self.has_overflowed) = (tokens(summary), false);
     }
 
-    /// Keeps half the budget, so that the session can go on for a while. Returns whether that starts with a prompt.
+    /// Keeps half the budget, so that the session can continue for a while. Returns whether that starts with a prompt.
     pub fn keep_latest(&mut self) -> bool {
         while self.held_tokens > self.budget / 2 {
             self.drop_oldest();

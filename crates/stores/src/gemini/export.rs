@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::message::SNAPSHOT_REPLY;
 use super::{Gemini, known_folders, marked_folder, tools};
-use crate::export::{Call, Content, Item, Plan, Target, Writer, spell, timestamp, write_line};
+use crate::export::{Call, Content, Item, NO_COMMAND, Plan, Target, Writer, spell, timestamp, write_line};
 use crate::folder_hash;
 use crate::listing::{NAMED_CHARS, file_name};
 
@@ -145,7 +145,7 @@ fn message(item: &Item) -> Value {
 
 /// Gemini CLI keeps a prompt that looks like a command from its model. A space of no width prevents that.
 fn typed(text: &str) -> Value {
-    let guard = if text.trim_start().starts_with(['/', '?']) { "\u{200b}" } else { "" };
+    let guard = if text.trim_start().starts_with(['/', '?']) { NO_COMMAND } else { "" };
     json!({ "text": format!("{guard}{text}") })
 }
 

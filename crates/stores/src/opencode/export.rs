@@ -82,7 +82,7 @@ impl Document<'_> {
     }
 
     fn user(&mut self, number: u64, time: i64, parts: Vec<Value>) -> io::Result<()> {
-        // OpenCode goes on with the model of the last prompt.
+        // OpenCode continues with the model of the last prompt.
         let (provider, model) =
             self.plan.setting.as_deref().and_then(|it| it.split_once('/')).unwrap_or((PROVIDER, MODEL));
         let info = json!({

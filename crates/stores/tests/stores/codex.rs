@@ -215,9 +215,9 @@ fn a_copy_of_another_agents_session_shows_only_if_it_went_on_or_the_original_is_
         home.write(if has_original { "original" } else { "other" }, "");
         home.find("codex", SESSION).unwrap().hidden
     };
-    let went_on = [user("copied"), reply("copied"), context(), user("more")];
+    let was_continued = [user("copied"), reply("copied"), context(), user("more")];
     assert_eq!(
-        [hidden(&went_on[..2], true), hidden(&went_on[..2], false), hidden(&went_on, true)],
+        [hidden(&was_continued[..2], true), hidden(&was_continued[..2], false), hidden(&was_continued, true)],
         [Some(Hidden::Copy), None, None]
     );
 }

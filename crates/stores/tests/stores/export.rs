@@ -266,3 +266,21 @@ fn what_a_target_cannot_hold_is_counted() {
         json!({ "refused-image": 1, "unseen-note": 1, "reasoning": 1, "turn-ending": 1 })
     );
 }
+
+#[test]
+fn what_one_target_needs_does_not_reach_the_next() {
+    let call = ToolCall { id: "1".into(), name: "crm".into(), arguments: json!({}), action: None };
+    let mut read = entries(vec![
+        Body::User(vec![Block::Text("/tmp is full".into())]),
+        Body::Assistant(Response { blocks: vec![Block::ToolCall(call)], ..Response::default() }),
+        Body::ToolResult(ToolResult::text("1", "Found", true)),
+    ]);
+    for target in ["claude", "gemini", "pi"] {
+        read = export(&Home::new(), target, &read).0;
+    }
+    let Body::Assistant(response) = &read[1].body else { panic!("{read:?}") };
+    assert_eq!(
+        (read[0].body.said(), &*response.blocks[0].as_call().unwrap().name),
+        (vec!["/tmp is full"], "crm")
+    );
+}
