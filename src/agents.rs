@@ -15,15 +15,15 @@ use crate::config::{Config, Launch};
 use crate::error::{Error, Result};
 pub use name::{Agent, With, mode_of, resumes_anywhere, source_of};
 
-/// Every agent that Gangway knows by name, but Claude Code, whose settings are its own.
+/// The built-in agents, except Claude Code, which has configuration keys of its own.
 const KINDS: &[Kind] = &[gangway_codex::KIND, gangway_acp::GEMINI, gangway_acp::OPENCODE, gangway_pi::KIND];
 
 #[derive(Clone)]
 pub struct Agents(Vec<Arc<dyn Driver>>);
 
 impl Agents {
-    /// `folder` is Gangway's own. Those of the `used` agents that have left the configuration stay, without a command,
-    /// since DSH opens no session whose mode is unknown.
+    /// `folder` is Gangway's data folder. An agent in `used` that is no longer configured keeps a driver without a
+    /// command, since DSH cannot open a session whose mode is unknown.
     pub fn new(config: &Config, folder: &Path, used: &[String]) -> Result<Self> {
         check_names(config)?;
         // Read now, since an upgrade replaces the file under a running engine.
@@ -67,18 +67,18 @@ impl Agents {
         self.0.iter()
     }
 
-    /// By the id of its mode and provider.
+    /// Finds a driver by the id of its DSH mode and provider.
     pub fn get(&self, id: &str) -> Result<&Arc<dyn Driver>> {
         self.iter().find(|driver| driver.info().id == id).ok_or_else(|| unknown(id))
     }
 
-    /// By its name in keys and stored state.
+    /// Finds a driver by its source name, as used in keys and in `state.db`.
     pub fn of_source(&self, source: &str) -> Result<&Arc<dyn Driver>> {
         self.iter().find(|driver| driver.info().source == source).ok_or_else(|| unknown(source))
     }
 }
 
-/// Fails unless a session can continue with this agent from a history. It blocks.
+/// Fails unless this agent can start a new thread from a session's history. Blocks.
 pub fn require_for_history(config: &Config, agent: &'static AgentInfo) -> Result<()> {
     let launch = config.launch_of(agent);
     let command = launch.command.as_ref().map_or(agent.source, |it| &it.0);

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    /// As the profile has it, for the settings page to change.
+    /// The configuration as the profile has it, without defaults, for the settings page.
     #[serde(skip)]
     pub written: Value,
     pub claude_backend: Backend,
@@ -25,7 +25,7 @@ pub struct Config {
     pub claude_request_timeout_ms: NonZero<u64>,
     pub claude_idle_ms: u64,
     pub claude_max_idle: usize,
-    /// These two may hold secrets too.
+    /// `agents` and `acp_agents` may hold secrets, so no status shows them.
     #[serde(skip_serializing)]
     pub agents: BTreeMap<String, Launch>,
     #[serde(skip_serializing)]
@@ -74,7 +74,8 @@ impl Default for Config {
             claude_import_token: None,
             max_messages: const { NonZero::new(100_000).unwrap() },
             max_candidates: const { NonZero::new(500).unwrap() },
-            // DSH counts four characters as a token. Chinese takes 2.4 times that, and still fits its 1M window.
+            // DSH estimates four characters per token. Chinese needs 2.4 times as many tokens,
+            // which still fits a 1M window.
             context_budget_tokens: AtLeast(300_000),
             poll_interval_ms: AtLeast(2 * 3_600_000),
             active_window_ms: 6 * 3_600_000,
@@ -99,7 +100,7 @@ impl Config {
         }
         let config: Self = serde_path_to_error::deserialize(&written).map_err(|error| {
             let cause = error.inner().to_string();
-            // Serde quotes a value of the wrong type, and this message goes to DSH's log.
+            // Keep only what was expected: serde quotes the wrong value, and this message goes to DSH's log.
             let expected = cause.rfind("expected ").filter(|_| cause.starts_with("invalid "));
             (error.path().to_string(), cause[expected.unwrap_or(0)..].to_owned())
         })?;
@@ -133,7 +134,7 @@ impl Config {
     }
 }
 
-/// How an agent that Gangway knows by name is started.
+/// How a built-in agent is started.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Launch {
@@ -156,7 +157,7 @@ pub struct AcpAgent {
     pub modes: gangway_acp::Modes,
 }
 
-/// It becomes part of a mode's id, of keys and of a folder's name.
+/// A configured agent's id. Its characters are restricted because it goes into mode ids, keys and a folder name.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Identifier(pub String);
@@ -182,18 +183,18 @@ pub enum Backend {
     Cli,
 }
 
-/// Which sessions take their source's new turns by themselves.
+/// Which sessions are updated automatically when their source gains turns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Follow {
     Off,
-    /// From the threads that they run themselves.
+    /// Sessions follow their linked threads.
     Linked,
-    /// Also from what they were imported from.
+    /// Sessions also follow the conversations that they were imported from.
     All,
 }
 
-/// Which new conversations are imported by themselves.
+/// Which new conversations are imported automatically.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AutoImport {

@@ -1,4 +1,5 @@
-//! The checks of `gangway doctor` and of the settings page. They hold no title, message or secret, so they can go into a bug report.
+//! The checks of `gangway doctor` and of the settings page. They hold no title, message or secret,
+//! so they can go into a bug report.
 
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -39,7 +40,7 @@ pub struct Checks(pub Vec<Check>);
 
 pub type AgentChecks = Vec<(Arc<dyn Driver>, Vec<gangway_agent::Check>)>;
 
-/// All at once, since each starts its agent.
+/// Checks the agents concurrently, since each check has to start its agent.
 pub async fn check_agents(agents: &Agents) -> AgentChecks {
     let check = |driver: &Arc<dyn Driver>| {
         let driver = driver.clone();
@@ -53,7 +54,7 @@ pub async fn check_agents(agents: &Agents) -> AgentChecks {
 }
 
 impl Checks {
-    /// This executable's version, and any other that is on `PATH`. It blocks.
+    /// Reports this executable's version, and warns of any other version on `PATH`. Blocks.
     pub fn of_executable() -> Self {
         let mut checks = Self(Vec::new());
         checks.add(
@@ -88,7 +89,7 @@ impl Checks {
         }
     }
 
-    /// It also redacts every check so far.
+    /// Checks the stores and `state.db`, then redacts every check added so far.
     pub fn add_library(&mut self, library: &Library) {
         self.add_stores(library);
         if let Err(error) = self.add_state(library) {
@@ -99,7 +100,8 @@ impl Checks {
         }
     }
 
-    /// Call it last. A placeholder in one of its known sentences would give the redacted word away.
+    /// Call this after [`Self::add_library`], which redacts. A placeholder in one of these fixed sentences would reveal
+    /// which word is the secret.
     pub fn add_secrets(&mut self, config: &Config) {
         let launches =
             config.agents.values().map(|it| &it.env).chain(config.acp_agents.iter().map(|it| &it.env));

@@ -16,7 +16,7 @@ use crate::{routes, runtime};
 
 /// How long DSH's start waits for unfinished imports, so that no page opens their sessions first.
 const RESUME_PATIENCE: Duration = Duration::from_secs(10);
-/// The plugin restarts an engine that does not answer this.
+/// The plugin restarts an engine that does not answer this method.
 const PING: &str = "engine/ping";
 
 /// Runs until DSH closes the pipe, which it also does by dying.
@@ -49,7 +49,7 @@ async fn handle(slot: Arc<OnceLock<Arc<Services>>>, host: Peer, request: Request
     Ok(serde_json::json!(StartReply { routes, modes: engine.live.modes(), commands }))
 }
 
-/// Serde's own message would quote the input.
+/// The error names only the field, because serde's own message would quote the input.
 fn parse<Params: serde::de::DeserializeOwned>(method: &str, params: Value) -> Result<Params> {
     serde_path_to_error::deserialize(params)
         .map_err(|error| Error::internal(format!("`{}` of {method} is malformed", error.path())))

@@ -1,7 +1,7 @@
 //! Writes any conversation as a new session of an agent's, or as Markdown.
 //!
-//! A session's id derives from what is exported, so a repeat finds it again and nothing needs recording. Only the export
-//! of a DSH session is recorded, as that session's thread.
+//! An exported session's id derives from what is exported, so a repeated export finds it without any record. Only the
+//! export of a DSH session is recorded, as that session's thread.
 
 pub mod markdown;
 mod source;
@@ -37,13 +37,13 @@ pub struct Report {
     pub command: String,
     #[ts(type = "Record<string, number>")]
     pub left_out: LeftOut,
-    /// The DSH session whose thread it is.
+    /// The DSH session that the export is linked to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
-    /// The key of the thread that the session had with this agent, and no longer follows.
+    /// The key of the session's previous thread with this agent, which the export replaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_key: Option<String>,
-    /// The key of an earlier export of the same that lacks messages, or has a value that is now a secret.
+    /// The key of an earlier export that was not reused, because it lacks messages or holds what is now a secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unusable_key: Option<String>,
 }
@@ -56,16 +56,16 @@ pub struct Export {
     _lock: std::fs::File,
 }
 
-/// The agent's session that an export is, or is to be.
+/// Whether to reuse an earlier export or to write a new one.
 struct Choice {
     plan: Plan,
-    /// Set if the agent has it already.
+    /// The earlier export to reuse, if there is one.
     stored: Option<(Conversation, LeftOut)>,
     unusable_key: Option<String>,
 }
 
 impl Export {
-    /// Changes nothing yet. `cwd` takes the place of the conversation's own folder.
+    /// Reads the source and writes nothing yet. `cwd` overrides the conversation's own folder.
     pub async fn prepare(
         library: &Arc<Library>,
         driver: &Arc<dyn Driver>,
@@ -91,7 +91,7 @@ impl Export {
         let Choice { plan, stored, unusable_key } = self.off_thread(Self::choose).await?;
         let (thread, left_out) = match stored {
             Some((thread, left_out)) => {
-                // A crash may have come between the file and its name.
+                // An earlier export may have crashed after writing the file and before giving the agent its title.
                 if thread.is_untouched_export() && thread.title != plan.title {
                     self.driver.take_in(&self.describe(&thread.id, &thread.path)).await?;
                 }
@@ -108,7 +108,8 @@ impl Export {
         Ok(Report { key, to, exported_key, command, left_out, session_id, replaced_key, unusable_key })
     }
 
-    /// An id that the agent has is never written again: OpenCode would move that session, and others would lose it.
+    /// Never writes under an id that the agent already has: OpenCode would move that session, and
+    /// the other agents would lose it.
     fn choose(&self) -> Result<Choice> {
         let (library, agent) = (&*self.library, self.driver.info().source);
         let (store, target) = (library.store(agent)?, storing::target(library, agent)?);
@@ -145,7 +146,7 @@ impl Export {
             Ok(stored) => return Ok((stored, draft.exported.left_out.clone())),
             Err(error) => error,
         };
-        // Whether this worked shows in the store.
+        // The result is ignored because `withdraw` checks whether the session is still in the store.
         let _ = self.driver.take_out(&thread).await;
         let remains = self.library.off_thread(move |library| draft.withdraw(library)).await;
         Err(match remains {

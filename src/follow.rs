@@ -1,7 +1,7 @@
 //! Keeps sessions current with what happens outside DSH, by watching the agents' files.
 //!
-//! [`threads`] watches the threads that sessions run, and [`stores`] whole stores where the configuration asks for it.
-//! Both only name a conversation that has changed. [`Follower`] then brings its session up to date.
+//! [`threads`] watches the sessions' linked threads, and [`stores`] watches whole stores if so configured. Both only
+//! report which conversation has changed. [`Follower`] then brings its session up to date.
 
 mod stores;
 mod threads;
@@ -31,20 +31,20 @@ pub struct Follower {
     host: Peer,
     live: Arc<Live>,
     importer: Arc<Importer>,
-    /// The conversations that are being looked at, each with the reason to look again afterwards.
+    /// The conversations that are being checked, each with any change that came meanwhile and needs another check.
     looks: Mutex<HashMap<String, Option<Change>>>,
-    /// Many threads may seem ahead when DSH starts, and telling reads each whole.
+    /// Allows one comparison at a time: many threads may seem ahead when DSH starts, and each is read in full.
     comparing: Semaphore,
 }
 
 /// Why a conversation's session may be behind.
 #[derive(Debug, Clone)]
 enum Change {
-    /// Its thread was just written to.
+    /// The session's linked thread was just written to.
     Thread,
-    /// Its thread was written to while nobody watched, perhaps by a turn of DSH's that a crash cut short.
+    /// The linked thread was written to while it was not watched, perhaps by a DSH turn that a crash cut short.
     MissedThread,
-    /// The session is an import of it.
+    /// The conversation that this session was imported from has changed.
     Source { session_id: String },
     /// The person has asked for an update that could not be written at the time.
     Requested(Update),
@@ -67,7 +67,7 @@ impl Follower {
         tokio::spawn(self.clone().watch_stores());
     }
 
-    /// Before a prompt, whose session is held. Returns whether the log has gained turns.
+    /// Adds pending outside turns before a prompt, while the session is held. Returns whether the log gained any.
     pub async fn take_in_waiting(&self, session_id: &str) -> Result<bool> {
         let (follow, id) = (self.config.follow, session_id.to_owned());
         let waiting = self.library.off_thread(move |library| waiting_for(library, &id, follow)).await?;
@@ -82,7 +82,8 @@ impl Follower {
         Ok(has_gained)
     }
 
-    /// A terminal that was closed in mid-turn will never finish that turn, and the next prompt comes after it.
+    /// Whether the thread has turns that the log lacks, and no process has it open. A terminal that was closed in
+    /// mid-turn never finishes that turn, so it must be added as it is before the next prompt.
     async fn has_abandoned_turn(&self, key: &str) -> Result<bool> {
         let Some((link, _)) = self.thread(key).await?.filter(|(link, thread)| link.lacks_turns_of(thread))
         else {
@@ -92,10 +93,10 @@ impl Follower {
         Ok(self.live.release(&link.session_id).await && !driver.is_thread_open(&link.thread_id).await?)
     }
 
-    /// Looks at one conversation at a time, however often it changes.
+    /// Starts a check of the conversation. Changes that come during a check are merged into one further check.
     fn look(self: &Arc<Self>, key: String, change: Change) {
         match self.looks.lock().entry(key.clone()) {
-            // A request covers any other change.
+            // A requested update takes everything, so it covers any other change.
             Entry::Occupied(again) if matches!(again.get(), Some(Change::Requested(_))) => return,
             Entry::Occupied(mut again) => return *again.get_mut() = Some(change),
             Entry::Vacant(free) => free.insert(None),
@@ -127,12 +128,13 @@ impl Follower {
         }
     }
 
-    /// It opens the session: DSH refuses a prompt while a cold log is written, and an open one is not read whole.
+    /// Opens the session to update it: DSH refuses prompts while a closed session's log is being written, and an open
+    /// session's log need not be read in full.
     async fn follow(&self, session_id: &str, key: &str) -> Result<()> {
         self.holding(session_id, true, self.update(session_id, key, Scope::WholeOutsideTurns)).await
     }
 
-    /// Tells from the log on disk, which opens no session.
+    /// Whether the thread differs from its session's log. Reads the log on disk, so that no session is opened.
     async fn is_ahead(&self, link: &ThreadLink, thread: &Conversation) -> Result<bool> {
         let (_turn, link, thread) = (self.comparing.acquire().await, link.clone(), thread.clone());
         self.library
@@ -146,7 +148,7 @@ impl Follower {
             .await
     }
 
-    /// The update keeps waiting only if it could not be written.
+    /// Runs a requested update. It stays queued only if it could not be written.
     async fn fulfil(&self, update: Update) -> Result<()> {
         let key = update.key.clone();
         let is_stored =
@@ -171,7 +173,7 @@ impl Follower {
         if !is_renamed(&link, &thread) {
             return Ok(());
         }
-        // At the first look it is not known whether the name is newer than DSH's title.
+        // On the first check, the thread's name is only recorded: it may be older than DSH's title.
         if let Some(name) = thread.name.as_ref().filter(|_| link.name.is_some()) {
             let rename = RenameSession { session_id, title: self.library.redacted(name) };
             self.host.call(rename).await?;
@@ -189,7 +191,7 @@ impl Follower {
             .await
     }
 
-    /// Does `work` between two of the session's turns, unless the person has archived it.
+    /// Does `work` between two of the session's turns. Skips it if the session is archived.
     async fn holding<T>(
         &self,
         session_id: &str,
@@ -206,7 +208,7 @@ impl Follower {
         }
     }
 
-    /// Where the two cannot be joined, the session says so, once.
+    /// Updates the session. If it has diverged from its source, posts a notice in the chat, once.
     async fn update(&self, session_id: &str, key: &str, scope: Scope) -> Result<Option<Outcome>> {
         let outcome = self.importer.update(key, scope).await?;
         if let Some(Skipped { rewind, .. }) = divergence(outcome.as_ref()) {

@@ -12,7 +12,7 @@ use crate::state::ThreadLink;
 use crate::wire::choice::Choices;
 use crate::wire::host::ReadChoices;
 
-/// The endings of the codes of failures that another agent does not share. DSH's own codes have no prefix.
+/// The suffixes of the error codes that a change of agent can get around. DSH's own codes have no agent prefix.
 const FAILURES_OF_ONE_AGENT: [&str; 19] = [
     "PLAN_LIMIT",
     "RATE_LIMITED",
@@ -39,21 +39,21 @@ const FAILURES_OF_ONE_AGENT: [&str; 19] = [
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Offer {
-    /// As `/handover` names it.
+    /// The agent's name, as `/handover` takes it.
     agent: &'static str,
     title: &'static str,
-    /// It has deleted its thread, and would start another from DSH's history.
+    /// The agent has deleted its thread, and would start a new one from DSH's history.
     starts_over: bool,
 }
 
-/// What the person is told. The page translates it by its code.
+/// The message that confirms a hand-over. The page translates it by its code.
 pub struct Handed {
     pub code: &'static str,
     pub message: String,
 }
 
 impl Services {
-    /// Who could continue after a turn that failed with `code`.
+    /// The agents that could continue after a turn that failed with `code`.
     pub async fn offers(&self, session_id: String, code: &str) -> Result<Vec<Offer>> {
         if !FAILURES_OF_ONE_AGENT.iter().any(|ending| code.ends_with(ending)) {
             return Ok(Vec::new());
@@ -74,7 +74,7 @@ impl Services {
         Ok(offers)
     }
 
-    /// `to` is an agent's name in keys. With `retries` it continues the failed turn at once.
+    /// `to` is an agent's source name. With `retries`, that agent continues the failed turn at once.
     pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<Handed> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
@@ -150,12 +150,12 @@ impl Services {
     }
 }
 
-/// What an agent has of a session.
+/// The state of an agent's thread for a session.
 #[derive(PartialEq, Eq)]
 enum Thread {
     None,
     Stored,
     Gone,
-    /// Gangway reads no store of that agent's, so only the person can say that it is gone.
+    /// Gangway cannot read this agent's store, so only the person can tell whether the thread is gone.
     Unreadable,
 }

@@ -17,7 +17,7 @@ pub use profile::Profile;
 
 static PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 const OVERLAY: &str = include_str!("../plugin/pypi-overlay.yml");
-/// At the repository's root, so that DSH can also add the repository itself as a plugin.
+/// The manifest is at the repository's root, so that DSH can also add the repository itself as a plugin.
 const MANIFEST: &str = include_str!("../package.json");
 
 /// Writes the plugin's JavaScript package, without the executable.
@@ -34,14 +34,14 @@ fn manifest() -> Map<String, Value> {
     serde_json::from_str(MANIFEST).unwrap_or_default()
 }
 
-/// The plugin's own patch mends DSH's PyPI build. This file does the same for a profile without the plugin, and for the
-/// scripts that pass it to `dsh web --patch`.
+/// Writes the patch that works around a broken import in DSH's PyPI build. The plugin has the same fix built in, so
+/// this file is for profiles without the plugin, and for scripts that pass it to `dsh web --patch`.
 pub fn write_overlay(home: &Home) -> Result<()> {
     let path = paths::create_data_folder(home)?.join("pypi-overlay.yml");
     fs::write(&path, OVERLAY).map_err(Error::file("write", &path))
 }
 
-/// The DSH releases that the plugin's own manifest accepts, as npm writes a range.
+/// The range of DSH releases that the plugin's manifest accepts, in npm's syntax.
 fn supported_dsh() -> String {
     Value::Object(manifest())["engines"]["dsh"].as_str().unwrap_or_default().into()
 }

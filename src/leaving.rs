@@ -1,4 +1,5 @@
-//! Opens a DSH session in an agent's terminal: in the thread that it has there if that is current, and else in an export.
+//! Opens a DSH session in an agent's terminal: in its thread with that agent if that is up to date,
+//! or else in an export.
 
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ use crate::wire::host::{FlushLog, ReadChoices};
 pub struct TerminalTarget {
     agent: &'static str,
     title: &'static str,
-    /// It needs no export.
+    /// The session's thread with this agent is up to date, so no export is needed.
     is_current: bool,
 }
 
@@ -45,11 +46,11 @@ impl Services {
         self.live.offered_at_start().map(|agent| agent.source).filter(|it| self.takes_exports(it)).collect()
     }
 
-    /// With an empty `agent`, it is the one that answers in the session, or else the one that did last.
+    /// An empty `agent` means the agent that answers in the session, or else the one that ran in it last.
     pub async fn open_in_terminal(&self, session_id: String, agent: &str) -> Result<Report> {
         let driver = self.terminal_driver(&session_id, agent).await?;
         let (to, key) = (driver.info().source, format!("{DSH}:{session_id}"));
-        // An agent whose store Gangway cannot write has no terminal that it knows of either.
+        // Fails early for an agent without a resume command. That includes every agent that Gangway cannot export to.
         Resumption::new(&*driver, "", None)?;
         self.host.call(FlushLog { session_id: session_id.clone() }).await?;
         if let Some(link) = self.current_thread(&session_id, to).await? {
@@ -73,11 +74,11 @@ impl Services {
         }
         let export = Export::prepare(&self.library, &driver, key, None).await?;
         self.release(&session_id, &*driver).await?;
-        // A page that goes away must not stop it halfway.
+        // Spawned, so that closing the page cannot stop the export halfway.
         tokio::spawn(export.run()).await.map_err(Error::internal)?
     }
 
-    /// For the thread that a DSH session's id or a key names, current or not.
+    /// The command that resumes the thread named by a DSH session id or a key, even if that thread is out of date.
     pub async fn terminal_command(&self, name: String) -> Result<String> {
         let link = self.library.off_thread(move |library| resume::linked_thread(library, &name)).await?;
         self.release_to_terminal(link.ok_or_else(resume::not_linked)?).await

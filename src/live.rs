@@ -63,7 +63,8 @@ pub struct Live {
     context: Arc<Context>,
     selector: Mutex<Selector>,
     offered_at_start: Vec<&'static AgentInfo>,
-    /// DSH opens no session whose mode is unknown, so these keep theirs even if they are not installed.
+    /// The agents that sessions have used. They keep their modes even if they are not installed, since DSH cannot open
+    /// a session whose mode is unknown.
     used: Vec<String>,
 }
 
@@ -84,7 +85,7 @@ struct Context {
 impl Live {
     pub async fn start(config: &Config, library: Arc<Library>, host: Peer) -> Result<Self> {
         let recall = |library: &Library| {
-            // Agents run there when they hold no conversation.
+            // The data folder is the agents' working directory whenever they run outside a conversation.
             Ok((
                 paths::create_data_folder(&library.home)?,
                 Memory::read(library),
@@ -207,7 +208,7 @@ impl Live {
         self.context.approvals.remark(remark)
     }
 
-    /// Fails if the turn that is about to end has failed. A step that fails would lose its text.
+    /// Raises the failure, if any, of the turn that is about to end. Raising it in a step would lose that step's text.
     pub async fn turn_stopping(&self, params: SessionParams) -> Result<()> {
         let (reply, failure) = oneshot::channel();
         self.send(&params.session_id, Input::TurnStopping(reply));
@@ -218,7 +219,7 @@ impl Live {
         self.send(&params.session_id, Input::TurnEnded { was_stopped: params.reason == "aborted" });
     }
 
-    /// DSH gives up on a missing folder before it asks any agent, and names no cause that a program can read.
+    /// Fails if the folder is gone. DSH would give up before it asks any agent, with no error code that says why.
     pub async fn check_folder(&self, params: FolderParams) -> Result<()> {
         let (agent, FolderParams { cwd, .. }) = (self.agents().get(&params.agent)?.info(), params);
         let message =
@@ -229,7 +230,8 @@ impl Live {
         .await
     }
 
-    /// A request that DSH makes beside the conversation. If it fails, DSH derives a title from the prompt.
+    /// Answers a request that DSH makes outside the conversation. Only titles are supported. After a failure, DSH
+    /// derives the title from the prompt.
     pub async fn aside(&self, params: AsideParams) -> Result<Vec<Chunk>> {
         let (agent, (reply, title)) = (self.agents().get(&params.agent)?.info(), oneshot::channel());
         match params.purpose.as_str() {
@@ -246,14 +248,14 @@ impl Live {
         }
     }
 
-    /// Closes the session's thread, so that a terminal can be the only one on it. False if it is at work.
+    /// Closes the session's thread, so that a terminal can have it alone. Returns false if the thread is busy.
     pub async fn release(&self, session_id: &str) -> bool {
         let (reply, is_closed) = oneshot::channel();
         self.send(session_id, Input::CloseIfIdle(reply));
         is_closed.await.is_ok()
     }
 
-    /// Closes every idle thread, and returns how many are at work.
+    /// Closes every idle thread, and returns how many are busy.
     pub async fn release_all(&self) -> usize {
         let mut working = 0;
         for session_id in self.context.pool.session_ids() {
@@ -262,7 +264,7 @@ impl Live {
         working
     }
 
-    /// A session that has moved runs the threads of its old self, whose processes may still be there.
+    /// A moved session keeps its threads, which may still be open under one of its earlier ids.
     async fn release_predecessors(&self, session_id: &str) {
         let first = first_id(session_id);
         if first == session_id {
@@ -275,7 +277,8 @@ impl Live {
         }
     }
 
-    /// Returns once whatever the session's thread stores next comes from elsewhere, or from a later turn.
+    /// Waits until the session has recorded all that its thread has done. Anything that the thread stores afterwards
+    /// comes from outside DSH, or from a later turn.
     pub async fn until_at_rest(&self, session_id: &str) {
         if self.context.pool.has(session_id) {
             let (reply, rest) = oneshot::channel();

@@ -7,7 +7,7 @@ use gangway_dsh::Home;
 
 use crate::error::{Error, Result};
 
-/// Only DSH can evaluate a profile, so the command line finds the logs where a DSH last said that they are.
+/// The file that records where DSH last kept its logs. The command line needs it, as only DSH can evaluate a profile.
 const LOG_ROOT: &str = "log-root";
 
 pub fn dsh_home() -> Result<Home> {
@@ -23,7 +23,7 @@ pub fn dsh_home() -> Result<Home> {
 pub fn with_log_root(home: Home, root: Option<String>) -> Home {
     let usual = Home::new(home.path().into());
     let Some(root) = root.filter(|root| Path::new(root) != usual.sessions()) else {
-        // It fails if there is none.
+        // The file usually does not exist.
         let _ = std::fs::remove_file(data_folder(&home).join(LOG_ROOT));
         return usual;
     };
@@ -31,7 +31,7 @@ pub fn with_log_root(home: Home, root: Option<String>) -> Home {
     home.with_sessions(root.into())
 }
 
-/// With `~` for the home folder, which no shell has expanded in a dialog or after `=`.
+/// Expands a leading `~`, which no shell has done for a path typed in a dialog or after `=`.
 pub fn expand_home(path: &str) -> PathBuf {
     let inside = Path::new(path).strip_prefix("~").ok();
     inside.zip(std::env::home_dir()).map_or_else(|| path.into(), |(inside, home)| home.join(inside))
@@ -59,7 +59,7 @@ pub fn absolute(folder: PathBuf) -> Result<PathBuf> {
     std::path::absolute(&folder).map_err(Error::file("resolve", &folder))
 }
 
-/// The one spelling of a folder that exists: two paths are the same folder exactly when these are equal.
+/// The canonical path of an existing folder. Two paths name the same folder exactly when their results are equal.
 pub fn canonical_folder(path: impl AsRef<Path>) -> Option<String> {
     let path = path.as_ref();
     let canonical = dunce::canonicalize(path).ok().filter(|it| path.is_absolute() && it.is_dir())?;
@@ -107,7 +107,7 @@ mod tests {
     }
 }
 
-/// For a file that only saves time, so a failure is no error. Only its owner can read it.
+/// Atomically replaces a cache file in the data folder, so a failure can be ignored. Only the owner can read the file.
 pub fn replace_data_file(home: &Home, name: &str, bytes: &[u8]) -> Option<()> {
     let folder = create_data_folder(home).ok()?;
     let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;

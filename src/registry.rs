@@ -15,7 +15,7 @@ use crate::wire::host::ReadRegistryVersion;
 use crate::{clock, paths};
 
 pub const CHANGED_ELSEWHERE: &str = "WORKSPACES_CHANGED";
-/// File and memory also differ while this DSH itself is saving.
+/// The pauses before each comparison. It is retried because file and memory also differ while this DSH is saving.
 const PAUSES_MS: [u64; 5] = [0, 20, 80, 300, 800];
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Registry {
     }
 
     pub async fn change<M: Method>(&self, change: M) -> Result<M::Reply> {
-        // Two engines that both find a new session must not both pass the check.
+        // Locked across processes, so that two engines cannot both pass the check and then both save.
         let home = self.home.clone();
         let _lock = blocking(move || paths::lock(&home, "registry.lock")).await?;
         for pause in PAUSES_MS {
@@ -47,7 +47,7 @@ impl Registry {
     async fn is_current(&self) -> Result<bool> {
         let (home, loaded) = (self.home.clone(), self.host.call(ReadRegistryVersion {}).await?);
         let saved = blocking(move || Ok(home.saved_registry())).await?;
-        // An older file that differs is one that this profile does not use.
+        // If the file differs but is older than this DSH process, this profile does not use that file.
         let is_untouched = saved.saved_at.is_none_or(|time| clock::epoch_millis(time) < loaded.started_at);
         Ok(is_untouched || saved.version() == loaded.version)
     }

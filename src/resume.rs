@@ -33,7 +33,7 @@ pub fn not_linked() -> Error {
     Error::new("NOT_LINKED", message)
 }
 
-/// Whether the agent still stores the thread, and that has all that other agents have said in its session.
+/// Whether the agent still stores the thread, and the thread has every turn that other agents took in its session.
 pub fn is_current(library: &Library, link: &ThreadLink) -> Result<bool> {
     let has_all_turns =
         || library.home.log(&link.session_id).is_some_and(|log| link.has_other_agents_turns(&log.outline()));
@@ -49,7 +49,7 @@ impl Resumption {
         Ok(Self { folder: folder.unwrap_or_else(|| ".".into()), command })
     }
 
-    /// In the folder of its DSH session.
+    /// Resumes a linked thread in the folder of its DSH session.
     pub fn of_link(library: &Library, driver: &dyn Driver, link: &ThreadLink) -> Result<Self> {
         let (agent, resumption) = (driver.info(), Self::new(driver, &link.thread_id, None)?);
         let gone = format!(

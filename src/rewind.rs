@@ -31,13 +31,13 @@ const BRANCH_MARK: &str = " ↶";
 pub struct RewindPoint {
     id: String,
     time: i64,
-    /// The start of its text.
+    /// The start of the prompt's text.
     preview: String,
-    /// The replies from it up to the next point.
+    /// The ids of the replies between this prompt and the next point.
     reply_ids: Vec<String>,
 }
 
-/// With neither `files` nor `conversation` it changes nothing, and only tells what restoring the files would do.
+/// A request to rewind. With neither `files` nor `conversation`, it only previews what restoring the files would do.
 #[derive(Deserialize, TS)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[ts(optional_fields)]
@@ -53,9 +53,9 @@ pub struct Rewind {
 #[derive(Default, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Rewound {
-    /// Relative to the session's folder, if they are in it.
+    /// The files that are restored. Those inside the session's folder are relative to it.
     files: BTreeSet<String>,
-    /// How many more the agent left as they are.
+    /// How many other files the agent did not restore.
     skipped: u64,
     losses: Losses,
     /// The prompt's text, and how many attachments it had besides.
@@ -96,7 +96,7 @@ impl Services {
         if restores && is_running {
             return Err(Error::new("TURN_RUNNING", "A turn is running. Stop it, then restore the files."));
         }
-        // Its edits are in no log yet, and it would keep making them.
+        // A background subagent's edits are not in the log yet, and it would keep editing after the restore.
         if (restores || !branches) && running_jobs.iter().any(|kind| kind == "subagent") {
             let message = "A subagent is working in the background. Stop it, then restore the files.";
             return Err(Error::new("SUBAGENT_RUNNING", message));
@@ -133,7 +133,7 @@ impl Services {
         })
     }
 
-    /// The newest thread goes first, so that a file which several have changed ends as the oldest knew it.
+    /// Restores the newest thread first, so that a file which several threads changed ends at the oldest checkpoint.
     async fn restore_files(
         &self,
         session_id: &str,
@@ -163,7 +163,7 @@ impl Services {
         Ok(rewound)
     }
 
-    /// Oldest first. A turn that was stopped names no thread, so the session's present ones are among them.
+    /// The threads that ran `turns`, oldest first. A stopped turn names no thread, so the session's links are added.
     async fn threads_of(&self, session_id: &str, turns: &[LoggedTurn]) -> Result<Vec<ThreadLink>> {
         let id = session_id.to_owned();
         let linked = self.library.off_thread(move |library| library.state.links_of_session(&id)).await?;
@@ -176,7 +176,7 @@ impl Services {
     }
 }
 
-/// A prompt that was typed in a terminal has an id in DSH that derives from the thread's own.
+/// Converts DSH's prompt ids to the thread's. They differ for a prompt that was typed in a terminal and imported.
 fn as_thread_knows(library: &Library, link: &ThreadLink, prompt_ids: Vec<String>) -> Result<Vec<String>> {
     let mut own_ids = HashMap::new();
     if prompt_ids.iter().any(|id| is_imported(id))

@@ -16,7 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::error::{Error, Result};
 
-/// JSON-RPC wants a number. The code that means something is in `data`.
+/// JSON-RPC requires a numeric code. Gangway's own error code is in `data`.
 const APPLICATION_ERROR: i32 = -32000;
 
 /// The parameters of a method that the other side serves.
@@ -122,7 +122,8 @@ impl Dialect for JsonRpc {
             Ok(Message { id, method: None, result, .. }) => (id, None, Ok(result)),
             Ok(Message { id, method, params, .. }) => (id, method, Ok(params)),
             Err(cause) => {
-                // DSH's own output shares the stream when it runs as a one-shot writer.
+                // When DSH runs as a one-shot writer, it prints its own output to this stream too.
+                // Such lines are skipped.
                 let Envelope { id, method } = json::from_slice(line).ok()?;
                 (id, method, Err(Error::internal(format!("a message from DSH cannot be read: {cause}"))))
             }
@@ -184,7 +185,7 @@ mod tests {
         type Reply = Value;
     }
 
-    /// A peer that answers `wait` never and anything else by panicking, with the other side's two streams.
+    /// Returns a peer that never answers `wait` and panics on any other method, with the other side's two streams.
     fn connect() -> (Peer, DuplexStream, Lines<BufReader<DuplexStream>>) {
         let ((output, heard), (said, input)) = (duplex(4096), duplex(4096));
         let peer = Peer::new(output);

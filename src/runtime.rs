@@ -13,13 +13,13 @@ pub fn forbid_blocking() {
     STREAMS_TURNS.set(true);
 }
 
-/// For the ways into `state.db` and the stores. It lets the end-to-end tests, which run a debug build, find a
+/// Called wherever `state.db` or a store is accessed, so that the end-to-end tests, which run a debug build, find a
 /// caller that forgot [`blocking`].
 pub fn assert_may_block() {
     debug_assert!(!STREAMS_TURNS.get(), "blocking work on the thread that streams turns");
 }
 
-/// As [`blocking`], for work that asks now and then whether its caller has left.
+/// Like [`blocking`], but `work` gets a function that says whether the caller has dropped this future.
 pub async fn cancellable<T: Send + 'static>(
     work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> Result<T> + Send + 'static,
 ) -> Result<T> {
@@ -27,7 +27,7 @@ pub async fn cancellable<T: Send + 'static>(
     blocking(move || work(&|| presence.is_closed())).await
 }
 
-/// Runs blocking work off the engine's one thread. A panic costs only this work.
+/// Runs blocking work off the engine's one thread. A panic in it becomes an error.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?
 }

@@ -110,7 +110,7 @@ impl Services {
                         services.library.state.changed.notify_one();
                         services.importer.file_waiting().await
                     }
-                    // The command line sees for itself whether the process has ended.
+                    // No reply is needed: the command line polls whether the agent's process has ended.
                     Signal::Release { session_id } => _ = services.live.release(&session_id).await,
                 }
             });

@@ -1,4 +1,4 @@
-//! The part of the configuration that the settings page changes. DSH saves it, in the same row as the person would.
+//! The part of the configuration that the settings page changes. DSH saves it in the profile's `gangway` row.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub type Changes = BTreeMap<String, Value>;
 #[derive(Serialize, TS)]
 #[ts(optional_fields)]
 pub struct Setting {
-    /// As in the YAML, with a dot before a nested key.
+    /// The key as in the YAML, with dots between the levels of a nested key.
     key: String,
     #[serde(flatten)]
     kind: Kind,
@@ -63,7 +63,7 @@ pub fn list(config: &Config) -> Vec<Setting> {
     general.into_iter().map(|(key, kind)| setting(key, kind, defaults[key].clone())).chain(commands).collect()
 }
 
-/// What is wrong with each change that would keep the plugin from loading, or an agent from starting. It blocks.
+/// What is wrong with each change that would keep the plugin from loading, or an agent from starting. Blocks.
 pub fn problems(config: &Config, changes: &Changes) -> BTreeMap<String, String> {
     let settings = list(config);
     let problem = |key: &str, value: &Value| {

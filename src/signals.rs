@@ -1,4 +1,4 @@
-//! How the command line asks something of the engine inside DSH Web: it leaves a file, which the engine takes.
+//! How the command line sends a request to the engine inside DSH Web: it creates a file, which the engine removes.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,14 +12,14 @@ use crate::paths;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Signal {
-    /// Imports wait to be filed, or undone.
+    /// Imports are waiting to be added to their Workspaces, or to be undone.
     Imported,
     /// End this session's idle agent.
     Release { session_id: String },
 }
 
 impl Signal {
-    /// Returns the file, which is gone once an engine has taken it.
+    /// Returns the signal's file, which an engine removes on receiving it.
     pub fn send(&self, home: &Home) -> Result<PathBuf> {
         let folder = folder(home)?;
         let path = folder.join(match self {

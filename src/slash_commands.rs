@@ -38,7 +38,7 @@ impl Services {
                 let caveat = counts.map(|counts| format!(" (left out: {counts})")).unwrap_or_default();
                 Ok(format!("Run this in a terminal{caveat}:\n{}", report.command))
             }
-            // The page opens its dialog instead of sending this.
+            // The page intercepts `/rewind` and opens its dialog, so only other clients get here.
             "rewind" => {
                 Err(Error::new("NEEDS_PAGE", "Open this session in DSH's page, and send /rewind there."))
             }

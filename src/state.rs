@@ -35,7 +35,7 @@ const SET_ASIDE: &str = "damaged-";
 pub struct State {
     path: PathBuf,
     connection: Mutex<Connection>,
-    /// This process may have stored a link or an update.
+    /// Notified when this process may have stored a link or an update.
     pub changed: Notify,
 }
 
@@ -65,8 +65,8 @@ impl State {
         }
     }
 
-    /// For commands that only look: where there is no file, none is made. SQLite writes even to read one, so in a
-    /// read-only home the logs tell instead.
+    /// For read-only commands: never creates the file. If it is missing or the folder is read-only (SQLite writes even
+    /// to read), the state is rebuilt in memory from the logs.
     pub fn open_if_present(home: &Home, rebuild: &dyn Fn() -> Contents) -> Result<Self> {
         let folder = paths::data_folder(home);
         match folder.join(FILE).exists() && tempfile::tempfile_in(&folder).is_ok() {
@@ -119,13 +119,14 @@ fn migrate(connection: &mut Connection, contents: &dyn Fn() -> Contents) -> rusq
             None,
         ));
     }
-    // What a power cut then loses is redone or recovered from the logs. `reserve` alone waits for the disk.
+    // A power cut may lose the last commits, which are then redone or recovered from the logs. Only
+    // `reserve` waits for the disk.
     connection.pragma_update(None, "synchronous", "NORMAL")?;
     if found < MIGRATIONS.len() {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         MIGRATIONS[found..].iter().try_for_each(|script| transaction.execute_batch(script))?;
-        // In the same transaction, so that a crash leaves no database that is taken for whole.
+        // Filled in the same transaction, so that a crash cannot leave an empty database that looks complete.
         let Contents { imports, links } = if found == 0 { contents() } else { Contents::default() };
         imports.iter().try_for_each(|import| imports::put(&transaction, import))?;
         links.iter().try_for_each(|link| threads::put(&transaction, link))?;

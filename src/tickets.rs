@@ -20,7 +20,7 @@ pub struct CancelReply {
     found: bool,
 }
 
-/// The imports that have not ended, by the names that their callers gave them.
+/// The cancellation flags of the unfinished imports, by the ticket that each caller chose.
 #[derive(Default)]
 pub struct Tickets(Mutex<HashMap<String, Weak<AtomicBool>>>);
 

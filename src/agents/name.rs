@@ -11,7 +11,7 @@ use super::KINDS;
 const DSH: &str = "dsh";
 const OWN: &str = "own";
 
-/// Who continues with an imported conversation.
+/// The agent that continues an imported conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agent {
     Dsh,
@@ -29,7 +29,7 @@ impl Agent {
         Self::all().find(|agent| agent.name() == name)
     }
 
-    /// The one whose conversation this key names.
+    /// The agent that a conversation key (`source:id`) belongs to.
     pub fn of_key(key: &str) -> Option<Self> {
         Self::named(key.split_once(':')?.0)
     }
@@ -52,7 +52,7 @@ impl Serialize for Agent {
     }
 }
 
-/// Whose mode or provider this is. Any that is not Gangway's is DSH's own.
+/// The source name for a mode or provider id. An id that is not one of Gangway's counts as DSH's own agent.
 pub fn source_of(mode: &str) -> &str {
     let known = Agent::all().filter_map(Agent::info).find(|info| info.id == mode);
     known.map_or(if mode.starts_with(ID_PREFIX) { mode } else { DSH }, |info| info.source)
@@ -69,7 +69,7 @@ pub fn resumes_anywhere(source: &str) -> bool {
 /// The agent that a person names for an import.
 #[derive(Debug, Clone, Copy)]
 pub enum With {
-    /// Each conversation's own.
+    /// The agent that each conversation came from.
     Own,
     Agent(Agent),
 }

@@ -1,6 +1,7 @@
 //! A conversation as a transcript for people to read.
 //!
-//! All of a conversation's text stands in a fence that it cannot close, or is escaped, so none of it becomes markup.
+//! All of a conversation's text is either escaped or inside a code fence that it cannot close, so
+//! none of it becomes markup.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
@@ -16,7 +17,7 @@ use crate::shown::{self, cell, plain};
 
 const LABEL_COLUMNS: usize = 100;
 
-/// Streams the transcript of a [`whole_row`](super::whole_row). `failed` words a failure of `out`.
+/// Streams the transcript of a [`whole_row`](super::whole_row). `failed` converts an error in writing to `out`.
 pub fn write(
     library: &Library,
     row: &Row,
@@ -38,7 +39,7 @@ pub fn write(
 
 struct Page<'a> {
     out: &'a mut dyn Write,
-    /// The latest heading. An agent's steps share one.
+    /// The latest heading. Consecutive steps of an agent share one heading.
     speaker: &'static str,
     /// The calls whose results come next, in order.
     calls: VecDeque<ToolCall>,
@@ -144,7 +145,7 @@ impl<'a> Page<'a> {
     }
 }
 
-/// One short line, for a block of HTML. Markdown is not read there.
+/// Shortens and escapes text for use inside an HTML block, where Markdown is not interpreted.
 fn label(text: &str) -> String {
     html_escape::encode_text(&cell(text, LABEL_COLUMNS)).into_owned()
 }
@@ -182,7 +183,7 @@ mod tests {
         String::from_utf8(bytes).unwrap()
     }
 
-    /// What a renderer makes of it, without the words.
+    /// The structure that a Markdown renderer sees in the transcript, without the text.
     fn markup(transcript: &str) -> Vec<String> {
         let events = Parser::new_ext(transcript, Options::all()).filter_map(|event| match event {
             Event::Text(_) => None,

@@ -21,13 +21,14 @@ pub(super) struct Source {
 
 pub(super) struct Session {
     pub id: String,
-    /// The log's length before it was read. A turn that comes in between is told twice, and never left out.
+    /// The log's length before it was read. A turn that arrives during the export may then reach
+    /// the thread twice, but is never lost.
     cursor: u64,
-    /// What it has with the target agent so far.
+    /// The session's existing thread with the target agent.
     pub thread: Option<ThreadLink>,
 }
 
-/// The row of a key, unless no one part of the conversation has all of its turns.
+/// The row for a key. Fails if no single source, thread or log has all of the conversation's turns.
 pub fn whole_row(library: &Library, key: &str) -> Result<Row> {
     let mut row = library.main_row(key)?;
     row.title = library.redacted(Some(row.title.trim()).filter(|it| !it.is_empty()).unwrap_or(UNTITLED));
@@ -71,7 +72,8 @@ impl Source {
             "Choose a folder for it with `gangway export --cwd`.",
         )?;
         let conversation = row.fullest().clone();
-        // An archived import is one that the person has put away, and an export to the source's own agent is a copy.
+        // Decides whether to link the export to the DSH session. An archived import is not linked, since the person has
+        // put it away, and neither is an export back to the source's own agent, which is only a copy.
         let stands_for_session = conversation.source == DSH
             || row.began_in_dsh
             || (row.status == Status::Imported && !row.is_archived && conversation.source != agent);
@@ -86,7 +88,8 @@ impl Source {
     pub fn plan(&self, agent: &str, attempt: u32) -> Plan {
         let Self { conversation, title, cwd, .. } = self;
         let (key, now) = (conversation.key(), clock::now());
-        // A log also grows by what is no message, such as the `/terminal` that asks for this.
+        // A DSH log's size stays out of the id: it also grows without new messages, as by the `/terminal` command that
+        // asks for this export.
         let size = if conversation.source == DSH { 0 } else { conversation.revision.size() };
         let until = conversation.updated_at.clamp(0, now);
         Plan {
@@ -108,7 +111,7 @@ impl Source {
         Ok(imported.chain(linked).any(|id| id != session.id))
     }
 
-    /// An earlier export that has kept up with the session since.
+    /// The session's linked thread, if that is an earlier export and is still up to date.
     pub fn current_export(&self, library: &Library) -> Result<Option<Conversation>> {
         match self.session.as_ref().and_then(|session| session.thread.as_ref()) {
             Some(link) if link.is_export() && resume::is_current(library, link)? => library.thread(link),
@@ -116,7 +119,7 @@ impl Source {
         }
     }
 
-    /// Makes `export` the session's thread. Returns the key of the one that it replaces.
+    /// Makes `export` the session's thread. Returns the key of the thread that it replaces.
     pub fn link(&self, library: &Library, export: &Conversation) -> Result<Option<String>> {
         let Some(Session { id, cursor, thread }) = &self.session else { return Ok(None) };
         if thread.as_ref().is_some_and(|link| link.thread_id == export.id) {
@@ -124,7 +127,8 @@ impl Source {
         }
         let replaced = thread.as_ref().map(|link| library.thread(link)).transpose()?.flatten();
         if let Some(replaced) = &replaced {
-            // Without its link, an imported thread is judged by its time, which DSH's own turns have moved.
+            // Once unlinked, an imported thread is compared by its update time, so the turns that
+            // DSH ran in it would look new.
             library.state.note_current(id, replaced)?;
         }
         library.state.link(&ThreadLink {

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::paths;
 
-/// In Gangway's own folder, where no agent sees it. The next export removes one that a crash has left.
+/// The draft's file name in Gangway's folder, where no agent sees it. The next export removes a draft left by a crash.
 const DRAFT: &str = "export.part";
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -94,7 +94,7 @@ impl Draft {
     }
 }
 
-/// One pass over the source. `path` only names `out` in an error.
+/// Converts the source to the target's format in one pass. `path` is only used to name `out` in errors.
 pub(super) fn convert(
     library: &Library,
     source: &Source,
@@ -117,7 +117,8 @@ pub(super) fn convert(
     Ok(exported)
 }
 
-/// Whether an agent's session has all that was exported. Until the person resumes it, it must have no secret either.
+/// Whether an agent's stored session has all that was exported. A session that the person has not
+/// continued must also be free of secrets.
 pub(super) fn holds(library: &Library, stored: &Conversation, exported: &Exported) -> bool {
     let mut pieces = 0;
     let read = library.read(stored, &mut |_| ControlFlow::Continue(()), &mut |entry| {
@@ -125,13 +126,13 @@ pub(super) fn holds(library: &Library, stored: &Conversation, exported: &Exporte
         ControlFlow::Continue(())
     });
     read.is_ok_and(|left_out| {
-        // A reader passes over a prompt that looks like its agent's own context.
+        // A reader skips a prompt that looks like context injected by its agent, so those count as present.
         let is_whole = pieces + left_out.of(Reason::System) >= exported.pieces;
         is_whole && (left_out.of(Reason::RedactedSecret) == 0 || !stored.is_untouched_export())
     })
 }
 
-/// In one step, and never in place of another file.
+/// Moves the draft into place atomically, and never overwrites a file.
 fn put(draft: NamedTempFile, place: &Path) -> io::Result<()> {
     match draft.persist_noclobber(place) {
         Err(failed) if failed.error.kind() == io::ErrorKind::CrossesDevices => {

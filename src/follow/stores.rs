@@ -17,14 +17,15 @@ use crate::library::{Filter, Library, Row, Scope, Status};
 use crate::paths;
 use crate::wire::host::ListWorkspaces;
 
-/// A store that has changed is listed afresh, so a busy agent must not cause that for every line.
+/// How long changes are batched. Each batch lists the store again, which must not happen for every
+/// line an agent writes.
 const GATHERING: Duration = Duration::from_secs(1);
 
 struct Roots {
     folders: Folders,
-    /// Each store's folders, with the nearest folder above that is watched while one does not exist.
+    /// Each store's id and root, with the folder that is watched: the root, or its nearest ancestor that exists.
     roots: Vec<(&'static str, PathBuf, Option<PathBuf>)>,
-    /// A conversation is tried once as it stands, whatever comes of that.
+    /// The revision at which each conversation was last tried. No revision is tried twice, even after a failure.
     tried: HashMap<String, Revision>,
 }
 
@@ -94,7 +95,7 @@ impl Roots {
         if sources.is_empty() {
             return Ok(Vec::new());
         }
-        // A session that is gone was removed by the person.
+        // A key that was ever imported is not imported again: if its session is gone, the person removed it.
         let imported: HashSet<_> = library.state.imports()?.into_iter().map(|import| import.key).collect();
         let mut rows = library.list(&Filter { sources, ..Filter::default() })?.sessions;
         rows.retain_mut(|row| {
@@ -122,7 +123,7 @@ impl Roots {
         }
         let mut sources = HashSet::new();
         for (source, root, watched) in &mut self.roots {
-            // Whoever reads a database writes to its `-shm` file.
+            // Even reading a SQLite database writes to its `-shm` file.
             let is_news =
                 |path: &PathBuf| path.starts_with(&*root) && !path.to_string_lossy().ends_with("-shm");
             let mut has_changed = batch.is_incomplete || batch.paths.iter().any(is_news);

@@ -15,21 +15,21 @@ use crate::error::Result;
 use crate::library::Library;
 use crate::state::ThreadLink;
 
-/// An agent writes the end of a turn as several lines.
+/// How long changes are batched, since an agent writes the end of a turn as several lines.
 const GATHERING: Duration = Duration::from_millis(60);
 /// For more threads than this, listing their store is quicker than finding each.
 const FOUND_ONE_BY_ONE: usize = 20;
 
 struct Threads {
     folders: Folders,
-    /// A database holds many threads.
+    /// The keys of the threads in each watched file. A database holds many threads.
     keys: HashMap<PathBuf, HashSet<String>>,
     known: HashMap<String, Known>,
 }
 
 enum Known {
     Watched,
-    /// It is looked for again once DSH has run it.
+    /// The thread was not found. It is searched for again after DSH has run it, which changes `synced_at`.
     Gone {
         synced_at: i64,
     },
@@ -70,7 +70,7 @@ impl Follower {
 }
 
 impl Threads {
-    /// Watches the threads that are new to it, and returns what needs a look now.
+    /// Starts watching newly linked threads, and returns the conversations that need checking now.
     fn refresh(&mut self, library: &Library, follows: bool) -> Result<Vec<(String, Change)>> {
         let requested = library.state.updates()?.into_iter().filter(|update| !update.is_written);
         let mut due: Vec<_> =
@@ -91,11 +91,11 @@ impl Threads {
             if let Some(folder) = thread.path.parent().filter(|it| folders.insert(it.to_path_buf())) {
                 self.folders.watch(folder, RecursiveMode::NonRecursive);
             }
-            // It may also have been written between being found and being watched.
+            // The thread may also have been written to between being found and being watched.
             if link.lacks_turns_of(&thread) || is_renamed(&link, &thread) || !thread.is_unchanged() {
                 due.push((link.key(), Change::MissedThread));
             }
-            // SQLite writes to a log beside its file.
+            // SQLite writes changes to a write-ahead log beside the database file.
             let mut log = thread.path.clone().into_os_string();
             log.push("-wal");
             for path in [thread.path, log.into()] {

@@ -9,14 +9,14 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-/// `None` where the system has dropped some changes.
+/// A changed path, or `None` if the operating system has dropped some events.
 type Change = Option<PathBuf>;
 
 pub struct Folders {
-    /// Made for the first folder, since a user can have only so many.
+    /// Created only when the first folder is watched, since the system limits the watchers of each user.
     watcher: Option<RecommendedWatcher>,
     sender: UnboundedSender<Change>,
-    /// Real folders, with the names through symbolic links by which they were asked for. macOS reports only real paths.
+    /// Pairs of a folder's real path and the symlinked path that it was watched under. macOS reports only real paths.
     aliases: Arc<Mutex<HashSet<(PathBuf, PathBuf)>>>,
 }
 
@@ -25,7 +25,7 @@ pub struct Changes(UnboundedReceiver<Change>);
 #[derive(Default)]
 pub struct Batch {
     pub paths: HashSet<PathBuf>,
-    /// Anything else may have changed too.
+    /// Some events were dropped, so any other path may have changed too.
     pub is_incomplete: bool,
 }
 
@@ -35,7 +35,7 @@ pub fn channel() -> (Folders, Changes) {
 }
 
 impl Folders {
-    /// Blocks. Watching a folder again renews the watch, as one that was deleted and made again needs.
+    /// Blocks. Watching a folder again renews the watch, which is needed after it was deleted and recreated.
     pub fn watch(&mut self, folder: &Path, mode: RecursiveMode) {
         if let Err(error) = self.try_watch(folder, mode) {
             tracing::warn!(
@@ -68,14 +68,14 @@ impl Folders {
 }
 
 impl Changes {
-    /// Safe to cancel.
+    /// Waits for the next change. Safe to cancel.
     pub async fn first(&mut self) -> Batch {
         let mut batch = Batch::default();
         batch.add(self.0.recv().await.flatten());
         batch
     }
 
-    /// Adds what changes in the next `time`.
+    /// Waits for `time`, and adds the changes that came meanwhile to `batch`.
     pub async fn gather(&mut self, mut batch: Batch, time: Duration) -> Batch {
         tokio::time::sleep(time).await;
         while let Ok(change) = self.0.try_recv() {

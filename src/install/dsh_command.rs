@@ -43,17 +43,17 @@ impl DshCommand {
         &self.version
     }
 
-    /// The profile's rows as YAML. DSH creates a profile that it has a template for.
+    /// The profile's rows as YAML. As a side effect, DSH creates a missing profile if it has a template of that name.
     pub fn dump_config(&self, profile: &str) -> Result<String> {
         self.output(["--profile", profile, "--dump-config"])
     }
 
-    /// Creates a profile of the user's own naming, with the Web UI.
+    /// Creates a profile with a custom name from DSH's `web` template.
     pub fn create_profile(&self, profile: &str) -> Result<()> {
         self.output(["--profile", profile, "--from-default-profile", "web", "--dump-config"]).map(drop)
     }
 
-    /// The launcher from PyPI refuses to run without `DSH_HOME`.
+    /// Whether a plain `dsh` works in the person's shell. The launcher from PyPI refuses to run without `DSH_HOME`.
     pub fn runs_as_typed(&self) -> bool {
         let mut command = Command::new(&self.program);
         std::env::var_os("DSH_HOME").is_some_and(|home| !home.is_empty())
@@ -84,7 +84,7 @@ impl DshCommand {
     }
 }
 
-/// Like DSH's own gate, this lets the previews of a supported release pass.
+/// Like DSH's own version check, this accepts the pre-releases of a supported release.
 fn is_supported(version: &Version) -> bool {
     let Ok(range) = VersionReq::parse(&supported_dsh().replace(' ', ", ")) else { return false };
     let release = Version::new(version.major, version.minor, version.patch);

@@ -107,7 +107,7 @@ impl Profile {
         if !self.manifest_path().exists()
             && let Err(error) = dsh.dump_config(&self.name)
         {
-            // Creating replaces whatever the folder holds.
+            // `create_profile` would overwrite whatever an existing folder holds.
             if self.folder().exists() { Err(error) } else { dsh.create_profile(&self.name) }?;
         }
         Ok(())
@@ -148,7 +148,7 @@ impl Profile {
         }
         for place in PLACES.map(|place| self.folder().join(place)) {
             remove(&place.join(PACKAGE))?;
-            // It fails, rightly, if other packages are there.
+            // Removes the folder only if no other package is in it.
             let _ = fs::remove_dir(place);
         }
         Ok(manifest != before)
@@ -158,7 +158,7 @@ impl Profile {
         self.folder().join("package.json")
     }
 
-    /// Has a list of bundles, and no `dependencies` but an object.
+    /// Reads the manifest, and checks that the bundles are a list and that `dependencies`, if present, is an object.
     fn manifest(&self) -> Result<Value> {
         let path = self.manifest_path();
         let invalid = |cause: &str| {
@@ -178,7 +178,7 @@ impl Profile {
 
     fn save(&self, manifest: &Value) -> Result<()> {
         let path = self.manifest_path();
-        // Through a link, as in a dotfiles repository, and in one step.
+        // Replaces the file atomically. A symbolic link, as into a dotfiles repository, is followed and kept.
         let replace = || {
             let target = fs::canonicalize(&path)?;
             let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target))?;

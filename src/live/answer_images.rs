@@ -15,7 +15,7 @@ use crate::runtime::blocking;
 use crate::wire::host::SaveImage;
 
 const MAX_IMAGES: usize = 8;
-/// DSH's own limit.
+/// DSH's own limit on an image's size.
 const MAX_BYTES: u64 = 20 << 20;
 const RASTER_PATIENCE: Duration = Duration::from_secs(10);
 const SVG: &str = "image/svg+xml";
@@ -41,7 +41,7 @@ async fn save(context: &Context, path: PathBuf) -> Option<Attachment> {
         .ok()?
 }
 
-/// In a process of its own, which a drawing can crash or stall without harm.
+/// Converts an SVG to PNG in a child process, so that a malformed drawing cannot crash or stall the engine.
 async fn rasterise(executable: &Path, svg: &Path) -> Option<Vec<u8>> {
     let mut command = Command::new(executable);
     command.arg("rasterise").arg(svg).stdin(Stdio::null()).kill_on_drop(true);
@@ -49,7 +49,7 @@ async fn rasterise(executable: &Path, svg: &Path) -> Option<Vec<u8>> {
     output.status.success().then_some(output.stdout)
 }
 
-/// The files in the workspace, with links resolved, that the text names in a link, in code or as a word.
+/// The workspace's image files that the text names in a link, in code or as a word. Symbolic links are resolved.
 fn named_images(markdown: &str, workspace: &Path) -> Vec<PathBuf> {
     let names = TextMergeStream::new(Parser::new(markdown)).flat_map(|event| match event {
         Event::Start(Tag::Image { dest_url, .. } | Tag::Link { dest_url, .. }) => {

@@ -15,7 +15,7 @@ pub use view::{as_markdown, view};
 #[derive(Default)]
 pub struct Approvals {
     open: Mutex<HashMap<String, Remark>>,
-    /// By session and agent. They hold commands, so they are stored nowhere.
+    /// The rules allowed for a session, by session and agent. They contain commands, so they are never written to disk.
     allowed: Mutex<HashMap<(String, &'static str), Vec<Rule>>>,
 }
 
@@ -50,7 +50,7 @@ impl Approvals {
 }
 
 impl OpenApproval<'_> {
-    /// Adds the page's remark to DSH's answer. A remark approves nothing, and gets no more than was offered.
+    /// Adds the page's remark to DSH's answer. A remark cannot approve a call, or widen an approval beyond `offered`.
     pub fn complete(self, answer: Verdict, offered: &Approval) -> Verdict {
         let Remark { remember, reason, .. } = self.approvals.open.lock().remove(&self.id).unwrap_or_default();
         match (answer, remember) {

@@ -96,7 +96,7 @@ impl Asker {
         Ok(verdict)
     }
 
-    /// DSH's approval service rejects without asking at this level, so its question service asks.
+    /// Under Full access DSH's approval service rejects without asking, so this uses its question service instead.
     async fn ask_despite_full_access(&self, summary: String, view: ApprovalView) -> Result<Verdict> {
         let detail =
             [Some(summary), view.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join("\n\n");
@@ -152,7 +152,7 @@ impl Asker {
             let Some(index) = id.parse().ok().filter(|index: &usize| *index < answers.len()) else {
                 continue;
             };
-            // The agent gets its own words back.
+            // The person chose among redacted labels, and the agent expects its original ones.
             let unredacted = |label: String| {
                 let at = shown[index].options.iter().position(|option| option.0 == label);
                 at.map_or(label, |at| questions[index].options[at].0.clone())

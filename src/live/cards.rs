@@ -26,7 +26,7 @@ pub async fn result(
     }
 }
 
-/// For a call whose result DSH stopped waiting for.
+/// The result to show for a call that DSH stopped waiting for.
 pub fn stopped() -> ResultReply {
     let text = "The call was stopped before it finished.".to_owned();
     // DSH draws a card with this code as stopped, and not as failed.

@@ -17,10 +17,10 @@ use crate::wire::live::{Effort, ModelContext, ModelInfo, Reasoning};
 use crate::{clock, paths};
 
 const FILE: &str = "agents.json";
-/// DSH asks for the list at every pick, and an agent that failed would be started for each.
+/// The pause after a failed listing. DSH asks at every pick, which would otherwise start a failing agent each time.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 
-/// What is known of each agent from earlier runs, by its name in keys. It only saves time.
+/// A cache of what earlier runs learned about each agent, by source name.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory(BTreeMap<String, Remembered>);
 
@@ -29,7 +29,7 @@ pub struct Memory(BTreeMap<String, Remembered>);
 struct Remembered {
     models: Vec<Model>,
     listed_at: i64,
-    /// A session is or was in its mode.
+    /// Some session is or was in this agent's mode.
     was_used: bool,
 }
 
@@ -45,7 +45,7 @@ impl Memory {
 }
 
 enum Attempt {
-    /// Its sender is dropped when it ends.
+    /// The sender is dropped when the attempt ends.
     Running(watch::Receiver<()>),
     Failed(Instant),
     Succeeded,
@@ -55,12 +55,12 @@ pub struct Catalog {
     library: Arc<Library>,
     host: Peer,
     memory: Mutex<Memory>,
-    /// By agent, in this run.
+    /// Each agent's latest attempt to list its models since the engine started.
     attempts: Mutex<HashMap<&'static str, Attempt>>,
-    /// Agents that nobody waits for are started one at a time.
+    /// Background listings start one agent at a time.
     listing: Semaphore,
     saving: Semaphore,
-    /// By agent and model. A running thread knows its window better than a listing does.
+    /// The context windows that running threads reported, by agent and model. They are more exact than a listing's.
     measured_windows: Mutex<HashMap<(&'static str, String), u64>>,
 }
 
@@ -79,7 +79,8 @@ impl Catalog {
         })
     }
 
-    /// Never empty for an agent that is offered: a prompt has to reach the step, which says what is wrong.
+    /// Never empty for an offered agent, even if listing fails: a prompt needs a model to reach the step, which then
+    /// reports what is wrong.
     pub async fn models(self: &Arc<Self>, driver: &Arc<dyn Driver>) -> Vec<ModelInfo> {
         if !driver.is_offered().await {
             return Vec::new();
@@ -97,7 +98,7 @@ impl Catalog {
         models.into_iter().map(|model| self.describe(agent, model)).collect()
     }
 
-    /// It never waits for the agent: DSH asks before it logs a prompt, and loses one that is stopped meanwhile.
+    /// Never waits for the agent: DSH asks before it logs a prompt, and loses a prompt that is stopped meanwhile.
     pub fn model(&self, driver: &Arc<dyn Driver>, id: &str) -> ModelInfo {
         let model = self.listed_model(driver.info(), id).unwrap_or_else(|| driver.unlisted_model(id));
         self.describe(driver.info(), model)
@@ -130,7 +131,7 @@ impl Catalog {
         }
     }
 
-    /// Asks the agent if that is due. Returns what ends with the asking.
+    /// Starts listing the agent's models if that is due. Returns a receiver that closes when the listing ends.
     fn renew(self: &Arc<Self>, driver: &Arc<dyn Driver>) -> Option<watch::Receiver<()>> {
         let (agent, listing, mut attempts) = (driver.info(), driver.listing(), self.attempts.lock());
         let age = clock::now().abs_diff(self.remembered(agent, |it| it.listed_at));

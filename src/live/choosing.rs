@@ -50,7 +50,7 @@ impl Live {
         choices.turns > 0 && self.previous_agent(choices) != present && self.picked_agent(choices) == present
     }
 
-    /// It is shown with the prompt, so a pick that is taken back leaves no trace.
+    /// Posts the change of agent in the chat. This waits for the next prompt, so that an undone pick leaves no trace.
     pub async fn show_change(&self, PrepareParams { choices, provider_name }: PrepareParams) -> Result<()> {
         let agent = self.present_agent(&choices);
         let provider = &choices.picked.as_ref().unwrap_or(&choices.default).provider;

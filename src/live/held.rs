@@ -1,4 +1,4 @@
-//! Which prompts a thread has, after a turn that was cut short, for an agent whose store keeps no id of DSH's.
+//! Finds which prompts a thread received before a turn was cut short, for agents that do not store DSH's prompt ids.
 
 use std::ops::ControlFlow;
 
@@ -11,7 +11,7 @@ use super::session::Doubtful;
 use crate::error::Result;
 use crate::library::Library;
 
-/// Looks at what the thread has after `position`.
+/// Returns the ids of the `prompts` and `unconfirmed` histories that the thread has after `position`.
 pub fn find(
     library: &Library,
     thread: &Conversation,
@@ -39,7 +39,7 @@ pub fn find(
     Ok(among(texts, prompts, unconfirmed))
 }
 
-/// A prompt is known by its words, and a history by the id that it ends with. Each text stands for one prompt.
+/// A prompt is recognised by its text, and a history by the id in its last line. Each text matches at most one prompt.
 fn among(texts: Vec<String>, mut prompts: Vec<Doubtful>, unconfirmed: &[String]) -> Vec<String> {
     let mut id_of = |text: String| match text.lines().last().filter(|_| is_briefing(&text)) {
         Some(line) => unconfirmed.iter().find(|id| line.contains(*id)).cloned(),

@@ -13,7 +13,8 @@ const WARNING_PERCENT: f64 = 80.0;
 pub struct Limits(Mutex<HashMap<&'static str, Vec<PlanLimit>>>);
 
 impl Limits {
-    /// Returns those of `limits` to warn of. One that is reached fails the turn, which says so itself.
+    /// Stores `limits`, and returns those to warn of. A limit that is reached needs no warning,
+    /// since it fails the turn.
     pub fn update(&self, agent: &'static AgentInfo, limits: Vec<Limit>) -> Vec<PlanLimit> {
         let limits: Vec<_> = limits.into_iter().map(shown).collect();
         let mut all = self.0.lock();
@@ -26,7 +27,7 @@ impl Limits {
         limits.into_iter().filter(|it| it.is_close && it.used_percent.is_none_or(|used| used < 100)).collect()
     }
 
-    /// Without those that have reset by `now`, in epoch milliseconds.
+    /// The agent's limits, except those that have reset by `now` (epoch milliseconds).
     pub fn current(&self, agent: &AgentInfo, now: i64) -> Vec<PlanLimit> {
         let mut limits = self.0.lock().get(agent.id).cloned().unwrap_or_default();
         limits.retain(|limit| limit.resets_at.is_none_or(|time| time > now));

@@ -16,10 +16,10 @@ use crate::rpc::Peer;
 use crate::wire::host::AnnounceCommands;
 pub use names::entries;
 
-/// The bounds on how long a list lasts. The slower an agent is to ask, the longer its lists do.
+/// The bounds on how long a list is cached. Between them, the driver's `Listing::lasts` decides.
 const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 const LONGEST_LIFE: Duration = Duration::from_secs(600);
-/// A thread lists the commands anyway, so an agent that is slow to start is asked only if none begins by then.
+/// How long to wait for a thread to begin, and list the commands anyway, before starting a slow agent to ask it.
 const THREAD_PATIENCE: Duration = Duration::from_millis(1500);
 
 type Place = (&'static str, PathBuf);
@@ -27,16 +27,16 @@ type Place = (&'static str, PathBuf);
 pub struct Menu {
     host: Peer,
     lists: Mutex<HashMap<Place, List>>,
-    /// Agents that are slow to start are asked one at a time, and so are the others.
+    /// One queue for the agents that are slow to start, and one for the others. Each asks one agent at a time.
     asking: [Semaphore; 2],
 }
 
 #[derive(Default)]
 struct List {
     commands: Vec<SlashCommand>,
-    /// When the agent was last asked or heard.
+    /// When the agent was last asked for its commands, or last reported them.
     renewed_at: Option<Instant>,
-    /// How many threads have begun or reported here. What they say is newer than an answer that was under way.
+    /// Counts the threads' starts and reports in this folder. If it changes during a query, the answer is stale.
     thread_news: u64,
 }
 
@@ -64,7 +64,7 @@ impl Menu {
             }
             let _turn = menu.asking[usize::from(listing.is_awaited)].acquire().await;
             let is_wanted = || menu.with(place.clone(), |list| list.thread_news == thread_news);
-            // An agent that fails says why at the first prompt.
+            // A failure is ignored here, since the first prompt will report it.
             if is_wanted()
                 && let Ok(commands) = driver.commands(&place.1).await
                 && !commands.is_empty()

@@ -45,7 +45,7 @@ impl Pool {
         self.0.lock().keys().cloned().collect()
     }
 
-    /// False if an input has come meanwhile.
+    /// Removes the session from the pool. Returns false, and keeps it, if an input has come meanwhile.
     pub fn leave(&self, session_id: &str, inbox: &Inbox) -> bool {
         let mut sessions = self.0.lock();
         inbox.receiver.is_empty() && sessions.remove(session_id).is_some()
@@ -57,7 +57,7 @@ impl Pool {
         }
     }
 
-    /// Closes the agent's longest idle threads beyond `limit`.
+    /// Marks the session idle. If the agent then has more than `limit` idle threads, closes those idle the longest.
     pub fn set_idle(&self, session_id: &str, agent: &'static AgentInfo, limit: usize) {
         let mut sessions = self.0.lock();
         if let Some(entry) = sessions.get_mut(session_id) {

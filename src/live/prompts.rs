@@ -26,7 +26,7 @@ pub async fn load(
                 let mut messages = host.call(read).await?;
                 messages.retain(|message| except.iter().all(|events| !events.contains(&message.seq)));
                 let mut entries = recall(&messages, |_| None);
-                // DSH's summary would repeat what a thread that only missed some turns has already.
+                // A thread that only missed some turns already has what DSH's compaction summary would repeat.
                 entries.retain(|entry| events.start == 0 || !matches!(entry.body, Body::Compaction(_)));
                 PromptContent::History { entries, context_window }
             }

@@ -45,7 +45,7 @@ impl<'a> Reply<'a> {
                 StepUpdate::Refused { failure, is_at_start } if self.writer.is_empty() => {
                     return Err(if is_at_start { self.start_failure(failure).await } else { failure.into() });
                 }
-                // An error would discard the text so far. The turn fails as it stops.
+                // An error here would discard the text so far, so `turn_stopping` raises the failure instead.
                 StepUpdate::Refused { .. } => break None,
                 StepUpdate::Finished { position, is_answer } => {
                     if is_answer {
@@ -144,7 +144,7 @@ impl<'a> Reply<'a> {
         }
     }
 
-    /// Programs tell an import that cannot be resumed by one code, whatever the cause.
+    /// Every failure to resume an imported thread gets the same code, so that programs can recognise it.
     async fn start_failure(&self, failure: Failure) -> Error {
         let (session_id, source) = (self.session_id.clone(), self.agent.source);
         let is_import = self.context.library.off_thread(move |library| {

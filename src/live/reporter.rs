@@ -13,7 +13,7 @@ use super::Context;
 use crate::wire::host::{JobChange, PostNotice, UpdateJob};
 use crate::wire::notice::Notice;
 
-/// An agent's own words for a failure can fill a page.
+/// An agent's error message can fill a page.
 const MAX_CAUSE_CHARS: usize = 300;
 
 pub enum News {
@@ -28,9 +28,9 @@ pub struct Reporter {
     agent: &'static AgentInfo,
     cwd: PathBuf,
     redactor: Arc<Redactor>,
-    /// The tasks that are running, each with the end of its output if that may be the start of a secret.
+    /// The running tasks by id, each with the end of its output that is held back because it may start a secret.
     tasks: HashMap<String, String>,
-    /// Saves asking DSH again, whose log knows every notice that the session has had.
+    /// The keys of the notices already posted. This only saves calls, since DSH also ignores a repeated notice.
     posted: HashSet<String>,
 }
 
@@ -71,7 +71,7 @@ impl Reporter {
             }
             Report::Limits(limits) => {
                 for limit in self.context.limits.update(agent, limits) {
-                    // Some reset times move by seconds from one response to the next.
+                    // The key uses only the hour, since some reset times move by seconds from one response to the next.
                     let hour = limit.resets_at.map(|time| time / 3_600_000);
                     let key = format!("limit {:?} {:?} {hour:?}", limit.minutes, limit.subject);
                     self.post_once(key, Notice::LimitClose { agent: agent.name.into(), limit }).await;
@@ -97,7 +97,8 @@ impl Reporter {
         if let Some((cut, _)) = cause.char_indices().nth(MAX_CAUSE_CHARS) {
             cause.replace_range(cut.., "…");
         }
-        // A file's next error is news. A server's or a hook's words change with every attempt.
+        // Each different error in a settings file gets a notice. A server's or a hook's error text changes with every
+        // attempt, so it stays out of the key.
         let key = format!(
             "{problem:?} {subject} {}",
             if problem == Problem::SettingsSkipped { &cause } else { "" }
@@ -115,7 +116,7 @@ impl Reporter {
     async fn post_once(&mut self, key: String, notice: Notice) {
         let key = format!("{} {key}", self.agent.id);
         if self.posted.insert(key.clone()) {
-            // It fails only if DSH is gone.
+            // Posting fails only if DSH is gone.
             let _ = self.context.host.call(PostNotice::once(&self.session_id, &key, notice)).await;
         }
     }

@@ -23,7 +23,7 @@ impl Selector {
         Self { agents, picks: HashMap::new() }
     }
 
-    /// Whose mode or provider this is.
+    /// The agent that a mode or provider id belongs to.
     pub fn agent_of(&self, id: &str) -> Option<&'static str> {
         self.agents.iter().copied().find(|agent| *agent == id)
     }
@@ -33,14 +33,14 @@ impl Selector {
         self.agent_of(choices.presets.last()?.as_ref()?)
     }
 
-    /// The agent that had the session's latest turn. Imported turns count as its first mode's.
+    /// The agent that had the session's latest turn. Imported turns count as turns of the session's first mode.
     pub fn previous(&self, choices: &Choices) -> Option<&'static str> {
         let is_asked = |provider: &&String| choices.used.iter().any(|used| used.provider == **provider);
         let latest = choices.heard.last().filter(|it| is_asked(it) || self.agent_of(it).is_some());
         self.agent_of(latest.or(choices.presets.first()?.as_ref())?)
     }
 
-    /// The model with which `agent` would continue. DSH's own may have none, if DSH's default is another agent's.
+    /// The model with which `agent` would continue. DSH's own agent may have none, if the default model is another's.
     pub fn model_for(&self, agent: Option<&'static str>, choices: &Choices) -> Option<Selection> {
         let is_its = |selection: &&Selection| self.agent_of(&selection.provider) == agent;
         let used = choices.used.iter().rfind(is_its);
@@ -58,12 +58,14 @@ impl Selector {
         let mut fix = SelectionFix::default();
         if *is_pick && wanted.is_some() {
             self.picks.insert(wanted, named.clone());
-            // DSH saves every pick as the default of all modes.
+            // DSH saves every pick as the default model of all modes, so its own agent's model is put back.
             fix.save_default = self.picks.get(&None).cloned();
         }
-        // A branch is made in its parent's present mode, whichever agent had the turn at which it starts.
+        // In a started session the picker decides: a branch gets its parent's present mode, even if another agent had
+        // the turn that it starts from. In a blank session the later choice decides.
         let is_picker_right = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
-        // DSH gives a branch its parent's present tools, and a log that names no mode those of its default one.
+        // The tools may not match the mode: DSH gives a branch its parent's present tools, and gives a log that names
+        // no mode the default mode's tools.
         let has_wrong_tools = choices.composed.as_ref().is_some_and(|it| self.agent_of(it) != present);
         match wanted == present {
             true if has_wrong_tools && obstacle.is_none() => {

@@ -30,13 +30,13 @@ use screen::Screen;
 pub use wake::WakeOutcome;
 use wake::Waker;
 
-/// A driver may ask for one fresh process in a step. More would be a loop.
+/// A driver may ask for one fresh process in a step. Further attempts would probably loop forever.
 const MAX_OPENS_IN_A_STEP: u8 = 2;
 
 #[derive(Default)]
 pub struct Session {
     id: String,
-    /// Whose thread is open, or was last.
+    /// The agent whose thread is open, or was open last.
     agent: Option<&'static AgentInfo>,
     thread: ThreadState,
     linkage: Linkage,
@@ -47,7 +47,7 @@ pub struct Session {
     /// The prompt ids of the messages that wait for DSH's next step.
     steers: Vec<String>,
     waker: Waker,
-    /// DSH can ask the person, or run a tool, only inside a turn.
+    /// Requests that wait for a turn, since DSH can ask the person or run a tool only inside one.
     waiting_requests: Vec<PendingRequest>,
     presented_requests: HashSet<u64>,
     waiting_titles: Vec<(String, oneshot::Sender<String>)>,
@@ -150,7 +150,7 @@ impl Session {
         self.thread == ThreadState::Ready && !self.is_busy() && !self.has_background_tasks
     }
 
-    /// A new session would behave the same.
+    /// The session has no thread and no work, so it can be dropped and created again when needed.
     pub fn is_spent(&self) -> bool {
         self.thread == ThreadState::Closed && !self.is_busy()
     }
@@ -172,7 +172,7 @@ impl Session {
         self.steers = step.steers.iter().map(|message| delivery::prompt_id(&message.id)).collect();
         if step.is_first || self.turn.is_none() {
             let mut turn = Turn::default();
-            // An engine that does not know a turn's earlier steps has replaced one that died in it.
+            // A later step of an unknown turn means that the engine was restarted during that turn.
             if !step.is_first {
                 (turn.failure, turn.has_lost_thread) = (Some(restarted()), true);
             }
@@ -185,7 +185,8 @@ impl Session {
         }
     }
 
-    /// A hand-over, which another process may have made, gives the session another thread.
+    /// Takes the link from `state.db`, and closes the open thread if the link or the agent has changed. A hand-over
+    /// changes the link, possibly from another process.
     fn adopt_link(&mut self, agent: &'static AgentInfo, link: Option<ThreadLink>) {
         let is_same_agent = self.agent.replace(agent) == Some(agent);
         let is_same_thread = self.linkage.link.is_none()
@@ -249,7 +250,7 @@ impl Session {
         }
     }
 
-    /// The step's prompts reached the agent in no part. The person is told to send them again.
+    /// Fails a step whose prompts never reached the agent. The person is told to send them again.
     fn refuse(&mut self, mut failure: Failure, is_at_start: bool) {
         self.screen.redactor.text(&mut failure.message);
         let Some(turn) = &mut self.turn else { return };
@@ -259,7 +260,7 @@ impl Session {
         }
     }
 
-    /// A steer that cannot go out now waits for its step, and so do those behind it.
+    /// A steer that cannot be sent now waits for its step, and so do all later steers.
     fn steer(&mut self, message: UserMessage) {
         if !message.is_for_agent() {
             return;
@@ -312,7 +313,7 @@ impl Session {
         if let StepEnd::TurnEnded(failure) = end {
             (turn.is_finished, turn.failure) = (true, failure.or(turn.failure.take()));
         }
-        // A position vouches for every prompt before it, so a step that leaves any in doubt stores none.
+        // A stored position means that the thread has every earlier prompt, so none is stored if that is in doubt.
         let is_certain = is_delivered && turn.failure.is_none() && !turn.has_lost_thread;
         let position = self.steps.position().filter(|_| is_certain).cloned();
         step.send(StepUpdate::Finished { position, is_answer: turn.is_finished && turn.failure.is_none() });
@@ -389,7 +390,7 @@ impl Session {
             return;
         }
         if has_failed {
-            // DSH will not run the session, say because it is archived. Dropping a request denies it.
+            // DSH will not open a turn, for example because the session is archived. Dropping a request denies it.
             self.interrupt();
             self.waiting_requests.clear();
         } else if self.waker.ask() {
@@ -407,10 +408,11 @@ impl Session {
                 }
             }
             Event::Persisted { thread_id } => self.effects.extend(self.linkage.persisted(&thread_id)),
-            // An interrupt also drops prompts, and the step that is open by now has sent none yet.
+            // An interrupt also reports its dropped prompts as refused. They are not the open
+            // step's, which has sent none yet.
             Event::Refused { .. } if self.thread != ThreadState::Ready => {}
             Event::Refused { prompt_ids, failure } => {
-                // A steer that DSH has yet to show gets another chance in its step.
+                // A refused steer that DSH has yet to show does not fail the turn: it is sent again with its step.
                 let is_only_a_steer = matches!(&prompt_ids[..], [id] if self.steps.is_steer(id));
                 for id in &prompt_ids {
                     self.steps.forget(id);
@@ -430,7 +432,7 @@ impl Session {
             Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
             Event::Secrets(redactor) => self.screen.redactor = redactor,
             Event::Models(models) => self.effects.push(Effect::RememberModels(models)),
-            // The task hands these to the thread's reporter.
+            // The task sends reports straight to the thread's reporter.
             Event::Report(_) => {}
             Event::Output(output) => {
                 if let Output::Moved(position) = &output {

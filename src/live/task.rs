@@ -23,10 +23,10 @@ use crate::wire::host::{PostNotice, Wake, WakeTurn};
 use crate::wire::live::WAKE_PREFIX;
 use crate::wire::notice::Notice;
 
-/// A title request may come before the step that opens its thread.
+/// How long the task outlives its session's work, since a title request may come before the step that opens the thread.
 const LINGER: Duration = Duration::from_secs(15);
 
-/// The session takes no input meanwhile, not even a Stop.
+/// How long to wait for the agent's models. It is short because the session takes no input meanwhile, not even a Stop.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);
 
 pub fn spawn(context: Arc<Context>, session_id: &str, inbox: Inbox) {
@@ -204,11 +204,12 @@ impl Task {
         });
     }
 
-    /// If that fails, the session hears of it as it would of the agent's own refusal.
+    /// Loads the prompts' images and histories. A failure reaches the session as if the agent had refused the prompts.
     async fn load(&self, outgoing: Vec<Outgoing>, model: &str) -> Option<Vec<gangway_agent::Prompt>> {
         let (catalog, driver) = (&self.context.catalog, self.driver()?);
         if outgoing.iter().any(|prompt| matches!(prompt.content, OutgoingContent::History { .. })) {
-            // A history is cut to the model's window, which only the listing knows so far.
+            // A history is cut to the model's context window, which at this point is known only
+            // from the list of models.
             let _ = timeout(LISTING_PATIENCE, catalog.models(driver)).await;
         }
         let window = catalog.context_window(driver.info(), model);
@@ -226,7 +227,7 @@ impl Task {
     }
 
     fn command(&self, command: Command) {
-        // If the thread has ended, the session is about to hear of it.
+        // A failed send means that the thread has ended, which the session is about to be told.
         if let Some(thread) = &self.thread {
             let _ = thread.send(command);
         }
@@ -256,7 +257,7 @@ impl Task {
         });
     }
 
-    /// The log names the thread too, so the turn continues if this fails.
+    /// Runs `work` and only logs a failure. The turn can continue, because DSH's log names the thread too.
     async fn store<T: Default + Send + 'static>(
         &self,
         work: impl FnOnce(&Library) -> Result<T> + Send + 'static,

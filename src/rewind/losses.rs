@@ -1,4 +1,4 @@
-//! What the turns after a prompt did that restoring the files does not take back.
+//! The effects of the rewound turns that restoring the files does not undo.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::wire::rewind::{LoggedCall, LoggedTurn};
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize, TS)]
 pub struct Losses {
-    /// Commands that do more than plainly read, and MCP tools and patches, whose changes no checkpoint has.
+    /// The calls whose changes no checkpoint covers: commands that are not read-only, MCP tools and patches.
     calls: Vec<String>,
     /// Files that were edited without a checkpoint.
     files: BTreeSet<String>,

@@ -15,7 +15,7 @@ pub struct AdoptBody {
     scope: Option<AdoptScope>,
     /// With the scope `all`: only these folders get a Workspace for their older sessions.
     create_in: Option<Vec<String>>,
-    /// A page came into view, and nobody asked for the scan.
+    /// The scan was triggered by a page becoming visible, and not by the person.
     became_visible: Option<bool>,
 }
 

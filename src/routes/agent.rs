@@ -15,7 +15,7 @@ use crate::wire::notice::PlanLimit;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OffersBody {
     session_id: String,
-    /// Of the error with which the session's last turn ended.
+    /// The code of the error that ended the session's last turn.
     code: String,
 }
 
@@ -50,7 +50,7 @@ pub struct AgentStatus {
     /// The name of the agent that answers. Null for DSH's own.
     agent: Option<&'static str>,
     limits: Vec<PlanLimit>,
-    /// By each agent that took part, under its name.
+    /// The usage of each agent that took part, under its display name.
     spent: Vec<Spent>,
 }
 

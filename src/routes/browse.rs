@@ -27,17 +27,17 @@ pub struct CountsBody {
 
 #[derive(Serialize, TS)]
 pub struct CountsReply {
-    /// Lacks those that cannot be read.
+    /// Message counts by key. A conversation that cannot be read is left out.
     counts: HashMap<String, u64>,
 }
 
 #[derive(Serialize, TS)]
 pub struct RedactionReply {
-    /// Only for the conversations that have any.
+    /// Warnings by key. A conversation without any is left out.
     warnings: HashMap<String, RedactionWarning>,
 }
 
-/// As in an import's report.
+/// The same redaction warnings as in an import's report.
 #[derive(Default, PartialEq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 struct RedactionWarning {

@@ -20,7 +20,7 @@ pub struct Refusal {
     status: u16,
     error: String,
     message: String,
-    /// Of the engine's error, if there was one.
+    /// The code of the engine's error, if one caused the refusal.
     code: Option<String>,
     allow: Option<&'static str>,
 }
@@ -68,7 +68,7 @@ impl From<Error> for Refusal {
 }
 
 impl HttpRequest {
-    /// A page on another site cannot send this content type without asking first.
+    /// Requires the JSON content type, which a page on another site cannot send without a CORS preflight.
     pub fn json<Body: DeserializeOwned>(&self) -> Result<Body, Refusal> {
         let too_large =
             || Refusal::new(413, "payload_too_large", "The body is too large. Send less at a time.");
@@ -114,12 +114,12 @@ impl Response {
         self.line(&body);
     }
 
-    /// The reply that follows is sent only if DSH saves these.
+    /// Asks the plugin to save these settings. It sends the reply that follows only if DSH has saved them.
     pub fn reconfigure_first(&self, changes: Changes) {
         self.0.send(HttpPart::Reconfigure { changes });
     }
 
-    /// [`Self::line`] follows any number of times.
+    /// Starts an NDJSON reply. Call [`Self::line`] for each line.
     pub fn start_lines(&self) {
         self.head(200, NDJSON, None);
     }

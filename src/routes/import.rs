@@ -24,9 +24,9 @@ pub struct ImportBody {
     copy: Option<bool>,
     #[serde(rename = "archiveEarlier")]
     archive_earlier: Option<bool>,
-    /// A name of the caller's choice, by which it can cancel.
+    /// A name of the caller's choice, with which it can cancel this import.
     ticket: Option<String>,
-    /// An earlier report's, which this import is to join.
+    /// The batch id from an earlier report, to add this import to that batch.
     batch: Option<String>,
 }
 

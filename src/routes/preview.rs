@@ -1,4 +1,4 @@
-//! Both ends of a conversation, and the place where a text was first said.
+//! Previews a conversation: its start, its end, and the first match of a search.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
@@ -48,7 +48,7 @@ pub struct Preview {
 #[derive(Serialize, TS)]
 #[ts(rename = "PreviewMiddle")]
 struct Middle {
-    /// How many entries lie between `first` and these.
+    /// How many entries lie between the preview's `first` and these lines.
     offset: u64,
     lines: Vec<Line>,
 }
@@ -58,7 +58,7 @@ struct Middle {
 struct Line {
     kind: EntryKind,
     text: String,
-    /// Before the match, the match, and after it.
+    /// The text before the match, the match, and the text after it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     parts: Option<[String; 3]>,
@@ -101,7 +101,7 @@ struct Builder {
     /// The latest lines that lie between the ends, in case the next one matches.
     recent: VecDeque<Line>,
     has_match: bool,
-    /// How many more lines the middle takes.
+    /// How many more lines after the match are to be added to the middle.
     lacking: usize,
 }
 

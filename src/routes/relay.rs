@@ -33,7 +33,7 @@ struct Body {
     session_ids: Option<Vec<String>>,
 }
 
-/// Null is a mistake, and must not be taken for "all".
+/// Rejects an explicit null, which would otherwise be taken for "import all".
 fn present<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Option<Vec<String>>, D::Error> {
     Vec::deserialize(list).map(Some)
 }
@@ -174,7 +174,7 @@ impl Tally {
     }
 }
 
-/// A proxy on this machine makes any caller look local.
+/// A proxy on the same host makes any caller look local, so a request with proxy headers does not count.
 fn is_local(request: &HttpRequest) -> bool {
     let is_proxied =
         |name: &String| name.starts_with("x-forwarded-") || PROXY_HEADERS.contains(&name.as_str());
@@ -190,11 +190,11 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
         cwd: Some(cwd.into()),
         ..Filter::default()
     })?;
-    // No session has this id, so only a folder that cannot be read makes it fail. An empty list would hide that.
+    // No session has this id, so the lookup fails only if the store is unreadable, which an empty list would hide.
     library.find_if_present("claude:none")?;
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
-        // A copy that continues with DSH's agent is no link.
+        // A session that was imported for another agent, such as DSH's own, does not count as existing.
         match if row.held_for.as_deref() == Some(Agent::CLAUDE.name()) { row.status } else { Status::Ready } {
             Status::Imported | Status::NewTurns => existing += 1,
             status => candidates.push(Candidate {

@@ -1,4 +1,4 @@
-//! Which conversations there are, and where each would land.
+//! Lists the conversations, and the Workspace that each would be imported into.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use crate::{clock, paths};
 #[derive(Serialize, TS)]
 pub struct SourcesReply {
     sources: Vec<Source>,
-    /// It is apart from the others, since it has nothing to import.
+    /// DSH's own store. It is not among `sources`, since it has nothing to import.
     dsh: Source,
-    /// Those that can continue an import, besides DSH's own.
+    /// The agents that can continue an import, besides DSH's own.
     agents: Vec<LiveAgent>,
 }
 
@@ -76,7 +76,7 @@ pub enum ScanLine {
 pub struct ScanReply {
     candidates: Vec<Candidate>,
     problems: Vec<Problem>,
-    /// On all pages.
+    /// The number of candidates on all pages together.
     total: usize,
     next_cursor: Option<String>,
     stranded: Vec<Stranded>,
@@ -96,13 +96,13 @@ pub struct Candidate {
     #[serde(flatten)]
     row: Row,
     workspace: Landing,
-    /// Only `withHidden` lists it.
+    /// The conversation is listed only with `withHidden`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     is_unlisted: bool,
 }
 
-/// Where a conversation would land.
+/// The Workspace that a conversation would be imported into.
 #[derive(Clone, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 enum Landing {
@@ -115,7 +115,7 @@ enum Landing {
         title: String,
         cwd: String,
     },
-    /// Its folder is gone, or was never recorded.
+    /// The conversation's folder is gone, or was never recorded.
     Missing,
 }
 
@@ -136,7 +136,7 @@ impl Services {
         Ok(reply.await?)
     }
 
-    /// A stream has every page, from one listing.
+    /// Replies with one page or, if `streams`, with every page of a single listing.
     pub(super) async fn scan(
         self: &Arc<Self>,
         body: ScanBody,
@@ -214,7 +214,7 @@ impl Services {
     }
 }
 
-/// A cursor is the last row's place in the order, so a conversation that moves shifts no other.
+/// A cursor is the last row's sort key, not an offset, so a conversation that is updated between pages shifts no other.
 fn cursor_of(row: &Row) -> String {
     format!("{}:{}", row.updated_at, row.key)
 }

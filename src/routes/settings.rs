@@ -32,16 +32,16 @@ pub struct SettingsReply {
 pub struct SaveBody {
     #[ts(type = "Record<string, unknown>")]
     changes: Changes,
-    /// The person has agreed that running work ends.
+    /// The person has agreed that saving ends the running work.
     interrupt: Option<bool>,
 }
 
 #[derive(Default, Serialize, TS)]
 pub struct SaveReply {
     saved: bool,
-    /// By key.
+    /// What is wrong with each invalid change, by its key.
     problems: BTreeMap<String, String>,
-    /// How many sessions and imports are at work, which saving would end.
+    /// How many sessions and imports are running, which saving would end.
     running: usize,
 }
 
@@ -57,9 +57,9 @@ struct AgentHealth {
     title: &'static str,
     is_installed: bool,
     version: Option<String>,
-    /// Null if that could not be told.
+    /// Null if unknown.
     is_signed_in: Option<bool>,
-    /// With its fix.
+    /// The first failed check, with its fix.
     problem: Option<Error>,
 }
 
@@ -118,7 +118,7 @@ impl Services {
         Ok(HealthReply { agents, checks: self.library.off_thread(check).await? })
     }
 
-    /// Counts what could be imported, the first time that there is any. After that it gives zeros.
+    /// Counts the importable conversations for the first-start hint. After it has found some once, it returns zeros.
     pub(super) async fn welcome(&self, _: EmptyBody) -> Result<WelcomeReply> {
         let count = |library: &Library| {
             let mark = paths::data_folder(&library.home).join(WELCOMED);

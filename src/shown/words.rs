@@ -5,7 +5,7 @@ use serde::Serialize;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-/// Text that cannot steer the terminal, or reorder what is around it.
+/// Replaces the control characters that could command a terminal, and the bidirectional ones that reorder text.
 pub fn plain(text: &str) -> String {
     let steers = |c: char| {
         (c.is_control() && !"\n\t".contains(c))

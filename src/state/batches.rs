@@ -1,4 +1,4 @@
-//! Which batch of imports made each session, and what DSH Web has yet to do about that.
+//! Which batch of imports made each session, and whether DSH Web still has to archive or restore that session.
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{OptionalExtension, Params, Row, ToSql, params};
@@ -10,12 +10,12 @@ use crate::error::Result;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
     Present,
-    /// It waits for DSH Web to archive it.
+    /// The session waits for DSH Web to archive it.
     ToUndo,
     Undone,
-    /// Its batch was undone, and it was left because it was in use.
+    /// The session's batch was undone, but the session was kept because it was in use.
     Kept,
-    /// It waits for DSH Web to take it out of the archive, and into its Workspace.
+    /// The session waits for DSH Web to unarchive it and put it back into its Workspace.
     ToRestore,
 }
 
@@ -30,13 +30,13 @@ const STANDINGS: [(Standing, &str); 5] = [
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Batched {
     pub session_id: String,
-    /// The folder whose Workspace was made for it.
+    /// The folder of the Workspace that was created for this session, if one was.
     pub made_workspace: Option<String>,
     pub standing: Standing,
 }
 
 impl State {
-    /// A session that an unfinished import has put into a Workspace keeps that.
+    /// Keeps the record of a Workspace that an unfinished import created for the session, unless that was undone.
     pub fn add_to_batch(&self, batch: &str, session_id: &str, standing: Standing) -> Result<()> {
         self.execute(
             "INSERT INTO batches VALUES (?1, ?2, ?3, NULL, ?4) ON CONFLICT DO UPDATE SET batch = ?2, added_at = ?3, standing = ?4,
@@ -49,7 +49,7 @@ impl State {
         self.execute("UPDATE batches SET made_workspace = ? WHERE session_id = ?", [folder, session_id])
     }
 
-    /// The latest that has not been undone.
+    /// The latest batch that has not been undone.
     pub fn latest_batch(&self) -> Result<Option<String>> {
         let select = "SELECT batch FROM batches WHERE standing IN ('present', 'to-restore', 'to-undo') ORDER BY added_at DESC";
         self.with(|connection| connection.query_row(select, [], |row| row.get(0)).optional())
@@ -74,7 +74,7 @@ impl State {
         )
     }
 
-    /// Unless another process has asked for something else meanwhile.
+    /// Sets the session's standing to `settled`, unless another process has changed it since it was read.
     pub fn settle(&self, Batched { session_id, standing, .. }: &Batched, settled: Standing) -> Result<()> {
         self.execute(
             "UPDATE batches SET standing = ? WHERE session_id = ? AND standing = ?",

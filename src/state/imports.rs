@@ -10,12 +10,12 @@ use crate::agents::Agent;
 use crate::clock;
 use crate::error::Result;
 
-/// An import moves forward through these.
+/// The stages of an import, in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     Reserved,
-    /// The log exists, and may lack its end.
+    /// The log exists, but may be incomplete.
     SessionCreated,
     /// The log is whole.
     Hydrated,
@@ -37,7 +37,8 @@ pub struct Import {
     pub stage: Stage,
 }
 
-/// New turns that wait for the DSH that has their session open or, once written, for DSH Web to list it afresh.
+/// An update that waits: to be written by the DSH that has the session open or, once written, for DSH Web to refresh
+/// the session in its list.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Update {
     pub session_id: String,
@@ -62,7 +63,8 @@ impl State {
         self.select_imports("stage != ?", [Stage::Committed])
     }
 
-    /// Records an import and its link as one, durably: a log with no record counts as whole.
+    /// Records an import and its link in one durable transaction. Without the record, a partial log
+    /// would look complete.
     pub fn reserve(&self, import: &Import, link: Option<&ThreadLink>) -> Result<()> {
         self.with(|connection| {
             connection.pragma_update(None, "synchronous", "FULL")?;
@@ -76,7 +78,7 @@ impl State {
         Ok(())
     }
 
-    /// Moves imports forward, and never back. A session that is no import is passed over.
+    /// Moves imports forward to `stage`, never back. Sessions that are not imports are skipped.
     pub fn advance(&self, session_ids: &[impl AsRef<str>], stage: Stage) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -92,7 +94,7 @@ impl State {
         })
     }
 
-    /// The one step back: a session whose Workspace was deleted is to get one again.
+    /// Moves a committed import back, so that it gets a Workspace again after its own was deleted.
     pub fn file_again(&self, session_id: &str) -> Result<()> {
         self.execute(
             "UPDATE imports SET stage = ? WHERE session_id = ? AND stage = ?",
@@ -100,7 +102,7 @@ impl State {
         )
     }
 
-    /// The session has all that `source` has.
+    /// Records that the session is up to date with `source`.
     pub fn note_current(&self, session_id: &str, source: &Conversation) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -136,12 +138,12 @@ impl State {
         Ok(())
     }
 
-    /// For an update that this process is about to write itself, so that DSH's next start finishes it after a crash.
+    /// Records an update that this process is about to write, so that DSH's next start finishes it after a crash.
     pub fn begin_update(&self, session_id: &str, key: &str) -> Result<()> {
         self.execute("REPLACE INTO updates VALUES (?, ?, 0)", [session_id, key])
     }
 
-    /// Unless it has changed since it was read.
+    /// Removes the update, unless it has changed since it was read.
     pub fn remove_update(&self, update: &Update) -> Result<()> {
         self.execute(
             "DELETE FROM updates WHERE session_id = ? AND key = ? AND is_written = ?",
@@ -149,7 +151,7 @@ impl State {
         )
     }
 
-    /// Since when `autoImport` has been on without a break.
+    /// Records whether `autoImport` is on, and returns the time since which it has been on without a break.
     pub fn auto_import_since(&self, is_on: bool) -> Result<Option<i64>> {
         self.with(|connection| {
             match is_on {
@@ -200,7 +202,7 @@ fn import(row: &Row) -> rusqlite::Result<Import> {
     })
 }
 
-/// It is stored under the name that it has in JSON.
+/// A stage is stored under its JSON name.
 impl ToSql for Stage {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())

@@ -17,7 +17,7 @@ impl State {
         self.execute("REPLACE INTO replacements VALUES (?, ?, ?, 0)", [replaced_id, session_id, cwd])
     }
 
-    /// Gives a session that has moved all that was recorded of its old self, and stores `links`. Repeating it changes nothing.
+    /// Transfers a moved session's rows from its old id to its new one, and stores `links`. Safe to repeat.
     pub fn record_move(&self, moved: &Replacement, links: &[ThreadLink]) -> Result<()> {
         let Replacement { replaced_id: old, session_id: new, cwd } = moved;
         self.with(|connection| {

@@ -1,4 +1,5 @@
-//! What a session's threads have used. The logs lack it, so after a rebuild each agent has to report it again.
+//! The tokens and cost of a session's threads. The logs lack them, so after a rebuild each agent
+//! must report them again.
 
 use gangway_agent::Spending;
 use rusqlite::params;

@@ -1,7 +1,7 @@
 use super::*;
 use crate::agents::Agent;
 
-/// As release 0.1.0 left it. Every later release must open it whole.
+/// A `state.db` written by release 0.1.0. Every later release must open it without loss.
 const RELEASED: &[u8] = include_bytes!("../../tests/fixtures/state-0.1.0.db");
 
 fn home_with(state: &[u8]) -> (tempfile::TempDir, Home, PathBuf) {

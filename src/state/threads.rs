@@ -14,7 +14,7 @@ use crate::error::Result;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ThreadLink {
     pub session_id: String,
-    /// As in conversation keys.
+    /// The agent's source name, as in conversation keys.
     pub agent: String,
     pub thread_id: String,
     /// The agent is known to have stored the thread, so it may only ever be resumed.
@@ -26,12 +26,12 @@ pub struct ThreadLink {
     pub synced_at: i64,
     /// The thread also has turns from before `synced_at` that were made outside DSH, and that the log lacks.
     pub has_outside_turns: bool,
-    /// What the person had named the thread at the last look, empty for no name. `None` before the first look.
+    /// The name that the person had given the thread when it was last checked: empty for none, `None` if never checked.
     pub name: Option<String>,
 }
 
 impl ThreadLink {
-    /// To a thread that holds nothing yet.
+    /// A link to a thread that holds nothing yet.
     pub fn new(session_id: &str, agent: &str, thread_id: String) -> Self {
         Self {
             session_id: session_id.into(),
@@ -42,7 +42,7 @@ impl ThreadLink {
         }
     }
 
-    /// In place of a thread that is gone. The next one is new, and is told the whole log.
+    /// A placeholder link, as for a thread that is gone. It makes the next turn start a new thread with the whole log.
     pub fn for_whole_log(session_id: &str, agent: &str) -> Self {
         Self { cursor: Some(0), ..Self::new(session_id, agent, Uuid::new_v4().into()) }
     }
@@ -66,9 +66,9 @@ impl ThreadLink {
         !log.has_foreign_turn_from(told.unwrap_or_default(), mode_of(&self.agent))
     }
 
-    /// Whether the thread is known to have every prompt of `log`, also one whose turn its own agent never took.
+    /// Whether the thread is known to have every prompt of `log`, including those that its agent never answered.
     pub fn has_all_of(&self, log: &Outline) -> bool {
-        // Until its first turn, an export has only its cursor to show.
+        // Until its first turn, an export has no replay state in the log, so its cursor decides.
         match self.cursor.filter(|_| self.is_export()) {
             Some(cursor) if log.seq_of_position(&self.agent, &self.thread_id).is_none() => {
                 self.has_other_agents_turns(log) && !log.has_prompt_from(cursor)
@@ -134,7 +134,8 @@ impl State {
         )
     }
 
-    /// Before DSH runs a thread, which moves `synced_at` past any turns that were made outside it.
+    /// Records that the thread has turns made outside DSH. Call it before DSH runs the thread,
+    /// which moves `synced_at` past those turns.
     pub fn note_outside_turns(&self, thread: &Conversation) -> Result<()> {
         self.execute(
             "UPDATE threads SET has_outside_turns = 1 WHERE agent = ? AND thread_id = ? AND synced_at < ?",
@@ -151,7 +152,8 @@ impl State {
 pub(super) fn put(connection: &Connection, link: &ThreadLink) -> rusqlite::Result<()> {
     let ThreadLink { session_id, agent, thread_id, is_stored, cursor, synced_at, has_outside_turns, name } =
         link;
-    // Without a link, the other session would resume the thread that its log names.
+    // Another session that had this thread gets a placeholder link. With no link at all, it would
+    // resume the thread that its log names.
     connection.execute(
         "UPDATE threads SET thread_id = ?, is_stored = 0, cursor = 0, has_outside_turns = 0, name = NULL
          WHERE agent = ? AND thread_id = ? AND session_id != ?",

@@ -6,13 +6,13 @@ use ts_rs::TS;
 #[derive(Debug, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ApprovalView {
-    /// Names it in a [`Remark`].
+    /// Identifies the approval in a [`Remark`].
     pub id: String,
     pub agent: &'static str,
     pub tool: String,
     pub reason: Option<String>,
     pub effect: CallEffect,
-    /// Empty if it cannot be allowed for the session.
+    /// The rules that allowing the call for the session would add. Empty if that is not offered.
     pub for_session: Vec<RuleView>,
     pub always: Option<SavedRulesView>,
     /// The agent asks although the session has Full access.
@@ -59,7 +59,7 @@ pub struct SavedRulesView {
     pub file: String,
 }
 
-/// What DSH's own yes or no has no room for. The page sends it just before that answer.
+/// The details of an answer that DSH's plain yes or no cannot carry. The page sends them just before the answer.
 #[derive(Debug, Default, Deserialize, TS)]
 #[serde(deny_unknown_fields)]
 #[ts(optional_fields)]

@@ -20,7 +20,7 @@ pub struct Choices {
     pub is_pick_later: bool,
     /// The latest request to each provider, the most recent last.
     pub used: Vec<Selection>,
-    /// The providers that were asked or that answered, the most recent last. An import names its source.
+    /// The providers that were asked or that answered, the most recent last. Imported turns count under their source.
     pub heard: Vec<String>,
     pub turns: u64,
     pub default: Selection,

@@ -11,7 +11,7 @@ use super::live::Mode;
 #[derive(Debug, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct StartParams {
-    /// The plugin's. It can differ from the engine's where DSH added the repository.
+    /// The plugin's version. It can differ from the engine's if DSH added the plugin from the repository.
     pub version: String,
     pub dsh_home: String,
     /// Where the profile keeps its sessions' logs.
@@ -34,7 +34,7 @@ pub struct CommandInfo {
     pub name: &'static str,
     pub description: &'static str,
     pub hint: Option<String>,
-    /// It is also offered while DSH's own agent answers.
+    /// The command is also offered while DSH's own agent answers.
     pub is_for_dsh_too: bool,
 }
 
@@ -51,7 +51,7 @@ pub struct CommandParams {
 pub struct Route {
     pub path: &'static str,
     pub max_body_bytes: usize,
-    /// False where the engine decides who needs no login.
+    /// False for a route whose callers the engine authorises itself, without DSH's login check.
     pub needs_login: bool,
 }
 
@@ -63,15 +63,16 @@ pub struct HttpRequest {
     pub path: String,
     pub method: String,
     pub headers: HashMap<String, String>,
-    /// Null if it is longer than the route allows.
+    /// Null if the body is longer than the route allows.
     pub body: Option<String>,
 }
 
-/// One head, then any number of pieces. A change of settings may come before them.
+/// A part of a response: an optional `Reconfigure`, then one `Head`, then any number of `Body` parts.
 #[derive(Debug, Serialize, TS)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum HttpPart {
-    /// Saving ends this engine. So the plugin takes the whole reply first, and sends it once DSH has saved.
+    /// Settings to save. Saving ends this engine, so the plugin buffers the whole reply and sends
+    /// it once DSH has saved.
     Reconfigure {
         #[ts(type = "Record<string, unknown>")]
         changes: BTreeMap<String, Value>,

@@ -42,23 +42,23 @@ host_methods! {
     /// The folder of the logs, for the one-shot writer.
     "log/root" ReadLogRoot {} -> Option<String>;
 
-    /// Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
-    /// An open session is held instead, unless it is in a turn.
+    /// Takes the write lock on a stored log, if it is free, and returns an outline of its events. For a new log it only
+    /// records the header. A session that is open in DSH is held instead of locked, unless it is in a turn.
     "log/open" OpenLog {
         header: Header,
         is_stored: bool,
-        /// Outlines only from this provider's last replay state on, and checks the new events as a log of their own.
-        /// That gives no events unless the session is open and has such a state.
+        /// Limits the outline to the events from this provider's last replay state on, and checks new events as a log
+        /// of their own. The outline is empty unless the session is open and has such a state.
         from_position_of: Option<&'static str>,
     } -> OpenedLog;
     "log/read" ReadLog { session_id: String } -> LogContent;
-    /// The messages among these events of an open session.
+    /// The messages among an open session's events from `from` up to `to`.
     "history/read" ReadHistory { session_id: String, from: u64, to: u64 } -> Vec<StoredMessage>;
-    /// Checks the next part of an open log, and holds it.
+    /// Checks the next part of an open log, and keeps it in memory for `log/write`.
     "log/stage" StagePart { session_id: String, #[ts(type = "DshEvent[]")] events: Box<RawValue> } -> ();
     /// Checks the log as a whole.
     "log/verify" VerifyLog { session_id: String } -> ();
-    /// Writes the earliest part that is held, durably.
+    /// Writes the earliest staged part, durably.
     "log/write" WritePart { session_id: String } -> ();
     /// Writes all of an open log, at once, as a new session in another folder.
     "log/copy" CopyLog { session_id: String, copy_id: String, cwd: String } -> ();
@@ -70,11 +70,11 @@ host_methods! {
     "image/save" SaveImage { media_type: String, base64: String } -> Option<Attachment>;
     "image/read" ReadImage { attachment: Attachment } -> ImageData;
 
-    /// Gives a cold session its title and time in DSH's list, on open pages too.
+    /// Updates a closed session's title and time in DSH's list, on open pages too.
     "session/publish" PublishSession { session_id: String } -> ();
     "workspace/list" ListWorkspaces {} -> Vec<Workspace>;
     "workspace/version" ReadRegistryVersion {} -> LoadedRegistry;
-    /// Fails if the session is at work. It, and the next three, go through `Registry::change`.
+    /// Fails if the session is busy. This method and the next three must go through `Registry::change`.
     "session/archive" ArchiveSession { session_id: String } -> ();
     "session/unarchive" UnarchiveSession { session_id: String } -> ();
     "workspace/delete" DeleteWorkspace { workspace_id: String } -> ();
@@ -84,7 +84,7 @@ host_methods! {
     /// Has open pages ask for the models again.
     "models/announce" AnnounceModels {} -> ();
 
-    /// The sessions of this agent in this folder are to ask for its commands again.
+    /// Has this agent's sessions in this folder ask for its commands again.
     "commands/announce" AnnounceCommands { agent: &'static str, cwd: String } -> ();
     /// Shows a background task in DSH's list of jobs.
     "job/update" UpdateJob { session_id: String, task_id: String, change: JobChange } -> ();
@@ -93,20 +93,20 @@ host_methods! {
     "approval/request" RequestApproval { session_id: String, call_id: String, tool_name: String, reason: String, view: ApprovalView } -> bool;
     "policy/read" ReadPolicy { session_id: String } -> Permissions;
     "plan/set" SetPlanMode { session_id: String, is_active: bool } -> ();
-    /// Fails if the person dismisses them.
+    /// Fails if the person dismisses the questions.
     "questions/ask" AskQuestions { session_id: String, questions: Value } -> Vec<GivenAnswer>;
     /// Runs one of DSH's tools under DSH's permissions, with no card.
     "tool/run" RunTool { session_id: String, name: String, arguments: Value } -> ToolOutcome;
-    /// Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
+    /// Opens a turn for this agent with a notice. If a turn is running, waits for it to end and opens none.
     "turn/wake" WakeTurn { session_id: String, agent: &'static str, message_id: String, summary: String } -> Wake;
 
-    /// Returns once an open session is between turns. It then starts none until it is released.
+    /// Waits until an open session is between turns, and keeps it from starting another until it is released.
     "session/hold" HoldSession { session_id: String, opens: bool } -> Held;
     "session/release" ReleaseSession { session_id: String } -> ();
     /// DSH's estimate of the history that its agent would send.
     "session/tokens" CountTokens { session_id: String } -> u64;
 
-    /// These open the session if it is cold.
+    /// This method, `session/branch`, `session/rename` and `session/choices` open the session if it is closed.
     "session/turns" ReadTurns { session_id: String } -> SessionTurns;
     /// Returns the id of a new session with the events before `before_seq`, and with no message queued.
     "session/branch" BranchSession { session_id: String, before_seq: u64 } -> String;
@@ -129,7 +129,7 @@ pub enum JobChange {
     Output {
         text: String,
     },
-    /// With the rest of its output.
+    /// The job has ended. `text` is the rest of its output.
     End {
         status: &'static str,
         text: String,
@@ -156,7 +156,7 @@ pub enum Wake {
     Replaced,
 }
 
-/// Only an open session has to be released.
+/// The state in which `session/hold` found a session. Only an open session has to be released.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub enum Held {
@@ -186,7 +186,7 @@ pub struct ImageData {
 pub struct OpenedLog {
     pub events: Vec<StoredEvent>,
     pub is_writable: bool,
-    /// Its last turn has ended.
+    /// The log's last turn has ended.
     pub is_at_rest: bool,
 }
 
@@ -214,7 +214,7 @@ pub struct Workspace {
 #[serde(rename_all = "camelCase")]
 pub struct LoadedRegistry {
     pub version: RegistryVersion,
-    /// Of DSH's process.
+    /// When DSH's process started.
     pub started_at: i64,
 }
 

@@ -8,12 +8,12 @@ use ts_rs::TS;
 
 use crate::error::Error;
 
-/// Starts the id of the notice that opens a DSH turn for one of the agent's own.
+/// The id prefix of the notice that opens a DSH turn to show a turn that the agent started by itself.
 pub const WAKE_PREFIX: &str = "gangway-wake-";
-/// Starts the id of the notice that asks an agent to continue a turn that has failed.
+/// The id prefix of the notice that asks an agent to continue a failed turn.
 pub const RETRY_PREFIX: &str = "gangway-retry-";
 
-/// What DSH tells its own agent about its own machinery, none of which holds for another.
+/// The kinds of message in which DSH explains its own workings to its own agent. They do not apply to other agents.
 const DSH_NOTES: [&str; 10] = [
     "agent-instructions",
     "skill-catalog",
@@ -35,7 +35,7 @@ pub struct Mode {
     pub name: &'static str,
     pub description: &'static str,
     pub default_model: &'static str,
-    /// Otherwise it gets its preset once it has models.
+    /// Whether to register the preset at the start. Otherwise it is registered once the agent lists models.
     pub has_preset: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct MenuParams {
     pub cwd: String,
     /// The names of the session's other commands.
     pub taken: Vec<String>,
-    /// The agent is asked again, unless its list is recent.
+    /// Whether to ask the agent for its commands again. A recent list is reused anyway.
     pub renews: bool,
 }
 
@@ -66,7 +66,7 @@ pub struct MenuEntry {
     pub name: String,
     pub description: String,
     pub hint: Option<String>,
-    /// Starts the prompt that runs it.
+    /// The text that a prompt must start with to run the command.
     pub trigger: String,
 }
 
@@ -130,9 +130,9 @@ pub struct StepParams {
     pub effort: Option<String>,
     pub policy: Permissions,
     pub tools: Vec<ToolSchema>,
-    /// The latest that this agent stored in the log.
+    /// This agent's latest replay state in the log.
     pub replay: Option<ReplayState>,
-    /// The log after that, which starts at the event `recent_from`.
+    /// The log's events after that replay state. They start at the event `recent_from`.
     pub recent: Vec<LoggedEvent>,
     pub recent_from: u64,
     /// How many events a branch has from its parent.
@@ -221,7 +221,7 @@ impl UserMessage {
         self.source.kind == "user"
     }
 
-    /// False if DSH has more to do before a step: turn a file into text, or add the session that it mentions.
+    /// False if DSH has yet to expand the message: to turn a file into text, or to add a session that it mentions.
     pub fn is_complete(&self) -> bool {
         self.is_typed()
             && self.content.iter().all(|block| match block {
@@ -260,15 +260,15 @@ pub enum StepItem {
     /// DSH must not run this call, only wait for `live/result`.
     Mirror {
         call_id: String,
-        /// The name of the tool to register for it, unless DSH has that tool itself.
+        /// The name of the stand-in tool to register for the call. Null if DSH has that tool itself.
         stand_in: Option<String>,
-        /// Its result if the wait is cut short, when the engine may be gone.
+        /// The result to show if the wait is cut short. It is sent in advance, since the engine may be gone by then.
         if_stopped: Box<ResultReply>,
     },
     Record {
         record: LogRecord,
     },
-    /// The picker is to name this from now on.
+    /// The agent has changed its model, and the picker is to show this selection from now on.
     Select {
         selection: Selection,
     },
@@ -320,7 +320,7 @@ pub struct WithdrawParams {
 #[serde(rename_all = "camelCase")]
 pub struct TurnEndParams {
     pub session_id: String,
-    /// DSH's word for why it ended.
+    /// DSH's reason for the end of the turn, such as `aborted`.
     pub reason: String,
 }
 

@@ -106,12 +106,12 @@ impl Notice {
     }
 }
 
-/// One window of an agent's plan.
+/// One usage limit of an agent's subscription plan, over a window of `minutes`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct PlanLimit {
     pub minutes: Option<u64>,
-    /// What it is for, such as one model. Null if it is for everything.
+    /// What the limit applies to, such as one model. Null if it applies to everything.
     pub subject: Option<String>,
     pub used_percent: Option<u8>,
     /// In epoch milliseconds.

@@ -11,7 +11,7 @@ pub struct SessionTurns {
     pub cwd: String,
     pub title: Option<String>,
     pub is_running: bool,
-    /// The kinds of its background jobs that have not ended.
+    /// The kinds of the session's background jobs that are still running.
     pub running_jobs: Vec<String>,
     pub turns: Vec<LoggedTurn>,
 }
@@ -24,11 +24,11 @@ pub struct LoggedTurn {
     /// What the person typed. Any after the first is a steer.
     pub prompts: Vec<TypedPrompt>,
     pub reply_ids: Vec<String>,
-    /// Of its last reply.
+    /// The provider of the turn's last reply.
     pub provider: Option<String>,
-    /// The last that it stored.
+    /// The turn's last replay state.
     pub replay: Option<ReplayState>,
-    /// Without those that were refused or failed.
+    /// The turn's calls, except those that were refused or failed.
     pub calls: Vec<LoggedCall>,
 }
 
@@ -47,6 +47,6 @@ pub struct LoggedCall {
     pub name: String,
     pub command: Option<String>,
     pub path: Option<String>,
-    /// A subagent made it.
+    /// A subagent made the call.
     pub is_nested: bool,
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::wire::approval::{ApprovalView, CallEffect, Diff, RuleView, SavedRulesView};
 
-/// It reads the files that would be overwritten.
+/// Blocks, since it reads the files that the call would overwrite.
 pub fn view(id: String, agent: &'static AgentInfo, approval: Approval, redactor: &Redactor) -> ApprovalView {
     let Approval { tool, reason, mut actions, mut input, for_session, always, .. } = approval;
     let redacted = |mut text: String| {
@@ -64,7 +64,7 @@ fn effect(actions: &[Action], present: Vec<Option<String>>) -> Option<CallEffect
     (!diffs.is_empty()).then_some(CallEffect::Changes { diffs, is_everywhere })
 }
 
-/// A line for each field. A text keeps its line breaks, which JSON would escape.
+/// Formats a call's input with a line for each field. Strings keep their line breaks, which JSON would escape.
 fn readable(input: &Value) -> String {
     match input {
         Value::String(text) => text.clone(),
@@ -80,7 +80,7 @@ fn readable(input: &Value) -> String {
     }
 }
 
-/// Shows the text as it is, whatever it holds.
+/// Wraps the text in a code fence that it cannot close, so that it is shown literally.
 pub fn as_markdown(text: &str) -> String {
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest_run.max(2) + 1);

@@ -6,17 +6,17 @@ use gangway_agent::SlashCommand;
 
 use crate::wire::live::MenuEntry;
 
-/// DSH's page adds these itself, and its whole menu fails if the host has one of them too.
+/// DSH's page adds these commands itself, and its whole menu fails if the host registers one of them too.
 const PAGE_COMMANDS: [&str; 2] = ["model", "file"];
-/// DSH's commands of these names are about its own agent's context, which no other agent has.
+/// An agent's commands may replace these: DSH's versions only act on the context of DSH's own agent.
 const OVERRIDDEN: [&str; 2] = ["compact", "context"];
 
-/// `taken` are the session's other commands. One of the agent's that has such a name gets `source` before it.
+/// `taken` names the session's other commands. An agent's command with such a name is prefixed with `source`.
 pub fn entries(source: &str, mut commands: Vec<SlashCommand>, taken: Vec<String>) -> Vec<MenuEntry> {
     let mut taken: HashSet<_> =
         taken.into_iter().filter(|name| !OVERRIDDEN.contains(&name.as_str())).collect();
     taken.extend(PAGE_COMMANDS.map(Into::into));
-    // A command that can keep its name comes before those that would be given it.
+    // Commands whose names are already valid go first, so that a renamed command cannot take one of those names.
     commands.sort_by_key(|command| plain(&command.trigger) != own_name(&command.trigger));
     let entry = |SlashCommand { trigger, description, hint }: SlashCommand| {
         let plain = plain(&trigger);

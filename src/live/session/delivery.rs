@@ -11,12 +11,12 @@ use super::Step;
 use crate::state::ThreadLink;
 use crate::wire::live::{LoggedKind, RETRY_PREFIX, UserBlock, UserMessage};
 
-/// What the open thread is known to have of the log.
+/// How much of the log the open thread is known to have.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Knowledge {
-    /// It needs nothing before this event.
+    /// The thread needs nothing of the log before this event.
     pub cursor: u64,
-    /// It lacks even its own agent's replies before this event. That is zero unless the thread is new.
+    /// Before this event, the thread lacks even its own agent's replies. Zero unless the thread is new.
     pub lacks_own_before: u64,
     pub is_stored: bool,
 }
@@ -26,7 +26,8 @@ impl Knowledge {
         self.cursor == 0 && self.lacks_own_before > 0
     }
 
-    /// Takes in the histories that the thread holds. One may have been stored and never confirmed.
+    /// Advances the cursor past the histories that the thread holds. A thread may have stored one
+    /// without confirming it.
     pub fn with_held_histories(self, step: &Step, steps: &Steps) -> Self {
         match possible_histories(step).filter(|(_, id)| steps.is_taken(id)).map(|(end, _)| end).max() {
             Some(end) => Self { cursor: self.cursor.max(end), lacks_own_before: 0, ..self },
@@ -54,7 +55,7 @@ pub enum OutgoingContent {
 }
 
 impl Outgoing {
-    /// A prompt that is not new is only read: the person stopped its turn, so a command in it must not run.
+    /// A prompt that is not new is sent only as context: the person stopped its turn, so a command in it must not run.
     pub(super) fn new(message: UserMessage, is_new: bool) -> Self {
         let content =
             if is_new && message.is_typed() { OutgoingContent::Typed } else { OutgoingContent::Context };
@@ -62,7 +63,7 @@ impl Outgoing {
     }
 }
 
-/// An agent may store the id, so that its thread tells which prompts came from DSH.
+/// The UUID under which a DSH message is sent. An agent may store it, which shows that the prompt came from DSH.
 pub(super) fn prompt_id(message_id: &str) -> String {
     message_id
         .parse()
@@ -70,7 +71,8 @@ pub(super) fn prompt_id(message_id: &str) -> String {
         .to_string()
 }
 
-/// A thread that was ever stored is only resumed. If it is gone that fails, and nothing replaces it.
+/// Decides whether to resume, fork or start a thread. A thread that was ever stored is only resumed: if it is gone, the
+/// turn fails rather than start another.
 pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge) {
     let has_replied =
         |link: &ThreadLink| step.replay.as_ref().is_some_and(|it| it.thread_id == link.thread_id);
@@ -108,7 +110,7 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
     }
 }
 
-/// It stands for the whole log before the event `end`, so a thread that holds it tells how far it was told.
+/// The id of the history that covers the log before the event `end`. Finding it in a thread shows how much was sent.
 fn history_id(step: &Step, end: u64) -> String {
     prompt_id(&format!("history of {} before {end}", step.session_id))
 }
@@ -119,7 +121,8 @@ fn possible_histories(step: &Step) -> impl Iterator<Item = (u64, String)> {
     [step.recent_from].into_iter().chain(ends).map(|end| (end, history_id(step, end)))
 }
 
-/// All that a thread may have been sent since the replay position, and so is asked about as it opens.
+/// The ids of the prompts and histories that may have been sent since the replay position. The driver reports which of
+/// them the thread holds when it opens.
 pub(super) fn unconfirmed(step: &Step) -> Vec<String> {
     let prompts = LoggedStep::all(step).into_iter().flat_map(|logged| logged.prompts);
     prompts
@@ -135,11 +138,13 @@ pub struct Doubtful {
     pub text: String,
 }
 
-/// All since the replay position, so that equal words can be counted, or none if the thread is known to have them.
+/// The prompts to search the thread for. If any is in doubt, that is all of them since the replay position, so that
+/// prompts with equal text can be counted.
 pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
     let steps = LoggedStep::all(step);
     let mut own: Vec<_> = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign).collect();
-    // A refused prompt is the least likely to be there, but a history may have gone ahead of it.
+    // Refused prompts go last, as the least likely matches. They stay listed because a history may
+    // have been sent ahead of them.
     own.sort_by_key(|logged| logged.is_refused);
     let describe = |(_, message): &(u64, &UserMessage)| {
         let texts = message.content.iter().filter_map(|block| match block {
@@ -161,8 +166,9 @@ fn marks(step: &Step) -> Vec<Mark> {
     own.filter(|logged| !logged.is_refused).flat_map(|logged| logged.marks.clone()).collect()
 }
 
-/// A parent's thread and its log may order a terminal's turn and a stopped one differently. The fork then ends at
-/// the replay position, and is told the rest.
+/// Whether a fork can include the parent's steps after the replay position. After a terminal's turn it cannot: the
+/// parent's thread and its log may order that turn and a stopped one differently. The fork then ends at the replay
+/// position, and gets the rest as a history.
 fn can_extend_fork(step: &Step, steps: &[LoggedStep]) -> bool {
     let is_inherited =
         |logged: &LoggedStep| logged.content.as_ref().is_some_and(|it| it.start < step.inherited);
@@ -175,18 +181,18 @@ fn can_extend_fork(step: &Step, steps: &[LoggedStep]) -> bool {
 struct LoggedStep<'a> {
     prompts: Vec<(u64, &'a UserMessage)>,
     marks: Vec<Mark>,
-    /// Spans the replies with their results, and the prompts that an import wrote.
+    /// The range of events that holds the step's replies, their results, and any imported prompts.
     content: Option<Range<u64>>,
     has_reply: bool,
-    /// It went to another agent.
+    /// The step went to another agent.
     is_foreign: bool,
     is_imported: bool,
-    /// It failed before the agent had its prompts, and the person was told to send them again.
+    /// The step failed before the agent had its prompts, and the person was told to send them again.
     is_refused: bool,
 }
 
 impl<'a> LoggedStep<'a> {
-    /// The last is the step that is being taken.
+    /// The steps since the replay position. The last one is the current step.
     fn all(step: &'a Step) -> Vec<Self> {
         let (mut steps, mut current) = (Vec::<Self>::new(), Self::default());
         let mut is_routed_elsewhere = false;
@@ -233,9 +239,9 @@ impl<'a> LoggedStep<'a> {
     fn end(&mut self, is_routed_elsewhere: bool, steps: &mut Vec<Self>) {
         self.is_foreign |= is_routed_elsewhere && !self.is_imported && !self.prompts.is_empty();
         if self.is_foreign {
-            // What DSH told another agent about its own work is not for this one.
+            // Keeps only typed prompts: the context that DSH gave another agent does not apply to this one.
             self.prompts.retain(|(_, message)| message.is_typed());
-            // Even a prompt that got no reply belongs into the history, in its place.
+            // Even a prompt that got no reply belongs in the history, at its original position.
             let prompts =
                 self.prompts.first().zip(self.prompts.last()).map(|(first, last)| first.0..last.0 + 1);
             self.content = self.content.take().or(prompts);
@@ -243,7 +249,7 @@ impl<'a> LoggedStep<'a> {
         steps.push(std::mem::take(self));
     }
 
-    /// The person has asked for the failed turn to continue, instead of sending its prompts again.
+    /// Makes the failed turn's prompts due again: the person asked to continue that turn instead of resending them.
     fn retry_last(steps: &mut [Self]) {
         let mut failed =
             steps.iter_mut().rev().skip_while(|it| it.prompts.iter().all(|(_, it)| !it.is_typed()));
@@ -256,14 +262,14 @@ impl<'a> LoggedStep<'a> {
 /// All that a thread may lack of the log, as a step begins.
 #[derive(Debug)]
 pub(super) struct Delivery {
-    /// In the order in which to send them.
+    /// In sending order.
     prompts: Vec<Outgoing>,
-    /// How many of them, at the end, this step has brought.
+    /// How many of the prompts, counted from the end, are new in this step.
     new_count: usize,
 }
 
 impl Delivery {
-    /// `is_held` tells the prompts that the thread is known to have.
+    /// `is_held` says whether the thread is known to have the prompt with a given id.
     pub fn plan(step: &Step, knowledge: Knowledge, is_held: impl Fn(&str) -> bool) -> Self {
         let Knowledge { cursor, lacks_own_before, .. } = knowledge;
         let steps = LoggedStep::all(step);
@@ -295,7 +301,7 @@ impl Delivery {
             let id = history_id(step, events.end);
             prompts.insert(0, Outgoing { id, content: OutgoingContent::History { events, except } });
         }
-        // DSH adds what a prompt refers to after it, and the last prompt is the one that is answered.
+        // Typed prompts go last, since the agent answers the last one. DSH logs a prompt's context after the prompt.
         new.sort_by_key(|message| message.is_typed());
         let new_count = new.len();
         prompts.extend(new.into_iter().map(|message| Outgoing::new(message.clone(), true)));
@@ -316,7 +322,7 @@ impl Delivery {
 
     /// Records the prompts as sent and shown, and returns those that the thread does not have yet.
     ///
-    /// Older prompts only go out with a new one, since by themselves they would get an answer.
+    /// Older prompts are sent only together with a new one. Sent alone, they would be answered.
     pub fn take_unsent(&self, steps: &mut Steps) -> Vec<Outgoing> {
         let new = &self.prompts[self.prompts.len() - self.new_count..];
         let has_unsent_news = new.iter().any(|prompt| !steps.was_sent(&prompt.id));

@@ -6,19 +6,20 @@ use crate::state::ThreadLink;
 
 #[derive(Default)]
 pub(super) struct Linkage {
-    /// As `state.db` has it.
+    /// The link as it is stored in `state.db`.
     pub link: Option<ThreadLink>,
-    /// Of the open thread. It runs ahead of the link until a turn has ended well.
+    /// What the open thread has of the log. It is ahead of the link's cursor until a turn ends with the thread alive.
     pub knowledge: Knowledge,
 }
 
 impl Linkage {
-    /// The driver has named the thread, which is news if it is new, forked or cleared.
+    /// Records the thread id that the driver reports. A new, forked or cleared thread has a new id,
+    /// and gets a new link.
     pub fn name(&mut self, session_id: &str, agent: &str, thread_id: &str) -> Option<Effect> {
         if self.is_linked_to(thread_id) {
             return None;
         }
-        // Only a thread that was resumed without a link is stored already.
+        // A newly linked thread is already stored only if it was resumed while the session had no link.
         self.knowledge.is_stored &= self.link.is_none();
         let link = self.link.insert(ThreadLink {
             is_stored: self.knowledge.is_stored,
@@ -34,7 +35,7 @@ impl Linkage {
         Some(Effect::UpdateLink { link: link.clone(), has_run: false })
     }
 
-    /// A thread that `has_died` may not have stored all that it took, so its cursor stays where it was.
+    /// A thread that `has_died` may not have stored all that it received, so its cursor does not advance.
     pub fn turn_ended(&mut self, has_died: bool) -> Option<Effect> {
         let link = self.link.as_mut()?;
         if !has_died && link.is_stored && self.knowledge.cursor > 0 {

@@ -16,8 +16,8 @@ use super::{Doubtful, Outgoing, WakeOutcome};
 use crate::state::ThreadLink;
 use crate::wire::live::{LoggedEvent, LoggedKind, StepParams, UserMessage};
 
-/// An agent leaves plan mode by its own means, and `run_code` is DSH's way to call its other tools.
-/// `working_directory` moves only DSH's own shell.
+/// DSH's tools that are of no use to an agent: it leaves plan mode by its own means, `run_code` is DSH's way to call
+/// its other tools, and `working_directory` moves only DSH's own shell.
 const TOOLS_NOT_OFFERED: [&str; 3] = ["exit_plan_mode", "run_code", "working_directory"];
 
 pub enum Input {
@@ -36,7 +36,7 @@ pub enum Input {
     StopTask {
         task_id: String,
     },
-    /// Asks how the turn has failed, if it has.
+    /// The turn is about to end. The reply is its failure, if any.
     TurnStopping(oneshot::Sender<Option<Failure>>),
     TurnEnded {
         was_stopped: bool,
@@ -47,7 +47,7 @@ pub enum Input {
     },
     /// Answered once the session has shown and recorded all that its thread has done.
     AwaitRest(oneshot::Sender<()>),
-    /// Answered once the thread is closed. The reply is dropped if the thread is at work.
+    /// Answered once the thread is closed. The reply is dropped if the thread is busy.
     CloseIfIdle(oneshot::Sender<()>),
     Close(oneshot::Sender<()>),
 
@@ -119,9 +119,9 @@ pub struct Step {
     pub is_first: bool,
     /// The session's thread with this agent. The task looks it up for a turn's first step.
     pub link: Option<ThreadLink>,
-    /// The latest position of this agent's that the log has.
+    /// This agent's latest replay state in the log.
     pub replay: Option<ReplayState>,
-    /// What the log has after that position, which ends before the event `recent_from`.
+    /// The log's events after that replay state. They start at the event `recent_from`.
     pub recent: Vec<LoggedEvent>,
     pub recent_from: u64,
     /// How many events a branch has from its parent.
@@ -187,7 +187,7 @@ impl Step {
     }
 
     pub fn send(&self, update: StepUpdate) {
-        // DSH stops listening when the person presses Stop, and then ends the turn.
+        // Sending fails after the person presses Stop: DSH stops listening, and then ends the turn.
         let _ = self.updates.send(update);
     }
 }

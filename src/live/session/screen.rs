@@ -1,4 +1,4 @@
-//! Keeps secret values out of all that an agent shows. Its model may have seen one by a path that stays open.
+//! Redacts secret values from all of an agent's output. Its model may have seen one that Gangway could not filter out.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,9 +9,9 @@ use gangway_transcript::{Block, Redactor, ToolResult, placeholders};
 #[derive(Default)]
 pub(super) struct Screen {
     pub redactor: Arc<Redactor>,
-    /// The end of what has streamed, if that may be the start of a secret.
+    /// The end of the streamed text, held back because it may be the start of a secret.
     held: Option<Delta>,
-    /// The variables whose placeholders were in a result, each with whether that has been reported.
+    /// The variables that were redacted from a result, each with whether the person has been told.
     hidden: BTreeMap<String, bool>,
 }
 
@@ -65,22 +65,22 @@ impl Screen {
         released.map(Output::Delta).into_iter().chain([output])
     }
 
-    /// The variables that results have held for the first time.
+    /// The variables that were redacted from a result and have not been reported yet.
     pub fn take_newly_hidden(&mut self) -> impl Iterator<Item = String> {
         let unreported = self.hidden.iter_mut().filter(|(_, is_reported)| !**is_reported);
         unreported.map(|(variable, is_reported)| (*is_reported = true, variable.clone()).1)
     }
 
-    /// The driver may have redacted the result already, so its placeholders tell.
+    /// Looks for placeholders rather than values, since the driver may have redacted the result already.
     fn note_hidden(&mut self, result: &ToolResult) {
         let variables = result.blocks.iter().filter_map(Block::as_text).flat_map(placeholders);
-        // A file may have a placeholder of its own.
+        // The output may quote a file that contains a placeholder, so only secret variables count.
         for variable in variables.filter(|variable| self.redactor.hides(variable)) {
             self.hidden.entry(variable.into()).or_default();
         }
     }
 
-    /// The stream was cut off.
+    /// Drops the text that is held back, after the stream was cut off.
     pub fn forget(&mut self) {
         self.held = None;
     }

@@ -1,4 +1,4 @@
-//! The session between a model of DSH's loop and a fake driver, with no process and no clock.
+//! Runs the session between a model of DSH's loop and a fake driver, with no process and no clock.
 
 mod agent;
 mod dsh;
@@ -28,15 +28,15 @@ const OTHER_PROVIDER: &str = "other";
 
 #[derive(Debug, Clone, Copy)]
 enum Action {
-    /// It is queued if a turn is running.
+    /// The prompt is queued if a turn is running.
     Prompt,
     Steer,
     RemoveSteer,
     Stop,
     Approve,
-    /// At the end of this many turns before the latest.
+    /// Branches at the end of the turn that is this many turns before the latest.
     Branch(usize),
-    /// To the other agent, or back.
+    /// Picks the other agent, or the first one again.
     ChangeAgent,
     FailOthersNextTurn,
     TerminalTurn,
@@ -61,9 +61,9 @@ struct World {
     session: Session,
     dsh: Dsh,
     agent: Agent,
-    /// From the agent to the session.
+    /// The events that are on their way from the agent to the session.
     events: VecDeque<Input>,
-    /// `state.db`, by session.
+    /// Stands in for `state.db`: each session's link.
     links: HashMap<String, ThreadLink>,
     approvals: Vec<PendingRequest>,
     wakes: usize,
@@ -210,7 +210,7 @@ fn any_action() -> impl Strategy<Value = Action> {
 proptest! {
     #![proptest_config(ProptestConfig { cases: ProptestConfig::default().cases.max(1000), rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..Default::default() })]
 
-    /// The model of DSH checks the log as it is written.
+    /// Besides the assertions here, the model of DSH checks the log as it is written.
     #[test]
     fn every_turn_that_is_shown_reaches_the_agent_once_and_every_turn_ends(
         actions in prop::collection::vec(any_action(), 0..400),
@@ -225,7 +225,7 @@ proptest! {
         let (mut owed, mut heard) = (world.dsh.owed_messages(), world.heard());
         prop_assert_eq!(heard.iter().collect::<HashSet<_>>().len(), heard.len(), "{:?} {:?}", heard, world.dsh);
         prop_assert!(owed.iter().all(|id| heard.contains(id)), "{:?} {:?}", heard, world.dsh);
-        // A terminal's turn is made before the thread is told what it has missed.
+        // A terminal's turn can reach the thread ahead of earlier messages that it missed, so its order is not checked.
         owed.retain(|id| !gangway_dsh::is_imported(id));
         // A steer that the person removed too late, or whose step was refused, may have arrived or not.
         heard.retain(|id| owed.contains(id));

@@ -1,6 +1,6 @@
 //! Asks DSH for a turn in which to show what an agent did by itself, and knows when to give up.
 
-/// DSH answers "busy" only once it is idle again, so each attempt takes a whole turn of someone else's.
+/// DSH answers "busy" only after the running turn has ended, so each failed attempt lasts a whole turn.
 const MAX_ATTEMPTS: u8 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub(super) struct Waker {
 enum State {
     #[default]
     Resting,
-    /// `has_turn_ended` if DSH's answer was overtaken by the end of a turn that had no step.
+    /// `has_turn_ended` is set if a turn ended without a step before DSH's answer came.
     Asking {
         has_turn_ended: bool,
     },
@@ -59,7 +59,7 @@ impl Waker {
         };
     }
 
-    /// True once for each failure. The next news gets a fresh attempt.
+    /// Returns true once for each failure, and resets, so that the agent's next output gets a fresh attempt.
     pub fn take_failure(&mut self) -> bool {
         let has_failed = self.state == State::Failed;
         if has_failed {

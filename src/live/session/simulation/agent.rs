@@ -15,7 +15,7 @@ use crate::live::session::{Effect, Input, Outgoing, OutgoingContent};
 #[derive(Clone)]
 struct Record {
     id: String,
-    /// The DSH messages that it holds: one for a prompt or a response, any number for a history.
+    /// The DSH messages that the record holds: one for a prompt or a response, any number for a history.
     messages: Vec<String>,
 }
 
@@ -34,9 +34,9 @@ struct Thread {
     id: String,
     records: Vec<Record>,
     queued: Vec<Record>,
-    /// What the running turn answers.
+    /// The prompt or background task that the running turn answers.
     answering: Option<String>,
-    /// The running call's id, and its request if it asks.
+    /// The running call's id, and its approval request if it has one.
     call: Option<(String, Option<OpenRequest>)>,
 }
 
@@ -67,7 +67,7 @@ impl Agent {
             && self.thread.as_ref().is_none_or(|it| it.answering.is_none() && it.queued.is_empty())
     }
 
-    /// A turn that a terminal has made.
+    /// Adds a turn that was made in a terminal.
     pub fn add_outside_turn(&mut self, thread_id: &str, ids: [String; 2]) {
         let records = ids.map(|id| Record { messages: vec![id.clone()], id });
         self.store.entry(thread_id.into()).or_default().extend(records.clone());

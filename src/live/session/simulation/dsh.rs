@@ -25,7 +25,7 @@ enum Logged {
 #[derive(Debug, Clone)]
 struct Text {
     id: String,
-    /// The id of a prompt, or words that say that it answers none.
+    /// The id of the prompt that this text answers, or a label such as "the task" if it answers none.
     answers: String,
 }
 
@@ -46,7 +46,7 @@ enum Phase {
 
 #[derive(Debug, Default)]
 pub struct Dsh {
-    /// What it answers to a wake, in place of running a turn.
+    /// If set, DSH answers a wake with this outcome instead of running a turn.
     pub refuses_to_wake: Option<WakeOutcome>,
     /// The picker names the other agent, which answers from the next turn on.
     pub has_picked_other: bool,
@@ -147,7 +147,7 @@ impl Dsh {
         self.end_turn(false, true)
     }
 
-    /// False while a turn runs.
+    /// Returns false if a turn is running, or if the log has too few turns.
     pub fn branch(&mut self, turns_back: usize) -> bool {
         let ends = self.log.iter().enumerate().filter(|(_, event)| matches!(event, Logged::TurnEnd { .. }));
         let Some((end, _)) = ends.rev().nth(turns_back).filter(|_| !self.is_in_turn()) else { return false };
