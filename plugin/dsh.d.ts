@@ -221,7 +221,7 @@ export interface Context {
     resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
   }
   sessionPersistence: {
-    /** Only DSH's store of files has one. */
+    /** The folder of the session logs. Set only if DSH stores sessions as files. */
     root?: string
     create(header: LogHeader, options: { inheritedEventCount: number }): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>

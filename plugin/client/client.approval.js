@@ -9,14 +9,14 @@ window.__ModuleLoader__.load({
     const { createElement: h, useEffect, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
-    /** An approval takes the place of the one before it, so a hasty second click would allow it unread. */
+    /** Allow is off this long: a request appears where the last one was, so a second click could allow it unread. */
     const UNREAD_MS = 500
 
     /** @type {WeakMap<Interaction, PendingApproval | null>} */
     const recognised = new WeakMap()
 
     /**
-     * Null for anything that another panel is to show.
+     * The pending approval, or null if the interaction is not Gangway's and another panel should show it.
      * @param {{ pendingInteraction?: Interaction }} composer
      */
     function selectApproval({ pendingInteraction: pending }) {
@@ -62,7 +62,7 @@ window.__ModuleLoader__.load({
         if (isBusy || (allows && isUnread)) return
         setBusy(true)
         try {
-          // Even an empty remark replaces that of an answer which did not arrive.
+          // Send even an empty remark, to overwrite one left by an earlier answer that failed to reach DSH.
           if (allows || remark) await parts.call('/session-agent/approval', { id: view.id, ...remark })
           await answer(allows)
         } catch (failure) {

@@ -111,7 +111,7 @@ window.__ModuleLoader__.load({
               h('span', { className: 'gw-label' }, t('agent')),
               h('div', { className: 'gw-agents' }, choice),
             ),
-        // Cancel never takes the place of Import, where a second click or key press would land on it.
+        // Cancel appears beside Import, not in its place, so that a repeated click or key press cannot cancel.
         progress &&
           h(
             parts.Action,

@@ -1,4 +1,4 @@
-// What the dialog asks the engine: the rows, their message counts and warnings, and which of them hold a text.
+// Loads the import dialog's data from the engine: the rows, their message counts and warnings, and search results.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -13,7 +13,7 @@ window.__ModuleLoader__.load({
     const COUNTS_AT_ONCE = 24
 
     /**
-     * Runs `work` after a pause, and returns what cancels it.
+     * Runs `work` after a pause, and returns a function that cancels it.
      * @param {number} delay
      * @param {(signal: AbortSignal) => Promise<unknown>} work
      * @param {import('./page.js').OnError} onError
@@ -29,7 +29,7 @@ window.__ModuleLoader__.load({
     }
 
     /**
-     * Changes when the conversation grows, or another session comes to hold it.
+     * A cache key that changes when the conversation is updated or gets a different session.
      * @param {Candidate} row
      */
     const versionOf = (row) => `${row.key} ${row.sessionId} ${row.updatedAt}`
@@ -56,7 +56,7 @@ window.__ModuleLoader__.load({
             if (Date.now() - drawnAt < REDRAW_MS) continue
             drawnAt = Date.now()
             const partial = { ...known, candidates: [...candidates], problems: [], isWhole: false }
-            // A later scan replaces the rows all at once, so that the list keeps its place.
+            // A later scan replaces the rows all at once, so that the list keeps its scroll position.
             setCatalog((shown) => (shown?.isWhole ? shown : partial))
           }
         }
@@ -79,7 +79,7 @@ window.__ModuleLoader__.load({
           setCounts((known) => keys.reduce((map, key) => map.set(key, found[key]), new Map(known)))
         /** @param {AbortSignal} signal */
         const count = async (signal) => keep((await parts.call('/session-import/counts', { keys }, signal)).counts)
-        // A row is whole without its count.
+        // Errors are ignored, because a row is usable without its count.
         return keys.length ? soon(SCROLLING_MS, count, () => keep({})) : undefined
       }, [parts, wanted])
       return counts

@@ -1,4 +1,4 @@
-// What Gangway draws in the chat: its notices, its commands' replies, and the offer of other agents under a turn that has failed.
+// What Gangway draws in the chat: notices, replies to its commands, and the other agents offered after a failed turn.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -25,7 +25,7 @@ window.__ModuleLoader__.load({
     }
 
     /**
-     * DSH folds away all that happened in a turn once that has ended, so its notices then move under it.
+     * DSH collapses a turn's contents when the turn ends, so `TurnTail` then shows its notices instead of this row.
      * @param {NoticeProps} props
      */
     function NoticeRow(props) {
@@ -109,7 +109,7 @@ window.__ModuleLoader__.load({
       const importIt = (copy) => parts.call('/session-import/import', { selections: [key], copy })
 
       async function openCopy() {
-        // A copy that was made earlier is the session that an import now finds.
+        // Try a plain import first: if a copy already exists, the import finds it and no second copy is made.
         const first = await importIt(false)
         const isDiverged = first.skipped.some(({ reason }) => reason !== 'already-imported')
         const { imported, updated, skipped, errors } = isDiverged ? await importIt(true) : first
@@ -140,7 +140,7 @@ window.__ModuleLoader__.load({
     function TurnTail(props) {
       const isLast = props.useChat((chat) => chat.timeline.turnOrder.at(-1) === props.turn.turn)
       const code = props.turn.end?.data.reason.error?.code
-      // As text, so that the tail is drawn again only when they change.
+      // The notices are selected as JSON text, so that this component re-renders only when they change.
       const json = props.useChat((chat) => JSON.stringify(noticesIn(chat, props.turn.turn)))
       /** @type {CommandNode[]} */
       const notices = JSON.parse(json)
@@ -164,7 +164,7 @@ window.__ModuleLoader__.load({
         const request = new AbortController()
         parts.call('/session-agent/offers', { sessionId, code }, request.signal).then(
           (reply) => setOffers(reply.offers),
-          // The model menu still changes the agent.
+          // Errors are ignored, because the user can still change agent in the model menu.
           () => {},
         )
         return () => request.abort()

@@ -11,7 +11,7 @@ window.__ModuleLoader__.load({
     const QUOTED = /`([^`]+)`/
 
     /**
-     * A button that keeps the focus while it is off, and ignores the second half of a double click.
+     * A button that keeps the focus while disabled, and ignores the second click of a double click.
      * @type {Parts['Action']}
      */
     const Action = ({ isOff, onPress, ...props }) =>

@@ -27,7 +27,7 @@ window.__ModuleLoader__.load({
             batch.outcomes.get(row.key)?.status === 'failed' ? latest.set(row.key, row) : latest.delete(row.key)
         return /** @type {Map<string, Candidate>} */ (latest)
       }, [batches])
-      // A failure keeps its row even if its source has vanished.
+      // A conversation that failed to import keeps its row, even if its source has vanished.
       const rows = useMemo(() => {
         const vanished = new Map(catalog?.isWhole ? failed : [])
         for (const { key } of catalog?.candidates ?? []) vanished.delete(key)
@@ -39,7 +39,7 @@ window.__ModuleLoader__.load({
       const isBusy = Boolean(progress)
 
       useEffect(() => setActionError(undefined), [view.filters, isBusy])
-      // When the control that had the focus is gone, the keyboard continues from the result.
+      // If the focused control has been removed, move the focus to the batch's result, or else to the dialog.
       useEffect(() => {
         const dialog = body.current?.closest('[role=dialog]')
         const next = dialog?.querySelector('.gw-result') ?? dialog
@@ -121,7 +121,7 @@ window.__ModuleLoader__.load({
           chosen: selection.folderOf(row),
           onClose: () => setHomeless(undefined),
           onChoose(cwd) {
-            // Correcting a folder leaves the ticks as the person set them.
+            // The first choice of folder selects its rows. Changing the folder later leaves the selection alone.
             if (!selection.folderOf(row)) selection.select(view.rows.filter(isAlike), true)
             selection.setFolder(row, cwd)
             setHomeless(undefined)

@@ -1,10 +1,10 @@
-// What the engine's codes mean, in Chinese. Its own messages are English, and have the details.
+// Chinese explanations of the engine's error codes. The engine's own messages are in English and have the details.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.failures.js',
   factory() {
-    /** A key that starts with `_` is the ending of a code that each agent has. @type {Record<string, string>} */
+    /** A key starting with `_` matches that code with any agent's prefix. @type {Record<string, string>} */
     const CHINESE = {
       _NOT_FOUND: '找不到该智能体的命令。请先安装它，或在配置中指定它的路径。',
       _START_FAILED: '智能体无法启动。请确认它能在终端中运行。',

@@ -60,7 +60,7 @@ window.__ModuleLoader__.load({
             onChange: (event) => change({ typed: event.target.value }),
             onKeyDown(event) {
               if (event.key !== 'Escape' || !filters.typed || event.nativeEvent.isComposing) return
-              // DSH's modal leaves a handled key alone.
+              // Mark Escape as handled, so that DSH's modal does not close.
               event.preventDefault()
               change({ typed: '' })
             },

@@ -1,4 +1,4 @@
-// Asks where the conversations from a folder that is gone should go on.
+// Asks for a new folder for the conversations whose folder is gone.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -50,7 +50,7 @@ window.__ModuleLoader__.load({
             onChange: (event) => setTyped(event.target.value),
             onKeyDown(event) {
               if (event.key !== 'Enter' || event.nativeEvent.isComposing) return
-              // The key would go on to press the button that gets the focus back.
+              // Otherwise Enter would also press the button that regains the focus when this dialog closes.
               event.preventDefault()
               confirm()
             },

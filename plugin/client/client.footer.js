@@ -1,4 +1,4 @@
-// The sidebar's footer entry, with Import and Sync. Two entries would overflow the rail.
+// The sidebar's footer entry, with Import and Sync. Two separate entries would overflow the collapsed sidebar.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -26,7 +26,7 @@ window.__ModuleLoader__.load({
             setCanImport(status.config.importEnabled)
             setLast((shown) => (shown instanceof Error ? shown : status.lastSummary))
           },
-          // The dialog says what is wrong.
+          // On an error, still offer Import: its dialog explains what is wrong.
           () => setCanImport(true),
         )
 
@@ -66,12 +66,12 @@ window.__ModuleLoader__.load({
         return () => clearTimeout(timer)
       }, [added])
 
-      // The engine tells only once, so it is asked only where there is room to say it.
+      // The engine gives the welcome counts only once, so ask only when the sidebar is wide enough to show them.
       useEffect(() => {
         if (!wide || !canImport) return
         parts.call('/session-import/welcome', {}).then(
           (reply) => reply.conversations && setFound(reply),
-          // It is only a hint, and the dialog says what is wrong.
+          // Errors are ignored: the welcome is only a hint, and the import dialog explains what is wrong.
           () => {},
         )
       }, [wide, canImport])

@@ -1,4 +1,4 @@
-// The state of each agent, and the other checks of `gangway doctor`, around the settings.
+// On the settings page: each agent's status above the form, and the other checks of `gangway doctor` below it.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',

@@ -1,4 +1,4 @@
-// Runs the dialog's batches. They belong to the page, so closing the dialog stops none.
+// Runs the dialog's import batches. Their state belongs to the page, so closing the dialog does not stop them.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -8,7 +8,7 @@ window.__ModuleLoader__.load({
     /** @import { Batch, BatchProgress, Importing, Parts } from './page.js' */
     const { useEffect, useSyncExternalStore } = use('react')
     const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
-    /** So that a request stays well under the route's 64 KiB. */
+    /** Keeps a request well under the route's 64 KiB body limit. */
     const KEYS_AT_ONCE = 500
     const REDRAW_MS = 60
 
@@ -63,7 +63,7 @@ window.__ModuleLoader__.load({
       cancelRunning = () => {
         batch.isCancelled = true
         draw()
-        // Hanging up loses the report, which an import that has not begun does not need.
+        // Closing the connection loses the report, so do that only if the import has not started.
         if (phase === 'waiting') connection.abort()
         else parts.call('/session-import/cancel', { ticket }).catch(() => connection.abort())
       }
@@ -77,7 +77,7 @@ window.__ModuleLoader__.load({
           for await (const line of parts.stream('/session-import/import', body, connection.signal)) {
             if (line.type === 'complete') {
               batch.id ??= line.result.batch ?? undefined
-              // Filing can still fail for a session that was written.
+              // The report overrides earlier outcomes: adding a written session to its Workspace can still fail.
               outcomesOf(line.result).forEach(record)
             } else if (line.type === 'progress') {
               fraction = line.fraction
@@ -98,7 +98,7 @@ window.__ModuleLoader__.load({
 
     /** @type {Parts['useImporting']} */
     function useImporting() {
-      // A batch that ends behind a closed dialog keeps its result until that has been seen.
+      // Closing the dialog clears the results, unless a batch is running: its result is kept for the next opening.
       useEffect(() => () => void (store.getSnapshot().progress || store.set(idle())), [])
       return useSyncExternalStore(subscribe, () => store.getSnapshot())
     }

@@ -1,4 +1,4 @@
-// The plugin's client half: one entry in the sidebar's footer, and what an agent's session needs beyond DSH's own.
+// The plugin's client half: loads the other client files and registers their components in DSH's UI slots.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',

@@ -1,4 +1,4 @@
-// A session's ways out, in its menu: to an agent's terminal, and as a Markdown file.
+// The export items in a session's menu: open in an agent's terminal, and download as Markdown.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -124,7 +124,7 @@ window.__ModuleLoader__.load({
     function ResumeCommand({ t, command, leftOut }) {
       const [copied, setCopied] = useState('')
       const counts = Object.entries(leftOut).map(([reason, n]) => `${t(`leftOut.${reason}`)} ${n}`)
-      // Without a clipboard the person can still select it.
+      // If the clipboard is unavailable, the user can still select the command on screen.
       const onClick = async () => (await ui.writeClipboard(command)) && setCopied(command)
       return h(
         'div',

@@ -12,7 +12,7 @@ window.__ModuleLoader__.load({
       /** @type {HTMLElement[]} */ ([...(parent?.querySelectorAll(':is(input, button):enabled') ?? [])])
 
     /**
-     * Makes the list one stop for Tab: the control that had the focus last, or the nearest to it that is left.
+     * Makes the list a single tab stop: the control focused last, or the nearest one if that control is gone.
      * @param {React.RefObject<HTMLElement | null>} list
      */
     function useOneTabStop(list) {

@@ -11,7 +11,7 @@ window.__ModuleLoader__.load({
     const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
 
     const REFRESH_MS = 3000
-    /** The latest of each session that was on screen. */
+    /** The latest status of each session that has been on screen. */
     const statuses = createSnapshotStore(/** @type {Record<string, AgentStatus | undefined>} */ ({}))
 
     /** @param {string} sessionId */

@@ -46,7 +46,7 @@ window.__ModuleLoader__.load({
       const [isCopied, setCopied] = useState(false)
       async function copy() {
         const value = await text()
-        // Without a clipboard the person can still select it.
+        // If the clipboard is unavailable, show the text so that the user can select it.
         if (!(await ui.writeClipboard(value))) return onError({ message: value })
         setCopied(true)
         setTimeout(() => setCopied(false), COPIED_MS)

@@ -1,4 +1,4 @@
-// What the person chose to import, where to, and for whom. It outlasts searches, filters and the dialog itself.
+// The selected conversations, their folders and the continuing agent. Survives searching, filtering and closing.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -21,7 +21,7 @@ window.__ModuleLoader__.load({
     /** @type {Parts['needsFolder']} */
     const needsFolder = (row) => row.workspace.kind === 'missing'
     /**
-     * Conversations that recorded no folder have nothing in common, so each has its own choice.
+     * Rows with the same origin share one folder choice. A conversation with no recorded folder gets its own.
      * @type {Parts['originOf']}
      */
     const originOf = (row) => row.sessionCwd ?? row.cwd ?? row.key
@@ -51,7 +51,7 @@ window.__ModuleLoader__.load({
 
       const { eligible, selected, keys, unseen } = useMemo(() => {
         const eligible = view.rows.filter(isEligible)
-        // Until the person ticks something, a Workspace's selection is whatever it shows to import.
+        // Until the user changes the selection, "This Workspace" selects the importable rows that it shows.
         const selected = picks
           ? rows.filter((row) => picks.has(row.key) && isEligible(row))
           : eligible.filter(

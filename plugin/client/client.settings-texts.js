@@ -1,4 +1,4 @@
-// The texts of the settings page and of the first start's hint, in English and Chinese.
+// The texts of the settings page and of the sidebar's welcome hint, in English and Chinese.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',

@@ -9,13 +9,19 @@ window.__ModuleLoader__.load({
     const { createElement: h, useEffect, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
-    /** What a control shows. An empty text stands for the default. @type {(setting: Setting) => string | boolean} */
+    /**
+     * The value that a setting's control shows. Empty text stands for the default.
+     * @type {(setting: Setting) => string | boolean}
+     */
     function draftOf({ kind, value, default: usual }) {
       if (kind === 'choice' || kind === 'switch') return value ?? usual
       return [value ?? []].flat().join(', ')
     }
 
-    /** Text that is no number is sent as it is, for the engine to refuse. @type {(setting: Setting, draft: string | boolean) => unknown} */
+    /**
+     * The value to save. An invalid number is sent as text, so that the engine reports the problem.
+     * @type {(setting: Setting, draft: string | boolean) => unknown}
+     */
     function valueFor({ kind }, draft) {
       if (typeof draft === 'boolean') return draft
       const text = draft.trim()

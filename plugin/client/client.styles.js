@@ -1,4 +1,4 @@
-// Colours are DSH's theme variables only, so light and dark follow it.
+// Colours are DSH's theme variables only, so the UI follows DSH's light or dark theme.
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.styles.js',
@@ -53,7 +53,7 @@ div.gw-folder-choice { width: min(520px, 100%); overflow-wrap: anywhere }
 .gw-fill { flex: 1; min-width: 0 }
 .gw-lead progress { flex: 1; min-width: 0; accent-color: var(--dsw-alias-state-business-primary) }
 .gw-agents { max-width: 100%; overflow-x: auto }
-/* With segments of equal width, all agents would not fit. DSH's sliding mark needs those, so each segment has its own. */
+/* Equal-width segments would not fit all agents. DSH's sliding highlight needs equal widths, so it is replaced. */
 .gw-agents > [role=tablist] { width: max-content; grid-auto-columns: auto }
 .gw-agents [role=tablist] > :not([role=tab]) { display: none }
 .gw-agents [role=tab] { padding: 0 10px }

@@ -15,7 +15,7 @@ window.__ModuleLoader__.load({
       month: (days) => days <= 30,
       older: (days) => days > 30,
     }
-    /** These statuses also show the rows that are left out by default. */
+    /** These status filters also show the rows that are hidden by default. */
     const EXHAUSTIVE = ['archived', 'failed', 'selected']
     const UNFILTERED = { source: '', status: 'any', age: 'any' }
 
@@ -55,7 +55,7 @@ window.__ModuleLoader__.load({
       const scope = filters.scope || (rows.some(isOffered) ? 'here' : 'everywhere')
       if (catalog?.isWhole && workspaceId && !filters.scope) change({ scope })
 
-      // What is unticked here stays in view, so that it can be ticked again.
+      // The "selected" filter uses a snapshot, so that a deselected row stays in view and can be selected again.
       const picked = useMemo(() => picks, [status])
       /** @type {Record<string, ((row: Candidate) => unknown) | undefined>} */
       const statuses = {
@@ -86,7 +86,7 @@ window.__ModuleLoader__.load({
         const { fitting = [], hidden = [], elsewhere = [], filtered = [] } = Object.groupBy(rows, placeOf)
         const byGroup = Map.groupBy(fitting, groupOf)
         const groups = (catalog?.sources ?? []).map((it) => ({ ...it, rows: byGroup.get(it.id) ?? [] }))
-        // DSH's own sessions are in the sidebar, and are here only to be found or moved.
+        // DSH's own sessions are already in the sidebar, so list them only for a search, a filter or a move.
         const listsDsh = source || text || isExhaustive
         const shown = groups
           .map((it) => (it.id !== 'dsh' || listsDsh ? it : { ...it, rows: it.rows.filter(parts.needsFolder) }))

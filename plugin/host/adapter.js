@@ -42,7 +42,7 @@ export class Adapter extends LlmAdapter {
   /** @param {string} id */
   providerInfo = (id) => ({ id, name: this.#modes.get(id)?.name })
 
-  // An agent retries by itself, and a replay would send the prompt twice.
+  // An agent retries by itself, and a retry by DSH would send the prompt twice.
   providerRetryPolicy = () => ({
     mode: 'normal',
     maxRetries: 0,
@@ -55,13 +55,13 @@ export class Adapter extends LlmAdapter {
   /** @param {string} agent */
   async listModels(agent) {
     const models = await this.#engine.call('live/models', { agent })
-    // It may have been installed since DSH started.
+    // The agent may have been installed since DSH started, in which case it has no preset yet.
     if (models.length) await this.#modes.registerPreset(agent)
     return models
   }
 
   /**
-   * DSH asks before it logs a prompt, which a failure here would lose. So a new engine is asked too.
+   * DSH calls this before it logs a prompt, so a failure would lose the prompt. If the engine died, retry once.
    * @type {(agent: string, id: string, signal?: AbortSignal) => Promise<object>}
    */
   resolveModel = (agent, id, signal) => {
@@ -133,15 +133,15 @@ export class Adapter extends LlmAdapter {
 }
 
 /**
- * Ends a step whose engine is gone. A step that fails loses its text, so the turn fails afterwards.
+ * Ends a step normally after the engine has died, and fails the turn afterwards: DSH discards a failed step's text.
  * @param {Agent} agent
  * @param {AbortSignal} turnSignal
- * @param {number[]} unfinished The blocks that are no text, which must not run or be stored in part.
+ * @param {number[]} unfinished Indexes of non-text blocks, such as tool calls. A partial one must not run or be stored.
  * @param {CodedError} error
  * @returns {Generator<Chunk>}
  */
 function* keepText(agent, turnSignal, unfinished, error) {
-  // On the agent's own context, which is still there if the plugin is being unloaded.
+  // The listener goes on the agent's context, which outlives the plugin's if the plugin is being unloaded.
   const dispose = agent.ctx.on('agent/turn-stopping', ({ signal }) => {
     dispose()
     if (signal === turnSignal) rethrow(error)

@@ -5,7 +5,7 @@ import { eventsOf } from './history.js'
 /** @import { Choices, Selection } from '../wire.js' */
 
 /**
- * What the picker names, unless that is just DSH's default.
+ * The model shown in the session's picker. Undefined if the picker only shows DSH's default.
  * @param {Context} ctx
  * @param {Session} session
  */
@@ -14,7 +14,7 @@ export function pickOf(ctx, session) {
   return pending ?? lastUsed ?? undefined
 }
 
-/** What the events that were read so far say. */
+/** The modes, models and turn count found in the events read so far. */
 class Tally {
   read = 0
   turns = 0
@@ -55,7 +55,7 @@ class Tally {
 }
 
 /**
- * Every prompt asks, and a log only grows.
+ * Cached because every prompt needs the tally. A log is append-only, so only new events have to be read.
  * @type {WeakMap<Session, Tally>}
  */
 const tallies = new WeakMap()

@@ -1,4 +1,4 @@
-// Fills each session's `/` menu: with the engine's own commands, as far as they fit its mode, and with its agent's.
+// Fills each session's `/` menu with the agent's commands, and with those of Gangway's that apply to its mode.
 import { randomUUID } from 'node:crypto'
 
 /** @import { Agent, CommandDefinition, Context, Disposer } from '../dsh.js' */
@@ -11,7 +11,7 @@ export class Commands {
   /** @type {CommandInfo[]} */
   #own = []
   /**
-   * What is registered, by its description as JSON. Open pages fetch the list again at every change.
+   * Registered commands, keyed by their JSON. Unchanged ones are kept, since every change makes open pages refetch.
    * @type {WeakMap<Agent, Map<string, { name: string, dispose: Disposer }>>}
    */
   #offered = new WeakMap()
@@ -68,7 +68,7 @@ export class Commands {
    * @param {boolean} isNewMode
    */
   async #update(agent, isNewMode) {
-    // The projections have not all seen the event yet.
+    // Wait until all of DSH's projections have seen the event that triggered this update.
     await Promise.resolve()
     const mode = this.#modes.of(agent.session)
     const own = this.#own.filter(({ isForDshToo }) => isForDshToo || mode)
@@ -119,7 +119,7 @@ export class Commands {
 }
 
 /**
- * An agent takes its commands as prompts.
+ * An agent's command is sent to the agent as an ordinary prompt.
  * @type {(agent: Agent, trigger: string) => CommandDefinition['handler']}
  */
 const promptWith =

@@ -1,4 +1,4 @@
-// Folds a log into DSH's projections, a slice at a time.
+// Computes DSH's projections of a log in slices, so that a long log does not block DSH.
 import { setImmediate } from 'node:timers/promises'
 
 /** @import { Checkpoint, Context, DshEvent, LogHeader } from '../dsh.js' */
@@ -13,7 +13,8 @@ export class Fold {
   #checkpoint = {}
   #seq = 0
   /**
-   * DSH copies its outline of all turns for each new one, which is quadratic. It only reads the last, so the others wait here.
+   * DSH copies its whole turn outline for each new turn, which is quadratic. It reads only the last turn, so the
+   * earlier ones are kept here until the end.
    * @type {unknown[]}
    */
   #earlierTurns = []

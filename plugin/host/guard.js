@@ -1,5 +1,5 @@
-// A plugin of each mode's preset: no request of its sessions goes to another provider until their mode has changed.
-// A preset's plugins live as long as its sessions do, so this holds even once Gangway itself is unloaded.
+// Part of each mode's preset. Keeps a session's requests with that mode's provider until the session changes mode.
+// A preset's plugins live as long as its sessions do, so the guard still works after Gangway is unloaded.
 
 /**
  * @param {import('../dsh.js').Context} ctx

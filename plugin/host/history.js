@@ -1,4 +1,4 @@
-// Reads an open session's log for the engine, which works out what an agent still has to be told.
+// Reads an open session's log for the engine, which works out what the agent has not received yet.
 import { deriveEventMessage } from '@deepseek-ai/dsh-session'
 
 /** @import { Context, DshEvent, Message, ModelRequest } from '../dsh.js' */
@@ -16,7 +16,7 @@ export async function eventsOf(ctx, sessionId) {
 }
 
 /**
- * The log after the latest message in which the request's provider stored its state.
+ * The latest replay state that the request's provider saved in the log, and the events after it.
  * @param {DshEvent[]} events
  * @param {ModelRequest} request
  * @returns {Pick<StepParams, 'replay' | 'recent' | 'recentFrom'>}

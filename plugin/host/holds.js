@@ -1,12 +1,12 @@
 // Keeps an open session from starting a turn while its agent or its log is changed.
 //
-// DSH's own lock, maintenance, can be taken only between runs, and a run goes on through the whole queue. So a hold also
-// turns away each turn before it is logged, and wakes the session again afterwards.
+// DSH's maintenance lock can be taken only between runs, and a run works through the whole prompt queue. So a hold also
+// cancels each new turn before it is logged, and wakes the session (restarts its queue) when the hold ends.
 import { randomUUID } from 'node:crypto'
 
 /** @import { Agent, Context, Message } from '../dsh.js' */
 
-/** The endings after which DSH goes on with its queue. */
+/** The turn endings after which DSH continues with the next queued prompt. */
 const GOOD_ENDINGS = ['completed', 'max-tokens']
 
 /**
@@ -37,7 +37,7 @@ export class Holds {
   }
 
   /**
-   * From now on no turn starts, until every taker has called `release`. A running turn goes on.
+   * Stops new turns from starting until every caller has called `release`. A running turn continues.
    * @param {Agent} agent
    */
   take(agent) {
@@ -66,11 +66,11 @@ export class Hold {
   /** @type {'none' | 'due' | 'running'} */
   #ownTurn = 'none'
   /**
-   * What the person last wanted of the queue.
+   * What the user's latest action asks of the queue once the hold ends.
    * @type {'nothing' | 'run' | 'stop'}
    */
   #wish = 'nothing'
-  /** DSH remembers a wake only for as long as the lock under which it came. */
+  /** The hold must wake the session itself: DSH remembers a wake-up only for the lock under which it arrived. */
   #hasForgottenWake = false
 
   /**
@@ -92,7 +92,7 @@ export class Hold {
   }
 
   /**
-   * Runs `job` once no turn and no earlier job runs.
+   * Runs `job` after the running turn and all earlier jobs have finished.
    * @template T
    * @param {() => T | Promise<T>} job
    */
@@ -147,7 +147,7 @@ export class Hold {
     this.#onEnd()
     const agent = this.#agent
     if (this.#wish === 'run' && this.#hasForgottenWake && agent.inbox.hasPending) this.#wake()
-    // A Stop does not make DSH forget the wake.
+    // DSH keeps a pending wake-up even after Stop, so cancel the run that unlocking would start.
     const dispose = this.#wish === 'stop' ? agent.ctx.on('agent/status', () => this.#cancel()) : undefined
     Promise.resolve(this.#unlock?.())
       .then(dispose)
@@ -169,7 +169,7 @@ export class Hold {
   turnEnded(ending) {
     if (this.isInOwnTurn) return
     if (!GOOD_ENDINGS.includes(ending)) this.#wish = 'nothing'
-    // By then DSH has made the next turn's signal, and has yet to look at it.
+    // When the microtask runs, DSH has created the next turn's abort signal but has not checked it yet.
     else if (this.#agent.inbox.hasPending) queueMicrotask(() => this.#isOver || this.#turnAway())
   }
 
@@ -206,7 +206,7 @@ export class Hold {
     this.#agent.cancel({ kind: 'user' }, { keepInbox: true })
   }
 
-  /** DSH wakes only for a new message. */
+  /** DSH starts its queue only when a message arrives, so add a dummy message and remove it again. */
   #wake() {
     const message = noticeMessage(randomUUID(), 'Continue')
     this.#quietly(() => {

@@ -1,4 +1,4 @@
-// DSH's attachment store.
+// Saves and reads images in DSH's attachment store.
 import { isImageAdmissionError } from '@deepseek-ai/dsh-attachment'
 
 /**

@@ -7,7 +7,7 @@ import { agentOf } from './turns.js'
 const LONGEST_WAIT_MS = 2 ** 31 - 1
 
 /**
- * A task waits, with its latest output, for as long as DSH lists as many jobs as it allows.
+ * While DSH's job list is full, a task has no `job` and keeps its latest output in `unlistedOutput`.
  * @typedef {object} Task
  * @property {string} sessionId
  * @property {string} taskId
@@ -20,7 +20,7 @@ const LONGEST_WAIT_MS = 2 ** 31 - 1
 /**
  * @param {Context} ctx
  * @param {import('./engine.js').Engine} engine
- * @param {AbortSignal} ended The engine has died, and its agents with it.
+ * @param {AbortSignal} ended Aborts when the engine dies, which also ends its agents.
  * @returns {import('./rpc.js').Handlers}
  */
 export function jobHandlers(ctx, engine, ended) {
@@ -43,11 +43,11 @@ export function jobHandlers(ctx, engine, ended) {
       job.append(task.unlistedOutput)
       return { cancel, done: end.promise }
     }
-    // DSH starts a job only where something can stop it.
+    // DSH refuses to start a job unless a controller that can stop it is attached.
     const detach = jobs.attachController('gangway')
     try {
       const id = jobs.start({ ...description, owner: sessionId, run })
-      // DSH's own agent is told of every job's end that nobody waits for.
+      // Wait for the job, or DSH would report its end to DSH's own agent.
       jobs.wait(id, LONGEST_WAIT_MS, sessionId).then(listWaiting, () => {})
     } finally {
       detach()
@@ -59,7 +59,7 @@ export function jobHandlers(ctx, engine, ended) {
       try {
         if (!task.job) list(task)
       } catch {
-        // DSH's limit still holds for this task's session.
+        // This session's job list is still full. The task is tried again when another job ends.
       }
     }
   }

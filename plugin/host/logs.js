@@ -14,7 +14,7 @@ const MOST_EVENTS_AT_ONCE = 4000
 const DELIVERY_MARKER = 'session-log-deepseek/delivery-accepted'
 
 /**
- * A log that the engine has opened, cold or not.
+ * A log that the engine has opened. It is "live" if this DSH has its session open, and "cold" otherwise.
  * @typedef {object} Target
  * @property {LogHeader} header
  * @property {number} inherited How many events a branch has from its parent.
@@ -27,8 +27,8 @@ const DELIVERY_MARKER = 'session-log-deepseek/delivery-accepted'
 
 /**
  * @param {Context} ctx
- * @param {{ ended: AbortSignal, listing: Listing, holds: Holds }} [web] What only DSH Web has. `ended` means that the
- *   engine has died, and will close nothing.
+ * @param {{ ended: AbortSignal, listing: Listing, holds: Holds }} [web] Given only in DSH Web. `ended` aborts when the
+ *   engine dies, so the plugin must close the engine's logs.
  * @returns {import('./rpc.js').Handlers}
  */
 export function logHandlers(ctx, web) {
@@ -69,7 +69,7 @@ export function logHandlers(ctx, web) {
   /**
    * @param {LogHeader} header
    * @param {boolean} isStored
-   * @param {{ inherited?: number, isAtomic?: boolean }} [options] For a new log. An atomic one is never seen in part.
+   * @param {{ inherited?: number, isAtomic?: boolean }} [options] For a new log. `isAtomic` writes it in one append.
    * @returns {Promise<Target>}
    */
   async function openCold(header, isStored, { inherited = 0, isAtomic = false } = {}) {
@@ -80,7 +80,7 @@ export function logHandlers(ctx, web) {
     const close = () => handle?.close()
     return closingOnFailure(close, async () => {
       const stored = [...((await handle?.read())?.events ?? [])]
-      // They end a turn that a crash left open, and go out with the first part.
+      // These events close a turn that a crash left open. They are written with the first part.
       const closers = interruptedTurnClosers(stored)
       const events = [...stored, ...closers]
       const checker = isWritable ? new Checker(ctx, identity.header, identity.inherited) : undefined
@@ -90,7 +90,7 @@ export function logHandlers(ctx, web) {
         handle ??= await own(store.create(header, { inheritedEventCount: inherited }))
         const part = [...closers.splice(0), ...next]
         const log = handle
-        // Only a turn of thousands of events is cut, where a crash costs the results that were still to come.
+        // Only a turn with thousands of events is split. A crash between its slices loses its remaining tool results.
         if (part.length > MOST_EVENTS_AT_ONCE && !isAtomic) await inSlices(part, (slice) => log.append(slice))
         else await log.append(part)
         await handle.flush()

@@ -18,7 +18,7 @@ const STAND_IN = {
 
 export class Mirrors {
   /**
-   * They last for one step, so none is ever offered to a model.
+   * Stand-in tools last for one step, so none is ever offered to a model.
    * @type {Map<Session, { ifStopped: Map<string, ResultReply>, tools: Map<string, Disposer> }>}
    */
   #steps = new Map()
@@ -44,7 +44,7 @@ export class Mirrors {
       if (error) return { isError: true, error, content }
       return { value: step.tools.has(name) ? { content, meta } : value }
     }
-    // DSH's gates could not stop such a call; the agent asks for its own approvals.
+    // Skip DSH's permission checks: they cannot stop a call that the agent runs, and the agent has its own approvals.
     const first = { prepend: true }
     ctx.on('tools/pre-execute', (call, next) => (isMirrored(call) ? { kind: 'allow' } : next()), first)
     ctx.on('tools/execute', (call, next) => (isMirrored(call) ? result(call) : next()), first)

@@ -56,7 +56,7 @@ export class Modes {
   fits = (session, { provider }) => this.get(provider) === this.of(session)
 
   /**
-   * The picker names another agent than the one whose mode the session is in.
+   * Whether the model picker names a different agent from the session's current mode.
    * @param {Session} session
    */
   isLeaving(session) {
@@ -64,13 +64,13 @@ export class Modes {
     return pick !== undefined && !this.fits(session, pick)
   }
 
-  /** They are registered from code, so that each is offered only while its adapter is there. */
+  /** Presets are registered from code, so that DSH offers each only while its model adapter is loaded. */
   async registerPresets() {
     for (const { id, hasPreset } of this.all) if (hasPreset) await this.registerPreset(id)
   }
 
   /**
-   * Does nothing for a mode that has its preset.
+   * Does nothing if the mode's preset is already registered.
    * @param {string} id
    */
   async registerPreset(id) {

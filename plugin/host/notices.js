@@ -7,7 +7,7 @@ import { openAgent } from './turns.js'
  * @returns {import('./rpc.js').Handlers}
  */
 export function noticeHandlers(ctx) {
-  /** One at a time: a log that has a command's id twice cannot be opened. */
+  /** Notices are posted one at a time, because DSH cannot open a log that has the same command id twice. */
   let queue = Promise.resolve()
 
   /** @param {import('../wire.js').PostNotice} request */

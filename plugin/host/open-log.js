@@ -1,4 +1,4 @@
-// Adds checked events to a session that is open. Its loop counts the turns, so the loop opens and closes each of them.
+// Appends validated events to an open session. DSH's loop numbers the turns, so the loop must open and close each one.
 import { randomUUID } from 'node:crypto'
 import { LlmError } from '@deepseek-ai/dsh-llm'
 import { noticeMessage } from './holds.js'
@@ -11,7 +11,7 @@ export class OpenLog {
   #hold
   #hasHead
   /**
-   * Where each event landed, by the number with which it was checked.
+   * Maps each event's sequence number during validation to its real one in the log.
    * @type {Map<number, number>}
    */
   #moved = new Map()
@@ -20,7 +20,7 @@ export class OpenLog {
    * @param {Context} ctx
    * @param {Agent} agent
    * @param {import('./holds.js').Hold} hold
-   * @param {boolean} hasHead The session has its system message, so that of the new events is left out.
+   * @param {boolean} hasHead The session already has a system message, so the one in the new events is skipped.
    */
   constructor(ctx, agent, hold, hasHead) {
     this.#ctx = ctx
@@ -39,7 +39,7 @@ export class OpenLog {
         else if (!turn) this.#appendOne(event)
         else if (event.type !== 'turn/end') turn.push(event)
         else {
-          // A Stop is meant for the person's prompt, and may hit this turn instead.
+          // A Stop meant for the user's prompt may cancel this turn instead. Apply it to the queue, and retry.
           if (!(await this.#runTurn(turn, event.data.reason))) {
             this.#hold.stop()
             if (!(await this.#runTurn(turn, event.data.reason))) throw new Error('DSH did not open a turn')
@@ -66,7 +66,7 @@ export class OpenLog {
         isWritten = true
         if (ending.error) throw new LlmError(ending.error.message, ending.error.code)
         if (ending.kind === 'aborted') agent.cancel({ kind: 'user' }, { keepInbox: true })
-        // With no message the loop ends the turn, and asks no model.
+        // Given no messages, DSH's loop ends the turn without calling a model.
         return { kind: 'enter', messages: [] }
       },
       { prepend: true },

@@ -4,7 +4,7 @@
 /** @import { Selection } from '../wire.js' */
 
 /**
- * The session must be held. If this throws, it stays in the mode that it had.
+ * The caller must have a hold on the session. If this throws, the session keeps its old mode.
  * @param {Context} ctx
  * @param {Agent} agent
  * @param {string} preset
@@ -20,16 +20,16 @@ export async function changePreset(ctx, agent, preset) {
     throw new Error(`its mode ${preset} has no plan mode`)
   }
   agent.session.append('agent-preset/selected', { agentPreset: preset })
-  // Only DSH's agent can finish a goal, and DSH would keep prompting another one.
+  // Only DSH's agent can finish a goal, and DSH would keep prompting any other agent to finish it.
   const goals = ctx.get('goals')
   const goal = goals?.get(agent)
   if (goal?.phase === 'active') goals?.pause(agent, { id: goal.id, revision: goal.revision })
-  // A change of plan mode that no step has logged yet is known only to the old mode.
+  // Carry over a plan mode toggle that no step has logged yet, since only the old preset knows of it.
   if (plan?.pending !== undefined) planMode()?.set(agent, plan.pending)
 }
 
 /**
- * DSH applies a pick at the next step. This keeps the rest of the running turn with the agent that began it.
+ * Keeps the running turn with the agent that began it. DSH would otherwise apply a newly picked model at the next step.
  * @param {Agent} agent
  * @param {import('./modes.js').Modes} modes
  * @param {Selection | undefined} atTurnStart
@@ -45,7 +45,7 @@ export function finishTurnOn(agent, modes, atTurnStart) {
       async (_, next) => {
         const route = await next()
         const own = [session.requestHeader()?.config, atTurnStart].find(fits)
-        // A mode's guard has replaced a foreign route with the mode's default model.
+        // Restore the turn's own model: guard.js may have replaced another provider's with the mode's default model.
         return own && (modes.isLeaving(session) || !fits(route)) ? { ...own } : route
       },
       first,

@@ -1,5 +1,5 @@
-// Appends what the engine reports beside its chunks. DSH accepts these events unchecked and refuses the log
-// later, so each is written only where DSH's reader allows it.
+// Logs the retries, context sizes and nested calls that the engine reports. DSH appends these events unchecked but
+// refuses to open a log with a misplaced one, so each is written only where DSH's reader allows it.
 import { randomUUID } from 'node:crypto'
 
 /** @import { Context, Session } from '../dsh.js' */
@@ -12,7 +12,7 @@ export class Records {
    */
   #steps = new WeakMap()
   /**
-   * The nested calls that have started, by the agent's id.
+   * The nested calls that have started, by the call id that the agent gave them.
    * @type {WeakMap<Session, Map<string, { start: { rootCallId: string, subCallId: string }, settled: boolean }>>}
    */
   #nested = new WeakMap()
@@ -61,7 +61,7 @@ export class Records {
   }
 
   /**
-   * Whatever follows a scheduled retry shows that it was made.
+   * Logs a scheduled retry as started. Any later output from the agent shows that the retry happened.
    * @param {Session} session
    */
   endRetry(session) {

@@ -25,7 +25,7 @@ export const rewindHandlers = (ctx) => ({
     const branch = await (beforeSeq > 0
       ? ctx.sessionController.fork({ sessionId, atSeq: beforeSeq - 1 })
       : blankLike(ctx, sessionId))
-    // The prompt that is rewound was in the queue at that point.
+    // The branch inherits the queue at the fork point, which still holds the rewound prompt.
     const { inbox } = await openAgent(ctx, branch.sessionId)
     for (const { id } of [...inbox.nextTurn, ...inbox.nextStep]) inbox.remove(id)
     return branch.sessionId
@@ -33,7 +33,7 @@ export const rewindHandlers = (ctx) => ({
 })
 
 /**
- * An import's log starts with its first turn, and DSH forks only after an event.
+ * Creates an empty session to rewind to an import's first prompt. DSH forks only after an event, and none precedes it.
  * @param {Context} ctx
  * @param {string} sessionId
  */
@@ -48,7 +48,7 @@ async function blankLike(ctx, sessionId) {
 function turnsOf(events) {
   /** @type {LoggedTurn[]} */
   const turns = []
-  // One that was cut off has an error with a code, and may have done part of its work.
+  // An interrupted call, whose error has a code, does not count as failed: it may have done part of its work.
   const failures = events.filter(
     ({ type, data }) => type === 'tool/result' && data.message.isError && !data.error?.code,
   )
@@ -64,7 +64,7 @@ function turnsOf(events) {
       const { id, source } = data.message
       turn.replyIds.push(id)
       turn.provider = source.provider
-      // DSH's own providers store other things there.
+      // DSH's own providers also save replay states. Only Gangway's have `dshSessionId`.
       if (source.replayState?.response?.dshSessionId) turn.replay = source.replayState.response
     }
   }
@@ -89,7 +89,7 @@ function parsed(json) {
   try {
     return JSON.parse(json)
   } catch {
-    // DSH logs whatever a model wrote.
+    // DSH logs a call's arguments as the model wrote them, even if they are not valid JSON.
     return undefined
   }
 }

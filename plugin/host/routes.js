@@ -7,7 +7,7 @@ import { saveSettings } from './settings.js'
 /** @import { HttpPart, Route } from '../wire.js' */
 
 const RELOAD_PATIENCE_MS = 30_000
-/** Holds what removes the routes of the plugin's last run, which may have been another copy of this module. */
+/** Key of the function that removes the previous load's routes. Global, since a reload may load this module anew. */
 const STAND_INS = Symbol.for('dsh-gangway/routes')
 const shared = /** @type {Record<symbol, (() => void) | undefined>} */ (globalThis)
 
@@ -22,7 +22,7 @@ const REJECTIONS = {
  * @param {Route[]} routes
  */
 export function mountRoutes(ctx, engine, routes) {
-  // DSH withdraws a plugin's services as it unloads it.
+  // Read the services now: DSH removes them from `ctx` on unload, and the routes outlive that.
   const { connection, webServer } = ctx
   const editor = ctx.get('configEditor')
   shared[STAND_INS]?.()
@@ -42,7 +42,7 @@ export function mountRoutes(ctx, engine, routes) {
     }
     return webServer.register({ kind: 'exact', path: route.path, handler })
   })
-  // A reload must not leave a gap, in which DSH would answer with an empty page. The stopped engine's routes say 503.
+  // Keep the routes during a reload, answering 503. Without them DSH would answer with an empty page.
   ctx.effect(() => () => {
     const unmount = () => {
       clearTimeout(timer)
@@ -102,7 +102,7 @@ async function reply(parts, response, editor) {
 }
 
 /**
- * Null as soon as the body is too long. The rest then flows by unread.
+ * Resolves to null as soon as the body exceeds `limit`. The rest of the body is discarded.
  * @param {IncomingMessage} request
  * @param {number} limit
  * @returns {Promise<string | null>}

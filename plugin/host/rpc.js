@@ -1,4 +1,4 @@
-// JSON-RPC 2.0 in both directions, a message a line. `$/item` streams a value and `$/cancel` withdraws a request.
+// JSON-RPC 2.0 in both directions, one message per line. `$/item` streams a value and `$/cancel` cancels a request.
 
 /** @import { Readable, Writable } from 'node:stream' */
 /** @import { HostMethods } from '../wire.js' */
@@ -35,13 +35,13 @@ export class Peer {
    * @param {Readable} input
    * @param {Writable} output
    * @param {Handlers} handlers
-   * @param {() => void} [onBroken] A line could not be read, so a call may never get its reply.
+   * @param {() => void} [onBroken] Called when a line cannot be read, since a call may then never get its reply.
    */
   constructor(input, output, handlers, onBroken) {
     this.#onBroken = onBroken
     this.#output = output
     this.#handlers = handlers
-    // Whoever owns the streams hears that the other side is gone, and calls `close`.
+    // Write errors are ignored: the owner of the streams notices that the other side is gone, and calls `close`.
     output.on('error', () => {})
     // Not readline: it also breaks lines at U+2028, which JSON leaves unescaped.
     let rest = ''
@@ -98,7 +98,7 @@ export class Peer {
   }
 
   /**
-   * It runs in a stream's listener, where anything thrown would be an uncaught error in DSH.
+   * Must not throw: it runs in a stream listener, where an exception would be an uncaught error in DSH.
    * @param {string} line
    */
   #read(line) {

@@ -1,4 +1,4 @@
-// Tells the engine of each pick and each prompt, and changes the session's mode or model as it says.
+// Reports each model pick and prompt to the engine, and changes the session's mode or model as the engine decides.
 import { aboutToAsk, choicesOf, pickOf } from './choices.js'
 import { noticeMessage } from './holds.js'
 import { changePreset, finishTurnOn } from './presets.js'
@@ -19,7 +19,7 @@ export class Selections {
   /** @type {WeakMap<Session, Selection | undefined>} */
   #atTurnStart = new WeakMap()
   /**
-   * The steers that wait as queued prompts.
+   * Ids of steering messages that were moved to the queue for the next turn.
    * @type {Set<string>}
    */
   #deferred = new Set()
@@ -56,14 +56,14 @@ export class Selections {
   atTurnStart = (session) => this.#atTurnStart.get(session)
 
   /**
-   * Changes a session's model, and is not taken for the person's pick.
+   * Changes a session's model without treating the change as the user's own pick.
    * @param {Agent} agent
    * @param {Selection} selection
    */
   select(agent, selection) {
     this.#isCorrecting = true
     try {
-      // Only this method, which is not public, also changes the route and what the composer accepts.
+      // Only this non-public method also updates the next request's model and the input that the composer accepts.
       const { agents } = this.#ctx.sessionController
       if (agents?.selectForNextRequest) agents.selectForNextRequest(agent, selection)
       else agent.session.append('model/selection', selection)
@@ -127,7 +127,7 @@ export class Selections {
 
   /**
    * Holds the next turn back until the mode fits the picker, and the engine has prepared the log.
-   * Returns whether the mode does fit.
+   * Returns whether the mode now matches the picker.
    * @param {Agent} agent
    * @param {FollowUp | null} [followUp]
    */
@@ -140,7 +140,7 @@ export class Selections {
       if (agent.inbox.hasPending) await this.#engine.call('turn/prepare', await aboutToAsk(this.#ctx, agent.session))
       return isAsPicked
     } catch (error) {
-      // The step refuses a prompt that would now reach the wrong agent.
+      // A warning is enough: the engine refuses the step if the prompt would reach the wrong agent.
       this.#warn(error)
       return !this.#modes.isLeaving(agent.session)
     } finally {
@@ -172,13 +172,13 @@ export class Selections {
   }
 
   /**
-   * Corrects the model, and returns the mode that the session should have instead of its own.
+   * Corrects the session's model. Returns the mode to switch to, if the session is in the wrong one.
    * @param {Agent} agent
    * @param {Omit<SelectionParams, 'choices'>} occasion
    */
   async #correct(agent, occasion) {
     const [ctx, { session }] = [this.#ctx, agent]
-    // Read at once: DSH is about to save a pick as its default.
+    // Read the default before any await: DSH is about to overwrite it with the user's pick.
     const before = ctx.agentDefaultModel.currentSelection()
     const choices = { ...(await choicesOf(ctx, session)), default: before }
     const stateOf = () => JSON.stringify([pickOf(ctx, session), ctx.sessionProjections.stateOf(session, 'agentPreset')])

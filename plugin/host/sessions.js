@@ -4,7 +4,7 @@ import { agentOf, openAgent } from './turns.js'
 /**
  * @param {import('../dsh.js').Context} ctx
  * @param {import('./holds.js').Holds} holds
- * @param {AbortSignal} ended The engine has died, and will release nothing.
+ * @param {AbortSignal} ended Aborts when the engine dies, so the plugin must release the engine's holds.
  * @returns {import('./rpc.js').Handlers}
  */
 export function sessionHandlers(ctx, holds, ended) {
@@ -19,7 +19,7 @@ export function sessionHandlers(ctx, holds, ended) {
   return {
     async 'session/hold'({ sessionId, opens }) {
       if (isArchived(sessionId)) return 'archived'
-      // Another DSH may have it open.
+      // Opening fails if another DSH has the session open.
       const agent = opens ? await openAgent(ctx, sessionId).catch(() => undefined) : ctx.agents.get(sessionId)
       if (!agent || ended.aborted) return 'cold'
       const hold = holds.take(agent)

@@ -5,7 +5,7 @@ const ROW = 'gangway'
 /**
  * Resolves once DSH has loaded the plugin again. The other keys stay as they are written, expressions included.
  * @param {import('../dsh.js').ConfigEditor | undefined} editor
- * @param {Record<string, unknown>} changes By dotted key. Null removes one.
+ * @param {Record<string, unknown>} changes By dotted key. Null removes the key.
  */
 export async function saveSettings(editor, changes) {
   const entry = editor?.entries().find(({ options }) => options.id === ROW)

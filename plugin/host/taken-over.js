@@ -1,4 +1,4 @@
-// What DSH's own agent needs in a session that another agent has answered before.
+// Adapts the requests of DSH's own agent in a session where another agent has answered before.
 import { isAgentLoopRequest, markAgentLoopRequest } from '@deepseek-ai/dsh-llm'
 import { aboutToAsk, pickOf } from './choices.js'
 
@@ -18,13 +18,13 @@ export function serveDshAgent(ctx, engine, modes) {
   /** @param {ModelRequest} request */
   function routeOf({ provider, purpose, sessionId }) {
     if (!modes.get(provider)) return {}
-    // DSH asks the provider of the latest request for a summary.
+    // DSH sends a compaction to the provider that answered last. If the session has left that agent, redirect it.
     const session = purpose === 'compaction' ? ctx.sessions.get(sessionId) : undefined
     const pick = session && !modes.of(session) ? pickOf(ctx, session) : undefined
     return pick && !modes.get(pick.provider) ? { reasoningEffort: undefined, ...pick } : undefined
   }
 
-  /** @param {ModelRequest} request It is about to go to another provider than the latest did. */
+  /** @param {ModelRequest} request A redirected request. The chat shows the change of provider before it is sent. */
   async function* announced(request) {
     const session = ctx.sessions.get(request.sessionId)
     if (session) await engine.call('live/showChange', await aboutToAsk(ctx, session))

@@ -1,4 +1,4 @@
-// Tells the engine what happens in the turns of its modes, apart from the steps themselves.
+// Forwards turn events, such as steers and turn ends, to the engine for sessions in Gangway's modes.
 import { LlmError } from '@deepseek-ai/dsh-llm'
 import { CodedError } from './rpc.js'
 
@@ -42,7 +42,7 @@ export function followTurns(ctx, engine, holds, { of: modeOf }) {
 }
 
 /**
- * DSH shows the code of an `LlmError` only.
+ * Rethrows an engine error as an `LlmError`, the only kind whose code DSH shows.
  * @param {unknown} error
  * @returns {never}
  */

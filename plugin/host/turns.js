@@ -1,4 +1,4 @@
-// What an agent needs from a DSH turn: the person's answers, DSH's tools, and a turn to begin with.
+// What an agent needs from a DSH turn: the person's answers, DSH's tools, and opening the turn itself.
 import { randomUUID } from 'node:crypto'
 import { eventsOf, messagesOf } from './history.js'
 import { noticeMessage } from './holds.js'
@@ -13,7 +13,7 @@ import { CodedError } from './rpc.js'
 export const turnSignals = new WeakMap()
 
 /**
- * What is asked in a turn has to end inside it, which is sooner than the engine can hear of a Stop.
+ * Ties a request to the turn's abort signal. The request must end with the turn, and the engine hears of Stop too late.
  * @param {Context} ctx
  * @param {string} sessionId
  * @param {AbortSignal} signal
@@ -34,7 +34,7 @@ export function agentOf(ctx, sessionId) {
 }
 
 /**
- * Opens the session if it is cold.
+ * Returns the session's agent, opening the session first if needed.
  * @param {Context} ctx
  * @param {string} sessionId
  */
@@ -65,7 +65,7 @@ export function permissionsOf({ agentPresets, approval, sandboxPolicy }, agent) 
  */
 export const turnHandlers = (ctx, holds, modes) => ({
   async 'approval/request'({ sessionId, view, ...call }, signal) {
-    // Only this field reaches the page without being logged. The view goes under a private-use language tag.
+    // Only `displayReason` reaches the page without being logged, so the view goes there, as a private-use language.
     const displayReason = { en: call.reason, 'x-gangway': JSON.stringify(view) }
     const request = { ...call, displayReason, ...inTurn(ctx, sessionId, signal) }
     return (await ctx.approval.request(request)) === 'allowed-once'
