@@ -5,7 +5,7 @@ import { ClaudeSession, CodexSession, GeminiSession, OpenCodeSession } from '../
 import { button, launchBrowser, openPage } from '../tests/support/browser.mjs'
 import { PiSession } from '../tests/support/pi.mjs'
 import { manySessions } from './generate.mjs'
-import { cpuOf, median, ms, report, timed, times, withWorld } from './measure.mjs'
+import { cpuOf, median, medians, ms, report, timed, times, withWorld } from './measure.mjs'
 
 const STORES = {
   'Claude Code': ClaudeSession,
@@ -25,15 +25,12 @@ const importAll = (Session, count) =>
         if (result[outcome].length !== count)
           throw new Error(`Not all were ${outcome}: ${JSON.stringify(result.errors[0])}`)
       })
-    return {
-      fresh: await cpuFor('imported'),
-      again: median([await cpuFor('skipped'), await cpuFor('skipped'), await cpuFor('skipped')]),
-    }
+    return { fresh: await cpuFor('imported'), again: await cpuFor('skipped') }
   })
 
 export async function batches() {
   for (const [name, Session] of Object.entries(STORES)) {
-    const [few, many] = [await importAll(Session, 300), await importAll(Session, 3000)]
+    const [few, many] = [await medians(() => importAll(Session, 300)), await medians(() => importAll(Session, 3000))]
     const row = (work, kind) =>
       report(
         work,

@@ -110,7 +110,10 @@ export const idle = () =>
         Array.from({ length: 500 }, (_, n) => `claude:${claudeSession(out, world.home, 5000, folder(n))}`),
       )
     }
-    const dsh = await world.restartDsh()
-    await eventually(async () => (await dsh.json('/session-adopt/status')).lastSummary, 120_000)
-    report('Idle, following 2,000 conversations', await idling(dsh.enginePid()), '', '')
+    const usage = await idling(async () => {
+      const dsh = await world.restartDsh()
+      await eventually(async () => (await dsh.json('/session-adopt/status')).lastSummary, 120_000)
+      return dsh.enginePid()
+    })
+    report('Idle, following 2,000 conversations', usage, '', '')
   })

@@ -1,13 +1,16 @@
-// Importing, adopting and idling, in real DSH Web.
+// Starting, importing, adopting and idling, in real DSH Web.
 
+import assert from 'node:assert/strict'
 import { statSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { eventually, GANGWAY, ROOT } from '../tests/support/world.mjs'
+import { eventually, GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
-import { idling, median, memoryOf, mib, ms, report, run, timed, times, withWorld } from './measure.mjs'
+import { idling, medians, memoryOf, mib, ms, report, run, sideBySide, timed, times, withWorld } from './measure.mjs'
 import { longSession, onlyRow } from './stores.mjs'
 
-export const importing = () =>
+const OTHER_AGENTS = ['codex', 'gemini', 'opencode', 'pi']
+
+const importAndAdopt = () =>
   withWorld(async (world) => {
     // The watch would take the yardstick's copies for outside sessions.
     world.configure({ watch: false, startupScan: false }, [
@@ -34,41 +37,75 @@ export const importing = () =>
     const stall = await dsh.json('/bench/stall', {})
     await sleep(5000)
     const theirs = await dsh.json('/bench/copy', { ids: ours.result, suffix: '-copy' })
-    report(
-      'Import 500 sessions into a store of 2,000',
-      ms(ours.ms),
-      `DSH alone ${ms(theirs.ms)}`,
-      `${times(ours.ms / theirs.ms)} its time`,
-    )
-    report("DSH's longest stall meanwhile", ms(stall), `DSH alone ${ms(theirs.stall)}`, '')
 
     await world.reconfigure()
     await sleep(5000)
-    const delays = []
-    for (let round = 0; round < 5; round++) {
+    const adoption = await medians(async () => {
       const [cwd, known] = [world.folder('project-0'), world.members(`${world.home}/project-0`).length]
       const headless = world.must('dsh', ['headless', '--json', 'Hello'], { cwd })
       await eventually(() => world.members(cwd).length > known)
-      delays.push(Date.now() - statSync(world.logs().get(world.members(cwd)[0])).birthtimeMs)
+      const savedAt = statSync(`${world.dshHome}/storages/workspace.json`).mtimeMs
       await headless
-    }
-    report('Adopt a headless session into a store of 3,000, from its log appearing', ms(median(delays)), '', '')
+      return { ms: savedAt - statSync(world.logs().get(world.members(cwd)[0])).birthtimeMs }
+    })
+    return { ours: ours.ms, stall, theirs: theirs.ms, theirStall: theirs.stall, adoption: adoption.ms }
   })
 
-export const engine = () =>
-  withWorld(async (world) => {
-    const pid = (await world.startDsh()).enginePid()
-    report('Idle engine', await idling(pid), '', '')
+export async function importing() {
+  const { ours, stall, theirs, theirStall, adoption } = await medians(importAndAdopt)
+  report(
+    'Import 500 sessions into a store of 2,000',
+    ms(ours),
+    `DSH alone ${ms(theirs)}`,
+    `${times(ours / theirs)} its time`,
+  )
+  report("DSH's longest stall meanwhile", ms(stall), `DSH alone ${ms(theirStall)}`, '')
+  report('Adopt a headless session into a store of 3,000, from its log appearing', ms(adoption), '', '')
+}
 
-    const home = longSession(100)
+export async function start() {
+  const worlds = [await World.create({ agents: OTHER_AGENTS }), await World.create({ install: false })]
+  const startOf = (world) => async () => {
+    const dsh = await world.startDsh()
+    await dsh.stop()
+    return { ms: dsh.startMs }
+  }
+  const [ours, theirs] = await sideBySide(11, ...worlds.map(startOf))
+  report(
+    "DSH's start, with all agents installed",
+    ms(ours.ms),
+    `without Gangway ${ms(theirs.ms)}`,
+    `${ms(ours.ms - theirs.ms)} more`,
+  )
+  await Promise.all(worlds.map((world) => world.close()))
+}
+
+const importLongSession = () =>
+  withWorld(async (world) => {
+    const [home, dsh] = [longSession(100), await world.startDsh()]
     const { key } = await onlyRow(home)
     symlinkSync(`${home}/.claude`, `${world.home}/.claude`)
     const { result, ms: taken } = await timed(() =>
       world.import(key, { with: 'dsh', workspace: { kind: 'new', cwd: world.home } }),
     )
     if (result.errors.length) throw new Error(result.errors[0].message)
-    report('Import the 100 MB session', `${ms(taken)}, engine at ${mib(memoryOf(pid, 'VmHWM'))}`, '', '')
+    return { taken, peak: memoryOf(dsh.enginePid(), 'VmHWM') }
   })
+
+export async function engine() {
+  await withWorld(async (world) => {
+    for (const agent of OTHER_AGENTS) world.installAgent(agent)
+    await world.startDsh()
+    report(
+      'Idle engine, with all agents installed',
+      await idling(async () => (await world.restartDsh()).enginePid()),
+      '',
+      '',
+    )
+  })
+  const { taken, peak } = await medians(importLongSession)
+  report('Import the 100 MB session', `${ms(taken)}, engine at ${mib(peak)}`, '', '')
+}
 
 export const limits = () =>
   withWorld(async (world) => {
@@ -90,11 +127,10 @@ export const limits = () =>
       world.home,
       '--json',
     ]
-    const refusal = await run(world.home, capped, { keepsOutput: true, statuses: [1], env })
-    report(
-      'Refuse a 1 GB session, with memory capped at 256 MiB',
-      `${ms(refusal.ms)}, ${mib(refusal.peak)}`,
-      '',
-      `\`${JSON.parse(refusal.output).errors[0].code}\``,
-    )
+    const refusal = await medians(async () => {
+      const { output, ...figures } = await run(world.home, capped, { keepsOutput: true, statuses: [1], env })
+      assert.equal(JSON.parse(output).errors[0].code, 'TOO_LARGE')
+      return figures
+    })
+    report('Refuse a 1 GB session, with memory capped at 256 MiB', `${ms(refusal.ms)}, ${mib(refusal.peak)}`, '', '')
   })

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { ClaudeSession, GeminiSession } from '../tests/support/agents.mjs'
 import { PiSession } from '../tests/support/pi.mjs'
 import { ROOT } from '../tests/support/world.mjs'
-import { memoryOf, mib, ms, report, timed, times, withWorld } from './measure.mjs'
+import { medians, memoryOf, mib, ms, report, timed, times, withWorld } from './measure.mjs'
 
 const range = (count) => Array.from({ length: count }, (_, n) => n)
 
@@ -67,7 +67,7 @@ const importOf = (write, size) =>
 
 export async function extremes() {
   for (const [name, [size, write]] of Object.entries(SHAPES)) {
-    const [tenth, whole] = [await importOf(write, size / 10), await importOf(write, size)]
+    const [tenth, whole] = [await medians(() => importOf(write, size / 10)), await medians(() => importOf(write, size))]
     const ours = `${ms(whole.ms)}, engine at ${mib(whole.peak)}, DSH's longest stall ${ms(whole.stall)}`
     report(name, ours, `a tenth of it ${ms(tenth.ms)}`, `${times(whole.ms / tenth.ms)} its time`)
   }

@@ -18,8 +18,13 @@ export function memoryOf(pid, field) {
   }
 }
 
-/** A process's memory and its CPU time over 20 seconds, after 5 in which it can settle. */
-export async function idling(pid) {
+/** A process's memory and its CPU time over 20 seconds, after 5 in which it can settle. `start` gives a new one's id. */
+export async function idling(start) {
+  const { memory, cpu } = await medians(async () => usageOf(await start()))
+  return `${mib(memory)}, ${cpu} ms of CPU in 20 s`
+}
+
+async function usageOf(pid) {
   const ticks = () =>
     readFileSync(`/proc/${pid}/stat`, 'utf8')
       .split(' ')
@@ -28,7 +33,7 @@ export async function idling(pid) {
   await sleep(5000)
   const before = ticks()
   await sleep(20_000)
-  return `${mib(memoryOf(pid, 'VmRSS'))}, ${10 * (ticks() - before)} ms of CPU in 20 s`
+  return { memory: memoryOf(pid, 'VmRSS'), cpu: 10 * (ticks() - before) }
 }
 
 export async function timed(work) {
@@ -82,6 +87,12 @@ export async function sideBySide(rounds, ...contenders) {
     ms: median(runs.map((it) => it.ms)),
     peak: Math.max(...runs.map((it) => it.peak ?? 0)),
   }))
+}
+
+/** For work that is too slow for many rounds and warms its own caches: the median of each figure over three rounds. */
+export async function medians(measure) {
+  const rounds = [await measure(), await measure(), await measure()]
+  return Object.fromEntries(Object.keys(rounds[0]).map((name) => [name, median(rounds.map((it) => it[name]))]))
 }
 
 export const ms = (value) =>

@@ -2,7 +2,7 @@
 
 import { batches, dialog } from './batches.mjs'
 import { change, follow, idle } from './continuing.mjs'
-import { engine, importing, limits } from './dsh.mjs'
+import { engine, importing, limits, start } from './dsh.mjs'
 import { extremes } from './extremes.mjs'
 import { agents, token } from './first-token.mjs'
 import { report } from './measure.mjs'
@@ -16,6 +16,7 @@ const ROWS = {
   huge,
   search,
   importing,
+  start,
   token,
   agents,
   change,

@@ -8,18 +8,18 @@ export type AdoptBody = { scope?: AdoptScope,
  */
 createIn?: Array<string>,
 /**
- * A page came into view, and nobody asked for the scan.
+ * The scan was triggered by a page becoming visible, and not by the person.
  */
 becameVisible?: boolean, };
 export type AdoptScope = "all" | "active";
 export type AdoptStatus = { config: { importEnabled: boolean }, scanning: boolean, nextScanAt: number | null, lastSummary: Summary | null, };
 export type AgentHealth = { title: string, isInstalled: boolean, version: string | null,
 /**
- * Null if that could not be told.
+ * Null if unknown.
  */
 isSignedIn: boolean | null,
 /**
- * With its fix.
+ * The first failed check, with its fix.
  */
 problem: CodedError | null, };
 export type AgentParams = { agent: string, };
@@ -29,11 +29,11 @@ export type AgentStatus = {
  */
 agent: string | null, limits: Array<PlanLimit>,
 /**
- * By each agent that took part, under its name.
+ * The usage of each agent that took part, under its display name.
  */
 spent: Array<Spent>, };
 /**
- * The sessions of this agent in this folder are to ask for its commands again.
+ * Has this agent's sessions in this folder ask for its commands again.
  */
 export type AnnounceCommands = { agent: string, cwd: string, };
 /**
@@ -42,11 +42,11 @@ export type AnnounceCommands = { agent: string, cwd: string, };
 export type AnnounceModels = Record<string, never>;
 export type ApprovalView = {
 /**
- * Names it in a [`Remark`].
+ * Identifies the approval in a [`Remark`].
  */
 id: string, agent: string, tool: string, reason: string | null, effect: CallEffect,
 /**
- * Empty if it cannot be allowed for the session.
+ * The rules that allowing the call for the session would add. Empty if that is not offered.
  */
 forSession: Array<RuleView>, always: SavedRulesView | null,
 /**
@@ -54,7 +54,7 @@ forSession: Array<RuleView>, always: SavedRulesView | null,
  */
 isDespiteFullAccess: boolean, };
 /**
- * Fails if the session is at work. It, and the next three, go through `Registry::change`.
+ * Fails if the session is busy. This method and the next three must go through `Registry::change`.
  */
 export type ArchiveSession = { sessionId: string, };
 /**
@@ -62,7 +62,7 @@ export type ArchiveSession = { sessionId: string, };
  */
 export type AsideParams = { sessionId: string, agent: string, purpose: string, text: string, };
 /**
- * Fails if the person dismisses them.
+ * Fails if the person dismisses the questions.
  */
 export type AskQuestions = { sessionId: string, questions: JsonValue, };
 /**
@@ -89,7 +89,7 @@ export type CancelReply = {
 found: boolean, };
 export type Candidate = { workspace: Landing,
 /**
- * Only `withHidden` lists it.
+ * The conversation is listed only with `withHidden`.
  */
 isUnlisted?: boolean, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
 /**
@@ -149,7 +149,7 @@ isPickLater: boolean,
  */
 used: Array<Selection>,
 /**
- * The providers that were asked or that answered, the most recent last. An import names its source.
+ * The providers that were asked or that answered, the most recent last. Imported turns count under their source.
  */
 heard: Array<string>, turns: number, default: Selection, defaultPreset?: string | null, };
 export type Chosen = { "kind": "existing", workspaceId: string, } | { "kind": "new", cwd: string, };
@@ -161,7 +161,7 @@ export type CloseLog = { sessionId: string, };
 export type CodedError = { code: string, message: string, };
 export type CommandInfo = { name: string, description: string, hint: string | null,
 /**
- * It is also offered while DSH's own agent answers.
+ * The command is also offered while DSH's own agent answers.
  */
 isForDshToo: boolean, };
 export type CommandParams = { sessionId: string, name: string, input: string, };
@@ -177,7 +177,7 @@ export type CountTokens = { sessionId: string, };
 export type CountsBody = { keys: Array<string>, };
 export type CountsReply = {
 /**
- * Lacks those that cannot be read.
+ * Message counts by key. A conversation that cannot be read is left out.
  */
 counts: { [key in string]?: number }, };
 export type DeleteWorkspace = { workspaceId: string, };
@@ -187,15 +187,15 @@ export type EmptyBody = Record<string, never>;
 export type EntryKind = "user" | "assistant" | "tool-result" | "compaction" | "note";
 export type ExportReport = { key: string, to: string, exportedKey: string, command: string, leftOut: Record<string, number>,
 /**
- * The DSH session whose thread it is.
+ * The DSH session that the export is linked to.
  */
 sessionId?: string,
 /**
- * The key of the thread that the session had with this agent, and no longer follows.
+ * The key of the session's previous thread with this agent, which the export replaces.
  */
 replacedKey?: string,
 /**
- * The key of an earlier export of the same that lacks messages, or has a value that is now a secret.
+ * The key of an earlier export that was not reused, because it lacks messages or holds what is now a secret.
  */
 unusableKey?: string, };
 export type Failed = { key: string, code: string, message: string, };
@@ -213,7 +213,7 @@ export type GivenAnswer = { id: string, selected: Array<string>, custom?: string
 export type Header = { version: number, id: string, createdAt: number, cwd: string, isSeeded: boolean, agentPreset?: string, };
 export type HealthReply = { agents: Array<AgentHealth>, checks: Array<Check>, };
 /**
- * Only an open session has to be released.
+ * The state in which `session/hold` found a session. Only an open session has to be released.
  */
 export type Held = "open" | "cold" | "archived";
 export type Hit = { matches: Array<Match>, key: string, source: string, id: string, title: string, cwd: string | null, updatedAt: number, model?: string, messageCount?: number, status: Status,
@@ -238,11 +238,11 @@ sessionCwd?: string,
  */
 earlierSessionId?: string, };
 /**
- * Returns once an open session is between turns. It then starts none until it is released.
+ * Waits until an open session is between turns, and keeps it from starting another until it is released.
  */
 export type HoldSession = { sessionId: string, opens: boolean, };
 /**
- * One head, then any number of pieces. A change of settings may come before them.
+ * A part of a response: an optional `Reconfigure`, then one `Head`, then any number of `Body` parts.
  */
 export type HttpPart = { "type": "reconfigure", changes: Record<string, unknown>, } | { "type": "head", status: number, headers: { [key in string]?: string }, } | { "type": "body", text: string, };
 /**
@@ -250,17 +250,17 @@ export type HttpPart = { "type": "reconfigure", changes: Record<string, unknown>
  */
 export type HttpRequest = { remoteAddress: string, path: string, method: string, headers: { [key in string]?: string },
 /**
- * Null if it is longer than the route allows.
+ * Null if the body is longer than the route allows.
  */
 body: string | null, };
 export type ImageData = { mediaType: string, base64: string, };
 export type ImportBody = { selections: Array<string>, workspace?: Target, with?: string, copy?: boolean, archiveEarlier?: boolean,
 /**
- * A name of the caller's choice, by which it can cancel.
+ * A name of the caller's choice, with which it can cancel this import.
  */
 ticket?: string,
 /**
- * An earlier report's, which this import is to join.
+ * The batch id from an earlier report, to add this import to that batch.
  */
 batch?: string, };
 export type ImportLine = { "type": "progress" } & Progress | { "type": "complete", result: Report, } | { "type": "error", error: string, code: string, message: string, };
@@ -293,7 +293,7 @@ export type JobChange = { "type": "start", kind: string, label: string, } | { "t
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]?: JsonValue } | null;
 export type KeyBody = { key: string, };
 /**
- * Where a conversation would land.
+ * The Workspace that a conversation would be imported into.
  */
 export type Landing = { "kind": "existing", workspaceId: string, title: string, cwd: string, } | { "kind": "new", title: string, cwd: string, } | { "kind": "missing" };
 export type LastImport = { at: number, imported: number, updated: number, skipped: number, errors: number, };
@@ -308,7 +308,7 @@ export type LiveAgent = { id: string, title: string, };
  */
 export type LoadedRegistry = { version: RegistryVersion,
 /**
- * Of DSH's process.
+ * When DSH's process started.
  */
 startedAt: number, };
 export type LogContent = { cwd: string, createdAt: number, title?: string, messages: Array<StoredMessage>, };
@@ -318,7 +318,7 @@ export type LogContent = { cwd: string, createdAt: number, title?: string, messa
 export type LogRecord = { "type": "nestedCall", rootCallId: string, parentCallId: string, callId: string, name: string, arguments: JsonValue, } | { "type": "nestedResult", callId: string, isError: boolean, content: Array<ContentBlock>, } | { "type": "contextWindow", tokens: number, } | { "type": "retry", provider: string, isFirst: boolean, maxRetries: number, delayMs: number, failure: CodedError, };
 export type LoggedCall = { name: string, command?: string | null, path?: string | null,
 /**
- * A subagent made it.
+ * A subagent made the call.
  */
 isNested: boolean, };
 export type LoggedEvent = { seq: number, } & ({ "type": "stepStart", step: number, } | { "type": "prompt", message: UserMessage, } | { "type": "route", provider: string, } | { "type": "reply", id: string, provider: string, isEmpty: boolean, } | { "type": "result", callId: string, } | { "type": "turnEnd", hasFailed: boolean, });
@@ -328,20 +328,20 @@ export type LoggedTurn = { startSeq: number,
  */
 prompts: Array<TypedPrompt>, replyIds: Array<string>,
 /**
- * Of its last reply.
+ * The provider of the turn's last reply.
  */
 provider?: string | null,
 /**
- * The last that it stored.
+ * The turn's last replay state.
  */
 replay?: ReplayState | null,
 /**
- * Without those that were refused or failed.
+ * The turn's calls, except those that were refused or failed.
  */
 calls: Array<LoggedCall>, };
 export type Losses = {
 /**
- * Commands that do more than plainly read, and MCP tools and patches, whose changes no checkpoint has.
+ * The calls whose changes no checkpoint covers: commands that are not read-only, MCP tools and patches.
  */
 calls: Array<string>,
 /**
@@ -359,7 +359,7 @@ parts: [string, string, string], };
  */
 export type MenuEntry = { name: string, description: string, hint: string | null,
 /**
- * Starts the prompt that runs it.
+ * The text that a prompt must start with to run the command.
  */
 trigger: string, };
 export type MenuParams = { agent: string, cwd: string,
@@ -368,7 +368,7 @@ export type MenuParams = { agent: string, cwd: string,
  */
 taken: Array<string>,
 /**
- * The agent is asked again, unless its list is recent.
+ * Whether to ask the agent for its commands again. A recent list is reused anyway.
  */
 renews: boolean, };
 export type MessageSource = { kind: string, };
@@ -377,7 +377,7 @@ export type MessageSource = { kind: string, };
  */
 export type Mode = { id: string, name: string, description: string, defaultModel: string,
 /**
- * Otherwise it gets its preset once it has models.
+ * Whether to register the preset at the start. Otherwise it is registered once the agent lists models.
  */
 hasPreset: boolean, };
 export type ModelContext = { contextWindow: number, };
@@ -399,33 +399,33 @@ newProvider: string | null, } | { "kind": "changeRefused", agent: string, reason
  */
 export type Offer = {
 /**
- * As `/handover` names it.
+ * The agent's name, as `/handover` takes it.
  */
 agent: string, title: string,
 /**
- * It has deleted its thread, and would start another from DSH's history.
+ * The agent has deleted its thread, and would start a new one from DSH's history.
  */
 startsOver: boolean, };
 export type OffersBody = { sessionId: string,
 /**
- * Of the error with which the session's last turn ended.
+ * The code of the error that ended the session's last turn.
  */
 code: string, };
 export type OffersReply = { offers: Array<Offer>, };
 export type OpenBody = { sessionId: string, agent?: string, };
 /**
- * Takes the write lock on a stored log, if it is free, and outlines it. Of a new one, only notes the header.
- * An open session is held instead, unless it is in a turn.
+ * Takes the write lock on a stored log, if it is free, and returns an outline of its events. For a new log it only
+ * records the header. A session that is open in DSH is held instead of locked, unless it is in a turn.
  */
 export type OpenLog = { header: Header, isStored: boolean,
 /**
- * Outlines only from this provider's last replay state on, and checks the new events as a log of their own.
- * That gives no events unless the session is open and has such a state.
+ * Limits the outline to the events from this provider's last replay state on, and checks new events as a log
+ * of their own. The outline is empty unless the session is open and has such a state.
  */
 fromPositionOf: string | null, };
 export type OpenedLog = { events: Array<StoredEvent>, isWritable: boolean,
 /**
- * Its last turn has ended.
+ * The log's last turn has ended.
  */
 isAtRest: boolean, };
 export type Outcome = { "status": "imported" } & Imported | { "status": "updated" } & Imported | { "status": "skipped" } & Skipped | { "status": "failed" } & Failed;
@@ -447,11 +447,11 @@ approval: string, plan: boolean, };
  */
 export type PickModel = { sessionId: string, selection: Selection, followUp: FollowUp | null, };
 /**
- * One window of an agent's plan.
+ * One usage limit of an agent's subscription plan, over a window of `minutes`.
  */
 export type PlanLimit = { minutes: number | null,
 /**
- * What it is for, such as one model. Null if it is for everything.
+ * What the limit applies to, such as one model. Null if it applies to everything.
  */
 subject: string | null, usedPercent: number | null,
 /**
@@ -486,12 +486,12 @@ export type PreviewBody = { key: string,
 text?: string, };
 export type PreviewLine = { kind: EntryKind, text: string,
 /**
- * Before the match, the match, and after it.
+ * The text before the match, the match, and the text after it.
  */
 parts?: [string, string, string], };
 export type PreviewMiddle = {
 /**
- * How many entries lie between `first` and these.
+ * How many entries lie between the preview's `first` and these lines.
  */
 offset: number, lines: Array<PreviewLine>, };
 export type Problem = { source: string, message: string, };
@@ -506,7 +506,7 @@ fraction: number,
 outcome?: Outcome, };
 export type PromptsReply = { prompts: Array<RewindPoint>, };
 /**
- * Gives a cold session its title and time in DSH's list, on open pages too.
+ * Updates a closed session's title and time in DSH's list, on open pages too.
  */
 export type PublishSession = { sessionId: string, };
 export type ReadChoices = { sessionId: string, };
@@ -515,7 +515,7 @@ export type ReadChoices = { sessionId: string, };
  */
 export type ReadConfig = Record<string, never>;
 /**
- * The messages among these events of an open session.
+ * The messages among an open session's events from `from` up to `to`.
  */
 export type ReadHistory = { sessionId: string, from: number, to: number, };
 export type ReadImage = { attachment: Attachment, };
@@ -527,17 +527,17 @@ export type ReadLogRoot = Record<string, never>;
 export type ReadPolicy = { sessionId: string, };
 export type ReadRegistryVersion = Record<string, never>;
 /**
- * These open the session if it is cold.
+ * This method, `session/branch`, `session/rename` and `session/choices` open the session if it is closed.
  */
 export type ReadTurns = { sessionId: string, };
 export type Reasoning = { efforts: Array<Effort>, };
 export type RedactionReply = {
 /**
- * Only for the conversations that have any.
+ * Warnings by key. A conversation without any is left out.
  */
 warnings: { [key in string]?: RedactionWarning }, };
 /**
- * As in an import's report.
+ * The same redaction warnings as in an import's report.
  */
 export type RedactionWarning = { redactedWords: Array<string>, shreddedBy: Array<string>, };
 /**
@@ -550,7 +550,7 @@ export type RegistryVersion = {
 workspaces: Array<[string, string]>, archived: Array<string>, pinned: Array<string>, };
 export type ReleaseSession = { sessionId: string, };
 /**
- * What DSH's own yes or no has no room for. The page sends it just before that answer.
+ * The details of an answer that DSH's plain yes or no cannot carry. The page sends them just before the answer.
  */
 export type Remark = { id: string, remember?: Remember,
 /**
@@ -588,7 +588,7 @@ value: JsonValue | null,
  */
 todos: JsonValue | null, entersPlanMode: boolean, };
 /**
- * With neither `files` nor `conversation` it changes nothing, and only tells what restoring the files would do.
+ * A request to rewind. With neither `files` nor `conversation`, it only previews what restoring the files would do.
  */
 export type Rewind = { sessionId: string, promptId: string, files?: boolean, conversation?: boolean,
 /**
@@ -600,20 +600,20 @@ previewed?: Array<string>, };
  */
 export type RewindPoint = { id: string, time: number,
 /**
- * The start of its text.
+ * The start of the prompt's text.
  */
 preview: string,
 /**
- * The replies from it up to the next point.
+ * The ids of the replies between this prompt and the next point.
  */
 replyIds: Array<string>, };
 export type Rewound = {
 /**
- * Relative to the session's folder, if they are in it.
+ * The files that are restored. Those inside the session's folder are relative to it.
  */
 files: Array<string>,
 /**
- * How many more the agent left as they are.
+ * How many other files the agent did not restore.
  */
 skipped: number, losses: Losses,
 /**
@@ -622,7 +622,7 @@ skipped: number, losses: Losses,
 text: string, attachments: number, branchId: string | null, };
 export type Route = { path: string, maxBodyBytes: number,
 /**
- * False where the engine decides who needs no login.
+ * False for a route whose callers the engine authorises itself, without DSH's login check.
  */
 needsLogin: boolean, };
 export type RuleView = { text: string, isFolder: boolean, };
@@ -632,7 +632,7 @@ export type RuleView = { text: string, isFolder: boolean, };
 export type RunTool = { sessionId: string, name: string, arguments: JsonValue, };
 export type SaveBody = { changes: Record<string, unknown>,
 /**
- * The person has agreed that running work ends.
+ * The person has agreed that saving ends the running work.
  */
 interrupt?: boolean, };
 /**
@@ -641,11 +641,11 @@ interrupt?: boolean, };
 export type SaveImage = { mediaType: string, base64: string, };
 export type SaveReply = { saved: boolean,
 /**
- * By key.
+ * What is wrong with each invalid change, by its key.
  */
 problems: { [key in string]?: string },
 /**
- * How many sessions and imports are at work, which saving would end.
+ * How many sessions and imports are running, which saving would end.
  */
 running: number, };
 export type SavedRulesView = { rules: Array<RuleView>, file: string, };
@@ -662,7 +662,7 @@ export type ScanError = { sessionId: string, code: string, message: string, };
 export type ScanLine = { "type": "page", candidates: Array<Candidate>, total: number, } | { "type": "complete", problems: Array<Problem>, stranded: Array<Stranded>, } | { "type": "error", error: string, message: string, };
 export type ScanReply = { candidates: Array<Candidate>, problems: Array<Problem>,
 /**
- * On all pages.
+ * The number of candidates on all pages together.
  */
 total: number, nextCursor: string | null, stranded: Array<Stranded>, };
 export type SearchBody = { text: string, adapterIds?: Array<string>, withHidden?: boolean, };
@@ -687,13 +687,13 @@ export type SessionBody = { sessionId: string, };
 export type SessionParams = { sessionId: string, };
 export type SessionTurns = { cwd: string, title?: string | null, isRunning: boolean,
 /**
- * The kinds of its background jobs that have not ended.
+ * The kinds of the session's background jobs that are still running.
  */
 runningJobs: Array<string>, turns: Array<LoggedTurn>, };
 export type SetPlanMode = { sessionId: string, isActive: boolean, };
 export type Setting = {
 /**
- * As in the YAML, with a dot before a nested key.
+ * The key as in the YAML, with dots between the levels of a nested key.
  */
 key: string,
 /**
@@ -715,11 +715,11 @@ shreddedBy?: Array<string>, };
 export type Source = { id: string, title: string, available: boolean, roots: Array<string>, };
 export type SourcesReply = { sources: Array<Source>,
 /**
- * It is apart from the others, since it has nothing to import.
+ * DSH's own store. It is not among `sources`, since it has nothing to import.
  */
 dsh: Source,
 /**
- * Those that can continue an import, besides DSH's own.
+ * The agents that can continue an import, besides DSH's own.
  */
 agents: Array<LiveAgent>, };
 /**
@@ -727,12 +727,12 @@ agents: Array<LiveAgent>, };
  */
 export type Spent = { agent: string, input: number | null, output: number | null, cacheRead: number | null, cacheWrite: number | null, dollars: number | null, };
 /**
- * Checks the next part of an open log, and holds it.
+ * Checks the next part of an open log, and keeps it in memory for `log/write`.
  */
 export type StagePart = { sessionId: string, events: DshEvent[], };
 export type StartParams = {
 /**
- * The plugin's. It can differ from the engine's where DSH added the repository.
+ * The plugin's version. It can differ from the engine's if DSH added the plugin from the repository.
  */
 version: string, dshHome: string,
 /**
@@ -745,11 +745,11 @@ export type StatusReply = { config: object, lastScan: LastScan | null, inFlight:
 export type SteerParams = { sessionId: string, message: UserMessage, };
 export type StepItem = { "type": "chunk", chunk: Chunk, } | { "type": "mirror", callId: string,
 /**
- * The name of the tool to register for it, unless DSH has that tool itself.
+ * The name of the stand-in tool to register for the call. Null if DSH has that tool itself.
  */
 standIn: string | null,
 /**
- * Its result if the wait is cut short, when the engine may be gone.
+ * The result to show if the wait is cut short. It is sent in advance, since the engine may be gone by then.
  */
 ifStopped: ResultReply, } | { "type": "record", record: LogRecord, } | { "type": "select", selection: Selection, };
 export type StepParams = { sessionId: string, agent: string, preset?: string | null,
@@ -758,11 +758,11 @@ export type StepParams = { sessionId: string, agent: string, preset?: string | n
  */
 picked?: string | null, cwd: string, model: string, effort?: string | null, policy: Permissions, tools: Array<ToolSchema>,
 /**
- * The latest that this agent stored in the log.
+ * This agent's latest replay state in the log.
  */
 replay?: ReplayState | null,
 /**
- * The log after that, which starts at the event `recent_from`.
+ * The log's events after that replay state. They start at the event `recent_from`.
  */
 recent: Array<LoggedEvent>, recentFrom: number,
 /**
@@ -828,7 +828,7 @@ export type TerminalReply = { command: string, };
  */
 export type TerminalTarget = { agent: string, title: string,
 /**
- * It needs no export.
+ * The session's thread with this agent is up to date, so no export is needed.
  */
 isCurrent: boolean, };
 export type TokenUsage = { inputTokens: number, outputTokens: number, cacheReadTokens: number, cacheWriteTokens: number, };
@@ -840,7 +840,7 @@ export type ToolSchema = { name: string, description: string, parameters: object
 export type Trigger = "startup" | "watch" | "schedule" | "visible" | "manual";
 export type TurnEndParams = { sessionId: string,
 /**
- * DSH's word for why it ended.
+ * DSH's reason for the end of the turn, such as `aborted`.
  */
 reason: string, };
 export type TypedPrompt = { id: string, time: number, text: string, attachments: number, };
@@ -872,14 +872,14 @@ export type UserMessage = { id: string, source: MessageSource, content: Array<Us
 export type VerifyLog = { sessionId: string, };
 export type Wake = "started" | "wasBusy" | "replaced";
 /**
- * Opens a turn of this agent's with a notice. If a turn is running, waits for it and opens none.
+ * Opens a turn for this agent with a notice. If a turn is running, waits for it to end and opens none.
  */
 export type WakeTurn = { sessionId: string, agent: string, messageId: string, summary: string, };
 export type WelcomeReply = { conversations: number, agents: number, };
 export type WithdrawParams = { sessionId: string, messageId: string, };
 export type Workspace = { id: string, path: string, title: string, sessionIds: Array<string>, };
 /**
- * Writes the earliest part that is held, durably.
+ * Writes the earliest staged part, durably.
  */
 export type WritePart = { sessionId: string, };
 

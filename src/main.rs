@@ -30,6 +30,7 @@ mod signals;
 mod slash_commands;
 mod state;
 mod tickets;
+mod watcher;
 mod wire;
 
 use std::process::ExitCode;

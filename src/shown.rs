@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use ts_rs::TS;
 
-pub use words::{cell, left_out, plain, words};
+pub use words::{cell, fenced, left_out, plain, words};
 
 #[derive(Debug, Serialize, TS)]
 pub struct ShownEntry {

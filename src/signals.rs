@@ -1,6 +1,6 @@
 //! How the command line sends a request to the engine inside DSH Web: it creates a file, which the engine removes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gangway_dsh::Home;
@@ -8,7 +8,8 @@ use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use crate::error::{Error, Result};
-use crate::paths;
+use crate::runtime::blocking;
+use crate::{paths, watcher};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -32,26 +33,30 @@ impl Signal {
 
     /// Never returns, unless the folder cannot be watched.
     pub async fn receive(home: &Home, mut handle: impl FnMut(Self)) -> Result<()> {
-        let (folder, changed) = (folder(home)?, Arc::new(Notify::new()));
+        let (home, changed) = (home.clone(), Arc::new(Notify::new()));
         let change = changed.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            // Reading the folder is an event too.
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                change.notify_one();
-            }
-        });
-        let mut watcher = watcher.map_err(Error::file("watch", &folder))?;
-        watcher.watch(&folder, RecursiveMode::NonRecursive).map_err(Error::file("watch", &folder))?;
+        let (folder, _watcher) = blocking(move || {
+            let folder = folder(&home)?;
+            let mut watcher =
+                watcher::new(move |_| change.notify_one()).map_err(Error::file("watch", &folder))?;
+            watcher.watch(&folder, RecursiveMode::NonRecursive).map_err(Error::file("watch", &folder))?;
+            Ok((folder, watcher))
+        })
+        .await?;
         loop {
-            for path in gangway_dsh::children(&folder).filter(|path| std::fs::remove_file(path).is_ok()) {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                handle(
-                    name.strip_prefix("release-")
-                        .map_or(Self::Imported, |id| Self::Release { session_id: id.into() }),
-                );
-            }
+            let folder = folder.clone();
+            blocking(move || Ok(Self::take_all(&folder))).await?.into_iter().for_each(&mut handle);
             changed.notified().await;
         }
+    }
+
+    /// Of several engines, only the one that removes a signal's file gets the signal.
+    fn take_all(folder: &Path) -> Vec<Self> {
+        let signal = |path: PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.strip_prefix("release-").map_or(Self::Imported, |id| Self::Release { session_id: id.into() })
+        };
+        gangway_dsh::children(folder).filter(|path| std::fs::remove_file(path).is_ok()).map(signal).collect()
     }
 }
 

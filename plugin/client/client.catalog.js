@@ -4,13 +4,13 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.catalog.js',
   factory(use) {
-    /** @import { Candidate, Problem, RedactionWarning } from '../wire.js' */
+    /** @import { Candidate, Problem } from '../wire.js' */
     /** @import { Catalog, Failure, Found, Parts } from './page.js' */
-    const { useEffect, useState } = use('react')
+    const { useCallback, useEffect, useState } = use('react')
     const TYPING_MS = 250
     const SCROLLING_MS = 120
     const REDRAW_MS = 200
-    const COUNTS_AT_ONCE = 24
+    const ROWS_AT_ONCE = 24
 
     /**
      * Runs `work` after a pause, and returns a function that cancels it.
@@ -66,42 +66,53 @@ window.__ModuleLoader__.load({
       return { catalog, error, rescan: () => setRound((round) => round + 1) }
     }
 
+    /**
+     * Asks the engine for one more fact about each of these rows, a few rows at a time, and remembers the answers.
+     * @template Fact
+     * @param {Candidate[]} rows
+     * @param {(keys: string[], signal: AbortSignal) => Promise<Record<string, Fact | undefined>>} ask
+     * @returns {(row: Candidate) => Fact | undefined}
+     */
+    function useFacts(rows, ask) {
+      const [facts, setFacts] = useState(/** @type {Map<string, Fact | undefined>} */ (new Map()))
+      const unknown = rows.filter((row) => !facts.has(versionOf(row))).slice(0, ROWS_AT_ONCE)
+      const wanted = JSON.stringify(unknown.map((row) => [row.key, versionOf(row)]))
+      useEffect(() => {
+        /** @type {[key: string, version: string][]} */
+        const pairs = JSON.parse(wanted)
+        const keys = pairs.map(([key]) => key)
+        /** @param {Record<string, Fact | undefined>} found */
+        const keep = (found) =>
+          setFacts((known) => pairs.reduce((map, [key, version]) => map.set(version, found[key]), new Map(known)))
+        /** @param {AbortSignal} signal */
+        const load = async (signal) => keep(await ask(keys, signal))
+        // Errors are ignored, because a row is usable without these facts.
+        return keys.length ? soon(SCROLLING_MS, load, () => keep({})) : undefined
+      }, [ask, wanted])
+      return (row) => facts.get(versionOf(row))
+    }
+
     /** @type {Parts['useCounts']} */
     function useCounts(parts, inView) {
-      const [counts, setCounts] = useState(/** @type {Map<string, number | undefined>} */ (new Map()))
-      const unknown = inView.filter((row) => row.messageCount === undefined && !counts.has(row.key))
-      const wanted = JSON.stringify(unknown.slice(0, COUNTS_AT_ONCE).map((row) => row.key))
-      useEffect(() => {
-        /** @type {string[]} */
-        const keys = JSON.parse(wanted)
-        /** @param {Record<string, number | undefined>} found */
-        const keep = (found) =>
-          setCounts((known) => keys.reduce((map, key) => map.set(key, found[key]), new Map(known)))
-        /** @param {AbortSignal} signal */
-        const count = async (signal) => keep((await parts.call('/session-import/counts', { keys }, signal)).counts)
-        // Errors are ignored, because a row is usable without its count.
-        return keys.length ? soon(SCROLLING_MS, count, () => keep({})) : undefined
-      }, [parts, wanted])
-      return counts
+      const ask = useCallback(
+        async (/** @type {string[]} */ keys, /** @type {AbortSignal} */ signal) =>
+          (await parts.call('/session-import/counts', { keys }, signal)).counts,
+        [parts],
+      )
+      return useFacts(
+        inView.filter((row) => row.messageCount === undefined),
+        ask,
+      )
     }
 
     /** @type {Parts['useWarnings']} */
     function useWarnings(parts, inView) {
-      const [warnings, setWarnings] = useState(/** @type {Map<string, RedactionWarning | undefined>} */ (new Map()))
-      const unknown = inView.filter((row) => !warnings.has(versionOf(row))).slice(0, COUNTS_AT_ONCE)
-      const wanted = JSON.stringify(unknown.map((row) => [row.key, versionOf(row)]))
-      useEffect(() => {
-        /** @type {[key: string, version: string][]} */
-        const rows = JSON.parse(wanted)
-        const keys = rows.map(([key]) => key)
-        /** @param {Record<string, RedactionWarning | undefined>} found */
-        const keep = (found) =>
-          setWarnings((known) => rows.reduce((map, [key, version]) => map.set(version, found[key]), new Map(known)))
-        /** @param {AbortSignal} signal */
-        const ask = async (signal) => keep((await parts.call('/session-import/redaction', { keys }, signal)).warnings)
-        return keys.length ? soon(SCROLLING_MS, ask, () => keep({})) : undefined
-      }, [parts, wanted])
-      return (row) => warnings.get(versionOf(row))
+      const ask = useCallback(
+        async (/** @type {string[]} */ keys, /** @type {AbortSignal} */ signal) =>
+          (await parts.call('/session-import/redaction', { keys }, signal)).warnings,
+        [parts],
+      )
+      return useFacts(inView, ask)
     }
 
     /** @type {Parts['useSearch']} */

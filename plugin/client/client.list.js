@@ -50,7 +50,7 @@ window.__ModuleLoader__.load({
       const tabStop = useOneTabStop(scroller)
       const drawn = view.getVirtualItems()
       const inView = drawn.map(({ index }) => items[index]).filter((item) => 'key' in item)
-      const counts = parts.useCounts(parts, inView)
+      const countOf = parts.useCounts(parts, inView)
       const warningOf = parts.useWarnings(parts, inView)
 
       /** @param {React.KeyboardEvent<HTMLElement>} event */
@@ -94,7 +94,7 @@ window.__ModuleLoader__.load({
           },
           'rows' in item
             ? h('h3', { className: 'gw-group' }, `${item.title} · ${item.rows.length}`)
-            : drawRow(item, item.messageCount ?? counts.get(item.key), warningOf(item)),
+            : drawRow(item, item.messageCount ?? countOf(item), warningOf(item)),
         )
       })
       return h(

@@ -4,8 +4,7 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.row.js',
   factory(use) {
-    /** @import { Outcome } from '../wire.js' */
-    /** @import { Candidate } from '../wire.js' */
+    /** @import { Candidate, Outcome } from '../wire.js' */
     /** @import { RowProps } from './page.js' */
     const { createElement: h, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')

@@ -4,8 +4,7 @@ window.__ModuleLoader__.load({
   id: 'dsh-gangway',
   chunk: 'client.selection.js',
   factory(use) {
-    /** @import { ImportBody } from '../wire.js' */
-    /** @import { Candidate } from '../wire.js' */
+    /** @import { Candidate, ImportBody } from '../wire.js' */
     /** @import { Choices, Parts } from './page.js' */
     const { useEffect, useMemo, useRef, useSyncExternalStore } = use('react')
     const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')

@@ -391,7 +391,7 @@ export interface Parts {
   ): AsyncGenerator<Routes[Path]['item']>
   /** It scans again after each batch. */
   useCatalog(parts: Parts, batchCount: number): { catalog?: Catalog; error?: Failure; rescan(): void }
-  useCounts(parts: Parts, inView: Candidate[]): Map<string, number | undefined>
+  useCounts(parts: Parts, inView: Candidate[]): (row: Candidate) => number | undefined
   useWarnings(parts: Parts, inView: Candidate[]): (row: Candidate) => RedactionWarning | undefined
   useSearch(parts: Parts, text: string): View['search']
   useView(

@@ -16,9 +16,12 @@ use tokio::time::{Instant, timeout_at};
 use super::{Adoption, Scope, Trigger};
 use crate::error::Error;
 use crate::runtime::blocking;
+use crate::watcher::{self, Change};
 
-/// A batch ends after this much quiet, or at the latest after the longer time.
+/// A batch of changes ends after this much quiet, and at the latest after [`LONGEST_BATCH`].
 const QUIET: Duration = Duration::from_millis(200);
+/// The quiet that ends a batch with a new session in it, which somebody may be waiting to see.
+const QUIET_AFTER_NEW_SESSION: Duration = Duration::from_millis(50);
 const LONGEST_BATCH: Duration = Duration::from_millis(1200);
 const MAX_WATCHED_SESSIONS: usize = 2000;
 /// Listing a session afresh reads its whole log, so a busy one waits this long after its first few times.
@@ -55,8 +58,11 @@ impl Adoption {
                 None => changes.recv().await,
             };
             let (mut next, end, mut has_missed) = (first, Instant::now() + LONGEST_BATCH, false);
-            let mut paths = Vec::new();
+            let (mut paths, mut quiet) = (Vec::new(), QUIET);
             while let Some(change) = next {
+                if change.as_deref().is_some_and(|path| folders.is_new_session(path)) {
+                    quiet = QUIET_AFTER_NEW_SESSION;
+                }
                 match change {
                     Some(path) => paths.push(path),
                     None => has_missed = true,
@@ -64,7 +70,7 @@ impl Adoption {
                 if Instant::now() >= end {
                     break;
                 }
-                next = timeout_at(end.min(Instant::now() + QUIET), changes.recv()).await.ok().flatten();
+                next = timeout_at(end.min(Instant::now() + quiet), changes.recv()).await.ok().flatten();
             }
             let noting = blocking(move || {
                 paths.iter().for_each(|path| folders.note(path));
@@ -84,18 +90,9 @@ impl Adoption {
 }
 
 impl Folders {
-    /// A change is a path, or `None` where the system has dropped some.
-    fn watch(root: PathBuf) -> notify::Result<(Self, UnboundedReceiver<Option<PathBuf>>)> {
+    fn watch(root: PathBuf) -> notify::Result<(Self, UnboundedReceiver<Change>)> {
         let (sender, changes) = unbounded_channel();
-        let mut watcher =
-            notify::recommended_watcher(move |event: notify::Result<notify::Event>| match event {
-                // Reading a log is an event too.
-                Ok(event) if event.kind.is_access() => {}
-                Ok(event) if !event.need_rescan() => {
-                    event.paths.into_iter().for_each(|path| _ = sender.send(Some(path)))
-                }
-                _ => _ = sender.send(None),
-            })?;
+        let mut watcher = watcher::new(move |change| _ = sender.send(change))?;
         let mut builder = std::fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -107,6 +104,12 @@ impl Folders {
         let mut folders = Self { root: root.clone(), watcher, projects, sessions, looks, due };
         children(&root).for_each(|project| _ = folders.watch_project(project));
         Ok((folders, changes))
+    }
+
+    /// Also true of a new project's folder, whose first session is about to appear.
+    fn is_new_session(&self, path: &Path) -> bool {
+        let is_known = self.projects.contains(path) || self.looks.contains_key(path);
+        !is_known && path.parent().is_some_and(|parent| parent == self.root || self.projects.contains(parent))
     }
 
     fn note(&mut self, path: &Path) {

@@ -45,7 +45,9 @@ fn print(library: &Library, row: &Row, format: &dyn Format, out: &mut dyn Write)
     let left_out = library.read(
         row.fullest(),
         &mut |at| {
-            bar.borrow().iter().for_each(|bar| bar.show(at.fraction(), &row.key));
+            if let Some(bar) = &*bar.borrow() {
+                bar.show(at.fraction(), &row.key);
+            }
             ControlFlow::Continue(())
         },
         &mut |entry| {

@@ -131,9 +131,7 @@ impl<'a> Page<'a> {
     }
 
     fn fence(&mut self, language: &str, text: &str) -> io::Result<()> {
-        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-        let fence = "`".repeat(longest_run.max(2) + 1);
-        writeln!(self.out, "\n{fence}{language}\n{}\n{fence}", plain(text.trim_end()))
+        writeln!(self.out, "\n{}", shown::fenced(language, &plain(text.trim_end())))
     }
 
     fn end(&mut self, left_out: &LeftOut) -> io::Result<()> {

@@ -9,8 +9,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-/// A changed path, or `None` if the operating system has dropped some events.
-type Change = Option<PathBuf>;
+use crate::watcher::{self, Change};
 
 pub struct Folders {
     /// Created only when the first folder is watched, since the system limits the watchers of each user.
@@ -49,20 +48,15 @@ impl Folders {
         let (sender, aliases, real) =
             (self.sender.clone(), self.aliases.clone(), dunce::canonicalize(folder)?);
         self.aliases.lock().extend((real != folder).then(|| (real.clone(), folder.into())));
-        let forward = move |event: notify::Result<notify::Event>| match event {
-            // Reading a file is an event too.
-            Ok(event) if event.kind.is_access() => {}
-            Ok(event) if !event.need_rescan() => {
-                for path in event.paths {
-                    let aliased =
-                        |(real, alias): &(PathBuf, PathBuf)| Some(alias.join(path.strip_prefix(real).ok()?));
-                    aliases.lock().iter().filter_map(aliased).for_each(|it| _ = sender.send(Some(it)));
-                    _ = sender.send(Some(path));
+        let forward = move |change: Change| {
+            for (real, alias) in aliases.lock().iter() {
+                if let Some(inside) = change.as_ref().and_then(|path| path.strip_prefix(real).ok()) {
+                    _ = sender.send(Some(alias.join(inside)));
                 }
             }
-            _ => _ = sender.send(None),
+            _ = sender.send(change);
         };
-        let watcher = self.watcher.take().map_or_else(|| notify::recommended_watcher(forward), Ok)?;
+        let watcher = self.watcher.take().map_or_else(|| watcher::new(forward), Ok)?;
         self.watcher.insert(watcher).watch(&real, mode)
     }
 }

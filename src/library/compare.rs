@@ -215,7 +215,9 @@ impl<'a> Walk<'a> {
         match &entry.body {
             Body::User(blocks) => {
                 self.end_turn();
-                self.new.last_mut().into_iter().for_each(|last| last.is_ending |= last.is_answer);
+                if let Some(last) = self.new.last_mut() {
+                    last.is_ending |= last.is_answer;
+                }
                 let ran_in_dsh = match self.host_prompts {
                     Some(ids_of) => ids_of(&entry.id).into_iter().any(|id| log.holds(id)),
                     None => {

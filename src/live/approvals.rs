@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::error::{Error, Result};
 use crate::wire::approval::{Remark, Remember};
-pub use view::{as_markdown, view};
+pub use view::view;
 
 #[derive(Default)]
 pub struct Approvals {

@@ -104,7 +104,7 @@ impl Asker {
             "id": "approval",
             "header": "Approval",
             "question": format!("{} asks about this even with Full access. Allow it?", self.agent.name),
-            "detail": approvals::as_markdown(&detail),
+            "detail": crate::shown::fenced("", &detail),
             "options": [{ "label": ALLOW }, { "label": "Reject" }],
             "gangway": ApprovalView { is_despite_full_access: true, ..view },
         });

@@ -146,11 +146,11 @@ impl Task {
                 self.requests.spawn(Asker { context, session_id, agent, redactor, inbox }.answer(pending));
             }
             Effect::DismissRequests => self.requests.abort_all(),
-            Effect::RememberModels(models) => self
-                .session
-                .agent()
-                .into_iter()
-                .for_each(|agent| self.context.catalog.remember(agent, models.clone())),
+            Effect::RememberModels(models) => {
+                if let Some(agent) = self.session.agent() {
+                    self.context.catalog.remember(agent, models);
+                }
+            }
             Effect::Wake => self.wake(),
             Effect::ReportRest(reply) => _ = reply.send(()),
             Effect::Link(link) => self.store(move |library| library.state.link(&link)).await,

@@ -122,7 +122,9 @@ impl Services {
             with_hidden: body.with_hidden == Some(true),
             ..Filter::default()
         };
-        lines.iter().for_each(Response::start_lines);
+        if let Some(lines) = &lines {
+            lines.start_lines();
+        }
         let reply = cancellable(move |is_cancelled| {
             let mut sessions = Vec::new();
             let problems =

@@ -13,6 +13,8 @@ use crate::wire::engine::{HttpPart, HttpRequest};
 
 const JSON: &str = "application/json";
 const NDJSON: &str = "application/x-ndjson";
+/// The endings of the codes, each after an agent's prefix, that say why its thread cannot be used now.
+const AGENT_CONFLICTS: [&str; 4] = ["_SESSION_PRESENT", "_SESSION_GONE", "_SESSION_BUSY", "_NO_TERMINAL"];
 
 /// A request that is answered with `{error, message}`.
 #[derive(Debug)]
@@ -46,20 +48,12 @@ impl From<Error> for Refusal {
                 Self::invalid(error.message)
             }
             "NOT_FOUND" | "NOTHING_TO_UNDO" => Self::new(404, "not_found", error.message),
-            "NOT_LINKED"
-            | "APPROVAL_CLOSED"
-            | "TURN_RUNNING"
-            | "SESSION_BEHIND"
-            | "EMPTY_CONVERSATION"
-            | "FOLDER_MISSING"
-            | "SUBAGENT_RUNNING"
-            | "PREVIEW_OUTDATED"
-            | "WORKSPACES_CHANGED"
-            | "NO_MODEL"
-            | "CHANGE_REFUSED"
-            | "CLAUDE_SESSION_PRESENT"
-            | "CLAUDE_SESSION_GONE"
-            | "CLAUDE_SESSION_BUSY" => Self::new(409, &error.code, error.message),
+            "NOT_LINKED" | "APPROVAL_CLOSED" | "TURN_RUNNING" | "SESSION_BEHIND" | "EMPTY_CONVERSATION"
+            | "FOLDER_MISSING" | "SUBAGENT_RUNNING" | "PREVIEW_OUTDATED" | "WORKSPACES_CHANGED"
+            | "NO_MODEL" | "CHANGE_REFUSED" => Self::new(409, &error.code, error.message),
+            code if AGENT_CONFLICTS.iter().any(|end| code.ends_with(end)) => {
+                Self::new(409, code, error.message)
+            }
             "CLAUDE_SESSION_IMPORT_UNAVAILABLE" => Self::new(503, &error.code, error.message),
             _ => Self::new(500, "internal_error", error.message),
         };
@@ -136,5 +130,13 @@ impl Response {
         ]);
         headers.extend(allow.map(|method| ("allow", method)));
         self.0.send(HttpPart::Head { status, headers });
+    }
+}
+
+#[test]
+fn a_thread_that_cannot_be_used_is_a_conflict_with_every_agent() {
+    for code in ["CLAUDE_SESSION_BUSY", "CODEX_SESSION_GONE", "PI_SESSION_PRESENT", "ACP_NO_TERMINAL"] {
+        let refusal = Refusal::from(Error::new(code, ""));
+        assert_eq!((refusal.status, refusal.error.as_str()), (409, code));
     }
 }

@@ -32,3 +32,10 @@ pub fn words(value: impl Serialize) -> String {
 pub fn left_out(counts: &LeftOut) -> String {
     counts.iter().map(|(reason, count)| format!("{} {count}", words(reason))).collect::<Vec<_>>().join(", ")
 }
+
+/// Wraps the text in a Markdown code fence that it cannot close, so that it is shown literally.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{text}\n{fence}")
+}

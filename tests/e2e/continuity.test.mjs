@@ -235,7 +235,9 @@ test('one Claude session goes from DSH to a terminal and back', async (t) => {
     await openSession(page, /In DSH/)
     await see(page, 'Answered.')
     assert.equal(world.dsh.claudePids().length, 1)
+    // The first Enter picks a command that takes an argument from DSH's menu, and the second runs it.
     await send(page, '/terminal')
+    await page.keyboard.press('Enter')
     await see(page, 'Run this in a terminal')
     const reply = page.locator('pre', { hasText: `claude --resume ${claudeId}` })
     const command = await reply.innerText()

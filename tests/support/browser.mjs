@@ -53,13 +53,14 @@ export const appears = (locator) =>
 
 export const see = (page, text) => appears(page.getByText(text).filter({ visible: true }).first())
 
-/** Opens a session from the sidebar, unfolding Workspaces if need be. */
+/** Opens a session from the sidebar, unfolding Workspaces and their older sessions if need be. */
 export async function openSession(page, title) {
   const row = page.getByRole('treeitem', { name: title }).last()
   // A row that showed can be gone by the click, as when a new import moves into a folded Workspace.
   await eventually(async () => {
     if (await row.isVisible()) return row.click({ timeout: 5000 }).then(() => true)
-    await page.getByRole('treeitem', { expanded: false }).first().click({ timeout: 500 })
+    const more = page.getByRole('button', { name: /^Show \d+ more sessions/ })
+    await page.getByRole('treeitem', { expanded: false }).or(more).first().click({ timeout: 500 })
   })
 }
 

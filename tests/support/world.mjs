@@ -309,10 +309,12 @@ class Dsh {
     const hasPlugin = existsSync(join(world.dshHome, 'profiles/web/node_modules/dsh-gangway'))
     const overlay = hasPlugin ? [] : ['--patch', join(ROOT, 'plugin/pypi-overlay.yml')]
     const [program, ...args] = world.dshCommand ?? ['dsh', 'web', ...overlay, '--no-open', '--port', '0']
+    const spawnedAt = performance.now()
     dsh.child = spawn(program, args, { cwd: world.home, env: world.env, stdio: ['ignore', 'pipe', 'pipe'] })
     dsh.exited = once(dsh.child, 'exit')
     for (const stream of [dsh.child.stdout, dsh.child.stderr]) stream.on('data', (text) => (dsh.output += text))
     const started = () => /dsh web: (\S+)/.exec(dsh.output)?.[1]
+    dsh.child.stdout.on('data', () => (dsh.startMs ??= started() && performance.now() - spawnedAt))
     await Promise.race([eventually(() => started() || dsh.child.exitCode !== null, 90_000), dsh.exited])
     dsh.url = started()
     if (!dsh.url) throw new Error(`DSH did not start: ${dsh.output}`)

@@ -11,7 +11,8 @@ const SIGNATURE: [u8; 2] = [0x9a, 0x7e];
 
 /// Makes an export's id. No exported entry is later than `until`, and every entry that the agent adds is later.
 pub fn export_id(seed: &str, until: i64) -> Uuid {
-    let mut bytes = Uuid::new_v5(&NAMESPACE, seed.as_bytes()).into_bytes();
+    // The time is hashed too, because Gemini CLI names a session's file after the first digits of its id.
+    let mut bytes = Uuid::new_v5(&NAMESPACE, format!("{seed} {until}").as_bytes()).into_bytes();
     bytes[6] = 0x80 | (bytes[6] & 0x0f);
     bytes[8..10].copy_from_slice(&SIGNATURE);
     bytes[10..].copy_from_slice(&until.to_be_bytes()[2..]);
@@ -24,4 +25,11 @@ pub fn exported_until(session_id: &str) -> Option<i64> {
     let id = Uuid::try_parse(session_id.rsplit('_').next()?).ok()?;
     let is_export = id.get_version_num() == 8 && id.as_bytes()[8..10] == SIGNATURE;
     is_export.then(|| (id.as_u128() & 0xffff_ffff_ffff) as i64)
+}
+
+#[test]
+fn two_exports_of_a_growing_conversation_differ_from_their_first_digits() {
+    let [earlier, later] = [1000, 2000].map(|until| export_id("dsh:shop", until).to_string());
+    assert_ne!(earlier[..8], later[..8]);
+    assert_eq!([exported_until(&earlier), exported_until(&later)], [Some(1000), Some(2000)]);
 }

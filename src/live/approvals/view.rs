@@ -79,10 +79,3 @@ fn readable(input: &Value) -> String {
         other => other.to_string(),
     }
 }
-
-/// Wraps the text in a code fence that it cannot close, so that it is shown literally.
-pub fn as_markdown(text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{text}\n{fence}")
-}

@@ -42,7 +42,9 @@ impl Screen {
             }
             Output::Nested(Nested::Call { call, .. }) => call.visit_texts(redact),
             Output::Nested(Nested::Result { action, result, .. }) => {
-                action.iter_mut().for_each(|action| action.visit_texts(redact));
+                if let Some(action) = action {
+                    action.visit_texts(redact);
+                }
                 result.visit_texts(redact);
                 self.note_hidden(result);
             }
@@ -61,7 +63,9 @@ impl Screen {
         ) {
             released = self.held.take();
         }
-        released.iter_mut().for_each(|held| redact(text_of(held)));
+        if let Some(held) = &mut released {
+            redact(text_of(held));
+        }
         released.map(Output::Delta).into_iter().chain([output])
     }
 

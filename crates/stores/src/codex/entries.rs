@@ -209,7 +209,9 @@ impl Thread {
         let standing = std::mem::replace(&mut self.standing, Standing::Withdrawn);
         self.follow_response(Body::User(Vec::new()));
         self.standing = standing;
-        self.open.iter_mut().for_each(|open| open.is_whole = true);
+        if let Some(open) = &mut self.open {
+            open.is_whole = true;
+        }
     }
 
     fn reasoning(&mut self, item: Payload) {

@@ -126,7 +126,9 @@ pub(crate) fn legal_name(name: &str) -> String {
 }
 
 pub(super) fn without_nulls(mut arguments: Value) -> Value {
-    arguments.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Some(fields) = arguments.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
     arguments
 }
 

@@ -50,7 +50,9 @@ pub(super) fn live_steps(path: &Path, records: &mut Records) -> Result<Vec<Step>
     if let Some(document) = log::document(path)? {
         records.left_out.add(Reason::MalformedRecord, document.is_broken.into());
         for span in document.items {
-            records.load(span)?.into_iter().for_each(|message| replay.put(&message, span));
+            if let Some(message) = records.load(span)? {
+                replay.put(&message, span);
+            }
         }
     } else {
         while let Some((span, line)) = records.scan::<Line>()? {
@@ -96,7 +98,9 @@ impl Replay {
             }
             Line { id: Some(_), .. } => {
                 let whole = Span::new(start, record.len() as u64);
-                load(whole).into_iter().for_each(|(message, span)| self.put(&message, span));
+                if let Some((message, span)) = load(whole) {
+                    self.put(&message, span);
+                }
             }
             Line { set: None, session_id: None, .. } => left_out.count(Reason::UnknownRecord),
             _ => {}
