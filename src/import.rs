@@ -230,7 +230,7 @@ fn with_other_threads(
 
 /// Adds what a conversation has gained to the session that holds it, and never makes a session. So it needs no [`Lock`].
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
-    match plan::decide(library, request, key, &Stored::read(library))? {
+    match plan::decide(library, request, key, &Stored::on_demand(library))? {
         Decision::Write(job) if job.is_update() => {
             write::write(library, dsh, *job, None, request, &mut |_| ControlFlow::Continue(())).map(Some)
         }

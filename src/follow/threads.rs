@@ -7,16 +7,19 @@ use std::time::Duration;
 
 use gangway_stores::Conversation;
 use notify::RecursiveMode;
+use tokio::time::{Instant, sleep_until};
 
 use super::watch::{self, Folders};
 use super::{Change, Follower, is_renamed};
 use crate::config::Follow;
 use crate::error::Result;
 use crate::library::Library;
-use crate::state::ThreadLink;
+use crate::state::{Stage, ThreadLink};
 
 /// How long changes are batched, since an agent writes the end of a turn as several lines.
 const GATHERING: Duration = Duration::from_millis(60);
+/// A refresh reads every link, and a batch of imports changes the state with each session.
+const BETWEEN_REFRESHES: Duration = Duration::from_millis(250);
 /// For more threads than this, listing their store is quicker than finding each.
 const FOUND_ONE_BY_ONE: usize = 20;
 
@@ -51,10 +54,15 @@ impl Follower {
                 Ok(due) => due.into_iter().for_each(|(key, change)| self.look(key, change)),
                 Err(error) => tracing::warn!("some threads are not followed: {}", error.code),
             }
+            let next_refresh = Instant::now() + BETWEEN_REFRESHES;
             loop {
+                let state_change = async {
+                    sleep_until(next_refresh).await;
+                    self.library.state.changed.notified().await
+                };
                 let first = tokio::select! {
                     first = changes.first() => first,
-                    () = self.library.state.changed.notified() => break,
+                    () = state_change => break,
                 };
                 let batch = changes.gather(first, GATHERING).await;
                 for key in batch.paths.iter().filter_map(|path| threads.keys.get(path)).flatten() {
@@ -76,7 +84,12 @@ impl Threads {
         let mut due: Vec<_> =
             requested.map(|update| (update.key.clone(), Change::Requested(update))).collect();
         let mut links = if follows { library.state.links()? } else { Vec::new() };
+        // Read after the links. A log that is still being imported would seem to lack its thread's turns.
+        let unfinished =
+            library.state.uncommitted_imports()?.into_iter().filter(|it| it.stage < Stage::Hydrated);
+        let importing: HashSet<_> = unfinished.map(|import| import.session_id).collect();
         links.retain(|link| match self.known.get(&link.key()) {
+            _ if importing.contains(&link.session_id) => false,
             Some(Known::Watched) => false,
             Some(Known::Gone { synced_at }) => *synced_at != link.synced_at,
             None => link.is_stored,

@@ -1,6 +1,6 @@
 //! Which session a conversation becomes, where, and whether it already has.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
@@ -50,20 +50,28 @@ impl Job {
     }
 }
 
-/// DSH's sessions, as a batch begins.
+/// The sessions that DSH has.
 pub struct Stored {
-    ids: HashSet<String>,
+    contains: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// By the keys of their threads. It takes a listing, so it is made only if it is needed.
     runners: OnceLock<HashMap<String, String>>,
 }
 
 impl Stored {
+    /// For a batch: the sessions at its start, all read at once.
     pub fn read(library: &Library) -> Self {
-        Self { ids: library.home.stored_sessions(), runners: OnceLock::new() }
+        let ids = library.home.stored_sessions();
+        Self { contains: Box::new(move |id| ids.contains(id)), runners: OnceLock::new() }
+    }
+
+    /// For one conversation: a session is looked for only when it is asked about.
+    pub fn on_demand(library: &Library) -> Self {
+        let home = library.home.clone();
+        Self { contains: Box::new(move |id| home.log(id).is_some()), runners: OnceLock::new() }
     }
 
     fn contains(&self, session_id: &str) -> bool {
-        self.ids.contains(session_id)
+        (self.contains)(session_id)
     }
 }
 

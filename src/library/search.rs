@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 
 const MAX_MATCHES: usize = 3;
 const MAX_PHRASES: usize = 20;
+/// Waking the receiving thread for each conversation without a hit would cost a tenth of a search.
+const MISSES_AT_ONCE: usize = 32;
 const CHARS_BEFORE: usize = 40;
 const CHARS_AFTER: usize = 80;
 
@@ -79,18 +81,25 @@ impl Library {
         let stops = || is_done.load(Ordering::Relaxed) || is_cancelled();
         // Not a parallel iterator: that would start in the middle, and the newest must be done first.
         let work = |sender: mpsc::Sender<_>| {
+            let mut unreported = Vec::new();
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for at in turns.take_while(|at| *at < rows.len() && !stops()) {
-                let _ = sender.send((at, self.matches(&rows[at], query, &stops)));
+                let result = self.matches(&rows[at], query, &stops);
+                let is_miss = result.as_ref().is_ok_and(Vec::is_empty);
+                unreported.push((at, result));
+                if !is_miss || unreported.len() == MISSES_AT_ONCE {
+                    let _ = sender.send(std::mem::take(&mut unreported));
+                }
             }
+            let _ = sender.send(unreported);
         };
         std::thread::scope(|scope| {
             for sender in vec![sender; rayon::current_num_threads()] {
                 scope.spawn(|| work(sender));
             }
             let (mut waiting, mut due) = (BTreeMap::new(), 0);
-            for (at, result) in results {
-                waiting.insert(at, result);
+            for reported in results {
+                waiting.extend(reported);
                 while let Some(result) = waiting.remove(&due).filter(|_| !stops()) {
                     let row = &rows[due];
                     match result {

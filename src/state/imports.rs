@@ -73,9 +73,7 @@ impl State {
             link.map(|link| threads::put(&transaction, link)).transpose()?;
             transaction.commit()?;
             connection.pragma_update(None, "synchronous", "NORMAL")
-        })?;
-        self.changed.notify_one();
-        Ok(())
+        })
     }
 
     /// Moves imports forward to `stage`, never back. Sessions that are not imports are skipped.
@@ -91,7 +89,11 @@ impl State {
                 }
             }
             transaction.commit()
-        })
+        })?;
+        if stage == Stage::Hydrated {
+            self.changed.notify_one();
+        }
+        Ok(())
     }
 
     /// Moves a committed import back, so that it gets a Workspace again after its own was deleted.

@@ -215,6 +215,17 @@ test("a terminal's turns come into the linked session", async (t) => {
     await has(sessionId, ['Evening', 'Night'])
     await world.reopen(...world.logs().keys())
   })
+
+  await t.test('an import that is being written is not taken for a thread that is ahead', async () => {
+    const folder = world.folder('batch')
+    const keys = Array.from(
+      { length: 30 },
+      (_, n) => new ClaudeSession(world, folder).turn(`Task ${n}`, 'Done.').save().key,
+    )
+    await world.import(keys)
+    const isOpen = (await world.dsh.sessions()).filter((it) => it.cwd === folder).map((it) => it.agentAvailable)
+    assert.deepEqual(isOpen, new Array(30).fill(false))
+  })
 })
 
 test('with `follow: off` only an import adds turns, and never waits for a restart', async (t) => {

@@ -2,6 +2,7 @@
 
 mod branch;
 mod entries;
+mod envelope;
 mod export;
 mod index;
 mod live;

@@ -1,10 +1,11 @@
 //! A file of JSON lines, of any size, which its agent may still be writing.
 
-use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::StoreError;
+use crate::source::Source;
 
 pub(crate) const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// A longer line is measured before it is held.
@@ -30,48 +31,13 @@ impl Span {
     }
 }
 
-/// A file's bytes. Those of a `.zst` file can only be read in order.
-pub(crate) enum Source {
-    Plain(File),
-    Compressed(zstd::Decoder<'static, BufReader<File>>),
-}
-
-impl Source {
-    pub fn open(path: &Path) -> io::Result<(Self, Metadata)> {
-        let file = crate::file::open(path)?;
-        let metadata = file.metadata()?;
-        let is_compressed =
-            path.extension().is_some_and(|extension| extension == "zst" || extension == "zstd");
-        Ok((
-            if is_compressed { Self::Compressed(zstd::Decoder::new(file)?) } else { Self::Plain(file) },
-            metadata,
-        ))
-    }
-}
-
-impl Read for Source {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(file) => file.read(buffer),
-            Self::Compressed(decoder) => decoder.read(buffer),
-        }
-    }
-}
-
-impl Seek for Source {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        match self {
-            Self::Plain(file) => file.seek(to),
-            Self::Compressed(_) => Err(io::ErrorKind::NotSeekable.into()),
-        }
-    }
-}
-
 pub(crate) struct Jsonl {
     path: PathBuf,
     reader: BufReader<Source>,
     position: u64,
     len: u64,
+    /// Lines that start here or later belong to the next [`Self::part`].
+    part_end: u64,
     modified_at: i64,
     line: Vec<u8>,
     /// Most lines lie whole in the reader's buffer. The current one is then this many bytes of it, and not `line`.
@@ -89,11 +55,37 @@ impl Jsonl {
             reader: BufReader::with_capacity(BUFFER_BYTES, source),
             position: 0,
             len: metadata.len(),
+            part_end: u64::MAX,
             modified_at: modified.map_or(0, |time| time.as_millisecond()),
             line: Vec::new(),
             buffered: 0,
             ended_with_nul: false,
         })
+    }
+
+    /// Another reader of the same plain file, at the same line.
+    pub fn reader(&self) -> Result<Self, StoreError> {
+        let source = self.reader.get_ref().at(self.position).map_err(|cause| self.error(cause))?;
+        let (path, reader) = (self.path.clone(), BufReader::with_capacity(BUFFER_BYTES, source));
+        Ok(Self { path, reader, line: Vec::new(), buffered: 0, ..*self })
+    }
+
+    /// A reader of the lines that start within `range`. Adjacent ranges share no line and miss none.
+    pub fn part(&self, range: Range<u64>) -> Result<Self, StoreError> {
+        let mut part = Self { part_end: range.end, ..self.reader()? };
+        if range.start > self.position {
+            // The line that runs into the range belongs to an earlier part.
+            part.skip_to(range.start - 1)?;
+            let skipped = (&mut part.reader).take(range.end - part.position).skip_until(b'\n');
+            part.position += skipped.map_err(|cause| self.error(cause))? as u64;
+            part.ended_with_nul = false;
+        }
+        Ok(part)
+    }
+
+    /// The bytes of a plain file from the next line on.
+    pub fn unread(&self) -> Range<u64> {
+        self.position..self.len
     }
 
     pub fn is_compressed(&self) -> bool {
@@ -111,7 +103,7 @@ impl Jsonl {
 
     /// Moves to the next line that is not blank, which [`Self::record`] then returns.
     pub fn advance(&mut self) -> Result<Option<Span>, StoreError> {
-        while self.position < self.len || self.is_compressed() {
+        while self.has_more() {
             let span = self.read_line().map_err(|cause| self.error(cause))?;
             if span.len == 0 {
                 break;
@@ -121,6 +113,12 @@ impl Jsonl {
             }
         }
         Ok(None)
+    }
+
+    fn has_more(&self) -> bool {
+        // Parts are cut only at line breaks, so a record that follows a NUL stays with the one before it.
+        let is_in_part = self.position < self.part_end || self.ended_with_nul;
+        (self.position < self.len && is_in_part) || self.is_compressed()
     }
 
     /// The current line without padding. Empty for a line past [`MAX_RECORD_BYTES`].

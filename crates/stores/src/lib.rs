@@ -49,6 +49,7 @@ mod pi;
 mod pipeline;
 mod reading;
 mod record;
+mod source;
 mod sqlite;
 mod store;
 mod tree;

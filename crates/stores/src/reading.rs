@@ -7,7 +7,7 @@ use gangway_transcript::{Entry, LeftOut, Reason, Sink};
 use serde::de::DeserializeOwned;
 
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span};
-use crate::pipeline::{self, Flow};
+use crate::pipeline;
 use crate::{Observer, Progress, StoreError};
 
 const REPORT_EVERY_BYTES: u64 = 1 << 20;
@@ -93,20 +93,15 @@ impl<'a> Records<'a> {
         parse: impl Fn(&[u8], u64) -> Result<T, Reason> + Sync,
         mut visit: impl FnMut(Span, T, &mut LeftOut),
     ) -> Result<(), StoreError> {
-        let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
-            while let Some(span) = self.file.advance()? {
-                self.meter.report(span.start)?;
-                let _ = push(span, self.file.record())?;
-            }
-            Ok(())
-        };
-        pipeline::run(produce, parse, |span, record| {
+        let consume = |span: Span, record| {
+            self.meter.report(span.start)?;
             match record {
                 Ok(record) => visit(span, record, &mut self.left_out),
                 Err(reason) => self.left_out.count(reason),
             }
-            ControlFlow::Continue(())
-        })
+            Ok(ControlFlow::Continue(()))
+        };
+        pipeline::each_record(&mut self.file, parse, consume).map(drop)
     }
 
     /// The whole second pass, on several threads. `visit` gets `None` for a record that is left out.
@@ -115,18 +110,11 @@ impl<'a> Records<'a> {
         spans: impl Iterator<Item = Span>,
         mut visit: impl FnMut(Option<T>, &mut LeftOut) -> ControlFlow<()>,
     ) -> Result<(), StoreError> {
-        let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
-            for span in spans {
-                self.meter.report(self.file.len() + span.start)?;
-                if push(span, self.file.load(span)?)?.is_break() {
-                    break;
-                }
-            }
-            Ok(())
+        let consume = |span: Span, record: Result<T, Reason>| {
+            self.meter.report(self.file.len() + span.start)?;
+            Ok(visit(record.map_err(|reason| self.left_out.count(reason)).ok(), &mut self.left_out))
         };
-        pipeline::run(produce, pipeline::parse::<T>, |_, record| {
-            visit(record.map_err(|reason| self.left_out.count(reason)).ok(), &mut self.left_out)
-        })
+        pipeline::each_at(&self.file, spans, pipeline::parse::<T>, consume).map(drop)
     }
 
     pub fn finish(self) -> LeftOut {

@@ -1,6 +1,8 @@
 //! Records that name their parents, and the way from a leaf back to its root.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
 
 /// Stands for an id in an index, at a fraction of its size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -8,9 +10,7 @@ pub(crate) struct Key(u64);
 
 impl Key {
     pub fn of(id: impl Hash) -> Self {
-        let mut hasher = DefaultHasher::new();
-        id.hash(&mut hasher);
-        Self(hasher.finish())
+        Self(FixedState::default().hash_one(id))
     }
 }
 

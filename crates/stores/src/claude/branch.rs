@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use gangway_transcript::{LeftOut, Reason};
 
-use super::index::{Compaction, Index, Kind};
+use super::envelope::Kind;
+use super::index::{Compaction, Index};
 use crate::jsonl::Span;
 use crate::tree;
 

@@ -19,7 +19,7 @@ pub(super) struct Input {
     pub was_prompt: bool,
 }
 
-pub(super) fn input(message: Payload, left_out: &mut LeftOut) -> Input {
+pub(super) fn input(message: Box<Payload>, left_out: &mut LeftOut) -> Input {
     let mut input = Input::default();
     let parts = parts(message.content);
     let is_image = |at: usize| parts.get(at).is_some_and(|part| part["type"] == "input_image");

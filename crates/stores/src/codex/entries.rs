@@ -15,25 +15,23 @@ use super::line::{Line, Payload, string};
 use super::numbering::{Numbering, Standing};
 use super::{content, tools, usage};
 use crate::StoreError;
-use crate::jsonl::Span;
-use crate::pipeline::{self, Flow};
+use crate::pipeline;
 use crate::reading::Meter;
 
 pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
     let [undone, once_undone] = history.rolled_back(meter)?;
     let own_from = history.header.payload.subagent_history_start_ordinal.as_u64().unwrap_or(0);
     let mut thread = Thread::default();
-    let mut flow = ControlFlow::Continue(());
-    let parse =
-        |record: &[u8], len| pipeline::parse::<Box<Line>>(record, len).map(|line| line.wrapped(record));
-    let produce = |push: &mut dyn FnMut(Span, &[u8]) -> Flow| {
-        history.each_line(|span, record| {
-            meter.report(history.len + span.start)?;
-            if is_unused_event(record) { Ok(ControlFlow::Continue(())) } else { push(span, record) }
-        })
+    let parse = |record: &[u8], len| {
+        (!is_unused_event(record))
+            .then(|| pipeline::parse::<Line>(record, len).map(|line| line.wrapped(record)))
     };
-    pipeline::run(produce, parse, |span, line| {
-        let Ok(line) = line.map_err(|reason| thread.left_out.count(reason)) else { return flow };
+    let flow = history.each_record(parse, |span, line| {
+        meter.report(history.len + span.start)?;
+        let Some(line) = line.and_then(|line| line.map_err(|reason| thread.left_out.count(reason)).ok())
+        else {
+            return Ok(ControlFlow::Continue(()));
+        };
         let is_item = u64::from(line.kind == "response_item");
         let was_read = !span.is_salvaged && !once_undone.contains(span.start);
         // A subagent's file starts with a copy of its parent's.
@@ -42,13 +40,12 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
         } else if undone.contains(span.start) {
             thread.left_out.add(Reason::AbandonedBranch, is_item);
             if was_read {
-                thread.withdraw(*line);
+                thread.withdraw(line);
             }
         } else {
-            thread.push(*line, if was_read { Standing::Counted } else { Standing::Added });
+            thread.push(line, if was_read { Standing::Counted } else { Standing::Added });
         }
-        flow = thread.ready.drain(..).try_for_each(&mut *sink);
-        flow
+        Ok(thread.ready.drain(..).try_for_each(&mut *sink))
     })?;
     if flow.is_continue() {
         thread.close_response();
@@ -135,7 +132,7 @@ impl Thread {
         }
     }
 
-    fn item(&mut self, item: Payload) {
+    fn item(&mut self, item: Box<Payload>) {
         match (item.kind.as_str(), item.role.as_str()) {
             ("message", Some("user")) => self.input(item),
             ("message", Some("assistant")) => {
@@ -159,7 +156,7 @@ impl Thread {
         }
     }
 
-    fn event(&mut self, event: Payload) {
+    fn event(&mut self, event: Box<Payload>) {
         self.is_in_task &= !matches!(event.kind.as_str(), "task_complete" | "turn_aborted");
         match event.kind.as_str() {
             "task_started" => {
@@ -178,7 +175,7 @@ impl Thread {
         }
     }
 
-    fn input(&mut self, message: Payload) {
+    fn input(&mut self, message: Box<Payload>) {
         let input = content::input(message, &mut self.left_out);
         // Older releases hand the model an image that it asked to view as a message from the user.
         let is_viewed = !input.typed.is_empty()
@@ -214,7 +211,7 @@ impl Thread {
         }
     }
 
-    fn reasoning(&mut self, item: Payload) {
+    fn reasoning(&mut self, item: Box<Payload>) {
         let parts =
             [item.summary, item.content].map(|parts| content::blocks(parts, &mut self.left_out)).concat();
         let text = parts.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n\n");
@@ -225,7 +222,7 @@ impl Thread {
     }
 
     /// The provider ran it, so no line holds a result.
-    fn hosted_call(&mut self, mut item: Payload) {
+    fn hosted_call(&mut self, mut item: Box<Payload>) {
         let image = Some(string(item.result.take())).filter(|base64| !base64.is_empty());
         let blocks = image.map(|base64| Block::Image(Image { media_type: "image/png".into(), base64 }));
         let call = tools::call(item);
@@ -239,7 +236,7 @@ impl Thread {
         self.follow_response(Body::ToolResult(result));
     }
 
-    fn result(&mut self, item: Payload) {
+    fn result(&mut self, item: Box<Payload>) {
         let call_id = string(item.call_id);
         let call = self.open.as_ref().and_then(|open| calls(&open.response).find(|call| call.id == call_id));
         let blocks = content::blocks(item.output, &mut self.left_out);

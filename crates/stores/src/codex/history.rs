@@ -10,8 +10,9 @@ use super::content;
 use super::line::Line;
 use super::rollouts::Rollouts;
 use crate::StoreError;
-use crate::jsonl::{Jsonl, Span, any_chunk};
+use crate::jsonl::{Jsonl, Span};
 use crate::listing::Children;
+use crate::pipeline::{self, Flow};
 use crate::reading::Meter;
 
 const ROLLED_BACK: &str = r#""thread_rolled_back""#;
@@ -79,23 +80,42 @@ impl History {
         Ok(history)
     }
 
-    /// A span's start counts through all the files.
-    pub fn each_line(
-        &self,
-        mut visit: impl FnMut(Span, &[u8]) -> Result<ControlFlow<()>, StoreError>,
-    ) -> Result<(), StoreError> {
-        let mut before = 0;
+    /// For a look at the first few lines. It reads no further ahead than `visit` goes.
+    pub fn each_line(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), StoreError> {
         for (path, end) in &self.files {
-            let (mut file, mut read) = (Jsonl::open(path)?, 0);
-            while let Some(span) = file.advance()?.filter(|span| span.start < *end) {
-                read = span.start + span.len;
-                if visit(Span { start: before + span.start, ..span }, file.record())?.is_break() {
+            let mut file = Jsonl::open(path)?;
+            while file.advance()?.is_some_and(|span| span.start < *end) {
+                if visit(file.record()).is_break() {
                     return Ok(());
                 }
             }
-            before += read;
         }
         Ok(())
+    }
+
+    /// A whole pass, on several threads. A span's start counts through all the files.
+    pub fn each_record<T: Send>(
+        &self,
+        parse: impl Fn(&[u8], u64) -> T + Sync,
+        mut visit: impl FnMut(Span, T) -> Flow,
+    ) -> Flow {
+        let (mut before, mut flow) = (0, ControlFlow::Continue(()));
+        for (path, end) in &self.files {
+            let mut read = 0;
+            let _ = pipeline::each_record(&mut Jsonl::open(path)?, &parse, |span, record| {
+                if span.start >= *end {
+                    return Ok(ControlFlow::Break(()));
+                }
+                read = span.start + span.len;
+                flow = visit(Span { start: before + span.start, ..span }, record)?;
+                Ok(flow)
+            })?;
+            if flow.is_break() {
+                break;
+            }
+            before += read;
+        }
+        Ok(flow)
     }
 
     /// The first pass: the turns that were undone, and those that the first release took for undone.
@@ -107,10 +127,12 @@ impl History {
         }
         // Inside a string the quotes would be escaped.
         let markers = [Finder::new(r#""user""#), Finder::new(ROLLED_BACK)];
-        self.each_line(|span, record| {
+        let parse = |record: &[u8], _| {
+            markers.iter().any(|marker| marker.find(record).is_some()).then(|| Line::parse(record)).flatten()
+        };
+        let _ = self.each_record(parse, |span, line| {
             meter.report(span.start)?;
-            let is_marked = markers.iter().any(|marker| marker.find(record).is_some());
-            let line = is_marked.then(|| Line::parse(record)).flatten().unwrap_or_default();
+            let Some(line) = line else { return Ok(ControlFlow::Continue(())) };
             let applies = [true, !span.is_salvaged];
             let readings = undone.iter_mut().zip(applies);
             if line.payload.kind == "thread_rolled_back" {
@@ -128,16 +150,11 @@ impl History {
     }
 
     fn mentions_rollback(&self, meter: &mut Meter) -> Result<bool, StoreError> {
-        let (marker, mut done) = (Finder::new(ROLLED_BACK), 0);
-        for (path, _) in &self.files {
-            let is_found = any_chunk(path, ROLLED_BACK.len(), |chunk| {
-                done += chunk.len() as u64;
-                meter.report(done.min(self.len.saturating_sub(1))).map(|()| marker.find(chunk).is_some())
-            });
-            if is_found? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let marker = Finder::new(ROLLED_BACK);
+        let flow = self.each_record(
+            |record, _| marker.find(record).map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())),
+            |span, flow| meter.report(span.start).map(|()| flow),
+        );
+        Ok(flow?.is_break())
     }
 }

@@ -13,7 +13,8 @@ pub(super) struct Line {
     pub kind: String,
     timestamp: Option<String>,
     pub ordinal: Option<u64>,
-    pub payload: Payload,
+    /// Boxed, because it has kilobytes of fields and is moved often.
+    pub payload: Box<Payload>,
     pub metadata: Option<Metadata>,
     /// The first generation has an `id` on its header, and ends each response with a `record_type`.
     pub id: Option<String>,
@@ -80,7 +81,7 @@ const BARE_ITEMS: [&str; 5] =
 
 impl Line {
     /// Gives an item of the first generation the envelope that later ones have.
-    pub fn wrapped(mut self: Box<Self>, record: &[u8]) -> Box<Self> {
+    pub fn wrapped(mut self, record: &[u8]) -> Self {
         if BARE_ITEMS.contains(&self.kind.as_str()) {
             self.kind = "response_item".into();
             self.payload = crate::record::parse(record).unwrap_or_default();
@@ -89,7 +90,7 @@ impl Line {
     }
 
     pub fn parse(record: &[u8]) -> Option<Self> {
-        Some(*crate::record::parse::<Box<Self>>(record).ok()?.wrapped(record))
+        Some(crate::record::parse::<Self>(record).ok()?.wrapped(record))
     }
 
     pub fn time(&self) -> Option<i64> {

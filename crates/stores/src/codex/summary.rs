@@ -51,7 +51,7 @@ pub(super) fn summarise(path: &Path, home: &Path) -> Result<Option<Conversation>
 /// With whether anyone spoke at all.
 fn first_prompt(history: &History) -> Result<(Option<String>, bool), StoreError> {
     let (mut prompt, mut has_message) = (None, false);
-    history.each_line(|_, record| {
+    history.each_line(|record| {
         let line = Line::parse(record).unwrap_or_default();
         let is_answer = line.is_message_from("assistant");
         if line.is_message_from("user") {
@@ -60,7 +60,7 @@ fn first_prompt(history: &History) -> Result<(Option<String>, bool), StoreError>
             prompt = not_blank(&input.typed.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
         }
         has_message |= is_answer;
-        Ok(if prompt.is_some() || is_answer { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        if prompt.is_some() || is_answer { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     Ok((prompt, has_message))
 }

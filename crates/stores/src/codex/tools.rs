@@ -9,7 +9,7 @@ use crate::record;
 
 pub const PATCH: &str = "apply_patch";
 
-pub(super) fn call(item: Payload) -> ToolCall {
+pub(super) fn call(item: Box<Payload>) -> ToolCall {
     let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
     let arguments = match item.arguments {
         Value::String(text) => record::parse(text.as_bytes()).unwrap_or(Value::String(text)),

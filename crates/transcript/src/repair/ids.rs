@@ -2,16 +2,16 @@
 //!
 //! A conversation can have millions of ids, so only their hashes are stored.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
 
 /// The longest call id that every provider takes.
 const MAX_CALL_ID: usize = 64;
 
 fn hash(id: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    id.hash(&mut hasher);
-    hasher.finish()
+    FixedState::default().hash_one(id)
 }
 
 /// Each id handed out, with the last number tried for a repeat of it.
