@@ -1,4 +1,4 @@
-//! Files the sessions that other processes make into their Workspaces, which DSH does only for its own.
+//! Adds sessions that other processes create to their Workspaces. DSH does that only for the sessions it creates.
 
 mod scan;
 mod watch;
@@ -36,9 +36,9 @@ pub struct Adoption {
 
 #[derive(Default)]
 struct Memory {
-    /// The session folders that there were at the start, or at a later scan.
+    /// The session folders seen at startup or by a later scan.
     known: HashSet<PathBuf>,
-    /// The sessions seen in a Workspace. If one is in none now, the person deleted that.
+    /// The sessions ever seen in a Workspace. If one is in none now, the person deleted its Workspace.
     filed: HashSet<String>,
 }
 
@@ -94,7 +94,7 @@ impl Adoption {
         self.activity.lock().clone()
     }
 
-    /// Scans take turns. One that has begun is finished even if its caller leaves.
+    /// Scans run one at a time. A scan that has begun finishes even if its caller is dropped.
     pub async fn scan(self: &Arc<Self>, scope: Scope, trigger: Trigger) -> Result<Summary> {
         if trigger == Trigger::Visible {
             let mut last = self.last_visible.lock();
@@ -110,7 +110,7 @@ impl Adoption {
             let summary = adoption.run(scope, trigger, &mut memory).await;
             let mut activity = adoption.activity.lock();
             activity.scanning = false;
-            // The watch also looks at each of DSH Web's own sessions, which is no news.
+            // DSH Web's own sessions trigger the watch too. A scan that finds nothing then keeps the last summary.
             let is_news = |summary: &&Summary| trigger != Trigger::Watch || summary.found_any();
             activity.last_summary =
                 summary.as_ref().ok().filter(is_news).cloned().or(activity.last_summary.take());

@@ -126,7 +126,7 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
     terminal::print(|out| out.write_all(&script))
 }
 
-/// One thread, the main one: on Linux a child dies with the thread that started it.
+/// Runs everything on the main thread: on Linux a child dies with the thread that started it.
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;

@@ -46,7 +46,8 @@ const LOCK: &str = "import.lock";
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     pub keys: Vec<String>,
-    /// By default the agent of an earlier import, else the conversation's own where that is Claude Code.
+    /// The agent that continues. By default that of an earlier import, else Claude Code for its own conversations, else
+    /// DSH's agent.
     pub with: Option<With>,
     /// In place of the recorded folder.
     pub cwd: Option<String>,
@@ -57,9 +58,9 @@ pub struct Request {
     pub copy: bool,
     pub dry_run: bool,
     pub scope: Scope,
-    /// Set if a person asked for it, who may then undo it.
+    /// The batch id to undo by. Set only if a person asked for the import.
     pub batch: Option<String>,
-    /// The keys were not picked one by one, so what the person has archived by hand stays there.
+    /// Leaves sessions that the person archived in the archive. Set when the keys were not picked one by one.
     pub spares_archive: bool,
     /// Archives the session that `relay-dsh-plugin-claude` has for a conversation.
     pub archives_earlier: bool,
@@ -67,7 +68,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// An empty request of a person's.
+    /// An empty request with a new batch id, for an import that a person asked for.
     pub fn new_batch() -> Self {
         Self { batch: Some(Self::batch_id()), ..Self::default() }
     }
@@ -76,7 +77,7 @@ impl Request {
         format!("{:08x}", Uuid::new_v4().as_fields().0)
     }
 
-    /// Where a recorded folder is now. The longest of the moves that hold it applies.
+    /// Where a recorded folder is now. If several moves contain it, the most specific one applies.
     fn moved(&self, folder: &str) -> String {
         let inside =
             self.moves.iter().filter_map(|(old, new)| Some((new, Path::new(folder).strip_prefix(old).ok()?)));
@@ -84,7 +85,7 @@ impl Request {
         closest.map_or_else(|| folder.into(), |(new, rest)| new.join(rest).to_string_lossy().into())
     }
 
-    /// Whether a folder lies in one that has moved, and not yet in a new place.
+    /// Whether `folder` is under the old path of a move, and not already under a new path.
     pub fn moves_away(&self, folder: &str) -> bool {
         let (olds, news): (Vec<_>, Vec<_>) = self.moves.iter().map(|(old, new)| (old, new)).unzip();
         let depth_in = |places: Vec<&PathBuf>| {
@@ -116,7 +117,7 @@ impl Dsh {
     }
 }
 
-/// Held while importing, by whichever process does.
+/// The file lock that serialises imports across processes.
 pub struct Lock {
     _file: File,
 }
@@ -148,7 +149,8 @@ pub fn run(
     let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
     let (mut upcoming, relayed) = (None, library.relayed_sessions().unwrap_or_default());
     if request.copy {
-        // Planning a copy takes the profile's `redactIgnore`. A failure comes again, for each key.
+        // Planning a copy needs the profile's `redactIgnore`, which connecting loads. A failure is reported later, by
+        // each key that connects.
         let _ = connect();
     }
     for (completed, key) in keys.iter().copied().enumerate() {
@@ -204,7 +206,7 @@ pub fn run(
     Report { batch: request.batch.clone().filter(has_sessions), ..report }
 }
 
-/// One key stands for a whole conversation, so importing it also takes in what its session's other threads have gained.
+/// A key names a whole conversation, so importing it also imports the new turns of its session's other threads.
 fn with_other_threads(
     library: &Library,
     request: &Request,
@@ -228,7 +230,7 @@ fn with_other_threads(
     Ok(outcome)
 }
 
-/// Adds what a conversation has gained to the session that holds it, and never makes a session. So it needs no [`Lock`].
+/// Appends a conversation's new turns to its existing session. It never creates a session, so it needs no [`Lock`].
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
     match plan::decide(library, request, key, &Stored::on_demand(library))? {
         Decision::Write(job) if job.is_update() => {
@@ -238,7 +240,7 @@ fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<
     }
 }
 
-/// The engine would idle while DSH writes. `extra` uses that time, and is cancelled when `work` is done.
+/// Runs `extra` on another thread while `work` waits for DSH to write. `extra` is cancelled when `work` is done.
 fn meanwhile<T, Extra: Send>(
     work: impl FnOnce() -> T,
     extra: impl FnOnce(&mut Advance) -> Option<Extra> + Send,

@@ -1,4 +1,4 @@
-//! Every agent's conversations, with what Gangway has made of them.
+//! Every agent's conversations, and the DSH sessions that hold them.
 
 mod cache_file;
 mod compare;
@@ -33,12 +33,12 @@ pub use rows::{Problem, Row};
 pub use search::{Hit, Query, find_said, needle_for, parts_around};
 pub use sessions::DSH;
 
-/// A call's id of this length is taken for random.
+/// A call id at least this long is assumed to be random, and so unique.
 const UNIQUE_ID_CHARS: usize = 16;
 
 pub struct Library {
     pub environment: Environment,
-    /// The agents' own.
+    /// The agents' stores. DSH's own logs are in `sessions`.
     pub stores: Stores,
     pub sessions: Store,
     pub state: State,
@@ -54,7 +54,7 @@ impl Library {
         Ok(Self { state: State::open(&library.home, &|| library.rebuild_state())?, ..library })
     }
 
-    /// For commands that only look, and make no state.
+    /// For read-only commands: does not create `state.db` if it is missing.
     pub fn open_to_look(home: Home) -> Result<Self> {
         let library = Self::without_state(home)?;
         Ok(Self { state: State::open_if_present(&library.home, &|| library.rebuild_state())?, ..library })
@@ -78,7 +78,7 @@ impl Library {
         Ok(library)
     }
 
-    /// The way for the engine's own thread to use the stores or the state.
+    /// Runs `work` on a blocking thread. The engine's async thread must use this to reach the stores or the state.
     pub async fn off_thread<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
@@ -87,7 +87,7 @@ impl Library {
         runtime::blocking(move || work(&library)).await
     }
 
-    /// Whatever is read has the values of this process's secret variables replaced, except those named here.
+    /// Redacts the values of this process's secret variables from everything that is read, except those in `ignored`.
     pub fn redact_all_but(&self, ignored: Vec<String>) {
         let mut secrets = Secrets::new(ignored);
         secrets.learn(self.environment.variables());
@@ -109,7 +109,7 @@ impl Library {
         self.stores.iter().chain([&self.sessions])
     }
 
-    /// The sources that have something to import.
+    /// The agents' source names. DSH is not among them, as it has nothing to import.
     pub fn agents_sources(&self) -> Vec<String> {
         self.stores.iter().map(|store| store.id.into()).collect()
     }
@@ -143,7 +143,7 @@ impl Library {
         Ok(found)
     }
 
-    /// A link's thread as its agent lists it. `None` if that is gone, or if Gangway reads no store of that agent's.
+    /// A link's thread as its agent lists it. `None` if the thread is gone, or if Gangway has no store for that agent.
     pub fn thread(&self, link: &ThreadLink) -> Result<Option<Conversation>> {
         self.stores.get(&link.agent).map_or(Ok(None), |_| self.find_if_present(&link.key()))
     }
@@ -191,13 +191,13 @@ impl Library {
             entries.push(entry);
             ControlFlow::Continue(())
         })?;
-        // Some gateways number their calls, and repairing a repeated id takes all that came before.
+        // Some gateways give calls short, repeating ids. Repairing those needs the whole conversation.
         let may_repeat =
             |entry: &Entry| matches!(&entry.body, Body::ToolResult(it) if it.call_id.len() < UNIQUE_ID_CHARS);
         Ok((is_possible && !entries.iter().any(may_repeat)).then_some((entries, left_out)))
     }
 
-    /// Redacts what `produce` gives before repairing it, which may cut a text in the middle of a secret.
+    /// Redacts and then repairs what `produce` gives. Redaction comes first because repair may cut a secret in two.
     pub fn clean(
         &self,
         produce: impl FnOnce(&mut Sink) -> Result<LeftOut>,
@@ -219,7 +219,7 @@ impl Library {
         Ok(left_out)
     }
 
-    /// Prompts and responses. Only a conversation that changed since it was last read is read again.
+    /// Counts prompts and responses. Only a conversation that changed since it was last read is read again.
     pub fn count_messages(&self, conversation: &Conversation, observer: &mut Observer) -> Result<u64> {
         let cache = self.cache();
         if cache.message_count(conversation).is_none() {
@@ -228,7 +228,7 @@ impl Library {
         Ok(cache.message_count(conversation).unwrap_or_default())
     }
 
-    /// Early Gemini CLI recorded only a hash of its folder, which any other folder that is known may match.
+    /// Early Gemini CLI recorded only a hash of its folder. This matches the hash against every known folder.
     fn resolve_folders(&self, conversations: &mut [Conversation]) {
         let mut known = None;
         for conversation in conversations.iter_mut().filter(|it| it.cwd.is_none()) {

@@ -87,7 +87,7 @@ struct Stray {
     header: StoredHeader,
     cwd: String,
     is_archived: bool,
-    /// An import has filed it before.
+    /// An import has already added the session to a Workspace once.
     is_import: bool,
 }
 
@@ -96,7 +96,7 @@ struct Found {
     folders: Vec<PathBuf>,
     /// Oldest first.
     strays: Vec<Stray>,
-    /// In a Workspace, but with no title in DSH's list, or an outdated one.
+    /// Sessions that are in a Workspace, but whose title in DSH's list is missing or outdated.
     unlisted: Vec<String>,
 }
 
@@ -192,10 +192,10 @@ impl Adoption {
                 .collect();
             logs.retain(|log| log.folder().parent().is_some_and(|project| active.contains(project)));
         }
-        // Read after the folders: an import is recorded before its log is begun.
+        // Read after listing the folders: an import is recorded before its log is created, so none is missed.
         let importing: HashSet<_> =
             self.library.state.uncommitted_imports()?.into_iter().map(|it| it.session_id).collect();
-        // The importer lists these afresh once it has written all of their turns.
+        // The importer refreshes these in DSH's list once it has written all of their turns.
         let updating: HashSet<_> =
             self.library.state.updates()?.into_iter().map(|it| it.session_id).collect();
         let archived = home.saved_registry().archived_sessions();

@@ -1,7 +1,7 @@
 //! Notices new logs in `sessions/<project>/<session>/`.
 //!
-//! A watch on every session's folder would exhaust the system's supply, so only new ones get one. It stays for a
-//! while, since a session gets its title after its log appears.
+//! Watching every session's folder would exceed the system's limit on watches, so only new folders get one. The watch
+//! stays for a while, since a session gets its title after its log appears.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -20,11 +20,11 @@ use crate::watcher::{self, Change};
 
 /// A batch of changes ends after this much quiet, and at the latest after [`LONGEST_BATCH`].
 const QUIET: Duration = Duration::from_millis(200);
-/// The quiet that ends a batch with a new session in it, which somebody may be waiting to see.
+/// A shorter [`QUIET`] for a batch with a new session, which somebody may be waiting to see.
 const QUIET_AFTER_NEW_SESSION: Duration = Duration::from_millis(50);
 const LONGEST_BATCH: Duration = Duration::from_millis(1200);
 const MAX_WATCHED_SESSIONS: usize = 2000;
-/// Listing a session afresh reads its whole log, so a busy one waits this long after its first few times.
+/// Refreshing a session in DSH's list reads its whole log, so after [`PROMPT_RELISTS`] refreshes, each waits this long.
 const RELIST_AFTER: Duration = Duration::from_secs(10);
 const PROMPT_RELISTS: u32 = 8;
 
@@ -34,9 +34,9 @@ struct Folders {
     projects: HashSet<PathBuf>,
     /// Oldest first.
     sessions: VecDeque<PathBuf>,
-    /// How often each watched session was looked at.
+    /// How many times each watched session has been scanned.
     looks: HashMap<PathBuf, u32>,
-    /// When each changed session is to be looked at. `None` is with the coming batch.
+    /// When to scan each changed session. `None` means with the next batch.
     due: HashMap<PathBuf, Option<Instant>>,
 }
 
@@ -116,7 +116,7 @@ impl Folders {
         let names: Vec<_> = path.strip_prefix(&self.root).into_iter().flatten().take(2).collect();
         match names[..] {
             [_] if !path.is_dir() => _ = self.projects.remove(path),
-            // Its sessions may be there before the watch is.
+            // Sessions may have appeared in a new project before its watch was set up.
             [_] if self.watch_project(path.into()) => children(path).for_each(|session| self.note(&session)),
             [project, session] => self.note_session(self.root.join(project).join(session)),
             _ => {}
@@ -133,7 +133,7 @@ impl Folders {
             return;
         }
         let looks = *self.looks.entry(folder.clone()).or_insert_with(|| {
-            // Without a watch the folder is still looked at once.
+            // If the watch fails, the folder is still scanned once.
             let _ = self.watcher.watch(&folder, RecursiveMode::NonRecursive);
             self.sessions.push_back(folder.clone());
             0

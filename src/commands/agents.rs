@@ -17,7 +17,7 @@ use crate::state::ThreadLink;
 
 const RELEASE_ATTEMPTS: u32 = 12;
 
-/// As the profile sets them up. It also applies the profile's `redactIgnore`.
+/// The agents as the profile configures them. Also applies the profile's `redactIgnore` to `library`.
 pub async fn configured(library: &Library, profile: &str) -> Result<Agents> {
     let profile = Profile::new(&library.home, profile)?;
     let config = match profile.may_have_settings() {
@@ -36,7 +36,7 @@ pub async fn configured(library: &Library, profile: &str) -> Result<Agents> {
     Agents::new(&config, &paths::data_folder(&library.home), &library.state.used_agents()?)
 }
 
-/// Has DSH Web close the link's thread. Fails if any process still has it open then.
+/// Asks DSH Web to close the link's thread. Fails if any process still has the thread open after a short wait.
 pub async fn release(library: &Library, driver: &dyn Driver, link: &ThreadLink) -> Result<()> {
     let signal = Signal::Release { session_id: link.session_id.clone() }.send(&library.home)?;
     let mut is_held = true;
@@ -47,7 +47,7 @@ pub async fn release(library: &Library, driver: &dyn Driver, link: &ThreadLink) 
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
-    // It is still there if no DSH Web runs.
+    // If DSH Web is not running, nothing has consumed the signal file.
     let _ = std::fs::remove_file(signal);
     let agent = driver.info();
     let busy = format!(

@@ -29,7 +29,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let home = paths::dsh_home()?;
     let (profile, mut checks) = (Profile::new(&home, &args.profile)?, Checks::of_executable());
     let config = installation(&mut checks, &profile).await;
-    // An agent may note the folder in which it ran, so it is the same one each time.
+    // An agent may record each folder that it runs in, so always use the same one.
     let folder = Some(paths::data_folder(&home)).filter(|it| it.is_dir()).unwrap_or_else(std::env::temp_dir);
     match Agents::new(&config, &folder, &[]) {
         Ok(agents) => checks.add_agents(doctor::check_agents(&agents).await),
@@ -86,7 +86,7 @@ async fn installation(checks: &mut Checks, profile: &Profile) -> Config {
     }
     let config = OneShot::read_config(profile).await.map_err(|error| match error.code.as_str() {
         "INVALID_CONFIG" => error.message,
-        // DSH's own complaint may quote the profile.
+        // DSH's own error may quote secrets from the profile, so it is not shown.
         _ => "DSH cannot load the profile. Run `dsh web` to see why.".into(),
     });
     config.map_err(|message| checks.add("configuration", Level::Error, message)).unwrap_or_default()

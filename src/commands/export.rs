@@ -128,7 +128,7 @@ async fn to_markdown(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// A file is replaced in one step, once its successor is whole. A device or a pipe is only written to.
+/// Replaces a file atomically, once the new content is complete. A device or a pipe is written to directly.
 fn save(library: &Library, row: &Row, path: &Path) -> Result<LeftOut> {
     let write =
         |file: &File| markdown::write(library, row, &mut BufWriter::new(file), Error::file("write", path));

@@ -136,7 +136,7 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
     Ok(report)
 }
 
-/// Only the DSH that has a session open can add to it.
+/// Waits briefly for DSH Web to apply the pending updates: only the DSH that has a session open can append to it.
 fn wait_for_dsh(library: &Library, updated: &mut [Imported]) -> Result<()> {
     let deadline = Instant::now() + DSH_PATIENCE;
     while updated.iter().any(|it| it.pending) && Instant::now() < deadline {

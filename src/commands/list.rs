@@ -15,7 +15,7 @@ use crate::library::{Library, Problem, Row};
 use crate::paths;
 use crate::shown::{cell, words};
 
-/// In columns. On a narrow terminal the count goes first, and then the folder.
+/// Widths in columns. A narrow terminal drops the message count first, and then the folder.
 const ROOM_FOR_COUNT: usize = 100;
 const ROOM_FOR_FOLDER: usize = 32;
 

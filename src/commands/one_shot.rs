@@ -1,6 +1,6 @@
-//! A DSH of a few rows that only writes logs, for imports from the command line.
+//! A temporary, minimal DSH process that only writes logs, for imports from the command line.
 //!
-//! Its rows are the user's own, as DSH prints them, so it stores sessions exactly where DSH Web does.
+//! It is built from a few rows of the user's own profile, so it stores sessions exactly where DSH Web does.
 
 use std::fs;
 use std::path::PathBuf;
@@ -76,7 +76,7 @@ impl OneShot {
         Ok(Self { dsh, child, folder, _lock: lock })
     }
 
-    /// Only DSH can evaluate a profile.
+    /// Starts a temporary DSH to read the configuration, because only DSH can evaluate a profile.
     pub async fn read_config(profile: &Profile) -> Result<Config> {
         let reader = Self::start(profile).await?;
         let config = Config::clone(&reader.dsh.config);

@@ -16,7 +16,7 @@ pub fn paged<T>(is_wanted: bool, write: impl FnOnce(&mut dyn Write) -> T) -> T {
         None => write(&mut BufWriter::new(io::stdout().lock())),
     };
     if let Some(mut pager) = pager {
-        // How it ended says nothing about the output.
+        // The pager's exit status says nothing about whether the output was written.
         let _ = pager.wait();
     }
     written

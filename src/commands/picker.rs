@@ -20,7 +20,7 @@ const PREVIEW_LINES: usize = 200;
 const LINES_OF_A_MESSAGE: usize = 12;
 const TITLE_COLUMNS: usize = 200;
 
-/// The key that `name` stands for, or without one, that of the conversation which the person picks.
+/// Resolves `name` to a key. Without a name, asks the person to pick a conversation.
 pub fn key(library: &Arc<Library>, name: Option<String>) -> Result<String> {
     if let Some(name) = name {
         return Ok(library.resolve(vec![name])?.remove(0));
@@ -40,7 +40,7 @@ pub fn require_terminal() -> Result<()> {
     }
 }
 
-/// At least one key. Tab marks several, up to `most`.
+/// Returns at least one key. Tab marks several, up to `most`.
 pub fn pick(library: &Arc<Library>, rows: Vec<Row>, most: Option<NonZeroU32>) -> Result<Vec<String>> {
     if rows.is_empty() {
         return Err(Error::new(
@@ -77,7 +77,7 @@ impl Render<Row> for Line {
     }
 }
 
-/// What a conversation is, and how it begins.
+/// The preview pane: a conversation's details and its first messages.
 #[derive(Clone)]
 struct Opening {
     library: Arc<Library>,

@@ -81,7 +81,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A key, or a DSH session's id. That stands for the session's latest thread, as does a picked row.
+/// Returns a key, or a DSH session's id, which means that session's latest thread. A picked row gives its session's id
+/// if the session has a linked thread.
 fn name_of_thread(library: &Arc<Library>, typed: Option<String>) -> Result<String> {
     if let Some(session_id) = typed.as_ref().filter(|id| library.home.log(id).is_some()) {
         return Ok(session_id.clone());
@@ -94,7 +95,7 @@ fn name_of_thread(library: &Arc<Library>, typed: Option<String>) -> Result<Strin
     }
 }
 
-/// On Unix the agent takes this process's place, and so its terminal and its signals.
+/// On Unix the agent replaces this process, and so inherits its terminal and receives its signals.
 fn start(Resumption { folder, command }: &Resumption) -> Result<ExitCode> {
     let TerminalCommand { variables, program, arguments } = command;
     let folder = paths::existing_folder(

@@ -76,7 +76,7 @@ fn print(out: &mut dyn Write, Hit { row, matches }: &Hit) -> io::Result<()> {
     Ok(())
 }
 
-/// The match gets its room first, and what follows it twice as much as what precedes it.
+/// Fits a snippet into `width`. The match comes first; the text after it gets twice the room of the text before.
 fn fitted([mut before, found, mut after]: [String; 3], width: usize) -> [String; 3] {
     if found.width() + 2 > width {
         return [String::new(), cell(&found, width), String::new()];

@@ -39,7 +39,7 @@ fn print(library: &Library, row: &Row, format: &dyn Format, out: &mut dyn Write)
     let conversation = Conversation { title: library.redacted(&row.title), ..row.conversation.clone() };
     format.head(out, &conversation).map_err(output_failed)?;
 
-    // The bar covers the search for the live branch, and goes before the first entry comes.
+    // The bar shows while the reader looks for the live branch, and is removed before the first entry is printed.
     let bar = std::cell::RefCell::new(Some(Bar::new()));
     let mut written = Ok(());
     let left_out = library.read(

@@ -12,20 +12,20 @@ use unicode_width::UnicodeWidthStr;
 use crate::error::{Error, Result};
 use crate::shown::{cell, plain};
 
-/// The reader went away, as `head` does. That is no failure.
+/// The error code for output whose reader has exited, as `head` does. The command still succeeds.
 pub const PIPE_CLOSED: &str = "PIPE_CLOSED";
 const BAR_STEPS: f64 = 1000.0;
 const GAP: usize = 2;
 /// A table's last column goes under its row where it would be narrower than this.
 const NARROWEST_COLUMN: usize = 32;
 
-/// In columns. `None` unless the output goes to a terminal.
+/// The terminal's width in columns. `None` unless stdout is a terminal.
 pub static WIDTH: LazyLock<Option<usize>> = LazyLock::new(|| {
     let size = terminal_size::terminal_size_of(io::stdout());
     io::stdout().is_terminal().then(|| size.map_or(80, |(width, _)| width.0.into()))
 });
 
-/// The style, or none where the output is not to have any.
+/// `style`, or no style if colour is off.
 pub fn allowed(style: Style) -> Style {
     static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
         let variable = |name| std::env::var_os(name).unwrap_or_default();

@@ -11,17 +11,17 @@ const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 
-/// The start of what is typed, in epoch milliseconds.
+/// The start of the period that `text` names, in epoch milliseconds.
 pub fn since(text: &str) -> Result<i64, String> {
     period(text, &Zoned::now()).map(|(start, _)| start)
 }
 
-/// The end of what is typed, so that a day is included whole.
+/// The end of the period that `text` names, so that a day is included whole.
 pub fn until(text: &str) -> Result<i64, String> {
     period(text, &Zoned::now()).map(|(_, end)| end)
 }
 
-/// The first and the last millisecond.
+/// The first and the last millisecond of the period that `text` names.
 fn period(text: &str, now: &Zoned) -> Result<(i64, i64), String> {
     // Some programs take `1M` for a month, and others for a minute.
     if text.trim().strip_suffix('M').is_some_and(|number| number.parse::<u32>().is_ok()) {

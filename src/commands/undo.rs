@@ -13,7 +13,7 @@ use crate::shown::cell;
 use crate::signals::Signal;
 use crate::state::Standing;
 
-/// A DSH Web that runs takes a signal at once.
+/// How long to wait for DSH Web to consume the signal. If it is running, it does so at once.
 const SIGNAL_PATIENCE: Duration = Duration::from_secs(2);
 const UNDO_PATIENCE: Duration = Duration::from_secs(60);
 

@@ -1,4 +1,4 @@
-//! One pass over a source, as DSH events.
+//! Converts a source to DSH events, in one pass.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::library::{Additions, Library, Place, in_pieces};
 
-/// Takes the fraction of the pass that is done.
+/// A progress callback, given the fraction of the pass that is done.
 pub type Advance<'a> = dyn FnMut(f64) -> ControlFlow<()> + 'a;
 
 /// The entries that are to be written.
@@ -28,18 +28,18 @@ pub struct Conversion<'a> {
     pub job: &'a Job,
     pub log: Outline,
     pub wanted: Wanted,
-    /// A replay state vouches for the whole log before it, so a thread that is behind gets none.
+    /// The thread lacks part of the log. No replay state is then written, as that would claim it has the whole log.
     pub is_thread_behind: bool,
 }
 
 pub struct Converted {
-    /// How many were new to the log.
+    /// How many messages were new to the log.
     pub messages: u64,
     pub left_out: LeftOut,
 }
 
 impl Job {
-    /// The source's entries, in the pieces in which `log` has them.
+    /// Reads the source's entries, split to match `log` (see [`in_pieces`]).
     pub fn read(
         &self,
         library: &Library,
@@ -90,7 +90,8 @@ impl Conversion<'_> {
             match &self.wanted {
                 Wanted::AfterTurns(skipped) if *skipped > 0 && turns <= *skipped => {}
                 Wanted::Only(new) if !new.contains_key(&entry.id) => projector.pass(&entry),
-                // A branch forks the thread at the log's last such record, which must not lie before DSH's later turns.
+                // A branch forks the thread at the log's latest `last_record`. This entry precedes turns that ran in
+                // DSH, so a fork at its record would lose them.
                 Wanted::Only(new) if new[&entry.id] == Place::BeforeDshTurns => {
                     if let Body::Assistant(response) = &mut entry.body {
                         response.last_record = None;

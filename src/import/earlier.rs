@@ -1,4 +1,4 @@
-//! The session that another plugin has for a conversation is archived on request, and else named in the report.
+//! Handles the session that another plugin made for a conversation: archives it on request, or else reports it.
 
 use super::{Outcome, Request};
 use crate::error::Result;

@@ -1,4 +1,4 @@
-//! Puts imported sessions into their Workspaces, and lists updated ones afresh.
+//! Adds imported sessions to their Workspaces ("filing"), and refreshes updated ones in DSH's list.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use crate::state::{Import, Replacement, Stage, Standing};
 use crate::wire::host::{ArchiveSession, AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
 
 impl Importer {
-    /// Files all that waits. DSH may rescan its whole store for an id that is new to it, so this follows a batch.
+    /// Files every waiting session. This runs after a whole batch, because DSH may rescan its store for each new id.
     ///
     /// Returns each session's Workspace, or why it has none.
     pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {
@@ -83,14 +83,14 @@ impl Importer {
         }
     }
 
-    /// The old session is archived only once the new one can be found. Until then it waits for the next filing.
+    /// Archives the old session, but only once the new one is in a Workspace. Otherwise the next filing tries again.
     async fn replace(&self, replacement: Replacement, filing: &mut Filing) -> Result<()> {
         let Replacement { replaced_id, session_id, cwd } = replacement;
         let is_filed = match filing.filed.get(&session_id) {
             Some(filed) => filed.is_ok(),
             None => self.attach(&session_id, &cwd, false, filing).await,
         };
-        // One that has moved on again may have no folder to be filed in.
+        // If the new session has itself been moved, its folder may be gone. The old one is then archived anyway.
         let next = gangway_dsh::successor_id(&session_id);
         if !is_filed && self.library.off_thread(move |it| Ok(it.home.log(&next).is_none())).await? {
             return Ok(());
@@ -102,7 +102,7 @@ impl Importer {
         Ok(())
     }
 
-    /// Returns whether that worked.
+    /// Adds a session to the Workspace of `cwd`, and returns whether that worked.
     async fn attach(&self, session_id: &str, cwd: &str, unarchives: bool, filing: &mut Filing) -> bool {
         let (id, cwd) = (|| session_id.to_owned(), cwd.to_owned());
         let folder = cwd.clone();
@@ -112,7 +112,7 @@ impl Importer {
             if unarchives {
                 self.registry().change(UnarchiveSession { session_id: id() }).await?;
             }
-            // Noted first, so that an undo knows of it after a crash too.
+            // Record the Workspace before creating it, so that an undo can remove it even after a crash.
             if filing.folders.insert(cwd.clone()) {
                 let id = id();
                 self.library.off_thread(move |it| it.state.note_made_workspace(&id, &folder)).await?;
@@ -131,9 +131,9 @@ impl Importer {
 }
 
 struct Filing {
-    /// Those that have a Workspace.
+    /// The folders that have a Workspace.
     folders: HashSet<String>,
     filed: HashMap<String, Result<String>>,
-    /// It holds for every later session too.
+    /// Set once another process has changed the registry. Every later session then fails with this error.
     refusal: Option<Error>,
 }

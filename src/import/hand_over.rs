@@ -30,7 +30,8 @@ pub fn run(
         return Ok(Outcome::Updated(Imported::unchanged(key, link.session_id, log.cwd, agent)));
     }
 
-    // An import gives another agent a session of its own. An earlier import may lack turns.
+    // Another agent gets a new session, imported from the log. An earlier import of the thread may lack turns, so only
+    // an earlier hand-over is reused.
     let id_of = |copy| gangway_dsh::session_id(&key, agent.name(), copy);
     let earlier = library.state.imports_of(&key)?;
     let recalled = earlier.into_iter().rfind(|it| it.agent == agent && it.created_at == log.created_at + 1);
@@ -43,7 +44,7 @@ pub fn run(
             .ok()
             .map(|image| Image { media_type: image.media_type, base64: image.base64 })
     });
-    // The prompts that found the session gone were never answered.
+    // Drop the trailing prompts: they failed because the thread was gone, and have no answer.
     while entries.pop_if(|entry| matches!(entry.body, Body::User(_))).is_some() {}
     let has_log = recalled.is_some();
     let copy = (0..u32::MAX).find(|copy| library.home.log(&id_of(*copy)).is_none()).unwrap_or_default();
@@ -55,7 +56,7 @@ pub fn run(
             agent,
             copy,
             cwd: folder(request.cwd.clone().or_else(|| Some(request.moved(&log.cwd))))?,
-            // Tells it from an import of the transcript itself.
+            // The extra millisecond distinguishes a hand-over from an import of the agent's own transcript.
             created_at: log.created_at + 1,
             source_updated_at: 0,
             source_revision: String::new(),

@@ -62,7 +62,7 @@ impl Importer {
         self.activity.lock().clone()
     }
 
-    /// A caller that hangs up cancels what is not written yet. What is written is still filed.
+    /// If the caller disconnects, sessions not yet written are cancelled. Those already written are still filed.
     pub async fn import(
         self: &Arc<Self>,
         request: Request,
@@ -91,7 +91,8 @@ impl Importer {
         result.await.map_err(|_| Error::internal("an import panicked"))?
     }
 
-    /// Does not wait for a batch that is running. `None` if no session holds the conversation, or it is unchanged.
+    /// Imports a conversation's new turns, without waiting for a running batch. `None` if the conversation has no
+    /// session, or is unchanged.
     pub async fn update(&self, key: &str, scope: Scope) -> Result<Option<Outcome>> {
         let (dsh, key) = (self.dsh(), key.to_owned());
         let outcome = self
@@ -103,7 +104,7 @@ impl Importer {
         self.publish_updates().await.map(|()| outcome)
     }
 
-    /// Before DSH's agent takes over an open session, which must be held.
+    /// Compacts an open session to fit DSH's agent, before that agent takes over. The session must be under a hold.
     pub async fn fit_budget(&self, session_id: &str) -> Result<()> {
         let (dsh, session_id) = (self.dsh(), session_id.to_owned());
         blocking(move || super::fit::run(&dsh, &session_id)).await
@@ -117,7 +118,7 @@ impl Importer {
         Registry::new(&self.host, &self.library.home)
     }
 
-    /// By default the latest batch.
+    /// Undoes `batch`, or by default the latest batch.
     pub async fn undo(self: &Arc<Self>, batch: Option<String>, dry_run: bool) -> Result<UndoReport> {
         let importer = self.clone();
         // A task of its own, so that a caller who hangs up does not cut it short.
@@ -146,7 +147,7 @@ impl Importer {
         }
     }
 
-    /// At the start: completes the logs that a crash left half-written.
+    /// Runs at startup, to complete the logs that a crash left half-written.
     pub async fn resume(self: Arc<Self>) {
         for (key, agent) in self.library.off_thread(unfinished).await.unwrap_or_default() {
             let report = self
@@ -165,12 +166,12 @@ impl Importer {
     }
 }
 
-/// An import that has no log yet shows nowhere, and so waits to be asked for again.
+/// The imports with a half-written log. One with no log is invisible in DSH, so it waits to be requested again.
 fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
     let imports = library.state.uncommitted_imports()?.into_iter();
     let begun = imports.filter(|it| it.stage < Stage::Hydrated && library.home.log(&it.session_id).is_some());
     let mut work: Vec<_> = begun.map(|import| (import.key, import.agent)).collect();
-    // With its source gone, naming an agent would hand the session over.
+    // Skip imports whose source is gone: retrying one with a named agent would start a hand-over.
     work.retain(|(key, _)| library.find(key).is_ok());
     Ok(work)
 }

@@ -14,7 +14,7 @@ const HELD_BYTES: usize = 4 << 20;
 
 pub struct Measured {
     pub converted: Converted,
-    /// Held if they are few and need no image stored, which spares converting again.
+    /// The events, if they are small and have no image to store. Keeping them saves a second conversion.
     pub events: Option<Vec<Event>>,
 }
 
@@ -54,9 +54,10 @@ pub fn measure(conversion: &Conversion, advance: &mut Advance) -> Result<Measure
     }
 }
 
-/// Plans and measures a whole new session, which takes nothing from DSH and depends on no other import.
+/// Plans and measures the next key in advance, if it is a full import into a new session. Such an import needs nothing
+/// from DSH and depends on no other import.
 ///
-/// Anything else, and any failure, is left for the key's own turn.
+/// Returns `None` for any other import and on any failure. The batch handles those when it reaches the key.
 pub fn ahead(
     library: &Library,
     config: &Config,

@@ -1,4 +1,4 @@
-//! Hands a log's new events to DSH, in parts that end on turns.
+//! Sends a log's new events to DSH, in parts that end at turn boundaries.
 
 use gangway_dsh::Event;
 use serde_json::value::RawValue;
@@ -7,7 +7,7 @@ use super::Dsh;
 use crate::error::{Error, Result};
 use crate::wire::host::{CloseLog, OpenLog, OpenedLog, StagePart, VerifyLog};
 
-/// A part ends with the turn that takes it past this. DSH handles a part without yielding.
+/// A part ends at the first turn boundary past this size, because DSH handles a part without yielding.
 const PART_BYTES: usize = 256 << 10;
 
 impl Dsh {
@@ -22,7 +22,7 @@ impl Dsh {
 pub struct Parts<'a> {
     dsh: &'a Dsh,
     session_id: &'a str,
-    /// An array that is still open.
+    /// The current part, as a JSON array without its closing bracket.
     json: Vec<u8>,
     staged: u32,
 }

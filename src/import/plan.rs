@@ -1,4 +1,4 @@
-//! Which session a conversation becomes, where, and whether it already has.
+//! Decides which session a conversation becomes, in which folder, and whether it is already imported.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -27,16 +27,16 @@ pub enum Decision {
 #[derive(Clone)]
 pub struct Job {
     pub conversation: Conversation,
-    /// In place of the conversation's store, where that is gone or only its end is wanted.
+    /// Entries to use instead of reading the store, when the source is gone or only its end is wanted.
     pub recalled: Option<Vec<Entry>>,
     pub import: Import,
-    /// Set if the session is, or is to be, this very thread.
+    /// Set if the session runs, or will run, the source as its own thread.
     pub link: Option<ThreadLink>,
     pub has_log: bool,
 }
 
 impl Job {
-    /// The session is whole, and can only gain turns.
+    /// Whether the session was already imported in full, so that this job only appends turns.
     pub fn is_update(&self) -> bool {
         self.import.stage >= Stage::Hydrated
     }
@@ -53,7 +53,7 @@ impl Job {
 /// The sessions that DSH has.
 pub struct Stored {
     contains: Box<dyn Fn(&str) -> bool + Send + Sync>,
-    /// By the keys of their threads. It takes a listing, so it is made only if it is needed.
+    /// Session ids, by the keys of the threads that they ran. Built on first use, because it lists every session.
     runners: OnceLock<HashMap<String, String>>,
 }
 
@@ -87,7 +87,7 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &Stored) 
     if conversation.source == DSH {
         return Ok(Decision::Skip { session_id: conversation.id });
     }
-    // A thread that DSH started stays a part of its session after that has moved to another, as after `/clear`.
+    // A thread that DSH started still belongs to its session after the session changes thread, as on `/clear`.
     let is_plain =
         !request.copy && request.agent_for(key).is_none_or(|agent| Some(agent) == Agent::of_key(key));
     if is_plain
@@ -97,8 +97,8 @@ pub fn decide(library: &Library, request: &Request, key: &str, stored: &Stored) 
     {
         return Ok(Decision::Skip { session_id: session_id.clone() });
     }
-    // A copy of a thread that was rewound takes the thread over, since its old session can no longer follow it.
-    // So does the clean copy of a shredded session, which is made to replace it.
+    // A copy takes over the thread if the thread was rewound, since the old session can no longer follow it. It also
+    // does if the old session is shredded (over-redacted), since the copy is meant to replace that.
     if let Some(link) = held_link.as_ref().filter(|_| request.copy)
         && (library.compare_thread(link, &conversation)?.rewind.is_some()
             || is_shredded(library, link, &conversation)?)
@@ -147,7 +147,7 @@ fn plan(
                         .or_else(|| Some(request.moved(conversation.cwd.as_ref()?))),
                 )?,
             },
-            // DSH tells cached sessions of one id apart by this, and may still have a deleted one cached.
+            // DSH's cache tells sessions with the same id apart by this time, and may still hold a deleted one.
             created_at: recorded.map_or_else(|| started_at(&conversation), |deleted| deleted.created_at - 1),
             // Set once the log is whole.
             source_updated_at: 0,
@@ -187,7 +187,7 @@ impl Target {
         let key = conversation.key();
         let (named, own) = (request.agent_for(&key), Agent::of_key(&key).unwrap_or(Agent::Dsh));
         let of = |agent: Agent, copy| {
-            // It has another id if it has moved.
+            // A session that was moved has a recorded id that differs from the derived one.
             let recorded = earlier.iter().find(|import| (import.agent, import.copy) == (agent, copy));
             let derived = || gangway_dsh::session_id(&key, agent.name(), copy);
             Self { session_id: recorded.map_or_else(derived, |it| it.session_id.clone()), agent, copy }
@@ -220,7 +220,7 @@ impl Target {
     }
 }
 
-/// Any other continues with its agent in a new thread, which is given the history.
+/// Whether the agent can resume this thread in `cwd`. If not, it gets a new thread, which is sent the history.
 fn is_resumable(conversation: &Conversation, cwd: &str) -> bool {
     let is_in_place = conversation.cwd.as_ref().is_some_and(|own| paths::same_folder(own, cwd));
     !matches!(conversation.hidden, Some(Hidden::Subagent | Hidden::Archived))
@@ -240,7 +240,7 @@ fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
     Ok(Decision::HandOver(link, agent))
 }
 
-/// An import stays one when its agent deletes the source.
+/// Reports a conversation as already imported if its agent has deleted the source but a complete session exists.
 fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) -> Option<Decision> {
     let is_whole = |it: &Import| it.stage >= Stage::Hydrated && stored.contains(&it.session_id);
     let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
@@ -257,6 +257,6 @@ pub fn folder(cwd: Option<String>) -> Result<String> {
 }
 
 fn started_at(conversation: &Conversation) -> i64 {
-    // Far enough from zero to count down from.
+    // The minimum leaves room to subtract a millisecond each time a deleted session is imported again.
     conversation.created_at.unwrap_or(conversation.updated_at).min(clock::now()).max(1_000_000)
 }

@@ -25,7 +25,7 @@ pub fn run(
     else {
         return Ok(outcome);
     };
-    // The key is that of a session which has moved before, or a crash cut its move short.
+    // Find the latest copy: the session may have been moved before, or a crash may have interrupted its move.
     while let Some(successor) = library.home.log(&successor_id(log.folder_name())) {
         if !request.dry_run {
             hand_on(library, &log, folder_of(&successor)?)?;
@@ -51,7 +51,7 @@ pub fn run(
     Ok(Outcome::Imported(Imported { moved_from: Some(old_id), ..moved }))
 }
 
-/// One folder for all the keys rescues only those whose own is gone.
+/// The session's new folder, if any. `cwd` applies to every key, so it moves only sessions whose folder is gone.
 fn destination(request: &Request, log: &Log, old: &str) -> Result<Option<String>> {
     let chosen = match &request.cwd {
         Some(cwd) => log.has_lost(old.as_ref()).then(|| cwd.clone()),
@@ -63,7 +63,7 @@ fn destination(request: &Request, log: &Log, old: &str) -> Result<Option<String>
 fn copy(dsh: &Dsh, old_id: &str, new_id: &str, cwd: &str) -> Result<()> {
     let header = Header::new(old_id.into(), 0, String::new(), None);
     dsh.with_log(OpenLog { header, is_stored: true, from_position_of: None }, |log| {
-        // Another DSH may have it open, which does no harm between turns.
+        // Another DSH may have the session open. Copying it is still safe between turns.
         if !log.is_writable && !log.is_at_rest {
             return Err(Error::new(
                 "SESSION_BUSY",
@@ -74,7 +74,7 @@ fn copy(dsh: &Dsh, old_id: &str, new_id: &str, cwd: &str) -> Result<()> {
     })
 }
 
-/// Gives the successor the old session's threads, as far as their agents can follow it. The others start anew.
+/// Transfers the old session's threads to its copy. An agent that cannot resume in another folder gets a new thread.
 fn hand_on(library: &Library, old: &Log, cwd: String) -> Result<()> {
     let (state, old_id) = (&library.state, old.folder_name());
     let (new_id, held) = (successor_id(old_id), state.links_of_session(old_id)?);
@@ -89,7 +89,7 @@ fn hand_on(library: &Library, old: &Log, cwd: String) -> Result<()> {
             links.extend(link.map(|link| ThreadLink { session_id: new_id.clone(), ..link.clone() }));
             continue;
         }
-        // Without its link, the turns that ran in DSH would look like new ones of the import's source.
+        // Mark the source as imported up to here. Once unlinked, its turns that ran in DSH would look like new ones.
         if let Some(thread) = link.map(|link| library.thread(link)).transpose()?.flatten() {
             state.note_current(old_id, &thread)?;
         }

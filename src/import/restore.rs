@@ -1,4 +1,4 @@
-//! A person's import of a conversation whose session is archived, or has lost its Workspace, brings that session back.
+//! When a person imports a conversation again, restores its session if that is archived or has lost its Workspace.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::library::Library;
 use crate::state::Standing;
 
-/// Of DSH's registry, as a batch begins.
+/// Which sessions are archived and which are in a Workspace, at the start of a batch.
 pub struct Whereabouts {
     archived: HashSet<String>,
     filed: HashSet<String>,
@@ -20,7 +20,7 @@ impl Whereabouts {
         Self { archived: registry.archived_sessions(), filed }
     }
 
-    /// For an outcome that [`Self::restore`] has given.
+    /// Whether the outcome's session is left in the archive. `outcome` must come from [`Self::restore`].
     pub fn stays_archived(&self, request: &Request, outcome: &Outcome) -> bool {
         let is_archived = outcome.session_id().is_some_and(|id| self.archived.contains(id));
         is_archived && request.spares_archive && !matches!(outcome, Outcome::Imported(_))

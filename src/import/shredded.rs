@@ -1,4 +1,5 @@
-//! An earlier import with placeholders in place of text that is no secret. A log is never rewritten, so the way out is a copy.
+//! Detects a *shredded* session: an earlier import that redacted text which is no secret. A log is never rewritten, so
+//! the only fix is to import a copy.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -30,7 +31,7 @@ pub fn note(library: &Library, mut outcome: Outcome, connect: &mut dyn FnMut() -
     outcome
 }
 
-/// None if the source cannot be read, since there can then be no copy.
+/// The variables that shredded the session. Empty if the source cannot be read, since no copy is possible then.
 fn variables(
     library: &Library,
     key: &str,
@@ -38,7 +39,7 @@ fn variables(
     connect: &mut dyn FnMut() -> Result<Dsh>,
 ) -> BTreeSet<String> {
     let Some(placeholders) = library.placeholders_in(session_id) else { return BTreeSet::new() };
-    // On the command line, this is what brings in the chosen profile's `redactIgnore`.
+    // On the command line, connecting loads the chosen profile's `redactIgnore`.
     let found = connect().and_then(|_| {
         library.shredded_by(&library.find(key)?, &placeholders, &mut |_| ControlFlow::Continue(()))
     });

@@ -1,7 +1,7 @@
-//! Takes a batch of imports back. DSH deletes no session, so they are archived.
+//! Undoes a batch of imports. DSH cannot delete sessions, so they are archived.
 //!
-//! Any process can ask for it. Only DSH Web may write its registry, so the engine there carries it out, and after a
-//! crash does the rest.
+//! Any process can request an undo. Only DSH Web may write its registry, so the engine there carries the undo out, and
+//! finishes it after a crash.
 
 use std::collections::HashSet;
 
@@ -37,7 +37,7 @@ pub struct UndoneSession {
     pub title: String,
 }
 
-/// By default the latest.
+/// Checks that the named batch exists. Without a name, returns the latest batch.
 pub fn batch_named(library: &Library, name: Option<String>) -> Result<String> {
     let missing = |message| Error::new("NOTHING_TO_UNDO", message);
     match name {
@@ -80,7 +80,7 @@ fn is_continued(library: &Library, session_id: &str) -> bool {
     library.home.log(session_id).is_some_and(|log| log.outline().was_continued)
 }
 
-/// DSH's page makes a blank session in any Workspace that it shows.
+/// Whether every member is in `gone` or blank. DSH's page creates a blank session in any Workspace that it shows.
 fn has_nothing_but(library: &Library, members: &[String], gone: &HashSet<String>) -> bool {
     let is_blank = |log: Log| log.messages().next().is_none();
     members.iter().all(|id| gone.contains(id) || library.home.log(id).is_none_or(is_blank))
@@ -101,13 +101,13 @@ impl Importer {
                 Err(error) if error.code == CHANGED_ELSEWHERE || error.code == "DSH_GONE" => {
                     return Err(error);
                 }
-                // It is at work, or has no log.
+                // The session is running a turn, or has no log, so it is kept.
                 Err(_) => {}
             }
         }
         for session_id in gone.clone() {
             let replaced = self.library.off_thread(move |it| it.state.replaced_by(&session_id)).await?;
-            // What another plugin had made comes back. A session that has moved stays behind.
+            // Unarchive another plugin's session that the import replaced. A moved session's original stays archived.
             for it in replaced.into_iter().filter(|it| first_id(&it.replaced_id) != first_id(&it.session_id))
             {
                 self.registry().change(UnarchiveSession { session_id: it.replaced_id }).await?;
@@ -126,7 +126,7 @@ impl Importer {
                 self.registry().change(DeleteWorkspace { workspace_id: workspace.id }).await?;
             }
         }
-        // Last, so that a crash before it repeats the above, which changes nothing twice.
+        // Recorded last, so that after a crash the steps above run again. They are idempotent.
         let settled =
             move |it: &Batched| if gone.contains(&it.session_id) { Standing::Undone } else { Standing::Kept };
         self.library

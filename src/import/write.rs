@@ -1,4 +1,4 @@
-//! Takes one import from its source to a whole log, or adds to a log what its source has gained.
+//! Writes one import: a complete new log, or the source's new turns appended to an existing log.
 
 use gangway_dsh::{Header, Outline};
 use gangway_transcript::{Body, Image, LeftOut, Sink};
@@ -32,7 +32,7 @@ pub fn write(
     let open =
         |from_position_of| OpenLog { header: header.clone(), is_stored: job.has_log, from_position_of };
     let writer = Writer { library, dsh, job: &job, request };
-    // Only a person's import looks for turns that lie before the log's position.
+    // Only an import that a person requested looks for missing turns before the log's last position in the thread.
     let is_following =
         !writer.is_requested() && job.link.as_ref().is_some_and(|link| !link.has_outside_turns);
     let from_end = match is_following && job.is_update() {
@@ -65,12 +65,12 @@ struct Written {
 }
 
 impl Writer<'_> {
-    /// A person asked for it. What Gangway does by itself, it also tries again by itself.
+    /// Whether a person requested this import. An automatic one is not queued when blocked, as it is retried anyway.
     fn is_requested(&self) -> bool {
         self.request.scope == Scope::Everything
     }
 
-    /// Reads neither the log nor the thread from its start. `None` where the thread's end does not tell enough.
+    /// The fast path, which reads only the ends of the log and the thread. `None` if a full comparison is needed.
     fn add_to_end(&self, end: OpenedLog, advance: &mut Advance) -> Result<Option<Written>> {
         let Some(position_ran_in_dsh) = end.events.first().map(|it| !it.is_imported()) else {
             return Ok(None);
@@ -130,10 +130,10 @@ impl Writer<'_> {
         Ok(Written { outcome, has_half_turn })
     }
 
-    /// Why nothing is to be written, if that is so.
+    /// The outcome if the import is to be skipped, or `None` if there is something to write.
     fn verdict(&self, log: &Outline, difference: &Difference, is_writable: bool) -> Option<Outcome> {
         let Job { import, link, has_log, .. } = self.job;
-        // The crash came after the last turn, and at most a final compaction is missing.
+        // An import that crashed after its last turn has no new entries, but may still lack its final compaction.
         let lacks_its_end = *has_log && !self.job.is_update() && is_writable && !log.was_continued;
         let reason = match difference.new.is_empty() {
             _ if difference.rewind.is_some() => SkipReason::SourceRewound,
@@ -157,7 +157,7 @@ impl Writer<'_> {
         }
     }
 
-    /// A log that cannot be written now is left to the DSH that has it open.
+    /// Converts and writes. If the log is locked, the outcome is pending, and the DSH that has it open writes it later.
     fn add(
         &self,
         conversion: &Conversion,
@@ -201,7 +201,7 @@ impl Writer<'_> {
         parts: &mut Parts,
         advance: &mut Advance,
     ) -> Result<Converted> {
-        // A placeholder may stand for an image that DSH refuses, but never for one that it failed to store.
+        // An image that DSH refuses becomes a placeholder, but a failure to store one fails the import.
         let mut saved = Ok(());
         let mut save_image = |Image { media_type, base64 }| {
             self.dsh.call(SaveImage { media_type, base64 }).map_err(|error| saved = Err(error)).ok().flatten()
@@ -271,7 +271,7 @@ impl Writer<'_> {
             _ => None,
         };
         match outcome {
-            // The half turn may be what a person has asked for.
+            // Keep a pending update while a turn is unfinished: that turn may be the one that the person asked for.
             _ if *has_half_turn && state.updates()?.contains(&update(false)) => {}
             Outcome::Updated(_) => state.put_update(&update(true))?,
             _ => state.remove_update(&update(false))?,
@@ -279,7 +279,7 @@ impl Writer<'_> {
         if matches!(reason, None | Some(SkipReason::AlreadyImported)) && !has_half_turn {
             state.note_current(&import.session_id, conversation)?;
         }
-        // Also a log that can no longer be completed: it is all that this session will have.
+        // A skipped import also counts as complete: its log can no longer be finished.
         match self.job.is_update() {
             true => Ok(()),
             false => state.advance(&[&import.session_id], Stage::Hydrated),

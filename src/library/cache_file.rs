@@ -18,7 +18,7 @@ impl Library {
         &self.stores.cache
     }
 
-    /// Where DSH has never run, nothing is left behind.
+    /// Saves nothing if DSH's home does not exist, to avoid creating it.
     pub fn save_cache(&self) {
         if !self.home.path().is_dir() {
             return;

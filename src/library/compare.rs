@@ -23,7 +23,7 @@ pub enum Place {
     BeforeDshTurns,
 }
 
-/// A source beside the log of a session that holds some of it.
+/// A source and the log of a session that holds some of it, to be compared.
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
     pub source: &'a Conversation,
@@ -41,18 +41,18 @@ pub struct Pair<'a> {
 pub enum Scope {
     #[default]
     Everything,
-    /// Not what a thread stored while DSH ran it, such as a steer that was taken back too late.
+    /// Only turns from outside DSH. Leaves out what a thread stored while DSH ran it, such as a withdrawn steer.
     OutsideTurns,
-    /// Nor a turn that is still running.
+    /// As `OutsideTurns`, but also leaves out a turn that is still running.
     WholeOutsideTurns,
 }
 
 #[derive(Default)]
 pub struct Difference {
     pub new: Additions,
-    /// The source also has a turn that is not finished, and that was not wanted.
+    /// The source also has an unfinished turn, which the scope left out.
     pub has_half_turn: bool,
-    /// Set if the source no longer has turns that the log has of it. It tells one rewind from another.
+    /// Set if the source no longer has turns that the log took from it. The value identifies this particular rewind.
     pub rewind: Option<String>,
 }
 
@@ -63,7 +63,7 @@ impl Difference {
 }
 
 impl Library {
-    /// `read` gives the source's entries in the pieces in which the log has them.
+    /// `read` must give the source's entries split to match the log (see [`in_pieces`]).
     pub fn compare(&self, pair: Pair, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<Difference> {
         let mut walk = self.walk(pair);
         walk.take(read)?;
@@ -94,8 +94,8 @@ impl Library {
         })
     }
 
-    /// Compares only the `entries` that follow the log's position in the thread, with only the log's events from there
-    /// on. `None` if those events have something of the thread that the entries lack.
+    /// Compares only the `entries` after the log's position in the thread with the log's events from that position on.
+    /// `None` if those events include an imported message that the entries lack.
     pub fn compare_ends(
         &self,
         pair: Pair,
@@ -113,7 +113,8 @@ impl Library {
     }
 }
 
-/// Passes on what `produce` gives, in the pieces in which `log` has it.
+/// Passes on the entries from `produce`. A response that has grown since its import is split into the part that `log`
+/// has and the remainder.
 pub fn in_pieces(
     log: &Outline,
     session_id: &str,
@@ -134,19 +135,19 @@ struct New {
     is_compaction: bool,
     /// A response without calls.
     is_answer: bool,
-    /// Its turn ended with it.
+    /// The entry ends its turn.
     is_ending: bool,
     place: Place,
 }
 
 #[derive(Default)]
 struct Turn {
-    /// Where its entries start among the new ones.
+    /// The index in `Walk::new` of this turn's first entry.
     start: usize,
     is_imported: bool,
-    /// The agent stored it while it ran for DSH, so the log has it under other ids.
+    /// The turn ran in DSH, so the log already has it under other ids.
     ran_in_dsh: bool,
-    /// It is the agent's record of a change of model, which DSH makes before a prompt.
+    /// The turn is only the agent's record of a `/model` change, which DSH makes before a prompt.
     sets_model: bool,
 }
 
@@ -154,16 +155,16 @@ struct Walk<'a> {
     pair: Pair<'a>,
     /// The mode that runs the source, if that is a thread of the session.
     provider: Option<&'a str>,
-    /// What ran in DSH is told by its ids where the store keeps those, and else by its time.
+    /// Recognises turns that ran in DSH by their prompt ids. If the store does not keep those, `runs` does it by time.
     host_prompts: Option<HostPrompts>,
     runs: Runs,
     /// How many of the log's imported messages the source still has.
     found: usize,
-    /// The log's position in the thread, until the walk has come to it.
+    /// The log's position in the thread. Cleared when the walk reaches it.
     unseen_position: Option<&'a str>,
-    /// Likewise what the log has taken from the thread after that position.
+    /// The messages imported after that position, each removed when the walk reaches it.
     unseen_imports: HashSet<Uuid>,
-    /// While the walk is in the part of the source that was exported from this session: the time of that part's end.
+    /// The end time of the part of the source that was exported from this session. Cleared once the walk is past it.
     exported_until: Option<i64>,
     has_begun: bool,
     new: Vec<New>,
@@ -251,7 +252,7 @@ impl<'a> Walk<'a> {
         if log.imported.is_of(None, id) {
             self.drop_passed_over(entry);
         }
-        // A turn's ending and an unseen note are no messages, so the log cannot tell whether it has them.
+        // A cutoff or an unseen note is not logged as a message, so the log cannot tell whether it has one.
         let is_message = !matches!(&entry.body, Body::Cutoff(_))
             && !matches!(&entry.body, Body::Note(note) if !note.seen_by_model);
         if !is_held && !self.is_unwanted(entry) && (is_message || self.new.len() > self.turn.start) {
@@ -277,9 +278,9 @@ impl<'a> Walk<'a> {
         self.unseen_imports.remove(&id);
     }
 
-    /// A log only grows at its end, so what an earlier release missed before the `imported` entry has no place in it.
+    /// Drops the new entries before `imported`. An earlier release missed them, and a log can only grow at its end.
     fn drop_passed_over(&mut self, imported: &Entry) {
-        // A prompt can be stored while the response before it still grows. A remainder's id has a NUL.
+        // Keep a grown response's remainder, whose id has a NUL: a prompt can be stored before the response ends.
         let is_growth =
             matches!(imported.body, Body::User(_)) && self.new.iter().any(|new| new.id.contains('\0'));
         if !is_growth {
@@ -288,13 +289,13 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// What a thread that DSH has run must not add to the log.
+    /// Whether an entry of a thread that DSH has run must be kept out of the log.
     fn is_unwanted(&self, entry: &Entry) -> bool {
         let Some(link) = self.pair.link.filter(|_| self.pair.log.was_continued) else { return false };
         let is_history = matches!(&entry.body, Body::Note(note) if is_briefing(first_text(&note.blocks)));
         let ran_in_dsh = entry.time.is_some_and(|time| self.runs.cover(time));
         let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
-        // Its summary would hide turns from DSH's agent that the thread has never seen.
+        // If the thread lacks some of the log's turns, its summary would hide those turns from DSH's agent.
         let is_partial_summary = matches!(entry.body, Body::Compaction(_)) && !link.has_all_of(self.pair.log);
         is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
     }

@@ -1,4 +1,4 @@
-//! A source as it is read today, beside a log that an earlier release made of it.
+//! Compares a source, as the current reader gives it, with a log that an earlier release imported.
 
 use gangway_transcript::Response;
 use serde_json::json;

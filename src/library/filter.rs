@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Row, Status};
 use crate::paths;
 
-/// What is empty or `None` lets every row through.
+/// A field that is empty or `None` matches every row.
 #[derive(Debug, Default)]
 pub struct Filter {
     pub sources: Vec<String>,
@@ -26,7 +26,7 @@ impl Filter {
     }
 
     pub(super) fn apply(&self, rows: &mut Vec<Row>) {
-        // Many rows share a folder, and comparing two asks the file system.
+        // Cached, because many rows share a folder and comparing two folders calls the file system.
         let mut verdicts = HashMap::new();
         let mut is_here = |row: &Row| {
             let mut folders = row.cwd.iter().chain(&row.session_cwd);

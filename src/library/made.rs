@@ -1,4 +1,4 @@
-//! What Gangway has made of conversations: which session holds each, and which keys name one conversation.
+//! Which DSH session holds each conversation, and which keys name the same conversation.
 
 use std::collections::{HashMap, HashSet};
 
@@ -24,7 +24,7 @@ pub enum Status {
     NewTurns,
 }
 
-/// A session whose log was deleted is none.
+/// The recorded imports and links, without those whose log has been deleted.
 pub(super) struct Made {
     /// By key.
     pub imports: HashMap<String, Vec<Import>>,
@@ -38,7 +38,7 @@ pub(super) struct Made {
 pub(super) struct Holder {
     pub status: Status,
     pub session_id: String,
-    /// As in keys.
+    /// The agent's name as keys spell it, such as `claude`.
     pub agent: String,
     pub cwd: Option<String>,
 }
@@ -60,7 +60,7 @@ impl Made {
         Ok(made)
     }
 
-    /// In the order in which an import without `--with` chooses its session.
+    /// The session that holds a conversation. Candidates are tried in the same order as by an import without `--with`.
     pub fn holder(&self, library: &Library, conversation: &Conversation) -> Option<Holder> {
         let key = conversation.key();
         let imports = self.imports.get(&key).map(Vec::as_slice).unwrap_or_default();
@@ -76,7 +76,7 @@ impl Made {
         }
         if let Some(link) = self.links.get(&key) {
             let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
-            // A thread's time also moves in a turn of DSH's that is running, or that a crash cut short.
+            // The time alone is not proof: it also advances in a DSH turn that is running, or that a crash cut short.
             let has_grown = link.lacks_turns_of(conversation)
                 && library.compare_thread(link, conversation).map_or(true, |it| !it.is_empty());
             return Some(Holder {
@@ -89,7 +89,7 @@ impl Made {
         if let Some(import) = imports.iter().max_by_key(|import| (import.copy, import.source_updated_at)) {
             return Some(held(status(conversation.updated_at > import.source_updated_at), import));
         }
-        // The log alone tells, where the state was lost.
+        // If the state was lost, a log with the derived id still shows that the conversation was imported.
         Agent::all().filter(|_| !self.stored.is_empty()).find_map(|agent| {
             let session_id = gangway_dsh::session_id(&key, agent.name(), 0);
             self.stored.contains(&session_id).then_some(Holder {
@@ -101,7 +101,7 @@ impl Made {
         })
     }
 
-    /// Another session has taken its place.
+    /// Whether the session was moved, so that a copy has replaced it.
     pub fn has_moved(&self, session_id: &str) -> bool {
         self.stored.contains(&gangway_dsh::successor_id(session_id))
     }
@@ -110,7 +110,7 @@ impl Made {
         self.origins.get(session_id)
     }
 
-    /// Every key that names a part of the session, its own among them, in the order in which it got them.
+    /// The keys of the session's source, its threads and the session itself, in the order in which it gained them.
     pub fn keys_of(&self, session: &Conversation) -> Vec<String> {
         let Hosted { providers, threads, .. } = hosted(session);
         let origin = self.origin_of(&session.id);
@@ -132,7 +132,7 @@ impl Made {
         keys
     }
 
-    /// Whether the session has turns that its part `key` never had.
+    /// Whether the session has turns that the source or thread `key` never had.
     pub fn exceeds(&self, session: &Conversation, key: &str) -> bool {
         let Hosted { providers, is_branch, .. } = hosted(session);
         let is_its_thread = self.links.get(key).is_some_and(|link| link.session_id == session.id);

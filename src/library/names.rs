@@ -1,6 +1,6 @@
 //! The names that a person may give a conversation: the start of its key or id, or of its DSH session's id.
 //!
-//! A conversation that is listed goes before the hidden ones, so a subagent's long id does not lengthen its parent's.
+//! Listed conversations take priority over hidden ones, so a subagent's id does not lengthen its parent's short key.
 
 use gangway_stores::Hidden;
 
@@ -8,12 +8,12 @@ use super::{Filter, Library, Row};
 use crate::error::{Error, Result};
 use crate::shown::cell;
 
-/// Of an id, after any prefix that all of its agent's ids share.
+/// The fewest characters of an id in a short key, not counting a prefix such as `ses_`.
 const SHORT_CHARS: usize = 8;
 const SHOWN_CANDIDATES: usize = 10;
 
 impl Library {
-    /// The full keys. A name that fits nothing stays as it is, for whatever takes it to refuse.
+    /// Expands names to full keys. A name that matches nothing is returned unchanged, for the caller to report.
     pub fn resolve(&self, names: Vec<String>) -> Result<Vec<String>> {
         let mut rows = None;
         let resolve = |name: String| {
@@ -33,9 +33,9 @@ impl Library {
         names.into_iter().map(resolve).collect()
     }
 
-    /// A key stays one while DSH has its conversation, even if the agent has deleted that.
+    /// Whether `name` is a full key. It still is if the agent has deleted a conversation that DSH has.
     fn is_key(&self, name: &str) -> Result<bool> {
-        // What cannot be read is reported by whatever reads it next.
+        // A read error counts as found. The next read reports the error.
         let is_stored =
             || name.contains(':') && self.find_if_present(name).map_or(true, |found| found.is_some());
         Ok(self.state.link_of_key(name)?.is_some() || !self.state.imports_of(name)?.is_empty() || is_stored())
@@ -69,7 +69,7 @@ fn ambiguous(name: &str, candidates: &[&Row]) -> Error {
     )
 }
 
-/// Gives each row its [`Row::short_key`]. `rows` has all of every source that it has any of.
+/// Gives each row its [`Row::short_key`]. `rows` must be unfiltered within each source, or keys may be ambiguous.
 pub(super) fn shorten(rows: &mut [Row]) {
     let mut order: Vec<_> = (0..rows.len()).collect();
     order.sort_unstable_by(|a, b| rows[*a].key.cmp(&rows[*b].key));
@@ -86,7 +86,7 @@ pub(super) fn shorten(rows: &mut [Row]) {
     }
 }
 
-/// Ids may start with a word, as `ses_` and `session-` do.
+/// The minimum length of a row's short key. A leading word in the id, such as `ses_` or `session-`, adds to it.
 fn shortest(row: &Row) -> usize {
     let is_word = |start: &&str| !start.bytes().all(|it| it.is_ascii_hexdigit());
     let word = row.id.split_once(['_', '-']).map(|(start, _)| start).filter(is_word);

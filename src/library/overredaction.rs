@@ -1,4 +1,4 @@
-//! Where redaction takes ordinary text for a secret: in a conversation as it is read now, and in its earlier import.
+//! Finds ordinary text that was redacted as a secret, both in a new read of a conversation and in its earlier import.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
@@ -26,7 +26,7 @@ impl Library {
         Ok(self.read(source, observer, &mut |_| ControlFlow::Continue(()))?.redacted_words)
     }
 
-    /// `None` if there are none.
+    /// The placeholders in a session's imported messages. `None` if there are none.
     pub fn placeholders_in<'a>(&self, session_id: &'a str) -> Option<Placeholders<'a>> {
         let by_message = self.home.log(session_id)?.imported_placeholders();
         (!by_message.is_empty()).then_some(Placeholders { session_id, by_message })
@@ -34,7 +34,7 @@ impl Library {
 
     /// The variables whose placeholders stand in the session where a new import would keep the text.
     ///
-    /// One that is merely unset now, or has another value, is not among them: a copy would lay its secret bare.
+    /// A variable that is merely unset now, or has a new value, is not included: a copy would expose its old secret.
     pub fn shredded_by(
         &self,
         source: &Conversation,

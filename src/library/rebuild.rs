@@ -65,7 +65,7 @@ impl Library {
                 (source.updated_at, source.revision.to_string())
             }
             Some(_) => (digest.last_imported_at, String::new()),
-            // A thread that its agent has deleted can have been handed over, and that import has no file.
+            // The agent has deleted the thread, so assume a hand-over. Those are recorded with the default revision.
             None if agent == Agent::Dsh => (0, Revision::default().to_string()),
             None => (0, String::new()),
         };
@@ -95,7 +95,7 @@ impl Library {
     }
 }
 
-/// The log's own threads, and the log by its session's first id if an import wrote it.
+/// Returns the links to the log's own threads and, if an import wrote the log, the log with its id before any move.
 fn inspect(log: Log) -> (Vec<ThreadLink>, Option<(String, Log)>) {
     let (digest, id) = (log.digest(), log.folder_name());
     // A branch that has not had a turn yet names its parent's thread.

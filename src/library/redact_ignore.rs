@@ -5,7 +5,7 @@ use yaml_rust2::YamlLoader;
 
 const PROFILE: &str = "web";
 
-/// Only the names that the profile's own patch writes out, since only DSH can evaluate an expression.
+/// Reads only literal names in the profile's own patch file, since only DSH can evaluate an expression.
 pub fn read(home: &Home) -> Vec<String> {
     let patch = std::fs::read_to_string(home.profile(PROFILE).join("cordis.patch.yml"));
     patch.ok().and_then(|patch| names_in(&patch)).unwrap_or_default()

@@ -21,7 +21,7 @@ struct Link {
 }
 
 impl Library {
-    /// By their conversations' keys, those that DSH still has outside its archive.
+    /// That plugin's session ids, by conversation key. Archived and deleted sessions are left out.
     pub fn relayed_sessions(&self) -> Result<HashMap<String, String>> {
         let path = self.environment.path("RELAY_CLAUDE_LINK_PATH");
         let path = path.unwrap_or_else(|| self.environment.home().join(".relay/claude-dsh-links.json"));

@@ -117,12 +117,12 @@ impl Library {
         Ok(listing)
     }
 
-    /// The row of one key, without listing any store. It may be an alias, which stands for its own part alone.
+    /// The row of one key, without listing any store. An alias's row covers only its own part of the conversation.
     pub fn row(&self, key: &str) -> Result<Row> {
         Ok(self.rows_around(key, || None)?.1.swap_remove(0))
     }
 
-    /// The row that stands for the whole conversation of which a key names a part. It may list DSH's sessions.
+    /// The row for the whole conversation that `key` is part of. Finding it may list all of DSH's sessions.
     pub fn main_row(&self, key: &str) -> Result<Row> {
         let (session_id, mut rows) = self.rows_around(key, || self.sessions_by_thread().remove(key))?;
         let main =
@@ -158,7 +158,7 @@ impl Library {
         current.flat_map(|it| hosted(it).threads.iter().map(|key| (key.clone(), it.id.clone()))).collect()
     }
 
-    /// A row for each part and then for each session, all but one of a conversation's hidden.
+    /// A row for each part and then for each session. All but one of each conversation's rows are hidden.
     fn rows(&self, made: &Made, parts: Vec<Conversation>, sessions: Vec<Conversation>) -> Vec<Row> {
         let mut rows: Vec<_> =
             parts.into_iter().map(|part| Row::new(made.holder(self, &part), part)).collect();
@@ -218,23 +218,23 @@ impl Row {
             .unwrap_or(&self.conversation)
     }
 
-    /// The start of the key, which names no other conversation at present.
+    /// A prefix of the key that no other conversation currently matches.
     pub fn short_key(&self) -> &str {
         self.key.get(..self.short_length).unwrap_or(&self.key)
     }
 
-    /// Where it continues.
+    /// The folder in which the conversation continues: its session's, else its own.
     pub fn folder(&self) -> Option<&String> {
         self.session_cwd.as_ref().or(self.cwd.as_ref())
     }
 
-    /// What waits for an import is listed even where its agent hides it.
+    /// A conversation with new turns or an unfinished import is listed even if its agent hides it.
     pub fn is_listed(&self) -> bool {
         let is_due = matches!(self.status, Status::NewTurns | Status::Recoverable);
         self.hidden.is_none_or(|hidden| is_due && hidden != Hidden::Alias)
     }
 
-    /// It is DSH's own, whichever key it has, and lacks nothing.
+    /// Whether the conversation began in DSH, or is a DSH session, and has no new turns elsewhere.
     pub fn has_nothing_to_import(&self) -> bool {
         (self.began_in_dsh || self.source == DSH) && self.status == Status::Imported
     }
@@ -268,11 +268,11 @@ impl Row {
         }
     }
 
-    /// Makes the row of an agent's conversation stand for the DSH session that holds it too.
+    /// Merges the DSH session that holds an agent's conversation into that conversation's row.
     fn join(&mut self, session: Conversation, agent: String, made: &Made) {
         self.session_cwd = session.cwd.clone().filter(|it| self.cwd.as_ref() != Some(it));
         self.is_archived = session.hidden == Some(Hidden::Archived);
-        // Claude hides the sessions that DSH starts.
+        // Claude hides the sessions that DSH starts, so the row is hidden only if the DSH session is hidden too.
         self.hidden = self.hidden.and(session.hidden);
         (self.session_id, self.with) = (Some(session.id.clone()), Some(agent));
         if self.status == Status::Ready {

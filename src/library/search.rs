@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 
 const MAX_MATCHES: usize = 3;
 const MAX_PHRASES: usize = 20;
-/// Waking the receiving thread for each conversation without a hit would cost a tenth of a search.
+/// Misses are sent in batches: waking the receiving thread for each one would take a tenth of a search's time.
 const MISSES_AT_ONCE: usize = 32;
 const CHARS_BEFORE: usize = 40;
 const CHARS_AFTER: usize = 80;
@@ -43,7 +43,7 @@ pub struct Query {
 
 struct Phrase {
     needle: Needle,
-    /// What a file must have for it, where that is less than the phrase.
+    /// A piece of the phrase to look for in raw files, when the whole phrase may not be stored literally.
     in_file: Option<Needle>,
 }
 
@@ -115,7 +115,7 @@ impl Library {
         Ok(problems)
     }
 
-    /// Empty unless every phrase is found. Each phrase has one of the first matches.
+    /// Empty unless every phrase is found. The result starts with one match for each phrase.
     fn matches(&self, row: &Row, query: &Query, stops: &dyn Fn() -> bool) -> Result<Vec<Match>> {
         let Query { phrases, with_tools } = query;
         let mut found: Vec<Vec<Match>> = phrases.iter().map(|_| Vec::new()).collect();
@@ -127,7 +127,7 @@ impl Library {
             if is_enough(&found) {
                 break;
             }
-            // The session repeats much of its source.
+            // A DSH session repeats much of its source, so skip the matches that an earlier part gave.
             let earlier: Vec<_> = found.iter().flatten().map(|known| known.parts.clone()).collect();
             self.read(part, &mut |_| flow(stops()), &mut |entry| {
                 let mut texts = entry.body.said();
@@ -153,7 +153,7 @@ impl Library {
         Ok(ranked.into_iter().map(|(_, it)| it).take(MAX_MATCHES.max(phrases.len())).collect())
     }
 
-    /// Tells from the raw files, which is much faster than reading them. Empty if some phrase is in none.
+    /// Checks the raw files, which is much faster than parsing them. Empty if some phrase is in none of them.
     fn parts_that_may_match<'a>(&self, row: &'a Row, phrases: &[Phrase]) -> Result<Vec<&'a Conversation>> {
         let parts = [&row.conversation].into_iter().chain(row.fuller.as_deref()).chain(&row.grown);
         let mut parts: Vec<_> = parts.map(|part| (part, false)).collect();

@@ -39,7 +39,7 @@ impl Format for Sessions {
         let (log, mut recall, mut left_out) =
             (log_at(&conversation.path)?, Recall::default(), LeftOut::default());
         for message in log.messages() {
-            // A compressed log does not tell its length.
+            // A compressed log's length is unknown, so this call only checks for cancellation.
             if observer(Progress { done: 0, total: 1 }).is_break() {
                 return Err(StoreError::Cancelled);
             }
@@ -58,7 +58,7 @@ impl Format for Sessions {
         Ok(left_out)
     }
 
-    /// DSH may be in the middle of writing the log's end, which then does not decompress.
+    /// A read error counts as a possible match: the log's end does not decompress while DSH is writing it.
     fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
         Ok(needle.is_in_file(&conversation.path).unwrap_or(true))
     }

@@ -1,4 +1,4 @@
-//! The sessions that Claude Code has left behind: it deletes old transcripts by itself.
+//! Finds DSH sessions whose Claude Code thread is gone. Claude Code deletes old transcripts by itself.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ impl Library {
     /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
     pub fn stranded_links(&self) -> Result<Vec<ThreadLink>> {
         let (Made { links, imports, .. }, store) = (Made::read(self)?, self.store(Agent::CLAUDE.name())?);
-        // An import from a DSH log has no file, and so no revision.
+        // A hand-over imports from a DSH log and not from a file, so it has the default revision.
         let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
         let is_taken_over = |link: &ThreadLink| {
             imports.get(&link.key()).is_some_and(|imports| imports.iter().any(is_hand_over))

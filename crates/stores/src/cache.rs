@@ -1,4 +1,4 @@
-//! What listing and counting have already found out. Any of it can be lost at any time.
+//! Caches listing rows and message counts. Losing the cache only costs time.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -19,19 +19,19 @@ pub struct Cache {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Known {
-    /// Another release may read the same file differently.
+    /// The release that wrote the cache. Another release may read the same file differently.
     release: String,
     /// By source, then by file.
     rows: HashMap<String, HashMap<String, (Revision, Conversation)>>,
-    /// By key.
+    /// By conversation key.
     message_counts: HashMap<String, (Revision, u64)>,
 }
 
-/// The last number changes with what a row holds.
+/// Raise the last number whenever the contents of a row change.
 const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 
 impl Cache {
-    /// Adds what [`Self::take_changes`] once gave. Anything else counts as empty.
+    /// Loads bytes saved from [`Self::take_changes`]. Invalid bytes, or another release's, count as an empty cache.
     pub fn restore(&self, bytes: &[u8]) {
         let saved = serde_json::from_slice::<Known>(bytes).ok().filter(|known| known.release == RELEASE);
         let mut known = self.known.lock();
@@ -67,7 +67,7 @@ impl Cache {
         self.change(|known| known.rows.entry(row.source.into()).or_default().insert(file.into(), entry));
     }
 
-    /// Forgets the files of `source` that gave none of these rows, so that a title goes with its conversation.
+    /// Drops the cached files of `source` that are not in `rows`, so that a deleted conversation's title is not kept.
     pub(crate) fn keep_only(&self, source: &str, rows: &[Conversation]) {
         let files: HashSet<_> = rows.iter().filter_map(|row| row.path.to_str()).collect();
         let Known { rows: cached, message_counts, .. } = &mut *self.known.lock();

@@ -111,7 +111,7 @@ impl Format for Claude {
     }
 }
 
-/// Also where that cannot be told, so that listing the folder reports why.
+/// True also if the check fails, so that listing the folder reports the error.
 fn may_exist(path: &Path) -> bool {
     path.try_exists().unwrap_or(true)
 }
@@ -130,7 +130,7 @@ fn session_of(id: &str) -> &str {
     id.split_once('/').map_or(id, |(session, _)| session)
 }
 
-/// The name of a session's or a subagent's file or folder. Claude Code ignores any other.
+/// The stem of a session's or a subagent's file or folder. `None` for other names, which Claude Code ignores.
 fn stem(path: &Path) -> Option<&str> {
     let is_uuid =
         |name: &str| name.len() == 36 && name.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');

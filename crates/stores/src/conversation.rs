@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Times are epoch milliseconds. The serialised form is the cache's, which keeps the other fields itself.
+/// Times are epoch milliseconds. Only the cache serialises this type, and the skipped fields are set again on a hit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conversation {
     #[serde(skip)]
@@ -14,14 +14,14 @@ pub struct Conversation {
     pub id: String,
     /// What the agent's own picker shows, else the first prompt. Empty if there is neither.
     pub title: String,
-    /// The title that the person gave it, where the store tells that from others.
+    /// The title that the person set, if the store distinguishes that from generated titles.
     pub name: Option<String>,
     /// As recorded; the folder may be gone.
     pub cwd: Option<String>,
     /// The [`folder_hash`] of the folder, where the agent recorded only that.
     pub cwd_hash: Option<String>,
     pub created_at: Option<i64>,
-    /// The last message's time, or the file's where that is not at hand.
+    /// The last message's time, or the file's modification time if that is unknown.
     pub updated_at: i64,
     pub model: Option<String>,
     pub hidden: Option<Hidden>,
@@ -35,9 +35,9 @@ pub struct Conversation {
 /// Who took part in a session of a host that runs several agents.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hosted {
-    /// Those that the session itself asked, in the order of their first requests.
+    /// The model providers that the session itself used, in order of first use.
     pub providers: Vec<String>,
-    /// The keys of the agents' threads that it ran, likewise.
+    /// The keys of the agents' threads that the session ran, in order of first use.
     pub threads: Vec<String>,
     pub mode: Option<String>,
     pub is_branch: bool,
@@ -48,7 +48,7 @@ impl Conversation {
         format!("{}:{}", self.source, self.id)
     }
 
-    /// Gangway wrote it, and nobody has continued it.
+    /// Whether this is a Gangway export that nobody has continued.
     pub fn is_untouched_export(&self) -> bool {
         gangway_transcript::exported_until(&self.id).is_some_and(|until| self.updated_at <= until)
     }
@@ -95,9 +95,9 @@ pub enum Hidden {
     Empty,
     /// A program ran the agent, and the agent's own picker leaves it out.
     Headless,
-    /// It was copied from another, which is still there, and nobody has continued it.
+    /// A copy of a conversation that still exists. Nobody has continued the copy.
     Copy,
-    /// It is part of a conversation that is listed under the key that it had first.
+    /// Part of a conversation that is already listed under its original key.
     Alias,
 }
 

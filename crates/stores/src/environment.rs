@@ -37,7 +37,7 @@ impl Environment {
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
     }
 
-    /// A variable that names a path. Agents take an empty one for unset.
+    /// A variable that names a path. An empty value counts as unset, as it does for the agents.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from)
     }

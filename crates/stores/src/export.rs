@@ -1,6 +1,6 @@
 //! Writes a conversation as a session of another agent's, in one pass.
 //!
-//! [`Export`] makes the entries fit any target, and each agent's [`Writer`] only spells them.
+//! [`Export`] adapts the entries to the target, and each agent's [`Writer`] only serialises them.
 
 mod items;
 mod window;
@@ -16,10 +16,11 @@ pub use items::{Call, Content, Item};
 pub(crate) use items::{legal_name, spell};
 use window::Window;
 
-/// Providers refuse a history that the person does not begin.
+/// Inserted as the first prompt when needed: providers refuse a history that does not start with a user message.
 const BEGINNING: &str = "[The conversation begins here.]";
 
-/// What a writer puts before a tool's name or a prompt for its own agent's sake. An export of an export drops both.
+/// Prefixes that a writer adds to a tool's name or a prompt, to make its agent handle them properly. Both are removed
+/// when an export is exported again.
 pub(crate) const FOREIGN_TOOL: &str = "mcp__imported__";
 pub(crate) const NO_COMMAND: &str = "\u{200b}";
 
@@ -30,7 +31,7 @@ pub struct Plan {
     pub title: String,
     pub cwd: String,
     pub started_at: i64,
-    /// No item is later.
+    /// The latest time that any item may have.
     pub until: i64,
     pub now: i64,
     /// The provider or model that the agent's settings choose, where its sessions must name one.
@@ -51,10 +52,10 @@ pub trait Target {
         id.into()
     }
 
-    /// Where the file belongs, with its folders made. `None` if only the agent itself can take it in.
+    /// Returns the session file's path, and creates its folder. `None` if the agent must import the session itself.
     fn place(&self, plan: &Plan) -> io::Result<Option<PathBuf>>;
 
-    /// What the agent's reader takes a call for.
+    /// The action that this agent's reader would derive from a call.
     fn action(&self, name: &str, arguments: &Value) -> Option<Action>;
 
     /// The agent's own tool for an action, with its arguments.
@@ -81,7 +82,7 @@ pub struct Export<'a> {
     writer: Box<dyn Writer + 'a>,
     window: Window,
     gist: Gist,
-    /// A response that waits for its results, with its entry's id and how many it has.
+    /// A response that waits for its results: its entry's id, the item, and the number of results so far.
     open: Option<(String, Item, usize)>,
     time: i64,
     numbered: u64,
@@ -97,7 +98,7 @@ pub struct Exported {
 }
 
 impl Exported {
-    /// How many pieces an entry is, when a session is read back.
+    /// How many pieces an entry counts as, for checking an export after reading it back.
     pub fn pieces_of(body: &Body) -> u64 {
         match body {
             Body::Assistant(response) => {
@@ -205,7 +206,7 @@ impl<'a> Export<'a> {
         Ok(())
     }
 
-    /// Agents send ids and names on as they are, so these are such as every provider takes.
+    /// Gives a call an id and a name that every provider accepts, because agents pass both on unchanged.
     fn call(&mut self, ToolCall { name, arguments, action, .. }: ToolCall) -> Call {
         self.calls += 1;
         let is_own = action.is_some() && self.target.action(&name, &arguments) == action;
@@ -252,7 +253,7 @@ pub(crate) fn timestamp(time: i64) -> String {
     format!("{:.3}", jiff::Timestamp::from_millisecond(time).unwrap_or_default())
 }
 
-/// For an agent whose shell tool takes no folder.
+/// Prefixes `cd` to a command that ran outside `cwd`, for an agent whose shell tool takes no folder.
 pub(crate) fn command_in(command: &str, folder: Option<&str>, cwd: &str) -> String {
     match folder.filter(|folder| *folder != cwd).and_then(|folder| shlex::try_quote(folder).ok()) {
         Some(folder) => format!("cd {folder} && {command}"),
@@ -260,7 +261,7 @@ pub(crate) fn command_in(command: &str, folder: Option<&str>, cwd: &str) -> Stri
     }
 }
 
-/// An edit as the one hunk of a unified diff. Where it lies in its file is not known.
+/// An edit as a unified diff of one hunk. The real line numbers are unknown, so the hunk starts at line 1.
 pub(crate) fn unified_diff(old: &str, new: &str) -> String {
     let lines = gangway_transcript::Hunk::signed_lines(old, new);
     let count = |other: char| lines.iter().filter(|line| !line.starts_with(other)).count();

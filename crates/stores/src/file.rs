@@ -1,4 +1,4 @@
-//! Opens another agent's files without ever waiting on one.
+//! Opens another agent's files without blocking on special files.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -12,7 +12,7 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
     if found.is_file() || found.is_dir() { File::open(path) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
-/// An index or a file of settings. Empty where it is missing or unreadable.
+/// Reads a small file, such as an index or settings. Empty if the file is missing or unreadable.
 pub(crate) fn read_small(path: &Path) -> Vec<u8> {
     let mut bytes = Vec::new();
     let read = open(path).and_then(|file| file.take(MAX_RECORD_BYTES).read_to_end(&mut bytes));

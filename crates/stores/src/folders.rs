@@ -11,7 +11,7 @@ use crate::StoreError;
 use crate::listing::{Children, file_name};
 use crate::tree::Key;
 
-/// A folder's time is only so fine. Until it is this old, another change might not move it.
+/// Modification times are coarse. Until a folder's time is this old, a further change might not update it.
 const SETTLED_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Folders {
         Ok(Children { files, folders: listed.children.folders.clone() })
     }
 
-    /// `None` for a folder that is not at rest.
+    /// The folder's cached listing. `None` if the folder changed too recently to be cached.
     fn listed(&self, folder: &Path) -> Result<Option<Arc<Listed>>, StoreError> {
         let is_settled = |time: &SystemTime| time.elapsed().is_ok_and(|age| age > SETTLED_AFTER);
         let Some(modified) = folder.metadata().and_then(|it| it.modified()).ok().filter(is_settled) else {

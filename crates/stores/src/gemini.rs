@@ -92,7 +92,7 @@ impl Format for Gemini {
     }
 }
 
-/// No session names its folder. This gives each known one by its slug, and by its hash.
+/// Maps project slugs and folder hashes to folders, because a session does not record its folder's path.
 fn known_folders(home: &Path, projects: &[PathBuf]) -> Vec<(String, String)> {
     let registry = read_value(&home.join("projects.json"));
     let registered = registry["projects"].as_object().into_iter().flatten();

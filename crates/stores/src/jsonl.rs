@@ -8,11 +8,11 @@ use crate::StoreError;
 use crate::source::Source;
 
 pub(crate) const MAX_RECORD_BYTES: u64 = 64 << 20;
-/// A longer line is measured before it is held.
+/// A longer line is measured before it is loaded, so that an oversized one is never held in memory.
 const ORDINARY_LINE_BYTES: u64 = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-/// How far from the end a listing looks, in steps, for what the last records say.
+/// The growing windows at the end of a file in which to look for its last records.
 pub(crate) const TAIL_WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
 
 /// Where a line is in its file.
@@ -20,8 +20,8 @@ pub(crate) const TAIL_WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
 pub(crate) struct Span {
     pub start: u64,
     pub len: u64,
-    /// It shares its line with the NUL bytes that a power cut leaves. Earlier releases could not read such a
-    /// record, so it must not move the ids of later ones.
+    /// The record shares its line with the NUL bytes that a power cut leaves. Earlier Gangway releases could not read
+    /// such a record, so it must not shift the ids of later ones.
     pub is_salvaged: bool,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Jsonl {
     part_end: u64,
     modified_at: i64,
     line: Vec<u8>,
-    /// Most lines lie whole in the reader's buffer. The current one is then this many bytes of it, and not `line`.
+    /// The current line's length if it lies whole in the reader's buffer, as most do. Zero if it is in `line`.
     buffered: usize,
     /// The last line ended with a NUL, which JSON never holds, in place of a line break.
     ended_with_nul: bool,
@@ -135,7 +135,7 @@ impl Jsonl {
         (self.record().as_ptr().addr() - self.line().as_ptr().addr()) as u64
     }
 
-    /// The next line is the one that starts here.
+    /// Moves to the line that starts at offset `start`.
     pub fn skip_to(&mut self, start: u64) -> Result<(), StoreError> {
         self.load(Span::new(start, 0)).map(drop)
     }

@@ -10,7 +10,7 @@ use crate::{Cache, Conversation, Hidden, Revision, StoreError};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {
     pub conversations: Vec<Conversation>,
-    /// What could not be read. A store that does not exist is no problem.
+    /// What could not be read. A missing store is not reported.
     pub problems: Vec<String>,
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// Collects rows and failures, so that one bad file or folder loses only itself.
+/// Collects rows and failures, so that one bad file or folder does not fail the whole listing.
 pub struct Survey<'a> {
     source: &'static str,
     cache: &'a Cache,
@@ -79,7 +79,7 @@ impl<'a> Survey<'a> {
         self.only.is_none_or(|wanted| wanted == id)
     }
 
-    /// Notes a failure, and continues with nothing in its place.
+    /// Records a failure, and returns the default value in its place.
     pub fn tolerate<T: Default>(&mut self, result: Result<T, StoreError>) -> T {
         result.map_err(|error| self.errors.push(error)).unwrap_or_default()
     }
@@ -102,7 +102,7 @@ impl<'a> Survey<'a> {
         while let Some((folder, depth)) = folders.pop() {
             let children = self.children(&folder, endings);
             files.extend(children.files);
-            // A link may lead back up.
+            // A symbolic link could form a cycle.
             let below = children.folders.into_iter().filter(|it| depth < MAX_DEPTH && !it.is_symlink());
             folders.extend(below.map(|folder| (folder, depth + 1)));
         }
@@ -133,7 +133,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// The header has a file's id, but its name nearly always has `part` of it, which spares opening the others.
+    /// As [`Self::summarise`], but tries the files with `part` of the id in their name first. The id is in the header,
+    /// but the name nearly always has it too, which saves opening the other files.
     pub fn summarise_named(
         &mut self,
         files: Vec<PathBuf>,
@@ -153,7 +154,8 @@ impl<'a> Survey<'a> {
         Listing { conversations: self.rows, problems: self.errors.iter().map(ToString::to_string).collect() }
     }
 
-    /// The one row of a survey for one id. Without it, an unreadable folder, or a file with its name, may have held it.
+    /// The row of a survey for one id. If there is none, fails with any error that may have hidden it: an unreadable
+    /// folder, or an unreadable file named after the id.
     pub(crate) fn into_found(mut self) -> Result<Option<Conversation>, StoreError> {
         self.settle();
         let id = self.only.unwrap_or_default();
@@ -172,7 +174,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Of several rows with one id, the latest that has a conversation stands for it.
+    /// Keeps one row for each id, preferring the latest that is not empty, and sorts the rows newest first.
     fn settle(&mut self) {
         let rank = |row: &Conversation| (row.hidden != Some(Hidden::Empty), row.updated_at, row.revision);
         self.rows.sort_by(|a, b| (rank(b), &a.path).cmp(&(rank(a), &b.path)));

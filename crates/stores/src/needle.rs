@@ -1,4 +1,4 @@
-//! A text to search for, in any letter case and with any white space: in what was said, and in the raw JSON that may hold it.
+//! A search text that ignores letter case and differences in white space. It matches both message text and raw JSON.
 
 use std::ops::Range;
 use std::path::Path;
@@ -8,7 +8,7 @@ use regex::{Regex, bytes};
 use crate::StoreError;
 use crate::jsonl::any_chunk;
 
-/// A character as two `\uXXXX` escapes.
+/// The most bytes that one character takes in JSON: two `\uXXXX` escapes.
 const LONGEST_SPELLING: usize = 12;
 /// Unicode's white space. `\s` would need tables that this build of `regex` leaves out.
 const SPACE: &str = r"[\t-\r \x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}]";
@@ -35,13 +35,13 @@ impl Needle {
         if text.trim().is_empty() || length > Self::MAX_CHARS {
             return None;
         }
-        // Claude Code stores a command's sign, its name and its arguments apart.
+        // Claude Code stores a command's `!` or `/name` apart from its arguments, so look for only the arguments.
         let arguments = text
             .strip_prefix('!')
             .or_else(|| Some(text.strip_prefix('/')?.split_once(char::is_whitespace)?.1));
         let stored = arguments.filter(|it| !it.trim().is_empty()).unwrap_or(text);
-        // No agent escapes a plain letter. Leaving those out keeps the pattern a literal, which is much
-        // faster; a file that does escape one passes on that alone.
+        // No agent escapes ASCII letters or digits, so their escapes are left out of the word patterns, which is much
+        // faster. A file that does escape one of them counts as a possible match for that reason alone.
         let is_plain = |c: &char| c.is_ascii_alphanumeric();
         let spellings = |c: char| match is_plain(&c) {
             true => c.to_string(),
@@ -81,7 +81,8 @@ impl Needle {
     }
 
     pub fn is_in_file(&self, path: &Path) -> Result<bool, StoreError> {
-        // A match that is longer than the overlap, and that a chunk cuts, has a long gap in that chunk's end.
+        // A match can be longer than the overlap only if it has a long run of white space. So a chunk with such a run
+        // near its end may have cut a match, and counts as one.
         let may_cut_match = |chunk: &[u8]| {
             let end = &chunk[chunk.len().saturating_sub(self.overlap)..];
             self.long_gap.as_ref().is_some_and(|gap| gap.is_match(end))

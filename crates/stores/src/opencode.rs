@@ -39,7 +39,7 @@ struct Stored {
 
 /// One session in one of the stores.
 trait Session {
-    /// Where an undo that is not yet carried out cuts the session, or null.
+    /// The point to which a pending undo reverts the session, or null.
     fn revert(&self) -> &Value;
 
     fn message_count(&self) -> u64;
@@ -77,7 +77,7 @@ impl Format for OpenCode {
         [&self.data].into_iter().chain(elsewhere).cloned().collect()
     }
 
-    /// Each upgrade copies sessions and leaves the old ones stale, so the newest generation stands for an id.
+    /// Each OpenCode upgrade copies sessions and leaves stale originals, so the newest generation of an id wins.
     fn survey(&self, survey: &mut Survey) {
         let mut databases = survey.children(&self.data, &[".db"]).files;
         match &self.chosen_database {

@@ -41,7 +41,7 @@ impl Format for Pi {
         vec![Roots::new(&self.environment).main()]
     }
 
-    /// The default root has a folder for each project; a chosen one holds the files directly.
+    /// The default root has a folder for each project; a configured root holds the files directly.
     fn survey(&self, survey: &mut Survey) {
         let (roots, name) = (Roots::new(&self.environment), survey.only.unwrap_or_default());
         let root = roots.main();
@@ -58,7 +58,7 @@ impl Format for Pi {
         survey.summarise_named(found.sessions, name, summary::summarise);
         if survey.only.is_none() || (survey.rows.is_empty() && !survey.is_narrow) {
             let runs = found.run_folders.iter().flat_map(|it| survey.descendants(it, JSONL)).collect();
-            // Logs that are no sessions lie there too.
+            // These folders also hold logs that are not sessions, so errors are ignored.
             survey.summarise(runs, |path| {
                 let row = summary::summarise(path).ok().flatten();
                 Ok(row.map(|row| Conversation { hidden: Some(Hidden::Subagent), ..row }))
@@ -101,7 +101,7 @@ struct Found {
 }
 
 impl Found {
-    /// Returns the other folders inside it.
+    /// Adds the folder's sessions and subagent folders, and returns its other subfolders.
     fn add(&mut self, folder: &Path, survey: &mut Survey) -> Vec<PathBuf> {
         if !self.seen.insert(folder.into()) {
             return Vec::new();

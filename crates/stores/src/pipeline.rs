@@ -20,12 +20,12 @@ const MAX_BYTES_IN_FLIGHT: u64 = 8 * PART_BYTES;
 
 pub(crate) type Flow = Result<ControlFlow<()>, StoreError>;
 
-/// A record that is `len` bytes long in its file, or why it is left out.
+/// Parses a record that is `len` bytes long in its file, or says why it is left out.
 pub(crate) fn parse<T: DeserializeOwned>(record: &[u8], len: u64) -> Result<T, Reason> {
     if len > MAX_RECORD_BYTES { Err(Reason::OversizedRecord) } else { record::parse(record) }
 }
 
-/// The same for a first pass, whose `T` skips the bulk of a record.
+/// As [`parse`], for a first pass, whose `T` skips most of a record.
 pub(crate) fn skim<T: DeserializeOwned>(record: &[u8], len: u64) -> Result<T, Reason> {
     if len > MAX_RECORD_BYTES { Err(Reason::OversizedRecord) } else { record::skim(record) }
 }
@@ -60,7 +60,7 @@ pub(crate) fn each_record<T: Send>(
     in_order(starts, begin, |(parsed, mut rest)| finish(parsed, &mut rest))
 }
 
-/// The same for the records at `spans`, which a first pass has found.
+/// As [`each_record`], for the records at `spans`, which a first pass has found.
 pub(crate) fn each_at<T: Send>(
     file: &Jsonl,
     mut spans: impl Iterator<Item = Span>,
@@ -94,8 +94,8 @@ pub(crate) fn each_at<T: Send>(
 
 /// Runs `work` on each part, which comes with its size in bytes, and gives `consume` the results in order.
 ///
-/// The calling thread works on parts too while it waits, so there is never a thread more than there are cores. The
-/// others are not rayon's, because the caller may be one of those.
+/// The calling thread also works on parts while it waits, so threads never outnumber cores. The helper threads are not
+/// from rayon's pool, because the caller may itself be running in that pool.
 fn in_order<Part: Send, Done: Send>(
     parts: impl Iterator<Item = (Part, u64)>,
     work: impl Fn(Part) -> Result<Done, StoreError> + Sync,

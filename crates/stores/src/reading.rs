@@ -1,4 +1,4 @@
-//! What every two-pass read shares: progress on the way in, and the sink on the way out.
+//! What every two-pass read shares: parsing records, reporting progress and feeding the sink.
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -36,7 +36,7 @@ impl<'a> Meter<'a> {
             return Ok(());
         }
         self.next = done + self.every;
-        // A compressed file turns out longer than its size.
+        // Offsets in a compressed file can exceed its size on disk.
         self.done = done.min(self.total - 1).max(self.done);
         match (self.observer)(Progress { done: self.done, total: self.total }).is_break() {
             true => Err(StoreError::Cancelled),
@@ -125,7 +125,7 @@ impl<'a> Records<'a> {
 
 /// Feeds a sink, and remembers which step of the branch gave which entry.
 ///
-/// A compaction may keep from a record that gave no entry, and then keeps from the next that did.
+/// A compaction's first kept record may have produced no entry. The next entry is then the first one kept.
 pub(crate) struct Output<'a> {
     sink: &'a mut Sink<'a>,
     first_entries: Vec<(usize, String)>,

@@ -15,7 +15,8 @@ pub(crate) fn read<T>(
     work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
 ) -> Result<T, StoreError> {
     let open = || {
-        // Even a read-only connection creates `-wal` and `-shm`. With no log, the file is all there is.
+        // Even a read-only connection creates `-wal` and `-shm` files, which `immutable` avoids. Without a write-ahead
+        // log, the main file has all the data.
         let mut log = std::fs::canonicalize(path).unwrap_or_else(|_| path.into()).into_os_string();
         log.push("-wal");
         let mode = if Path::new(&log).exists() { "mode=ro" } else { "immutable=1" };
@@ -49,7 +50,7 @@ pub(crate) fn bytes<'a>(row: &'a rusqlite::Row, column: &str) -> &'a [u8] {
     row.get_ref(column).ok().and_then(|value| value.as_bytes().ok()).unwrap_or_default()
 }
 
-/// `None` for a blank one too.
+/// A column's text. `None` if it is null or blank.
 pub(crate) fn text(row: &rusqlite::Row, column: &str) -> Option<String> {
     Some(String::from_utf8_lossy(bytes(row, column)).into_owned()).filter(|text| !text.trim().is_empty())
 }

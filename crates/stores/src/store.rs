@@ -11,7 +11,7 @@ use crate::export::Target;
 use crate::listing::Survey;
 use crate::{Cache, Conversation, Listing, Needle};
 
-/// Is told how far a read has come. `Break` cancels it.
+/// Receives a read's progress. `Break` cancels the read.
 pub type Observer<'a> = dyn FnMut(Progress) -> ControlFlow<()> + 'a;
 
 /// Gives the ids under which a host may have sent the prompt with this entry id.
@@ -36,7 +36,7 @@ pub trait Format: Send + Sync {
         sink: &mut Sink,
     ) -> Result<LeftOut, StoreError>;
 
-    /// Without it, following a thread reads all of it.
+    /// See [`Store::read_after`]. With this default, following a thread reads all of it each time.
     fn read_after(
         &self,
         _: &Conversation,
@@ -55,7 +55,7 @@ pub trait Format: Send + Sync {
         Ok(!is_live)
     }
 
-    /// Only a store that keeps the ids which a host gave its prompts has one.
+    /// `Some` only for a store that keeps the ids which a host gave its prompts.
     fn host_prompts(&self) -> Option<HostPrompts> {
         None
     }
@@ -65,7 +65,7 @@ pub trait Format: Send + Sync {
         None
     }
 
-    /// Only a conversation that is not one file needs its own.
+    /// See [`Store::may_hold`]. Override this if a conversation is not stored as a single file.
     fn may_hold(&self, conversation: &Conversation, needle: &Needle) -> Result<bool, StoreError> {
         needle.is_in_file(&conversation.path)
     }
@@ -116,8 +116,8 @@ impl Store {
         self.format.read(conversation, observer, sink)
     }
 
-    /// Reads only what follows a response's [`last_record`](gangway_transcript::Response::last_record), at a cost
-    /// that does not grow with the file. Gives `None`, and no entry, where that takes the whole conversation.
+    /// Reads only what follows a response's [`last_record`](gangway_transcript::Response::last_record), at a cost that
+    /// does not grow with the file. Returns `None`, and pushes no entry, if a full read is needed instead.
     pub fn read_after(
         &self,
         conversation: &Conversation,
@@ -152,7 +152,7 @@ impl Store {
     }
 }
 
-/// Only the ratio means anything. It never falls, and reaches one when a read is complete.
+/// Only the ratio `done / total` is meaningful. It never falls, and reaches one when a read is complete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
     pub done: u64,

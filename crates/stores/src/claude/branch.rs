@@ -84,7 +84,8 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
     steps
 }
 
-/// What follows `record`, in an index that starts with it. `None` unless the conversation plainly continues from there.
+/// The steps after `record`, in an index that starts with that record. `None` unless the conversation continues
+/// straight from it, with no compaction and no missing parent.
 pub(super) fn steps_after(index: &Index, record: &str, left_out: &mut LeftOut) -> Option<Vec<Step>> {
     let (path, mut steps) = (live_path(index), live_steps(index, left_out));
     let (first, rest) = path.split_first()?;

@@ -39,7 +39,7 @@ fn summary(mut line: Record, kept_from: Option<String>) -> Vec<Entry> {
     entries_of(&line, vec![Body::Compaction(Compaction { summary, kept_from })])
 }
 
-/// What the next lines need to know of the last ones.
+/// The state that earlier lines leave for reading later ones.
 #[derive(Default)]
 struct Turn {
     /// The latest response's calls, by id.

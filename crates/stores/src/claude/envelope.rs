@@ -98,7 +98,7 @@ pub(super) enum Kind {
     ToolResult,
     Boundary,
     Summary,
-    /// Nothing to read, but the chain runs through it.
+    /// A line with no content, which other lines may still name as their parent.
     Link,
 }
 
@@ -118,7 +118,7 @@ pub(super) struct Envelope {
     /// The line that a compaction's boundary follows.
     pub logical_parent: Option<Key>,
     pub session: Key,
-    /// The line's uuid, if it names another session than the file does.
+    /// The line's uuid, if its `sessionId` is not the file's.
     pub foreign_uuid: Option<String>,
     /// The same for all lines of one response.
     pub response: Key,
@@ -160,7 +160,7 @@ impl Envelope {
         })
     }
 
-    /// Older versions put a subagent's lines in its session's file.
+    /// The line's session, and whether it is a subagent's. Older versions put a subagent's lines in the session's file.
     pub fn thread(&self) -> (Key, bool) {
         (self.session, self.is_sidechain)
     }

@@ -20,7 +20,7 @@ impl Target for Claude {
         150_000
     }
 
-    /// Claude would send it on, and the API refuses thinking that lacks its signature.
+    /// Claude would send stored reasoning to the API, which refuses thinking that lacks its signature.
     fn shows_reasoning(&self) -> bool {
         false
     }
@@ -59,7 +59,7 @@ impl Target for Claude {
     }
 }
 
-/// The name of a folder's project, as Claude Code makes it from UTF-16.
+/// The name of the project folder for `cwd`. Claude Code derives it from UTF-16 code units.
 fn slug(cwd: &str) -> String {
     let legal = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
     let slug: String = cwd.encode_utf16().map(legal).collect();
@@ -162,7 +162,7 @@ fn image(image: &Image) -> Value {
     json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64 } })
 }
 
-/// Claude's screen passes over a tool that it does not know, unless that seems to be an MCP server's.
+/// Claude's terminal UI hides calls of an unknown tool, unless the name looks like an MCP tool's.
 fn tool_use(call: &Call) -> Value {
     let is_shown = call.action.is_some() || call.name.starts_with("mcp__");
     let name = if is_shown { call.name.clone() } else { legal_name(&format!("{FOREIGN_TOOL}{}", call.name)) };
@@ -173,7 +173,7 @@ fn result(call: &Call) -> Value {
     let mut block = json!({ "type": "tool_result", "tool_use_id": call.id, "is_error": call.has_failed });
     block["content"] = call.result(text, image).into();
     let mut line = user(vec![block].into());
-    // The screen draws from this, and the model never gets it.
+    // Claude's terminal UI draws the result from this field. The model never sees it.
     line["toolUseResult"] = match call.action.as_ref().filter(|_| !call.has_failed) {
         Some(Action::Shell { .. }) => json!({ "stdout": call.output, "stderr": "", "interrupted": false }),
         Some(Action::Edit { path, old, new, replace_all }) => {

@@ -9,14 +9,14 @@ use crate::jsonl::Span;
 use crate::reading::Records;
 use crate::tree::Key;
 
-/// Progress lines can number millions, and a line that follows one comes soon after it.
+/// A file can have millions of progress lines. Keeping recent ones is enough, as a child comes soon after its parent.
 const PROGRESS_REMEMBERED: usize = 50_000;
 
 #[derive(Clone, Copy)]
 enum Parent {
     Root,
     Node(usize),
-    /// Not seen so far. If it never is, its line was damaged and the line before stands in for it.
+    /// The parent is not read yet. If it never is, its line was damaged, and the line before stands in for it.
     Unseen {
         key: Key,
         stand_in: Option<usize>,
@@ -30,7 +30,7 @@ pub(super) struct Node {
     /// The first node of the response that this one is part of or follows.
     pub response: Option<usize>,
     parent: Parent,
-    /// The typed prompt or the boundary that it last follows, or is.
+    /// The node that starts this node's turn: a typed prompt or a compaction boundary.
     turn: Option<usize>,
     is_caveat: bool,
 }
@@ -38,7 +38,7 @@ pub(super) struct Node {
 pub(super) struct Compaction {
     pub boundary: usize,
     pub summary: Option<usize>,
-    /// Earlier nodes that the model still saw after it.
+    /// Earlier nodes that the model still saw after the compaction.
     pub preserved: Vec<usize>,
 }
 
@@ -56,13 +56,14 @@ pub(super) struct Index {
     pub nodes: Vec<Node>,
     pub compactions: Vec<Compaction>,
     by_uuid: HashMap<Key, usize>,
-    /// What each recent progress line follows, the newer generation first.
+    /// The parent of each recent progress line, in two generations, the newer first.
     progress: [HashMap<Key, Parent>; 2],
-    /// The same for the progress lines that a node follows: a rewind may return to one at any time.
+    /// The parents of the progress lines that have a child. These are never dropped: a rewind may return to one.
     followed_progress: HashMap<Key, Parent>,
-    /// Where the first prompt that named each bookkeeping line was put. One that is typed in its place goes there too.
+    /// For each bookkeeping line, the parent given to the first typed prompt that named it. A prompt that replaces that
+    /// one after a rewind gets the same parent.
     prompted_after: HashMap<Key, Parent>,
-    /// By session, and by whether it is a subagent's.
+    /// By session, and by whether the thread is a subagent's.
     threads: HashMap<(Key, bool), Thread>,
     /// The last node of any session, and the last of a subagent.
     last: [Option<usize>; 2],
@@ -88,7 +89,7 @@ impl Index {
         self.by_uuid.get(&Key::of(uuid)).copied()
     }
 
-    /// The line that it names as its parent was not read.
+    /// Whether the line that `node` names as its parent was not read.
     pub fn is_orphan(&self, node: usize) -> bool {
         matches!(self.nodes[node].parent, Parent::Unseen { key, .. } if !self.by_uuid.contains_key(&key))
     }
@@ -103,7 +104,8 @@ impl Index {
 
     /// The nodes of other sessions' separate trees, with their uuids.
     ///
-    /// A resumed or forked session's own history can name an older session, but its own messages continue from that.
+    /// A resumed or forked session's history can carry an older session's id. That history is not included here,
+    /// because the session's own messages descend from it.
     pub fn strangers(&self) -> HashMap<usize, &str> {
         if self.others.is_empty() || !self.has_own_message {
             return HashMap::default();
@@ -169,7 +171,7 @@ impl Index {
         }
     }
 
-    /// What stands in for a parent that is missing. Another session's line never joins this one that way.
+    /// The node to use in place of a missing parent. Another session's line is never joined to this session that way.
     fn line_before(&self, line: &Envelope) -> Option<usize> {
         let of_any = self.last[usize::from(line.is_sidechain)];
         let of_its_session = self.threads.get(&line.thread()).and_then(|thread| thread.last);
@@ -194,16 +196,16 @@ impl Index {
         parent
     }
 
-    /// Bookkeeping can hang on a stale line, and a message that names it would then cut off what came in between.
-    ///
-    /// A rewind always takes back a typed prompt. So where none lies in between, the message follows the last one.
+    /// Chooses a message's parent. A bookkeeping line can be on a stale branch, and following it would drop the
+    /// messages written since. A real rewind always removes a typed prompt, so if none lies in between, the parent is
+    /// the latest message.
     fn before_message(&mut self, line: &Envelope, is_typed: bool) -> Parent {
         let named = self.follow(line.parent, line);
         let last = self.threads.get(&line.thread()).and_then(|thread| thread.last_message);
         let (Parent::Node(parent), Some(last), Some(key)) = (named, last, line.parent) else {
             return named;
         };
-        // Claude Code 1.0 hangs every local command on the first caveat that it wrote.
+        // Claude Code 1.0 gives every local command the first caveat that it wrote as its parent.
         if self.nodes[parent].is_caveat && line.opening == Opening::LocalCommand && last > parent {
             return Parent::Node(last);
         }

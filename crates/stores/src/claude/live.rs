@@ -38,7 +38,7 @@ impl ClaudeFolder {
         json::from_slice::<Config>(trim(&bytes)).map(|it| it.env).unwrap_or_default()
     }
 
-    /// How many processes have registered with this session. Some may have died since.
+    /// How many Claude Code processes have registered as running this session. Some may have died since.
     pub fn registered(&self, session_id: &str) -> usize {
         let files =
             fs::read_dir(self.root.join("sessions")).into_iter().flatten().flatten().map(|it| it.path());
@@ -78,7 +78,7 @@ impl ClaudeFolder {
 /// A line of a transcript, without its content.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ClaudeMessage {
-    /// `prompt_id` is the uuid under which a client sent it.
+    /// `prompt_id` is the uuid under which a client sent the prompt.
     Input {
         prompt_id: Option<Uuid>,
     },

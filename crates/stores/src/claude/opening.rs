@@ -9,14 +9,14 @@ pub(super) enum Opening {
     /// Claude Code's warning to its model that local commands follow.
     Caveat,
     LocalCommand,
-    /// An interrupt, a notification or a command's output. Nobody can rewind to one.
+    /// An interrupt, a notification or a command's output. None of these can be the target of a rewind.
     Untyped,
     Other,
 }
 
 impl Opening {
     pub fn of(record: &[u8]) -> Self {
-        // Inside a string the quotes would be escaped.
+        // Inside a JSON string the quotes would be escaped, so the pattern matches only real fields.
         static MARKED: LazyLock<Option<Regex>> = LazyLock::new(|| {
             let caveat = "Caveat: |<local-command-caveat>";
             let command = "<bash-input>|<command-name>";

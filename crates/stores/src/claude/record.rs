@@ -64,7 +64,7 @@ struct Origin {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Author {
     Person,
-    /// Claude Code, for the model's eyes only.
+    /// Claude Code itself, in a line that only the model sees.
     Harness,
     /// A background task, another session, or the like.
     Other,

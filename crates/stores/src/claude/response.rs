@@ -1,7 +1,7 @@
 //! The lines of one response as entries.
 //!
-//! The API continues after a call that it ran itself, while a result has to follow its response. So a response is
-//! cut after such results.
+//! After a server-side tool call, the API continues the same response. In a transcript, a result must come after the
+//! response that made the call, so the response is split into pieces at such results.
 
 use std::collections::HashSet;
 
@@ -24,7 +24,7 @@ pub(super) fn entries(lines: impl Iterator<Item = Record>, left_out: &mut LeftOu
         response.usage = message.usage.map(Into::into).or(response.usage);
         response.last_record = Some(line.uuid);
     }
-    // Reasoning has a line of its own, which carries the whole response's reason.
+    // Reasoning has a line of its own, with the whole response's stop reason, so more lines are still to come.
     response.is_unfinished |= matches!(parts.last(), Some(ResponsePart::Block(Block::Reasoning(_))));
 
     if failed {
@@ -51,7 +51,7 @@ struct Pieces {
     model: Option<String>,
     done: Vec<Entry>,
     blocks: Vec<Block>,
-    /// Claude Code's own calls from before a cut. Their results follow the last piece.
+    /// Calls that Claude Code runs itself, moved here from earlier pieces because their results follow the last piece.
     carried: Vec<Block>,
     server_calls: Vec<Block>,
     unanswered: HashSet<String>,
@@ -74,7 +74,7 @@ impl Pieces {
             ResponsePart::ServerResult(result) if self.unanswered.remove(&result.call_id) => {
                 self.results.push(result)
             }
-            // Its call ended the response before this one.
+            // The call for this result was at the end of the previous response.
             ResponsePart::ServerResult(result) => self.add(self.piece_id(), Body::ToolResult(result)),
         }
     }

@@ -20,7 +20,7 @@ use crate::{Conversation, Hidden, StoreError, file};
 const HEAD_WINDOW: u64 = 64 << 10;
 const PROMPT_TITLE_CHARS: usize = 200;
 const LONGEST_LABEL_LINE: usize = 8 << 10;
-/// Their arguments say nothing of what a conversation is about.
+/// Commands whose arguments say nothing of a conversation's topic, and so make no title.
 const SETTING_COMMANDS: [&str; 4] = ["/model", "/effort", "/permissions", "/config"];
 
 #[derive(Default, Deserialize)]
@@ -66,7 +66,8 @@ impl Line {
 struct Ownership<'a> {
     session: &'a str,
     has_other_line: bool,
-    /// The uuids in other sessions' separate trees. Finding them takes the whole file, so only a mixed one has this.
+    /// The uuids in other sessions' separate trees. Finding them reads the whole file, so this is set only for a file
+    /// that mixes sessions.
     strangers: Option<HashSet<String>>,
 }
 
@@ -81,14 +82,14 @@ impl Ownership<'_> {
     fn find_strangers(&mut self, path: &Path) -> Result<(), StoreError> {
         let observer = &mut |_| ControlFlow::Continue(());
         let index = Index::build(&mut Records::open(path, observer)?, self.session)?;
-        // A file that was renamed has no line with its new id, and all of it counts.
+        // A renamed file has no line with its new id, so all of its lines count as its own.
         self.strangers =
             index.has_own_message.then(|| index.strangers().into_values().map(Into::into).collect());
         Ok(())
     }
 }
 
-/// What unchained lines say of the session. The latest of each counts.
+/// Titles and other metadata, from lines outside the message chain. The latest value of each wins.
 #[derive(Default)]
 struct Labels {
     custom_title: Option<String>,
@@ -100,7 +101,7 @@ struct Labels {
 }
 
 impl Labels {
-    /// Spares parsing the bulk of a file once only labels are wanted.
+    /// A quick check that avoids parsing most of a file once only labels are wanted.
     fn may_be_in(record: &[u8]) -> bool {
         record.len() <= LONGEST_LABEL_LINE && !record.starts_with(br#"{"parentUuid""#)
     }
@@ -134,13 +135,13 @@ struct Head {
     first_chained: Option<Line>,
     has_message: bool,
     first_prompt: Option<String>,
-    /// The first command with arguments that tell the conversation from others.
+    /// The first slash command whose arguments can serve as a title.
     first_request: Option<String>,
     first_command: Option<String>,
 }
 
 impl Head {
-    /// Goes past the window for the first message, which a pasted image can make any size.
+    /// Reads past [`HEAD_WINDOW`] if needed to reach the first message, which a pasted image can make any size.
     fn read(file: &mut Jsonl, ownership: &mut Ownership) -> Result<Self, StoreError> {
         let mut head = Self::default();
         while let Some(span) = file.advance()? {
@@ -284,7 +285,7 @@ pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreEr
     })
 }
 
-/// Claude Code sums up earlier sessions into the file of a later one, so only a summary of a line in this file counts.
+/// Claude Code writes summaries of earlier sessions into a later one's file. Only those of this file's lines count.
 fn own_summary(
     summaries: Vec<(String, Option<String>)>,
     file: &mut Jsonl,
@@ -302,7 +303,7 @@ fn own_summary(
     Ok(summaries.into_iter().rfind(|(_, leaf)| is_here(leaf)).map(|(text, _)| text))
 }
 
-/// Most sessions have no such file, and a row is still right without it.
+/// The title in `custom-title.json`. Errors are ignored: most sessions have no such file.
 fn title_beside(transcript: &Path) -> Option<String> {
     let bytes = file::read_small(&transcript.with_extension("").join("custom-title.json"));
     json::from_slice::<Line>(&bytes).ok()?.custom_title

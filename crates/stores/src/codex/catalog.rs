@@ -51,13 +51,13 @@ impl Catalog {
     }
 
     pub fn describe(&self, row: &mut Conversation) {
-        // Only a turn that Codex itself ran names a model.
+        // Hide a thread that Codex imported and never continued: only a turn that Codex itself ran names a model.
         if row.model.is_none() && self.originals.get(&row.id).is_some_and(|original| original.exists()) {
             row.hidden.get_or_insert(Hidden::Copy);
         }
         let unindexed = Thread::default();
         let thread = self.threads.get(&row.id).unwrap_or(&unindexed);
-        // The indexed title is the first prompt, with whatever was put around it.
+        // The indexed title is the raw first prompt, so it is used only if it has no injected context.
         let indexed = thread.title.as_deref().filter(|title| request::of(title, None).words == Some(title));
         if let Some(title) =
             thread.name.as_ref().or(self.renamed.get(&row.id)).map(String::as_str).or(indexed)

@@ -11,11 +11,11 @@ const SHELL_COMMAND: &str = "<user_shell_command>";
 #[derive(Default)]
 pub(super) struct Input {
     pub typed: Vec<Block>,
-    /// Commands that the person ran, as Codex told its model, and turns that a host told it of.
+    /// Shell commands that the person ran, and history that a host such as DSH handed over to Codex.
     pub commands: Vec<Block>,
-    /// The person started a turn with it, with or without words.
+    /// The person started a turn with this message, even if it has no text.
     pub is_turn: bool,
-    /// The first release read it as a prompt.
+    /// Gangway's first release read this message as a prompt. Entry ids depend on that.
     pub was_prompt: bool,
 }
 
@@ -55,7 +55,7 @@ pub(super) fn input(message: Box<Payload>, left_out: &mut LeftOut) -> Input {
     input
 }
 
-/// From a string or a list of parts. A part that cannot be read loses only itself.
+/// Converts a string or a list of parts. An unreadable part is counted and skipped.
 pub(super) fn blocks(content: Value, left_out: &mut LeftOut) -> Vec<Block> {
     parts(content)
         .into_iter()

@@ -54,7 +54,7 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
     Ok(thread.left_out)
 }
 
-/// Events repeat every message and output, so telling them by how they start spares a third of the parsing.
+/// Events repeat every message and output. Skipping those by their first bytes saves a third of the parsing.
 fn is_unused_event(record: &[u8]) -> bool {
     static MARKER: LazyLock<Finder> =
         LazyLock::new(|| Finder::new(r#""type":"event_msg","payload":{"type":""#));
@@ -69,7 +69,7 @@ fn is_unused_event(record: &[u8]) -> bool {
 struct Thread {
     ready: Vec<Entry>,
     numbering: Numbering,
-    /// That of the current line.
+    /// The standing of the current line.
     standing: Standing,
     left_out: LeftOut,
     time: Option<i64>,
@@ -79,26 +79,26 @@ struct Thread {
     early_usage: Option<Usage>,
     running_total: String,
     has_usage_records: bool,
-    /// Between the events that start and end a turn, which early releases do not write.
+    /// True between the events that start and end a turn. Early Codex releases do not write those events.
     is_in_task: bool,
-    /// Codex forks after whole turns, so their ids stand for records.
+    /// Used as each response's `last_record`, because Codex forks only after whole turns.
     turn_id: Option<String>,
-    /// What ran since the last result, which is how a script's calls are known.
+    /// The commands and patches that ran since the last result. A script's calls are recorded nowhere else.
     executed: Vec<(ToolCall, ToolResult)>,
 }
 
-/// A response is one line for each item, and older releases put each result right after its call.
+/// A response being assembled. Each item has its own line, and older Codex releases put a result right after its call.
 struct Open {
     time: Option<i64>,
     response: Response,
     standing: Standing,
     after: Vec<(Option<i64>, Standing, Body)>,
-    /// The next item belongs to another response.
+    /// The response is complete, so the next item starts another.
     is_whole: bool,
 }
 
 impl Thread {
-    /// Passes over a line that is left out, but whose entries have numbers.
+    /// Leaves a line out but still numbers its entries, so that later ids do not change.
     fn withdraw(&mut self, line: Line) {
         let counts = std::mem::take(&mut self.left_out);
         self.push(line, Standing::Withdrawn);
@@ -201,7 +201,8 @@ impl Thread {
         }
     }
 
-    /// It takes its number and ends the response, as a prompt would. The results that follow still find their calls.
+    /// Withdraws a notice that Gangway's first release read as a prompt. The notice still takes a number and ends the
+    /// response, but the response stays open so that later results find their calls.
     fn withdraw_prompt(&mut self) {
         let standing = std::mem::replace(&mut self.standing, Standing::Withdrawn);
         self.follow_response(Body::User(Vec::new()));
@@ -221,7 +222,7 @@ impl Thread {
         }
     }
 
-    /// The provider ran it, so no line holds a result.
+    /// A call that the model's provider ran, so no line holds its result.
     fn hosted_call(&mut self, mut item: Box<Payload>) {
         let image = Some(string(item.result.take())).filter(|base64| !base64.is_empty());
         let blocks = image.map(|base64| Block::Image(Image { media_type: "image/png".into(), base64 }));
@@ -250,7 +251,7 @@ impl Thread {
             let last = open.response.blocks.last().and_then(Block::as_text);
             !open.is_whole && last.is_some_and(|text| !text.is_empty() && summary.ends_with(text))
         });
-        // OpenAI's own summary is encrypted. The earlier turns then stay the context.
+        // OpenAI's own summary is encrypted. With no readable summary, the earlier turns stay in the context.
         match summary.trim().is_empty() {
             true => self.left_out.count(Reason::Private),
             false => self.end_with(Body::Compaction(Compaction { summary, kept_from: None })),
@@ -260,7 +261,7 @@ impl Thread {
 
     fn token_count(&mut self, info: Option<&RawValue>) {
         let Some(info) = usage::parse::<usage::Info>(info) else { return };
-        // The event is repeated with nothing new.
+        // Codex repeats this event, so it counts only when the running total has changed.
         if let Some(total) = info.total_token_usage.map(RawValue::get).filter(|it| *it != self.running_total)
         {
             total.clone_into(&mut self.running_total);
@@ -276,7 +277,7 @@ impl Thread {
         }
     }
 
-    /// The response that the next item belongs to. Only a call can follow a result within one.
+    /// The response that the next item belongs to. After a result, only a call continues the same response.
     fn response(&mut self, for_call: bool) -> &mut Response {
         if self.open.as_ref().is_some_and(|open| open.is_whole || !(for_call || open.after.is_empty())) {
             self.close_response();

@@ -1,6 +1,6 @@
 //! Writes a paginated rollout: items for Codex's model, and events for its screen.
 //!
-//! It has no `turn_context`, from which Codex would take its model and its approvals.
+//! The rollout has no `turn_context`, because Codex would take its model and its approval policy from that.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -156,7 +156,7 @@ fn input_image(image: &Image) -> Value {
     json!({ "type": "input_image", "image_url": image.data_url() })
 }
 
-/// Reasoning is not among them: Codex would send it without the encrypted content that the API wants.
+/// The items for Codex's model. Reasoning is left out: the API refuses it without its encrypted content.
 fn for_model(item: &Item) -> Vec<Value> {
     match &item.content {
         Content::Prompt(blocks) => vec![message("user", spell(blocks, input_text, input_image))],
@@ -182,7 +182,7 @@ fn call(call: &Call) -> Value {
     }
 }
 
-/// An output has no flag for failure, so its text must tell.
+/// An output has no flag for failure, so a failed call's text must say that it failed.
 fn output(call: &Call) -> Value {
     let is_told =
         || tools::exit(&call.output).map_or_else(|| tools::refused(&call.output), |(code, _)| code != 0);

@@ -23,11 +23,11 @@ pub(super) struct History {
     pub len: u64,
     /// The first line of the thread's own file.
     pub header: Line,
-    /// Only files from before pagination record an undo in place.
+    /// Only files that predate pagination record an undo as an event in the same file.
     may_roll_back: bool,
 }
 
-/// Where the turns lie that were undone.
+/// The byte ranges of the turns that were undone.
 #[derive(Default)]
 pub(super) struct Undone {
     prompts: Vec<u64>,
@@ -80,7 +80,7 @@ impl History {
         Ok(history)
     }
 
-    /// For a look at the first few lines. It reads no further ahead than `visit` goes.
+    /// Visits lines on one thread, with no read-ahead, for callers that need only the first few.
     pub fn each_line(&self, mut visit: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), StoreError> {
         for (path, end) in &self.files {
             let mut file = Jsonl::open(path)?;
@@ -93,7 +93,7 @@ impl History {
         Ok(())
     }
 
-    /// A whole pass, on several threads. A span's start counts through all the files.
+    /// Visits every record, parsing on several threads. A span's start is an offset into all the files joined together.
     pub fn each_record<T: Send>(
         &self,
         parse: impl Fn(&[u8], u64) -> T + Sync,
@@ -118,14 +118,14 @@ impl History {
         Ok(flow)
     }
 
-    /// The first pass: the turns that were undone, and those that the first release took for undone.
+    /// The first pass. Returns the turns that were undone, and those that Gangway's first release treated as undone.
     pub fn rolled_back(&self, meter: &mut Meter) -> Result<[Undone; 2], StoreError> {
         let mut undone = <[Undone; 2]>::default();
         meter.report(0)?;
         if !self.may_roll_back || !self.mentions_rollback(meter)? {
             return Ok(undone);
         }
-        // Inside a string the quotes would be escaped.
+        // Inside a JSON string the quotes would be escaped, so these markers do not match message text.
         let markers = [Finder::new(r#""user""#), Finder::new(ROLLED_BACK)];
         let parse = |record: &[u8], _| {
             markers.iter().any(|marker| marker.find(record).is_some()).then(|| Line::parse(record)).flatten()

@@ -1,4 +1,4 @@
-//! A rollout's lines, in all three generations.
+//! A rollout's lines, in all three generations of Codex's format.
 
 use serde::Deserialize;
 use serde_json::Value;

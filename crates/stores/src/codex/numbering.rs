@@ -1,15 +1,15 @@
-//! Entry ids. Most items have no id of their own, and a migration moves their lines, so entries are counted.
+//! Entry ids are sequence numbers: most items have no id of their own, and Codex's migrations move their lines.
 //!
-//! Imported sessions depend on the count. It therefore follows what the first release read, whatever this one reads.
+//! Imported sessions depend on these numbers, so they always count the entries that Gangway's first release read.
 
-/// How an entry stands to the first release's reading.
+/// How an entry relates to what Gangway's first release read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Standing {
     #[default]
     Counted,
-    /// That release missed it.
+    /// The first release missed the entry. It gets a suffixed id, so that later numbers do not shift.
     Added,
-    /// That release took it for part of the conversation, and it is none.
+    /// The first release read the entry by mistake. It is now left out, but still uses up its number.
     Withdrawn,
 }
 

@@ -11,7 +11,8 @@ const CONTEXT: [&str; 9] = [
     "<codex_internal_context",
     "<hook_prompt",
 ];
-/// No more the person's than [`CONTEXT`], but the first release took these for prompts. New markers belong here.
+/// Injected like [`CONTEXT`], but Gangway's first release read these as prompts. Add new markers here, so that entry
+/// ids stay stable.
 const NOTICES: [&str; 7] = [
     "Warning: apply_patch was requested via ",
     "Warning: The maximum number of unified exec processes you can keep open is",
@@ -32,9 +33,9 @@ const COMMENT_HEADINGS: [&str; 2] = ["\n# Diff comments:", "\n# Response annotat
 pub(super) struct Request<'a> {
     /// `None` if the person typed none of the text.
     pub words: Option<&'a str>,
-    /// The person started a turn with it, which an undo counts.
+    /// The person started a turn with this text. An undo counts such turns.
     pub is_turn: bool,
-    /// The first release read it as a prompt.
+    /// Gangway's first release read this text as a prompt.
     pub was_prompt: bool,
 }
 

@@ -61,7 +61,7 @@ pub(super) fn is_archived(path: &Path) -> bool {
         == Some(FOLDERS[1])
 }
 
-/// While Codex compresses a file both forms exist, and the plain one counts.
+/// While Codex compresses a file both forms exist, and the uncompressed one is preferred.
 fn is_plain(path: &Path) -> bool {
     file_name(path).ends_with(".jsonl")
 }

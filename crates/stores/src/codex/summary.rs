@@ -48,7 +48,7 @@ pub(super) fn summarise(path: &Path, home: &Path) -> Result<Option<Conversation>
     }))
 }
 
-/// With whether anyone spoke at all.
+/// The first prompt's text, and whether the thread has any message.
 fn first_prompt(history: &History) -> Result<(Option<String>, bool), StoreError> {
     let (mut prompt, mut has_message) = (None, false);
     history.each_line(|record| {

@@ -45,7 +45,7 @@ pub fn action(name: &str, arguments: &Value) -> Option<Action> {
     })
 }
 
-/// The parts of a patch that was applied.
+/// An applied patch as a list of calls, one for each new file and each hunk.
 pub(crate) fn patched(patch: &str) -> Option<Detail> {
     let actions = patch::actions(patch)?;
     Some(Detail::Calls(actions.into_iter().map(|it| applied(Some(it), Value::Null, true)).collect()))
@@ -65,7 +65,7 @@ pub fn command_line(command: &Value) -> Option<String> {
     }
 }
 
-/// `executed` is what ran between the call and this, its output.
+/// `executed` holds the commands and patches that ran between the call and its output.
 pub(super) fn result(
     call_id: String,
     call: Option<&ToolCall>,
@@ -89,7 +89,7 @@ pub(super) fn result(
     ToolResult { call_id, blocks, outcome: Outcome::of(!is_failure), detail }
 }
 
-/// Outputs have no flag for failure. These are Codex's words for a call that never ran to its end.
+/// Whether `output` is Codex's message for a call that did not complete. Outputs have no flag for failure.
 pub(super) fn refused(output: &str) -> bool {
     const OPENINGS: [&str; 9] = [
         "aborted",
@@ -105,7 +105,7 @@ pub(super) fn refused(output: &str) -> bool {
     OPENINGS.iter().any(|opening| output.starts_with(opening)) || output.ends_with("aborted by user")
 }
 
-/// The exit code and the bare output: from a JSON string in older releases, else from the lines on top.
+/// The exit code and the bare output: from a JSON string in older Codex releases, else from the header lines.
 pub(super) fn exit(text: &str) -> Option<(i64, String)> {
     if text.starts_with(r#"{"output""#) {
         let mut wrapped: Value = record::parse(text.as_bytes()).ok()?;

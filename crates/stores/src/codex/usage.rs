@@ -1,4 +1,4 @@
-//! Token counts. One that cannot be read loses only itself.
+//! Token counts. An unreadable count is taken as zero, and does not affect the others.
 
 use gangway_transcript::{Usage, json};
 use serde::Deserialize;
@@ -30,7 +30,7 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option
     serde_json::from_str(raw?.get()).ok()
 }
 
-/// Codex's input includes what the cache gave and took.
+/// Codex's input count includes cache reads and writes, so they are subtracted.
 pub(super) fn of(tokens: Option<&RawValue>) -> Usage {
     let it: Tokens = parse(tokens).unwrap_or_default();
     let [input, cache_read, cache_write, output] =

@@ -1,4 +1,4 @@
-//! What every target can hold.
+//! The items of an export, limited to what every target agent can store.
 
 use gangway_transcript::{Action, Block, Image, LeftOut, Outcome, Reason, ToolResult};
 use serde_json::Value;
@@ -6,13 +6,13 @@ use serde_json::Value;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const IMAGE_TOKENS: u64 = 1600;
 const MAX_NAME_CHARS: usize = 64;
-/// How pi's and Gemini CLI's summaries start and end. Their writers wrap one again.
+/// The wrappers around pi's and Gemini CLI's summaries. They are removed, because a writer adds its own.
 const WRAPPERS: [(&str, &str); 2] =
     [(crate::pi::SUMMARY_START, "\n</summary>"), ("<state_snapshot>\n", "\n</state_snapshot>")];
 
 #[derive(Debug)]
 pub struct Item {
-    /// It rises through the session, compactions included.
+    /// Increases through the session. Compactions take a number too.
     pub number: u64,
     pub time: i64,
     pub content: Content,
@@ -22,11 +22,11 @@ pub struct Item {
 pub enum Content {
     /// Text and images.
     Prompt(Vec<Block>),
-    /// It has a text or a call.
+    /// Always has text or at least one call.
     Response { reasoning: String, text: String, calls: Vec<Call> },
 }
 
-/// In the target's own terms, with its result.
+/// A tool call in the target agent's terms, with its result.
 #[derive(Debug, Default)]
 pub struct Call {
     pub id: String,
@@ -132,7 +132,7 @@ pub(super) fn without_nulls(mut arguments: Value) -> Value {
     arguments
 }
 
-/// A prompt's blocks, each as `text` or `image` spells it.
+/// Converts each of a prompt's blocks with `text` or `image`.
 pub(crate) fn spell<T>(blocks: &[Block], text: impl Fn(&str) -> T, image: impl Fn(&Image) -> T) -> Vec<T> {
     let spelled = blocks.iter().filter_map(|block| match block {
         Block::Image(it) => Some(image(it)),

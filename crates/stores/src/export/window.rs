@@ -1,4 +1,4 @@
-//! The latest items that the target's model would get. No more is held than it could take, so memory stays small.
+//! The latest items that the target's model would get. Only its token budget's worth is held, so memory stays small.
 
 use std::collections::VecDeque;
 
@@ -7,11 +7,11 @@ use super::items::{Content, Item, tokens};
 pub(super) struct Window {
     budget: u64,
     items: VecDeque<Item>,
-    /// Each item's entry in the source, and its tokens.
+    /// For each item, the id of its source entry and its token count.
     about: VecDeque<(String, u64)>,
     held_tokens: u64,
     summary_tokens: u64,
-    /// The model would also get items that are no longer held.
+    /// Items were dropped to fit the budget, although no compaction has removed them from the model's context.
     has_overflowed: bool,
 }
 
@@ -40,14 +40,15 @@ impl Window {
         self.has_overflowed || self.held_tokens + self.summary_tokens > self.budget
     }
 
-    /// For a compaction of the source's. An entry that is not held lies before those that are, or gave no item.
+    /// Applies a compaction from the source, which keeps the items from `entry_id` on. If that entry is not held, it
+    /// was already dropped or produced no item, and all held items stay.
     pub fn keep_from(&mut self, entry_id: Option<&str>, summary: &str) {
         let position = |id| self.about.iter().position(|(held, _)| held == id).unwrap_or(0);
         (0..entry_id.map_or(self.items.len(), position)).for_each(|_| self.drop_oldest());
         (self.summary_tokens, self.has_overflowed) = (tokens(summary), false);
     }
 
-    /// Keeps half the budget, so that the session can continue for a while. Returns whether that starts with a prompt.
+    /// Trims to half the budget, so that the session has room to grow. Returns whether the rest starts with a prompt.
     pub fn keep_latest(&mut self) -> bool {
         while self.held_tokens > self.budget / 2 {
             self.drop_oldest();

@@ -10,7 +10,7 @@ use crate::StoreError;
 use crate::reading::{Output, Records};
 
 const CANCELLED: &str = "Request cancelled.";
-/// What stands for an old result that Gemini CLI no longer sends.
+/// The placeholder for an old result that Gemini CLI no longer sends to its model.
 const MASKED: &str = "<tool_output_masked>";
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
@@ -89,7 +89,8 @@ impl Turn {
         vec![body]
     }
 
-    /// Resuming copies thoughts and calls into the content, where they count only if their own fields are gone.
+    /// On resuming, Gemini CLI copies thoughts and calls into the content. Those copies are used only if the message's
+    /// own `thoughts` or `toolCalls` are empty.
     fn response(&mut self, message: &Message, left_out: &mut LeftOut) -> Vec<Body> {
         let (thoughts, recorded) = (parts(&message.thoughts), parts(&message.tool_calls));
         let mut blocks: Vec<_> = thoughts.iter().map(thought).collect();
@@ -115,7 +116,7 @@ impl Turn {
         for call in recorded {
             let (result, failed) =
                 (parts(&call["result"]), call["status"] == "error" || call["status"] == "cancelled");
-            // Each result of parallel calls may hold the responses of all.
+            // With parallel calls, each call's `result` may hold the responses to all of them.
             let is_own = |part: &Value| part["functionResponse"]["id"] == call["id"];
             let own = &result[result.iter().position(is_own).unwrap_or(0)..];
             let len = own.iter().skip(1).take_while(|part| !is_response(part)).count() + 1;

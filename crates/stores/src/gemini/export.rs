@@ -69,7 +69,7 @@ impl Target for Gemini {
     }
 }
 
-/// The folder's project, or a new one, which Gemini CLI adopts by its marker.
+/// Finds or creates the project folder for `cwd`. Gemini CLI recognises a new one by its `.project_root` file.
 fn project(home: &Path, cwd: &str) -> io::Result<PathBuf> {
     let root = home.join("tmp");
     fs::create_dir_all(&root)?;
@@ -80,7 +80,7 @@ fn project(home: &Path, cwd: &str) -> io::Result<PathBuf> {
     let legal = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
     let name: String = file_name(cwd.as_ref()).chars().map(legal).collect();
     let name = Some(name.trim_matches('-')).filter(|name| !name.is_empty()).unwrap_or("project");
-    // Its registry may name a project whose folder it has not made yet.
+    // Gemini CLI's registry may name a project whose folder does not exist yet.
     let known = known_folders(home, &[]);
     let registered = known.iter().find(|(slug, folder)| folder == cwd && *slug != folder_hash(cwd));
     let is_free = |slug: &String| !root.join(slug).exists() && known.iter().all(|(taken, _)| taken != slug);
@@ -143,7 +143,7 @@ fn message(item: &Item) -> Value {
     message
 }
 
-/// Gemini CLI keeps a prompt that looks like a command from its model. A space of no width prevents that.
+/// Gemini CLI does not send its model a prompt that looks like a command. A leading zero-width space avoids that.
 fn typed(text: &str) -> Value {
     let guard = if text.trim_start().starts_with(['/', '?']) { NO_COMMAND } else { "" };
     json!({ "text": format!("{guard}{text}") })

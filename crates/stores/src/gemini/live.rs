@@ -1,4 +1,4 @@
-//! The end of a session that is running. Gemini CLI stores the arguments and results that it tells no client.
+//! Reads the end of a running session, for the arguments and results that Gemini CLI stores but sends to no client.
 
 use std::path::Path;
 

@@ -45,9 +45,9 @@ pub(super) enum Role {
     Command,
     /// Nothing but the results of calls.
     Results,
-    /// Words of Gemini CLI's own, for the model.
+    /// Text that Gemini CLI wrote for the model.
     Injected,
-    /// Words of Gemini CLI's own, for the person.
+    /// Text that Gemini CLI wrote for the person.
     Notice,
     Unknown,
 }
@@ -107,7 +107,7 @@ impl Message {
         blocks
     }
 
-    /// The turns that a host told Gemini CLI of, with this prompt.
+    /// The history that a host such as DSH handed over with this prompt.
     pub fn briefing(&self) -> Option<&str> {
         parts(&self.content).iter().filter_map(spoken).find(|text| is_briefing(text))
     }

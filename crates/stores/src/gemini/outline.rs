@@ -13,7 +13,7 @@ pub(super) struct Outline {
     pub items: Vec<Span>,
     /// The other values of the objects around the list.
     pub fields: Vec<(String, Span)>,
-    /// The document is cut short or damaged after these.
+    /// The document is truncated or damaged after the items and fields found.
     pub is_broken: bool,
 }
 
@@ -41,7 +41,8 @@ impl Place {
     }
 }
 
-/// The parser reads a byte at a time, and none past the end of an object, a list or a string.
+/// Tracks the parser's offset. This is exact because the parser reads a byte at a time, and never past the end of an
+/// object, a list or a string.
 struct Counted<'a, R> {
     document: R,
     place: &'a Place,

@@ -1,4 +1,4 @@
-//! The first pass: replays a file into the list that Gemini CLI has, and restores what compression removed.
+//! The first pass: replays a file to rebuild Gemini CLI's message list, and restores what compression removed.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -24,15 +24,15 @@ pub(super) struct Step {
 struct Node {
     span: Span,
     role: Role,
-    /// Where it is in the list, if it is still there.
+    /// The node's index in the list. Stale once the node has been removed.
     place: usize,
     update: Option<Span>,
-    /// A compression made it from a turn that it kept.
+    /// The node is a compression's copy of a message that the compression kept.
     is_copy: bool,
     compressed: Option<Compressed>,
 }
 
-/// What a snapshot stands for.
+/// The history that a snapshot replaced.
 struct Compressed {
     before: Vec<usize>,
     kept_prompts: usize,
@@ -114,7 +114,7 @@ impl Replay {
             .filter(|node| self.list.get(self.nodes[*node].place) == Some(node))
     }
 
-    /// After any change to the list but at its end.
+    /// Recomputes each node's `place`. Needed after any change to the list other than at its end.
     fn note_places(&mut self) {
         self.list.iter().enumerate().rev().for_each(|(place, node)| self.nodes[*node].place = place);
     }
@@ -143,14 +143,14 @@ impl Replay {
         self.nodes.len() - 1
     }
 
-    /// A resumed session writes its list again with fields missing, so a known message keeps its own line.
+    /// Replaces the list. A resumed session rewrites it with fields missing, so a known message keeps its old line.
     fn replace(&mut self, messages: impl Iterator<Item = (Message, Span)>) {
         let mut list = Vec::new();
         for (message, span) in messages {
             let known = self.by_id.get(&Key::of(&message.id)).copied();
             list.push(known.unwrap_or_else(|| self.add(&message, span)));
         }
-        // It first writes a list of nothing but its context.
+        // Gemini CLI first writes a list that has only injected context. Ignore that one.
         if list.iter().any(|node| self.nodes[*node].role != Role::Injected) {
             let before = std::mem::replace(&mut self.list, list);
             self.note_compression(before);
@@ -182,7 +182,7 @@ impl Replay {
         self.note_places();
     }
 
-    /// Compression has no marker. It is a change that leaves a new snapshot before every turn.
+    /// Detects a compression, which has no marker: it is a change that puts a new snapshot before all turns.
     fn note_compression(&mut self, mut before: Vec<usize>) {
         let is_turn =
             |node: &usize| matches!(self.nodes[*node].role, Role::Prompt | Role::Reply | Role::Snapshot);
@@ -194,7 +194,7 @@ impl Replay {
         before.retain(|node| *node < snapshot);
         let earlier: HashSet<_> = before.iter().copied().collect();
         let mut copies = HashMap::new();
-        // What is both before and after the snapshot would otherwise show twice.
+        // Mark the messages after the snapshot as copies, or they would appear twice.
         for node in &mut self.list[at + 1..] {
             if earlier.contains(node) {
                 let Node { span, role, .. } = self.nodes[*node];
@@ -228,7 +228,7 @@ impl Replay {
                 let mut kept_from = None;
                 if let Some(compressed) = &node.compressed {
                     let first_kept = prompts.len().saturating_sub(compressed.kept_prompts);
-                    // A rewind into the copies takes their originals too.
+                    // A rewind into the copies also removes their originals.
                     let left = nodes().filter(|node| node.is_copy && node.role == Role::Prompt).count();
                     if let Some(end) = prompts.drain(prompts.len().min(first_kept + left)..).next() {
                         steps.truncate(end);

@@ -1,4 +1,4 @@
-//! A session's row. Its title can be on any line, so a whole log is passed over, but little is parsed.
+//! A session's row. Its title can be on any line, so the whole log is scanned, but little is parsed.
 
 use std::path::Path;
 
@@ -95,7 +95,7 @@ impl Facts {
         Ok(())
     }
 
-    /// Takes messages from the first on, and returns true once it needs no more.
+    /// Called on messages from the first onward. Returns true once the first prompt is found.
     fn note_first(&mut self, message: &Message) -> bool {
         let role = message.role();
         self.has_message |= matches!(role, Role::Prompt | Role::Reply);
@@ -106,7 +106,7 @@ impl Facts {
         self.prompt.is_some()
     }
 
-    /// The same from the last on.
+    /// Called on records from the last backward. Returns true once the time and the model are found.
     fn note_last(&mut self, record: &[u8]) -> bool {
         let message = record::parse::<Message>(record).unwrap_or_default();
         if matches!(message.role(), Role::Prompt | Role::Reply) {

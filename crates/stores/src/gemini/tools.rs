@@ -89,12 +89,12 @@ fn detail(action: &Action, text: &str) -> Option<Detail> {
     }
 }
 
-/// `Output: <output>`, and then a line for each of the command's other facts. Success may name no code.
+/// Parses `Output: <output>`, followed by lines such as `Exit Code: 1`. A successful command may have no code.
 fn exit(text: &str) -> Option<Detail> {
     let text = text.trim_start_matches("<untrusted_context>\n").trim_end_matches("\n</untrusted_context>");
     let mut output = text.strip_prefix("Output: ").or_else(|| Some(text.split_once("\nOutput: ")?.1))?;
     let mut code = 0;
-    // In the reverse of their order, each at most once: the output may hold such lines too.
+    // Strip the trailing lines from last to first, each at most once: the output itself may contain such lines.
     for fact in ["Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error"] {
         let Some((before, value)) =
             output.rsplit_once(&format!("\n{fact}: ")).filter(|(_, value)| !value.contains('\n'))
@@ -129,7 +129,7 @@ fn file(text: &str) -> Option<Detail> {
     })
 }
 
-/// A heading, then for each file `File: <path>` and lines of `L<number>: <text>`, parted by `---`.
+/// Parses a heading, then for each file `File: <path>` and lines of `L<number>: <text>`, separated by `---`.
 fn matches(text: &str) -> Option<Detail> {
     let (head, lines) = text.split_once('\n').filter(|(head, _)| head.starts_with("Found "))?;
     let mut files = Vec::<FileMatches>::new();

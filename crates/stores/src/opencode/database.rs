@@ -121,7 +121,7 @@ impl Tables {
             );
             database.prepare_cached(&select)
         };
-        // Renaming a session changes its own time too.
+        // Use the last message's time: the session's own time also changes when it is renamed.
         let spoken_at = latest("time_created")?.query_row([&id], |row| row.get::<_, i64>(0)).optional()?;
         let mut model = value(row, "model")["id"].as_str().map(Into::into);
         if model.is_none() {
@@ -165,7 +165,7 @@ impl Tables {
     }
 }
 
-/// From a message of any generation.
+/// The model named by a message of any generation.
 pub(super) fn model_of(message: &Value) -> Option<String> {
     [&message["modelID"], &message["model"]["id"], &message["model"]["modelID"]]
         .into_iter()

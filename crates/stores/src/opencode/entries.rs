@@ -67,20 +67,20 @@ pub(super) fn emit(
     Ok(reader.left_out)
 }
 
-/// What both generations of message share.
+/// The reading state that 1.x and 2.x messages share.
 pub(super) struct Reader<'a> {
     session: &'a dyn Session,
     pub left_out: LeftOut,
     /// The first message that the coming summary keeps.
     pub tail_start: Option<String>,
-    /// The coming response is no model's, but a command that the person typed.
+    /// The next message records a shell command that the person ran, not a model's response.
     pub runs_command: bool,
-    /// The last entry was a turn's ending.
+    /// The last entry was a cutoff: an interruption or a failure.
     pub is_cut_off: bool,
 }
 
 impl Reader<'_> {
-    /// A compaction's `kept_from` is still a message's id.
+    /// In the returned bodies, a compaction's `kept_from` is a message id. The caller turns it into an entry id.
     fn bodies(&mut self, stored: &Stored) -> (Option<i64>, Vec<Body>) {
         let mut read = |bytes: &[u8]| parse::<Value>(bytes, bytes.len() as u64, &mut self.left_out);
         let Some(message) = read(&stored.data) else { return (None, Vec::new()) };
@@ -148,7 +148,7 @@ impl Reader<'_> {
         Some(tools::result(call, blocks, failed, &state["metadata"]))
     }
 
-    /// Any other file is counted as left out.
+    /// Converts a file part to an image. Any other kind of file is counted as left out.
     pub fn image(&mut self, file: &Value) -> Option<Block> {
         let url = file["url"].as_str().or(file["uri"].as_str()).unwrap_or_default();
         let image = Image::from_data_url(url).or_else(|| {
@@ -180,7 +180,7 @@ pub(super) fn cutoff(error: &Value) -> Option<Cutoff> {
 
 fn usage(message: &Value) -> Option<Usage> {
     let tokens = &message["tokens"];
-    // 1.x counted reasoning as output until it began to give a total.
+    // 1.x included reasoning in the output count, until the release that added `total`.
     let is_apart = message["role"].is_null() || !tokens["total"].is_null();
     let count = |value: &Value| json::count(value).unwrap_or(0);
     let usage = Usage {

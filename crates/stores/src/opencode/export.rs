@@ -14,7 +14,7 @@ const PROVIDER: &str = "gangway";
 const MODEL: &str = "exported";
 
 impl Target for OpenCode {
-    /// OpenCode would send it as the model's own words.
+    /// OpenCode would send stored reasoning to the model as ordinary response text.
     fn shows_reasoning(&self) -> bool {
         false
     }
@@ -61,7 +61,7 @@ impl Target for OpenCode {
     }
 }
 
-/// The reader also takes the argument of 2.x for a file's path, which 1.x does not have.
+/// Whether the action is on a file. Such a call needs 1.x's `filePath`, though the reader also accepts 2.x's `path`.
 fn is_on_file(action: &Action) -> bool {
     action.subject().is_some() && !matches!(action, Action::Shell { .. })
 }

@@ -17,7 +17,7 @@ const JSON: &[&str] = &[".json"];
 /// In the earliest layout each project has a store of its own, with its sessions in a folder of this name.
 const EARLIEST: &str = "info";
 
-/// The session files that the survey wants, and that `is_current` in files.
+/// The session files that the survey wants, and whose id passes `is_current`.
 pub(super) fn sessions(data: &Path, survey: &mut Survey, is_current: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let mut folders = survey.children(&data.join("storage/session"), &[]).folders;
     let projects = survey.children(&data.join("project"), &[]).folders;
@@ -26,7 +26,7 @@ pub(super) fn sessions(data: &Path, survey: &mut Survey, is_current: impl Fn(&st
         .iter()
         .flat_map(|folder| survey.named_children(folder, JSON, survey.only.unwrap_or_default()).files)
         .collect();
-    // Moving to the later layout leaves the earliest behind.
+    // OpenCode's migration leaves copies in the earliest layout, so keep only the first file for each id.
     let mut seen = std::collections::HashSet::new();
     files.retain(|path| {
         survey.wants(id_of(path)) && is_current(id_of(path)) && seen.insert(id_of(path).to_owned())
@@ -120,7 +120,7 @@ impl Session for FileSession {
     }
 }
 
-/// Of an oversized file, only enough to tell.
+/// Reads one file. An oversized one is read only far enough for the parser to reject it as oversized.
 fn record(path: &Path) -> Result<Vec<u8>, StoreError> {
     let mut bytes = Vec::new();
     let read =

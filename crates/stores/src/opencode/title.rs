@@ -1,4 +1,4 @@
-//! A title for a session that OpenCode never got to name.
+//! A title for a session that OpenCode never named.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +13,7 @@ pub(super) fn is_placeholder(title: &str) -> bool {
     title.is_empty() || rest.and_then(|rest| epoch_millis(rest.split(' ').next()?)).is_some()
 }
 
-/// A session that cannot be read keeps its row, and tells why when it is opened.
+/// Read errors are ignored, so that the session is still listed. Opening the session reports them.
 pub(super) fn first_prompt(session: &dyn Session) -> Option<String> {
     let mut prompt = None;
     let mut sink = |entry: Entry| {

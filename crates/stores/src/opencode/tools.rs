@@ -80,7 +80,7 @@ pub fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Valu
     ToolResult { call_id: call.id.clone(), blocks, outcome, detail }
 }
 
-/// Lines of `<number>: <text>`, or `<number>| <text>` at first, between a heading and a footnote.
+/// Parses lines of `<number>: <text>` (`<number>| <text>` in early releases) between a heading and a footnote.
 fn file(text: &str) -> Option<Detail> {
     let numbered = |line: &str| {
         let (number, text) = line.split_once([':', '|'])?;

@@ -51,7 +51,7 @@ fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
     told.into_iter().chain((!typed.is_empty()).then_some(Body::User(typed))).chain(notes).collect()
 }
 
-/// OpenCode stores a command that the person typed as a call of its model's.
+/// OpenCode stores a shell command that the person ran as if the model had called it.
 fn command(part: &Value) -> Option<Body> {
     let (command, output) = (part["state"]["input"]["command"].as_str()?, part["state"]["output"].as_str());
     Some(note(format!("{COMMAND_NOTICE}\n\n{command}\n\n{}", output.unwrap_or_default()), true))

@@ -20,7 +20,7 @@ pub(super) fn bodies(reader: &mut Reader, kind: &str, message: &Value, parts: &[
             let kept_from = message["metadata"]["keepID"].as_str().map(Into::into);
             vec![Body::Compaction(Compaction { summary: text("summary"), kept_from })]
         }
-        // The model was told of a command that the person typed in the message after it.
+        // The `synthetic` message that follows repeats this command, as the model saw it.
         "shell" => Vec::new(),
         "synthetic" if follows_command => vec![note(text("text"), true)],
         "idle" if reader.is_cut_off => Vec::new(),

@@ -31,7 +31,7 @@ fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Option<String>>
 /// A line of the live branch that has something to read.
 pub(super) struct Step {
     pub span: Span,
-    /// Its number among such lines of the file, on any branch.
+    /// The line's number among the file's content lines, on all branches.
     pub number: usize,
     /// For a compaction, the position of the first step that it keeps.
     pub kept_from: Option<usize>,
@@ -100,7 +100,7 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
                 Kind::Link
             }
         };
-        // A parent that is not there was a damaged line, and the line before stands in for it.
+        // A missing parent means that its line was damaged, so the line before is used instead.
         let parent = match line.parent_id {
             Some(None) => None,
             named => node_of(named.flatten()).or(nodes.len().checked_sub(1)),

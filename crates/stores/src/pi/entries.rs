@@ -152,7 +152,7 @@ fn result(message: Message, actions: &HashMap<String, Action>, left_out: &mut Le
     ToolResult { call_id, blocks, outcome, detail }
 }
 
-/// Keeps for the person what was hidden from the model. pi hides each failed attempt that it retries.
+/// Turns a message that was hidden from the model into a note for the person. pi hides each attempt that it retries.
 fn unseen(body: Body, left_out: &mut LeftOut) -> Option<Body> {
     let mut blocks = match body {
         Body::User(blocks)

@@ -10,7 +10,7 @@ use super::roots::Roots;
 use super::{Pi, tools};
 use crate::export::{Call, Content, Item, Plan, Target, Writer, command_in, spell, timestamp, write_line};
 
-/// For a provider that it lacks, pi shows the reasoning and does not send it.
+/// A provider that pi does not know, so pi shows the stored reasoning but never sends it to a model.
 const PROVIDER: &str = "gangway";
 
 impl Target for Pi {
@@ -100,7 +100,7 @@ impl Writer for Lines<'_> {
         self.chain(id(number, 0), time, line)
     }
 
-    /// Without this, pi warns that it cannot restore the model.
+    /// Appends a change to the person's default model. Otherwise pi warns that it cannot restore the model.
     fn finish(&mut self) -> io::Result<()> {
         let Some([provider, model]) = self.model.take() else { return Ok(()) };
         self.chain(
@@ -132,7 +132,7 @@ fn response(reasoning: &str, said: &str, calls: &[Call]) -> Value {
     json!({
         "role": "assistant", "api": PROVIDER, "provider": PROVIDER, "model": "exported",
         "stopReason": if calls.is_empty() { "stop" } else { "toolUse" }, "content": content.collect::<Value>(),
-        // pi's next prompt fails without it.
+        // pi's next prompt fails if a response has no `usage`.
         "usage": { "input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "totalTokens": 0, "cost": cost },
     })
 }

@@ -31,7 +31,7 @@ pub(super) struct Message {
 }
 
 impl Message {
-    /// A command that the person ran, in the words in which pi tells its model.
+    /// A shell command that the person ran, worded as pi reports it to its model.
     pub fn shell_report(&self) -> String {
         let mut report = format!("Ran `{}`\n", self.command.as_deref().unwrap_or_default());
         match self.output.as_deref() {
@@ -99,7 +99,7 @@ enum Part {
     },
 }
 
-/// From a string or a list of parts. A part that cannot be read loses only itself.
+/// Converts a string or a list of parts. An unreadable part is counted and skipped.
 pub fn blocks(content: Value, left_out: &mut LeftOut) -> Vec<Block> {
     let parts = match content {
         Value::Null => return Vec::new(),

@@ -1,4 +1,4 @@
-//! What the person typed, out of the prompt that pi made of it.
+//! Recovers what the person typed from the prompt as pi expanded it.
 
 use gangway_transcript::{Block, LeftOut, Reason};
 use serde_json::Value;
@@ -26,7 +26,7 @@ fn skill_command(text: &str) -> Option<String> {
     Some(format!("/skill:{name} {}", words.trim()).trim_end().into())
 }
 
-/// pi puts the content of each `@file` argument first. The names come last here, so that a title has the words.
+/// pi puts the content of each `@file` argument first. This puts the names last, so a title starts with the request.
 fn after_files(text: &str) -> Option<String> {
     let (mut rest, mut names) = (text, String::new());
     while let Some((name, file)) = rest.strip_prefix("<file name=\"").and_then(|it| it.split_once("\">")) {

@@ -9,7 +9,7 @@ use crate::jsonl::read_value;
 pub(super) struct Roots<'a> {
     environment: &'a Environment,
     agent: PathBuf,
-    /// It beats every setting.
+    /// From `PI_CODING_AGENT_SESSION_DIR`, which overrides every setting.
     chosen: Option<PathBuf>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Roots<'a> {
             .collect()
     }
 
-    /// pi too falls back to its defaults when it cannot read its settings.
+    /// The `sessionDir` setting in `folder`. Unreadable settings are ignored, as pi ignores them.
     fn setting(&self, folder: &Path) -> Option<PathBuf> {
         let settings = read_value(&folder.join("settings.json"));
         let folder = settings["sessionDir"].as_str().filter(|folder| !folder.is_empty())?;

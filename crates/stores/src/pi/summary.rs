@@ -1,4 +1,4 @@
-//! A session's row. Its name can be on any line, so the whole file is passed over, but little is parsed.
+//! A session's row. Its name can be on any line, so the whole file is scanned, but little is parsed.
 
 use std::path::{Path, PathBuf};
 
@@ -61,7 +61,7 @@ pub(super) fn folder(path: &Path) -> Option<PathBuf> {
     record::parse::<Line>(file.record()).ok()?.cwd.map(Into::into)
 }
 
-/// The last name given or else the first prompt, and whether anyone spoke at all.
+/// The session's latest name or else its first prompt, and whether it has any message.
 fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
     let session_info = memchr::memmem::Finder::new(r#""session_info""#);
     let (mut name, mut first_prompt, mut has_message) = (None, None, false);

@@ -9,7 +9,8 @@ pub fn call(id: String, name: String, arguments: Value) -> ToolCall {
     ToolCall { id, action: action(&name, &arguments), name, arguments }
 }
 
-/// Only for a stored call. A live one is judged by its action, which would take the command for a POSIX shell's.
+/// Gives a stored PowerShell call a shell card. Not for live calls: their permission check reads the action, and would
+/// treat the command as a POSIX shell's.
 pub(super) fn draw_powershell(block: &mut Block) {
     if let Block::ToolCall(call) = block
         && call.name == "powershell"
@@ -98,7 +99,7 @@ fn file(text: &str, first_line: u64) -> Option<Detail> {
     Some(Detail::File { text: text.into(), first_line, total_lines })
 }
 
-/// Each line is a sign, a padded line number, a space and the text. A line of dots parts the hunks.
+/// Each line is a sign, a padded line number, a space and the text. A line of dots separates the hunks.
 fn diff(diff: &str) -> Option<Detail> {
     let lines: Vec<_> = diff.split('\n').collect();
     let hunks = lines.split(|line| line.trim() == "...").filter(|lines| !lines.is_empty()).map(|lines| {
