@@ -2,7 +2,7 @@
 // Usage: node scripts/dist.mjs EXECUTABLE OUTPUT_FOLDER
 
 import { execSync } from 'node:child_process'
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -20,6 +20,9 @@ writeFileSync(join(stage, 'package.json'), JSON.stringify({ ...manifest, devDepe
 const packed = execSync('npm pack --silent', { cwd: stage, encoding: 'utf8' }).trim()
 const path = resolve(output, `${manifest.name}-${manifest.version}-${platform}.tgz`)
 mkdirSync(output, { recursive: true })
+// The install command names the package by a wildcard, which an earlier version's file would match too.
+for (const name of readdirSync(output))
+  if (name.startsWith(`${manifest.name}-`) && name.endsWith(`-${platform}.tgz`)) rmSync(join(output, name))
 cpSync(join(stage, packed), path)
 rmSync(stage, { recursive: true })
 console.log(path)

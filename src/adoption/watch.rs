@@ -24,9 +24,9 @@ const QUIET: Duration = Duration::from_millis(200);
 const QUIET_AFTER_NEW_SESSION: Duration = Duration::from_millis(50);
 const LONGEST_BATCH: Duration = Duration::from_millis(1200);
 const MAX_WATCHED_SESSIONS: usize = 2000;
-/// Refreshing a session in DSH's list reads its whole log, so after [`PROMPT_RELISTS`] refreshes, each waits this long.
+/// Refreshing a session in DSH's list reads its whole log, so after [`IMMEDIATE_RELISTS`] refreshes, each waits this long.
 const RELIST_AFTER: Duration = Duration::from_secs(10);
-const PROMPT_RELISTS: u32 = 8;
+const IMMEDIATE_RELISTS: u32 = 8;
 
 struct Folders {
     root: PathBuf,
@@ -138,7 +138,7 @@ impl Folders {
             self.sessions.push_back(folder.clone());
             0
         });
-        self.due.entry(folder).or_insert((looks >= PROMPT_RELISTS).then(|| Instant::now() + RELIST_AFTER));
+        self.due.entry(folder).or_insert((looks >= IMMEDIATE_RELISTS).then(|| Instant::now() + RELIST_AFTER));
         for oldest in self.sessions.drain(..self.sessions.len().saturating_sub(MAX_WATCHED_SESSIONS)) {
             let _ = self.watcher.unwatch(&oldest);
             self.looks.remove(&oldest);

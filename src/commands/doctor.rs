@@ -65,7 +65,8 @@ async fn installation(checks: &mut Checks, profile: &Profile) -> Config {
     }
     let (install, place) = (format!("Run `gangway install --profile {}`.", profile.name()), profile.folder());
     let Some(version) = profile.plugin_version() else {
-        checks.add("plugin", Level::Error, format!("It is not installed in {}. {install}", place.display()));
+        let fix = profile.where_else_installed().unwrap_or(install);
+        checks.add("plugin", Level::Error, format!("It is not installed in {}. {fix}", place.display()));
         return Config::default();
     };
     match version == VERSION {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::terminal;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::install::{self, DshCommand, Profile};
 use crate::paths;
 use crate::shown::plain;
@@ -19,7 +19,10 @@ pub fn install(args: &Args) -> Result<()> {
     let home = paths::dsh_home()?;
     let profile = Profile::new(&home, &args.profile)?;
     // Desktop brings a DSH of its own.
-    let dsh = (!profile.is_desktop()).then(|| DshCommand::find(&home)).transpose()?;
+    let dsh = (!profile.is_desktop()).then(|| DshCommand::find(&home)).transpose().map_err(|error| {
+        let others = other_profiles(&profile).map(|others| format!("\n\n{others}")).unwrap_or_default();
+        Error { message: error.message + &others, ..error }
+    })?;
     if let Some(dsh) = &dsh {
         profile.create(dsh)?;
     }
@@ -92,10 +95,13 @@ fn quoted(word: impl AsRef<Path>) -> String {
 
 pub fn uninstall(args: &Args) -> Result<()> {
     let profile = Profile::new(&paths::dsh_home()?, &args.profile)?;
-    let folder = plain(&profile.folder().display().to_string());
+    let folder = profile.folder().display().to_string();
     let text = match profile.uninstall()? {
         true => format!("Gangway is removed from {folder}. Every session stays. Restart DSH."),
-        false => format!("Gangway is not installed in {folder}."),
+        false => format!(
+            "Gangway is not installed in {folder}. {}",
+            profile.where_else_installed().unwrap_or_default()
+        ),
     };
-    terminal::print(|out| writeln!(out, "{text}"))
+    terminal::print(|out| writeln!(out, "{}", plain(text.trim_end())))
 }

@@ -9,7 +9,7 @@ use semver::{Version, VersionReq};
 use super::supported_dsh;
 use crate::error::{Error, Result};
 
-const HOW_TO_GET: &str = "pip install --upgrade deepseek-harness-runtime-bin==0.2.1rc2";
+const HOW_TO_GET: &str = "pipx install --force deepseek-harness-runtime-bin==0.2.1rc2";
 
 pub struct DshCommand {
     program: PathBuf,

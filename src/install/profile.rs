@@ -69,6 +69,12 @@ impl Profile {
         others
     }
 
+    /// For a message about a missing plugin: where else the plugin is, and how to name that profile.
+    pub fn where_else_installed(&self) -> Option<String> {
+        let other = self.siblings().into_iter().find(Self::has_plugin)?.name;
+        Some(format!("It is installed in the profile `{other}`: add `--profile {other}`."))
+    }
+
     pub fn is_headless(&self) -> bool {
         self.manifest().is_ok_and(|manifest| HEADLESS.iter().any(|name| has_bundle(&manifest, name)))
     }
@@ -119,9 +125,20 @@ impl Profile {
                 "DSH Desktop has not made its profile yet. Open it once, quit it, and install again.";
             return Err(Error::new("INVALID_MANIFEST", message));
         }
+        if self.is_headless() {
+            let message = format!(
+                "The profile `{}` has no Web UI, so it needs no plugin. Install into `web`.",
+                self.name
+            );
+            return Err(Error::new("INVALID_PROFILE", message));
+        }
         let mut manifest = self.manifest()?;
-        for place in PLACES {
-            write_package(&self.folder().join(place))?;
+        // Both are built before either is swapped in, because this executable may be running from one of them.
+        let places = PLACES.map(|place| self.folder().join(place).join(PACKAGE));
+        let built = places.iter().map(|place| build_package_beside(place)).collect::<Result<Vec<_>>>()?;
+        for (fresh, place) in built.iter().zip(&places) {
+            remove(place)?;
+            fs::rename(fresh, place).map_err(Error::file("write", place))?;
         }
         if !has_bundle(&manifest, PACKAGE)
             && let Some(Value::Array(bundles)) = manifest.pointer_mut(BUNDLES)
@@ -197,16 +214,15 @@ fn has_bundle(manifest: &Value, name: &str) -> bool {
         .is_some_and(|bundles| bundles.iter().any(|it| it == name))
 }
 
-/// Builds the package beside its place and then swaps it in, since a running engine cannot be overwritten.
-fn write_package(parent: &Path) -> Result<()> {
-    let (fresh, place) = (parent.join(format!(".{PACKAGE}.new")), parent.join(PACKAGE));
+/// Not in the place itself, since a running engine cannot be overwritten. Returns the new folder.
+fn build_package_beside(place: &Path) -> Result<PathBuf> {
+    let fresh = place.with_file_name(format!(".{PACKAGE}.new"));
     remove(&fresh)?;
     write_plugin(&fresh)?;
     let engine = fresh.join("bin").join(format!("gangway{}", env::consts::EXE_SUFFIX));
     let copy = || fs::create_dir(fresh.join("bin")).and_then(|()| fs::copy(env::current_exe()?, &engine));
     copy().map_err(Error::file("write", &engine))?;
-    remove(&place)?;
-    fs::rename(&fresh, &place).map_err(Error::file("write", &place))
+    Ok(fresh)
 }
 
 fn remove(folder: &Path) -> Result<()> {

@@ -16,7 +16,9 @@ use crate::error::{Error, Result};
 const MAX_MATCHES: usize = 3;
 const MAX_PHRASES: usize = 20;
 /// Misses are sent in batches: waking the receiving thread for each one would take a tenth of a search's time.
-const MISSES_AT_ONCE: usize = 32;
+const MISSES_AT_ONCE: usize = 16;
+/// A conversation of this size takes long enough to search that no result should wait for it.
+const SLOW_BYTES: u64 = 2 << 20;
 const CHARS_BEFORE: usize = 40;
 const CHARS_AFTER: usize = 80;
 
@@ -84,6 +86,10 @@ impl Library {
             let mut unreported = Vec::new();
             let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for at in turns.take_while(|at| *at < rows.len() && !stops()) {
+                // Other threads' hits may be waiting for these misses.
+                if rows[at].conversation.revision.size() > SLOW_BYTES {
+                    let _ = sender.send(std::mem::take(&mut unreported));
+                }
                 let result = self.matches(&rows[at], query, &stops);
                 let is_miss = result.as_ref().is_ok_and(Vec::is_empty);
                 unreported.push((at, result));

@@ -105,7 +105,11 @@ impl Services {
                 .first()
                 .map(|it| it.message.clone())
                 .filter(|it| it.parse::<semver::Version>().is_ok());
-            let is_signed_in = checks.get(1).map(|it| it.is_ok).filter(|is_ok| *is_ok || is_signed_out);
+            let is_signed_in = checks
+                .get(1)
+                .filter(|it| !it.is_skipped)
+                .map(|it| it.is_ok)
+                .filter(|is_ok| *is_ok || is_signed_out);
             agents.push(AgentHealth { title: agent.name, is_installed, version, is_signed_in, problem });
         }
         let config = self.config.clone();

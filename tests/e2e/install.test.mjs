@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { existsSync, symlinkSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs'
 import { test } from 'node:test'
 import { PiSession } from '../support/pi.mjs'
 import { worldFor } from '../support/suite.mjs'
@@ -20,6 +20,17 @@ test('install, upgrade and uninstall keep what is the user’s', async (t) => {
     assert.match(await world.must(GANGWAY, ['install']), /^Updated /)
     assert.deepEqual(manifest(), before)
     await world.dsh.stop()
+  })
+
+  await t.test('the installed copy repairs its own installation', async () => {
+    const modules = `${world.home}/${PROFILE}/node_modules`
+    rmSync(`${modules}/dsh-gangway`, { recursive: true })
+    await world.must(`${world.home}/${PROFILE}/vendor/dsh-gangway/bin/gangway`, ['install'])
+    assert.deepEqual(
+      readdirSync(modules).filter((name) => name.includes('gangway')),
+      ['dsh-gangway'],
+    )
+    assert.match(await world.must(`${modules}/dsh-gangway/bin/gangway`, ['--version']), /^gangway /)
   })
 
   await t.test("DSH's own pnpm keeps the plugin", async () => {
@@ -50,10 +61,10 @@ test('install says what stands in its way', async (t) => {
   const world = await worldFor(t, { install: false })
   const install = (PATH) => world.run(GANGWAY, ['install'], { env: { PATH } })
   const missing = await install(world.folder('empty'))
-  assert.deepEqual([missing.status, /`dsh` is not on PATH.*pip install/.test(missing.stderr)], [1, true])
+  assert.deepEqual([missing.status, /`dsh` is not on PATH.*pipx install/.test(missing.stderr)], [1, true])
 
   world.write('old/dsh', '#!/bin/sh\necho 0.1.4\n', { mode: 0o755 })
-  assert.match((await install(`${world.home}/old`)).stderr, /DSH 0\.1\.4 is not supported.*pip install/)
+  assert.match((await install(`${world.home}/old`)).stderr, /DSH 0\.1\.4 is not supported.*pipx install/)
   assert.equal(existsSync(world.dshHome), false)
 
   const bundles = ['@deepseek-ai/dsh-base', 'dsh-session-adopt', 'relay-dsh-plugin-claude']
@@ -85,4 +96,12 @@ test('install names the other profiles, and doctor notices another version', asy
   const old = world.write('bin/gangway', '#!/bin/sh\necho gangway 0.0.9\n', { mode: 0o755 })
   const { checks } = await world.json('doctor')
   assert.ok(checks.some(({ status, message }) => status === 'warning' && message.startsWith(`${old} is version 0.0.9`)))
+  assert.match((await world.gangway('install', '--profile', 'headless')).stderr, /has no Web UI/)
+
+  // Someone who has only DSH Desktop.
+  await world.must(GANGWAY, ['uninstall'])
+  for (const command of ['install', 'uninstall', 'doctor']) {
+    const { stdout, stderr } = await world.run(GANGWAY, [command], { env: { PATH: world.folder('empty') } })
+    assert.match(stdout + stderr, /--profile desktop/)
+  }
 })

@@ -49,7 +49,7 @@ test('the commands of the README work as typed', async (t) => {
     )
   const [[pip, ...installing], using] = commandsOf('README.md')
   assert.deepEqual(commandsOf('README.zh.md'), [[pip, ...installing], using])
-  // `make tools` has run that `pip install`. This is the launcher that it made, which the other tests go around.
+  // `make tools` has installed that wheel. This is the launcher that it made, which the other tests go around.
   const [, version] = /==(\S+)/.exec(pip)
   const wheel = `${ROOT}.local/dsh-${version}`
   const typed = { PATH: `${wheel}/bin:${world.env.PATH}`, PYTHONPATH: wheel, DSH_HOME: '' }

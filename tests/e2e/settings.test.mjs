@@ -50,6 +50,13 @@ test('the settings page', async (t) => {
     await see(page.getByRole('list', { name: 'Checks' }), 'These variables count as secret')
   })
 
+  await t.test('does not call an agent signed in that cannot be asked', async () => {
+    world.installAgent('gemini')
+    const { agents } = await dsh.json('/gangway/health')
+    const { isInstalled, isSignedIn } = agents.find(({ title }) => title === 'Gemini CLI')
+    assert.deepEqual([isInstalled, isSignedIn ?? null], [true, null])
+  })
+
   await t.test('refuses invalid values, each at its field, and saves none', async () => {
     const before = world.read(PATCH)
     assert.equal(await field('Messages in one import').inputValue(), '77')

@@ -58,8 +58,8 @@ pub(crate) trait Flavor: Send + Sync {
         Ok(Vec::new())
     }
 
-    async fn check_sign_in(&mut self, program: &Program) -> Result<&'static str, Fault> {
-        self.models(program).await.map(|_| "has models")
+    async fn check_sign_in(&mut self, program: &Program) -> Result<Option<&'static str>, Fault> {
+        self.models(program).await.map(|_| Some("has models"))
     }
 
     /// This method and the next two implement those of [`Driver`](gangway_agent::Driver) with the same names.

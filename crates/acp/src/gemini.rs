@@ -133,8 +133,8 @@ impl Flavor for Gemini {
         Ok(COMMANDS.map(command).into())
     }
 
-    async fn check_sign_in(&mut self, _: &Program) -> Result<&'static str, Fault> {
-        Ok("not checked, since Gemini CLI tells only as it starts a session")
+    async fn check_sign_in(&mut self, _: &Program) -> Result<Option<&'static str>, Fault> {
+        Ok(None)
     }
 
     async fn prepare(&mut self, program: &Program, command: &mut Command, cwd: &Path) -> Result<(), Fault> {

@@ -248,6 +248,8 @@ pub struct TerminalCommand {
 pub struct Check {
     pub name: String,
     pub is_ok: bool,
+    /// The check could not be made, which is no failure.
+    pub is_skipped: bool,
     /// What was found and, unless all is well, the fix.
     pub message: String,
     /// The code of the [`Failure`] that a turn would end with.
@@ -257,9 +259,9 @@ pub struct Check {
 impl Check {
     pub fn new(name: impl Into<String>, finding: Result<String, Failure>) -> Self {
         match finding {
-            Ok(message) => Self { name: name.into(), is_ok: true, message, code: None },
+            Ok(message) => Self { name: name.into(), is_ok: true, is_skipped: false, message, code: None },
             Err(Failure { code, message }) => {
-                Self { name: name.into(), is_ok: false, message, code: Some(code) }
+                Self { name: name.into(), is_ok: false, is_skipped: false, message, code: Some(code) }
             }
         }
     }

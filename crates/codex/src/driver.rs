@@ -119,6 +119,8 @@ impl Driver for Codex {
     }
 
     async fn checks(&self) -> Vec<Check> {
-        self.0.checks(self.ask(async |client| launch::require_sign_in(client).await.map(|()| "ready"))).await
+        self.0
+            .checks(self.ask(async |client| launch::require_sign_in(client).await.map(|()| Some("ready"))))
+            .await
     }
 }

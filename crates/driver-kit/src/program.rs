@@ -110,8 +110,11 @@ impl Program {
         }
     }
 
-    /// The version, and then what `sign_in` finds.
-    pub async fn checks(&self, sign_in: impl Future<Output = Result<&'static str, Fault>>) -> Vec<Check> {
+    /// The version, and then what `sign_in` finds. It finds `None` for an agent that cannot be asked.
+    pub async fn checks(
+        &self,
+        sign_in: impl Future<Output = Result<Option<&'static str>, Fault>>,
+    ) -> Vec<Check> {
         let (source, describe) = (self.info.source, |fault| self.failure(fault));
         match self.version().await {
             // Nobody needs every agent.
@@ -122,10 +125,15 @@ impl Program {
                 )]
             }
             Err(fault) => vec![Check::new(source, Err(describe(fault)))],
-            Ok(version) => vec![
-                Check::new(source, Ok(version.to_string())),
-                Check::new(format!("{source} sign-in"), sign_in.await.map(Into::into).map_err(describe)),
-            ],
+            Ok(version) => {
+                let (name, agent) = (format!("{source} sign-in"), self.info.name);
+                let unknown = format!("not checked, since {agent} tells only as it starts a session");
+                let sign_in = match sign_in.await.transpose() {
+                    Some(found) => Check::new(name, found.map(Into::into).map_err(describe)),
+                    None => Check { is_skipped: true, ..Check::new(name, Ok(unknown)) },
+                };
+                vec![Check::new(source, Ok(version.to_string())), sign_in]
+            }
         }
     }
 

@@ -92,6 +92,6 @@ impl Driver for Pi {
     }
 
     async fn checks(&self) -> Vec<Check> {
-        self.0.checks(async { self.list().await.map(|_| "has models") }).await
+        self.0.checks(async { self.list().await.map(|_| Some("has models")) }).await
     }
 }

@@ -11,7 +11,7 @@ pub(crate) const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// A longer line is measured before it is loaded, so that an oversized one is never held in memory.
 const ORDINARY_LINE_BYTES: u64 = 1 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// The growing windows at the end of a file in which to look for its last records.
 pub(crate) const TAIL_WINDOWS: [u64; 3] = [64 << 10, 1 << 20, 16 << 20];
 

@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::outline::{Outline, outline};
 use crate::StoreError;
+use crate::jsonl::BYTE_ORDER_MARK;
 
 /// A line of a log, without the bulk of any message.
 #[derive(Default, Deserialize)]
@@ -47,7 +48,6 @@ pub(super) struct Update {
 
 /// The outline of a `.json` file's messages; `None` for a log.
 pub(super) fn document(path: &Path) -> Result<Option<Outline>, StoreError> {
-    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
     let read = || {
         let mut file = BufReader::new(File::open(path)?);
         let start = if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };

@@ -60,7 +60,7 @@ pub(super) fn result(call: ToolCall, response: &Value, siblings: &[Value], faile
         call.action.filter(|_| !failed && attached.is_empty()).and_then(|action| detail(&action, &text));
     let detail = detail.or_else(|| rejection(&call.name, &text));
     let failed = failed || matches!(detail, Some(Detail::Exit { code, .. }) if code != 0);
-    let outcome = if failed { Outcome::Failure } else { Outcome::Success };
+    let outcome = Outcome::of(!failed);
     ToolResult {
         call_id: call.id,
         blocks: [Block::Text(text)].into_iter().chain(attached).collect(),

@@ -124,7 +124,7 @@ impl Session for FileSession {
 fn record(path: &Path) -> Result<Vec<u8>, StoreError> {
     let mut bytes = Vec::new();
     let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_RECORD_BYTES + 1).read_to_end(&mut bytes));
+        crate::file::open(path).and_then(|file| file.take(MAX_RECORD_BYTES + 1).read_to_end(&mut bytes));
     read.map_err(StoreError::unreadable(path))?;
     Ok(if bytes.len() as u64 > MAX_RECORD_BYTES { bytes } else { trim(&bytes).into() })
 }

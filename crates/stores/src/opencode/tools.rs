@@ -76,7 +76,7 @@ pub fn result(call: &ToolCall, blocks: Vec<Block>, failed: bool, metadata: &Valu
         (false, Some(_)) => None,
     });
     let failed = failed || matches!(detail, Some(Detail::Exit { code, .. }) if code != 0);
-    let outcome = if failed { Outcome::Failure } else { Outcome::Success };
+    let outcome = Outcome::of(!failed);
     ToolResult { call_id: call.id.clone(), blocks, outcome, detail }
 }
 
