@@ -225,6 +225,9 @@ test('a day with Claude Code, in the page', async (t) => {
     )
 
     const [branch, ...more] = (await world.dsh.sessions()).filter((it) => it.sessionId !== sessionId && !it.blank)
+    const rewinds = page.getByRole('button', { name: 'Rewind to before this turn' })
+    await appears(rewinds.last())
+    const earlierTurns = await rewinds.count()
     model.script('Paint the shop', { text: 'Painted.' })
     await send(page, 'Paint the shop')
     await see(page, 'Painted.')
@@ -233,7 +236,9 @@ test('a day with Claude Code, in the page', async (t) => {
       [[], 1, 0, 0],
     )
 
-    await page.getByRole('button', { name: 'Rewind to before this turn' }).nth(-2).click()
+    // The last turn gets its button only once it has ended.
+    await eventually(async () => (await rewinds.count()) > earlierTurns)
+    await rewinds.nth(-2).click()
     await appears(dialog.getByText('price.txt'))
     assert.ok(await dialog.getByRole('radio', { name: /Raise the price/ }).isChecked())
     await button(dialog, 'Restore files').click()
