@@ -34,7 +34,10 @@ impl Registry {
         let home = self.home.clone();
         let _lock = blocking(move || paths::lock(&home, "registry.lock")).await?;
         for pause in PAUSES_MS {
-            sleep(Duration::from_millis(pause)).await;
+            // Even a sleep of no length waits for the timer's next tick.
+            if pause > 0 {
+                sleep(Duration::from_millis(pause)).await;
+            }
             if self.is_current().await? {
                 return self.host.call(change).await;
             }

@@ -60,7 +60,7 @@ impl Adoption {
             let (mut next, end, mut has_missed) = (first, Instant::now() + LONGEST_BATCH, false);
             let (mut paths, mut quiet) = (Vec::new(), QUIET);
             while let Some(change) = next {
-                if change.as_deref().is_some_and(|path| folders.is_new_session(path)) {
+                if change.as_deref().is_some_and(|path| folders.is_in_new_session(path)) {
                     quiet = QUIET_AFTER_NEW_SESSION;
                 }
                 match change {
@@ -106,10 +106,11 @@ impl Folders {
         Ok((folders, changes))
     }
 
-    /// Also true of a new project's folder, whose first session is about to appear.
-    fn is_new_session(&self, path: &Path) -> bool {
-        let is_known = self.projects.contains(path) || self.looks.contains_key(path);
-        !is_known && path.parent().is_some_and(|parent| parent == self.root || self.projects.contains(parent))
+    /// Whether the path is in a session that was looked at once at most. DSH makes the folder well before the log, so
+    /// the first look often finds nothing.
+    fn is_in_new_session(&self, path: &Path) -> bool {
+        let session = path.ancestors().find(|it| it.ancestors().nth(2) == Some(&self.root));
+        session.and_then(|folder| self.looks.get(folder)).is_none_or(|looks| *looks <= 1)
     }
 
     fn note(&mut self, path: &Path) {
