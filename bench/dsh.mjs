@@ -75,7 +75,7 @@ export async function start() {
     "DSH's start, with all agents installed",
     ms(ours.ms),
     `without Gangway ${ms(theirs.ms)}`,
-    `${ms(ours.ms - theirs.ms)} more`,
+    `${ms(Math.abs(ours.ms - theirs.ms))} ${ours.ms < theirs.ms ? 'less' : 'more'}`,
   )
   await Promise.all(worlds.map((world) => world.close()))
 }

@@ -3,6 +3,7 @@
 //! It blocks, so it runs off the engine's thread. It leaves each session whole on disk; [`Importer`] then puts
 //! it into its Workspace, which only DSH Web may do.
 
+mod ahead;
 mod convert;
 mod earlier;
 mod filing;
@@ -31,7 +32,7 @@ use uuid::Uuid;
 
 use crate::agents::{Agent, With};
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::library::{Library, Scope};
 use crate::paths;
 use crate::rpc::{Method, Peer};
@@ -144,66 +145,93 @@ pub fn run(
     observe: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Report {
     let mut seen = HashSet::new();
-    let keys: Vec<_> = request.keys.iter().filter(|key| seen.insert(*key)).collect();
-    let (stored, whereabouts) = (Stored::read(library), restore::Whereabouts::read(library));
-    let (mut report, total, mut cancelled) = (Report::default(), keys.len(), false);
-    let (mut upcoming, relayed) = (None, library.relayed_sessions().unwrap_or_default());
+    let keys: Vec<_> = request.keys.iter().map(String::as_str).filter(|key| seen.insert(*key)).collect();
+    let (stored, whereabouts) = (&Stored::read(library), restore::Whereabouts::read(library));
+    let (mut report, total, is_cancelled) = (Report::default(), keys.len(), &AtomicBool::new(false));
+    let relayed = library.relayed_sessions().unwrap_or_default();
     if request.copy {
         // Planning a copy needs the profile's `redactIgnore`, which connecting loads. A failure is reported later, by
         // each key that connects.
         let _ = connect();
     }
-    for (completed, key) in keys.iter().copied().enumerate() {
-        let mut advance =
-            |fraction| observe(Progress { completed, total, key: key.clone(), fraction, outcome: None });
-        cancelled = cancelled || advance(0.0).is_break();
-        let attempt = || {
-            let (job, measured) = upcoming.take().unzip();
-            let decide = || plan::decide(library, request, key, &stored);
-            match job.map(Decision::Write).map_or_else(decide, Ok)? {
-                Decision::Skip { session_id } => {
-                    Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)))
-                }
-                Decision::HandOver(link, agent) => {
-                    hand_over::run(library, &connect()?, link, agent, request, &mut advance)
-                }
-                Decision::Write(job) => {
-                    let (dsh, next) = (connect()?, keys.get(completed + 1));
-                    let outcome;
-                    (outcome, upcoming) = meanwhile(
-                        || write::write(library, &dsh, *job, measured, request, &mut advance),
-                        |advance| measure::ahead(library, &dsh.config, request, next?, &stored, advance),
-                    );
-                    outcome
-                }
+    let mut observe = |progress| observe(progress).map_break(|()| is_cancelled.store(true, Relaxed));
+    std::thread::scope(|scope| {
+        let (mut has_written, mut upcoming) = (false, None);
+        for (completed, key) in keys.iter().copied().enumerate() {
+            let progress = |completed, fraction, outcome| Progress {
+                completed,
+                total,
+                key: key.into(),
+                fraction,
+                outcome,
+            };
+            let mut advance = |fraction| observe(progress(completed, fraction, None));
+            let goes_on = !is_cancelled.load(Relaxed) && advance(0.0).is_continue();
+            let begun = upcoming.take();
+            // A batch that has written nothing yet may not need a DSH at all.
+            if let Some(&next) = keys.get(completed + 1).filter(|_| goes_on && has_written)
+                && let Ok(dsh) = connect()
+            {
+                let import_next = move || ahead::import(library, &dsh, request, next, stored, is_cancelled);
+                upcoming = Some(scope.spawn(import_next));
             }
-        };
-        let outcome = (!cancelled).then(attempt).map(|outcome| {
-            let outcome = with_other_threads(library, request, key, outcome?, connect)?;
-            let outcome = whereabouts.restore(library, request, outcome)?;
-            if whereabouts.stays_archived(request, &outcome) {
-                return Ok(outcome);
-            }
-            let outcome = relocate::run(library, request, key, outcome, connect)?;
-            earlier::note(library, request, relayed.get(key), outcome)
-        });
-        let outcome = match outcome {
-            Some(Ok(outcome)) => shredded::note(library, outcome, connect),
-            Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
-            _ => Outcome::skipped(key, SkipReason::Cancelled, None),
-        };
-        let done = Progress {
-            completed: completed + 1,
-            total,
-            key: key.clone(),
-            fraction: 0.0,
-            outcome: Some(outcome.clone()),
-        };
-        cancelled |= observe(done).is_break();
-        report.add(outcome);
-    }
+            let panicked = |_| Some(Err(Error::internal("an import panicked")));
+            let outcome = begun
+                .and_then(|thread| thread.join().unwrap_or_else(panicked))
+                .or_else(|| goes_on.then(|| import(library, request, key, stored, connect, &mut advance)));
+            has_written |= matches!(outcome, Some(Ok(Outcome::Imported(_))));
+            let earlier = relayed.get(key);
+            let outcome =
+                outcome.map(|it| follow_up(library, request, key, it?, &whereabouts, earlier, connect));
+            let outcome = match outcome {
+                Some(Ok(outcome)) => shredded::note(library, outcome, connect),
+                Some(Err(error)) if error.code != "CANCELLED" => Outcome::failed(key, error),
+                _ => Outcome::skipped(key, SkipReason::Cancelled, None),
+            };
+            let _ = observe(progress(completed + 1, 0.0, Some(outcome.clone())));
+            report.add(outcome);
+        }
+    });
     let has_sessions = |batch: &String| library.state.batch(batch).is_ok_and(|sessions| !sessions.is_empty());
     Report { batch: request.batch.clone().filter(has_sessions), ..report }
+}
+
+fn import(
+    library: &Library,
+    request: &Request,
+    key: &str,
+    stored: &Stored,
+    connect: &mut dyn FnMut() -> Result<Dsh>,
+    advance: &mut Advance,
+) -> Result<Outcome> {
+    match plan::decide(library, request, key, stored)? {
+        Decision::Skip { session_id } => {
+            Ok(Outcome::skipped(key, SkipReason::AlreadyImported, Some(session_id)))
+        }
+        Decision::HandOver(link, agent) => {
+            hand_over::run(library, &connect()?, link, agent, request, advance)
+        }
+        Decision::Write(job) => write::write(library, &connect()?, *job, request, advance),
+    }
+}
+
+/// Does what else the request asks for the key's session, whether or not anything was written.
+fn follow_up(
+    library: &Library,
+    request: &Request,
+    key: &str,
+    outcome: Outcome,
+    whereabouts: &restore::Whereabouts,
+    earlier: Option<&String>,
+    connect: &mut dyn FnMut() -> Result<Dsh>,
+) -> Result<Outcome> {
+    let outcome = with_other_threads(library, request, key, outcome, connect)?;
+    let outcome = whereabouts.restore(library, request, outcome)?;
+    if whereabouts.stays_archived(request, &outcome) {
+        return Ok(outcome);
+    }
+    let outcome = relocate::run(library, request, key, outcome, connect)?;
+    earlier::note(library, request, earlier, outcome)
 }
 
 /// A key names a whole conversation, so importing it also imports the new turns of its session's other threads.
@@ -234,24 +262,8 @@ fn with_other_threads(
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
     match plan::decide(library, request, key, &Stored::on_demand(library))? {
         Decision::Write(job) if job.is_update() => {
-            write::write(library, dsh, *job, None, request, &mut |_| ControlFlow::Continue(())).map(Some)
+            write::write(library, dsh, *job, request, &mut |_| ControlFlow::Continue(())).map(Some)
         }
         _ => Ok(None),
     }
-}
-
-/// Runs `extra` on another thread while `work` waits for DSH to write. `extra` is cancelled when `work` is done.
-fn meanwhile<T, Extra: Send>(
-    work: impl FnOnce() -> T,
-    extra: impl FnOnce(&mut Advance) -> Option<Extra> + Send,
-) -> (T, Option<Extra>) {
-    let is_done = AtomicBool::new(false);
-    let mut advance =
-        |_| if is_done.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    std::thread::scope(|scope| {
-        let helper = scope.spawn(|| extra(&mut advance));
-        let result = work();
-        is_done.store(true, Relaxed);
-        (result, helper.join().ok().flatten())
-    })
 }

@@ -74,7 +74,6 @@ pub fn run(
         library,
         dsh,
         Job { conversation, recalled: Some(entries), import, link: None, has_log },
-        None,
         request,
         advance,
     )

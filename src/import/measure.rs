@@ -1,13 +1,9 @@
 //! A pass that writes nothing, not even an image, so that a refusal leaves nothing behind.
 
-use gangway_dsh::{Attachment, Event, Outline};
+use gangway_dsh::{Attachment, Event};
 
-use super::Request;
-use super::convert::{Advance, Conversion, Converted, Wanted};
-use super::plan::{Decision, Job, Stored, decide};
-use crate::config::Config;
+use super::convert::{Advance, Conversion, Converted};
 use crate::error::{Error, Result};
-use crate::library::{Library, Scope};
 
 const MAX_LOG_BYTES: usize = 256 << 20;
 const HELD_BYTES: usize = 4 << 20;
@@ -52,27 +48,4 @@ pub fn measure(conversion: &Conversion, advance: &mut Advance) -> Result<Measure
         )),
         _ => Ok(Measured { converted, events: (bytes <= HELD_BYTES && !has_image).then_some(held) }),
     }
-}
-
-/// Plans and measures the next key in advance, if it is a full import into a new session. Such an import needs nothing
-/// from DSH and depends on no other import.
-///
-/// Returns `None` for any other import and on any failure. The batch handles those when it reaches the key.
-pub fn ahead(
-    library: &Library,
-    config: &Config,
-    request: &Request,
-    key: &str,
-    stored: &Stored,
-    advance: &mut Advance,
-) -> Option<(Box<Job>, Measured)> {
-    let Decision::Write(job) = decide(library, request, key, stored).ok()? else { return None };
-    if job.has_log || request.last.is_some() || request.scope != Scope::Everything {
-        return None;
-    }
-    let (log, wanted) = (Outline::default(), Wanted::AfterTurns(0));
-    let measured =
-        measure(&Conversion { library, config, job: &job, log, wanted, is_thread_behind: false }, advance)
-            .ok()?;
-    Some((job, measured))
 }

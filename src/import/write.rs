@@ -19,7 +19,6 @@ pub fn write(
     library: &Library,
     dsh: &Dsh,
     job: Job,
-    measured: Option<Measured>,
     request: &Request,
     advance: &mut Advance,
 ) -> Result<Outcome> {
@@ -43,7 +42,7 @@ pub fn write(
     };
     let written = match from_end {
         Some(written) => written,
-        None => dsh.with_log(open(None), |log| writer.add_to_whole(log, measured, advance))?,
+        None => dsh.with_log(open(None), |log| writer.add_to_whole(log, advance))?,
     };
     if !request.dry_run {
         writer.record(&written)?;
@@ -97,18 +96,13 @@ impl Writer<'_> {
             Some(skipped) => skipped,
             None => {
                 let conversion = conversion(Wanted::Only(difference.new));
-                self.add(&conversion, None, end.is_writable, left_out, advance)?
+                self.add(&conversion, end.is_writable, left_out, advance)?
             }
         };
         Ok(Some(Written { outcome, has_half_turn: difference.has_half_turn }))
     }
 
-    fn add_to_whole(
-        &self,
-        opened: OpenedLog,
-        measured: Option<Measured>,
-        advance: &mut Advance,
-    ) -> Result<Written> {
+    fn add_to_whole(&self, opened: OpenedLog, advance: &mut Advance) -> Result<Written> {
         let Self { library, job, request, .. } = *self;
         let (log, first_pass) = (opened.events.into_iter().collect(), &mut |done| advance(done * 0.1));
         let (wanted, has_half_turn) = match request.last {
@@ -126,7 +120,7 @@ impl Writer<'_> {
             None => (Wanted::AfterTurns(0), false),
         };
         let conversion = self.conversion(job, &log, wanted);
-        let outcome = self.add(&conversion, measured, opened.is_writable, LeftOut::default(), advance)?;
+        let outcome = self.add(&conversion, opened.is_writable, LeftOut::default(), advance)?;
         Ok(Written { outcome, has_half_turn })
     }
 
@@ -161,14 +155,12 @@ impl Writer<'_> {
     fn add(
         &self,
         conversion: &Conversion,
-        measured: Option<Measured>,
         is_writable: bool,
         mut left_out: LeftOut,
         advance: &mut Advance,
     ) -> Result<Outcome> {
         let Import { key, session_id, cwd, agent, .. } = self.job.import.clone();
-        let Measured { mut converted, events } =
-            measured.map_or_else(|| measure(conversion, &mut |done| advance(0.1 + done * 0.1)), Ok)?;
+        let Measured { mut converted, events } = measure(conversion, &mut |done| advance(0.1 + done * 0.1))?;
         if is_writable && !self.request.dry_run {
             let mut parts = Parts::new(self.dsh, &session_id);
             match events {

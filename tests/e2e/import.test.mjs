@@ -186,7 +186,7 @@ test('the command line imports whether or not DSH Web runs', async (t) => {
       pi(),
       pi().turn('Last', 'Three'),
     ].map((session) => session.save())
-    const report = await world.import([first.key, pictured.key, old.key, empty.key, last.key])
+    const report = await world.import([first.key, old.key, pictured.key, empty.key, last.key])
     assert.deepEqual(
       report.imported.map(({ key, sessionId }) => [key, ...world.said(sessionId)]),
       [
@@ -208,5 +208,19 @@ test('the command line imports whether or not DSH Web runs', async (t) => {
     assert.notEqual(copy.sessionId, sessionId)
     await world.startDsh()
     for (const id of world.logs().keys()) assert.deepEqual(await world.ask(id, 'Go on'), { kind: 'completed' })
+  })
+
+  await t.test('a cancelled batch reports and files every session that it wrote', async () => {
+    const [folder, before] = [world.folder('cancelled'), new Set(world.logs().keys())]
+    const written = () => [...world.logs().keys()].filter((id) => !before.has(id)).sort()
+    const keys = Array.from({ length: 200 }, (_, n) => new PiSession(world, folder).turn(`Ask ${n}`, 'Done').save().key)
+    const importing = world.import(keys, { ticket: 'impatient' })
+    await eventually(() => written().length > 3)
+    assert.deepEqual(await world.dsh.json('/session-import/cancel', { ticket: 'impatient' }), { found: true })
+    const { imported, skipped } = await importing
+    assert.deepEqual(imported.map((it) => it.sessionId).sort(), written())
+    assert.deepEqual(world.members(folder).sort(), written())
+    assert.deepEqual([...new Set(skipped.map((it) => it.reason))], ['cancelled'])
+    assert.equal(imported.length + skipped.length, keys.length)
   })
 })
