@@ -108,13 +108,16 @@ async function restartAfter(limit, signal) {
  * been sent each prompt that the chat shows, once and in order.
  */
 function check(sessionId, index) {
-  let [shown, turn] = [[], { prompts: [], replies: [] }]
+  const [shown, story] = [[], []]
+  let turn = { prompts: [], replies: [] }
   for (const { type, data } of world.events(sessionId)) {
     if (type === 'user/message') turn.prompts.push(...tagsIn(data.content, 'Soak'))
     if (type === 'assistant/message') turn.replies.push(...tagsIn(data.message.content, 'Reply'))
+    if (type === 'request/header') story.push(`to ${data.header?.config?.provider}`)
     if (type !== 'turn/end') continue
     const ending = data.reason.error?.code ?? data.reason.kind
     endings[ending] = (endings[ending] ?? 0) + 1
+    story.push(`${turn.prompts}: ${ending}`)
     assert.ok(
       turn.replies.every((tag) => turn.prompts.includes(tag)),
       `${turn.replies} answers ${turn.prompts}`,
@@ -127,7 +130,7 @@ function check(sessionId, index) {
   assert.deepEqual(
     finalRequests.get(`f${index}`).filter((tag) => shown.includes(tag)),
     shown,
-    sessionId,
+    `${sessionId} went so:\n${story.join('\n')}`,
   )
 }
 

@@ -161,7 +161,10 @@ impl CodexThread {
             // server, are meant to keep running.
             self.end_commands(|id| !turn.earlier_commands.contains(id)).await?;
             host.show([Output::TurnEnd(None)]);
-            return Ok(());
+            // Codex stores a prompt before it confirms it, and an interrupt can come in between. Reopening the thread
+            // finds out whether it has the prompt, but would end its background commands.
+            let must_reopen = turn.prompt.is_some() && self.translator.background().is_empty();
+            return if must_reopen { Err(Ending::Closed) } else { Ok(()) };
         }
         self.waiting.splice(0..0, turn.steers);
         let fault = (ended["status"] != "completed").then(|| fault(&ended["error"]));

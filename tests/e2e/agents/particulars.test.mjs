@@ -1,6 +1,6 @@
 // What only one agent can get wrong.
 import assert from 'node:assert/strict'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENTS } from '../../support/live-agents.mjs'
@@ -109,6 +109,24 @@ test('Codex', async (t) => {
     world.write(codex.settings, world.read(codex.settings).replace('plugins = false', 'hooks = false, plugins = false'))
     assert.equal((await world.ask(await world.session(READ_ONLY), 'Hello')).error.code, 'CODEX_UNGUARDED')
   })
+})
+
+test('a prompt that Codex stored but had not confirmed at a Stop is not sent again', async (t) => {
+  const world = await worldWith(t, 'codex')
+  // On a busy machine an interrupt can cut off the confirmation. Here it is always withheld.
+  const wrapper = `#!/bin/sh\n'${ROOT}.local/agents/codex' "$@" | grep --line-buffered -v 'userMessage.*Unconfirmed'\n`
+  rmSync(`${world.home}/bin/codex`)
+  world.write('bin/codex', wrapper, { mode: 0o755 })
+  const sent = (text) => count(world.model.turns('codex').at(-1), text)
+  world.model.script('Unconfirmed', { text: 'Holding.', holdUntil: gate() })
+  world.model.script('Plain', { text: 'Yes.' })
+  const sessionId = await world.session(FULL_ACCESS)
+  await world.ask(sessionId, 'Plain first')
+  await world.dsh.prompt(sessionId, 'Unconfirmed')
+  await eventually(() => sent('Unconfirmed'))
+  await world.stop(sessionId)
+  assert.deepEqual(await world.ask(sessionId, 'Plain last'), COMPLETED)
+  assert.deepEqual(['Plain first', 'Unconfirmed', 'Plain last'].map(sent), [1, 1, 1])
 })
 
 test('pi', async (t) => {
