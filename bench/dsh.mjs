@@ -5,7 +5,20 @@ import { statSync, symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { eventually, GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
-import { idling, medians, memoryOf, mib, ms, report, run, sideBySide, timed, times, withWorld } from './measure.mjs'
+import {
+  idling,
+  lag,
+  medians,
+  memoryOf,
+  mib,
+  ms,
+  report,
+  run,
+  sideBySide,
+  timed,
+  times,
+  withWorld,
+} from './measure.mjs'
 import { longSession, onlyRow } from './stores.mjs'
 
 const OTHER_AGENTS = ['codex', 'gemini', 'opencode', 'pi']
@@ -75,7 +88,7 @@ export async function start() {
     "DSH's start, with all agents installed",
     ms(ours.ms),
     `without Gangway ${ms(theirs.ms)}`,
-    `${ms(Math.abs(ours.ms - theirs.ms))} ${ours.ms < theirs.ms ? 'less' : 'more'}`,
+    lag(ours.ms, theirs.ms),
   )
   await Promise.all(worlds.map((world) => world.close()))
 }

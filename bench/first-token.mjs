@@ -11,7 +11,7 @@ import { AGENTS } from '../tests/support/live-agents.mjs'
 import { Peer } from '../tests/support/plugin-peer.mjs'
 import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
 import { BARE } from './bare-agents.mjs'
-import { ms, report, sideBySide, times } from './measure.mjs'
+import { lag, ms, report, sideBySide, times } from './measure.mjs'
 
 const isToken = (frame) => frame.event?.delta?.type === 'text_delta'
 
@@ -88,7 +88,7 @@ export async function token() {
   const [ours, bare, fresh] = await sideBySide(15, ...contenders.map(firstToken))
   const name = 'First token of a follow-up turn, at the engine'
   report(name, ms(ours.ms), `SDK \`query()\` ${ms(fresh.ms)}`, `${times(fresh.ms / ours.ms)} sooner`)
-  report('The same', ms(ours.ms), `a warm \`claude\` ${ms(bare.ms)}`, `${ms(ours.ms - bare.ms)} later`)
+  report('The same', ms(ours.ms), `a warm \`claude\` ${ms(bare.ms)}`, lag(ours.ms, bare.ms))
   await Promise.all(children.map((child) => child.stdin.end() && once(child, 'exit')))
   await world.close()
 }
@@ -106,7 +106,7 @@ export async function agents() {
     ]
     const [ours, bare] = await sideBySide(31, ...contenders.map(firstToken))
     const name = `First token of a follow-up turn of ${AGENTS[source].name}`
-    report(name, ms(ours.ms), `driven bare ${ms(bare.ms)}`, `${ms(ours.ms - bare.ms)} later`)
+    report(name, ms(ours.ms), `driven bare ${ms(bare.ms)}`, lag(ours.ms, bare.ms))
     await Promise.all(children.map((child) => child.stdin.end() && once(child, 'exit')))
     await world.close()
   }

@@ -97,6 +97,8 @@ export async function medians(measure) {
 
 export const ms = (value) =>
   value < 1000 ? `${value.toFixed(value < 20 ? 1 : 0)} ms` : `${(value / 1000).toFixed(2)} s`
+/** How much later or sooner a time is than its yardstick's. */
+export const lag = (ours, theirs) => `${ms(Math.abs(ours - theirs))} ${ours < theirs ? 'sooner' : 'later'}`
 export const mib = (value) => `${value.toFixed(0)} MiB`
 export const times = (ratio) => `${ratio.toFixed(ratio < 3 ? 2 : 1)}×`
 
