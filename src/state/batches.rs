@@ -82,9 +82,11 @@ impl State {
         )
     }
 
+    /// Oldest conversation first. The order in which a batch wrote them varies, since it writes two at once.
     fn select_batched(&self, condition: &'static str, values: impl Params) -> Result<Vec<Batched>> {
         let select = format!(
-            "SELECT session_id, made_workspace, standing FROM batches WHERE {condition} ORDER BY added_at"
+            "SELECT session_id, made_workspace, standing FROM batches LEFT JOIN imports USING (session_id)
+             WHERE {condition} ORDER BY created_at, added_at"
         );
         let batched = |row: &Row| {
             let (session_id, made_workspace, standing) = row.try_into()?;
