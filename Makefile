@@ -53,7 +53,7 @@ unit:
 	cargo test --locked --workspace
 
 e2e: build tools
-	node --test --test-concurrency=2 --test-reporter=spec tests/e2e/agents/*.test.mjs tests/e2e/*.test.mjs
+	node --test --test-concurrency=3 --test-reporter=spec tests/e2e/agents/*.test.mjs tests/e2e/*.test.mjs
 
 format: $(NODE_MODULES)
 	cargo fmt --all

@@ -5,8 +5,9 @@ import { chromium } from 'playwright-core'
 import { eventually } from './world.mjs'
 
 function executable() {
-  const names = ['chromium', 'chromium-browser', 'google-chrome']
-  const paths = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)))
+  // The headless shell is Chromium without its own UI, and loads DSH's page with half the work.
+  const names = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']
+  const paths = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
   const found = process.env.CHROMIUM ?? paths.find(existsSync)
   if (!found) throw new Error('The end-to-end tests need Chromium. Install it, or set CHROMIUM to its path.')
   return found
@@ -16,7 +17,9 @@ export const launchBrowser = () =>
   chromium.launch({ executablePath: executable(), args: ['--disable-background-networking', '--disable-gpu'] })
 
 export async function openPage(browser, dsh, options) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, locale: 'en-US', ...options })
+  // Without a GPU, DSH's animations take a third of a core.
+  const usual = { viewport: { width: 1280, height: 860 }, locale: 'en-US', reducedMotion: 'reduce' }
+  const page = await browser.newPage({ ...usual, ...options })
   page.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 30_000))
   // With only loopback the browser reports being offline, and DSH then does not connect.
   await page.addInitScript(() => Object.defineProperty(Navigator.prototype, 'onLine', { get: () => true }))

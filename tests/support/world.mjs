@@ -14,12 +14,12 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { basename, dirname, join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
-import { decompress } from 'fzstd'
 import { AGENTS } from './live-agents.mjs'
 import { startModel } from './model.mjs'
+import { StoredLogs } from './stored-logs.mjs'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const GANGWAY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target', process.env.BUILD ?? 'debug', 'gangway')
@@ -42,12 +42,14 @@ export async function eventually(attempt, patience = Number(process.env.PATIENCE
 export class World {
   /** A test that fails may leave one running, which would hang the suite. */
   #everyDsh = []
+  #logs
 
   /** `agents` names those that are installed beside Claude Code. */
   static async create({ install = true, agents = [], env, config, fallback, title } = {}) {
     const world = new World()
     world.home = realpathSync(mkdtempSync(join(tmpdir(), 'gangway-')))
     world.dshHome = join(world.home, '.dsh')
+    world.#logs = new StoredLogs(join(world.dshHome, 'sessions'))
     world.model = await startModel({ fallback, title })
     world.env = {
       HOME: world.home,
@@ -55,6 +57,8 @@ export class World {
       TMPDIR: world.folder('tmp'),
       PATH: `${world.folder('bin')}:${join(ROOT, '.local/bin')}:/usr/bin:/bin`,
       LANG: 'C.UTF-8',
+      // DSH and the agents that run on Node then start sooner.
+      NODE_COMPILE_CACHE: join(ROOT, '.local/agents/cache'),
       DSH_TELEMETRY_MODE: 'DISABLED',
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       ...world.model.env,
@@ -74,8 +78,6 @@ export class World {
       rmSync(join(this.home, 'bin', name), { force: true })
       symlinkSync(join(ROOT, '.local/agents', name), join(this.home, 'bin', name))
     }
-    // Those that run on Node then start in half the time.
-    this.env.NODE_COMPILE_CACHE = join(ROOT, '.local/agents/cache')
     AGENTS[agent].setUp(this, `${this.model.origin}/${agent}`, more)
   }
 
@@ -144,18 +146,14 @@ export class World {
     return JSON.parse(await this.must('claude', flags, { cwd, env })).session_id
   }
 
-  /** The folders of the sessions that have a log, by id. */
+  /** The file of each session that has a log, by id. */
   logs() {
-    const root = this.folder('.dsh/sessions')
-    const files = readdirSync(root, { recursive: true }).filter((path) => path.endsWith('session.v4.jsonl.zstd'))
-    return new Map(files.map((path) => [basename(dirname(path)), join(root, path)]))
+    return this.#logs.paths()
   }
 
   /** The events that DSH has stored so far, of one type or all. */
   events(sessionId, type) {
-    const text = Buffer.from(decompress(readFileSync(this.logs().get(sessionId)))).toString()
-    const events = text.trimEnd().split('\n').slice(1).map(JSON.parse)
-    return events.filter((event) => !type || event.type === type)
+    return this.#logs.events(sessionId).filter((event) => !type || event.type === type)
   }
 
   /** Waits for a session's nth turn to end, and returns why it did. */
@@ -394,7 +392,8 @@ class Dsh {
 
   /** Every process below the engine. */
   agentPids() {
-    const below = (pid) => childrenOf(pid).flatMap((child) => [child, ...below(child)])
+    const all = parentage()
+    const below = (pid) => childrenOf(pid, all).flatMap((child) => [child, ...below(child)])
     return below(this.enginePid())
   }
 
@@ -421,7 +420,10 @@ export const commandOf = (pid) => proc(`${pid}/cmdline`).split('\0')
 
 export const isRunning = (pid) => commandOf(pid)[0] !== ''
 
-export const childrenOf = (parent) =>
+/** Each process's id with its parent's. */
+const parentage = () =>
   readdirSync('/proc')
-    .filter((pid) => /^\d+$/.test(pid) && proc(`${pid}/status`).includes(`\nPPid:\t${parent}\n`))
-    .map(Number)
+    .filter((pid) => /^\d+$/.test(pid))
+    .map((pid) => [Number(pid), Number(/.*\) . (\d+)/s.exec(proc(`${pid}/stat`))?.[1])])
+
+export const childrenOf = (parent, all = parentage()) => all.flatMap(([pid, its]) => (its === parent ? pid : []))
