@@ -1,5 +1,6 @@
 //! Gemini CLI: `tmp/<project>/chats/session-*.json[l]`, with subagents under `chats/<parent id>/`.
 
+mod change;
 mod entries;
 mod export;
 pub mod live;

@@ -23,11 +23,13 @@ pub(crate) struct Span {
     /// The record shares its line with the NUL bytes that a power cut leaves. Earlier Gangway releases could not read
     /// such a record, so it must not shift the ids of later ones.
     pub is_salvaged: bool,
+    /// How many bytes of the line come before its record.
+    pub padding: u32,
 }
 
 impl Span {
     pub fn new(start: u64, len: u64) -> Self {
-        Self { start, len, is_salvaged: false }
+        Self { start, len, is_salvaged: false, padding: 0 }
     }
 }
 
@@ -108,8 +110,10 @@ impl Jsonl {
             if span.len == 0 {
                 break;
             }
-            if span.len > MAX_RECORD_BYTES || !self.record().is_empty() {
-                return Ok(Some(span));
+            let record = self.record();
+            if span.len > MAX_RECORD_BYTES || !record.is_empty() {
+                let padding = (record.as_ptr().addr() - self.line().as_ptr().addr()) as u32;
+                return Ok(Some(Span { padding, ..span }));
             }
         }
         Ok(None)
@@ -128,11 +132,6 @@ impl Jsonl {
 
     fn line(&self) -> &[u8] {
         if self.buffered > 0 { &self.reader.buffer()[..self.buffered] } else { &self.line }
-    }
-
-    /// How many bytes of the current line come before its record.
-    pub fn padding(&self) -> u64 {
-        (self.record().as_ptr().addr() - self.line().as_ptr().addr()) as u64
     }
 
     /// Moves to the line that starts at offset `start`.
@@ -175,7 +174,7 @@ impl Jsonl {
         self.reader.consume(std::mem::take(&mut self.buffered));
         self.line.clear();
         let held = if self.is_compressed() { MAX_RECORD_BYTES } else { ORDINARY_LINE_BYTES };
-        let mut span = Span { start: self.position, len: 0, is_salvaged: self.ended_with_nul };
+        let mut span = Span { is_salvaged: self.ended_with_nul, ..Span::new(self.position, 0) };
         loop {
             let buffer = self.reader.fill_buf()?;
             let end = memchr::memchr2(b'\n', 0, buffer);

@@ -2,6 +2,7 @@
 
 use gangway_transcript::{Block, Image, LeftOut, Reason, Usage, is_briefing, json};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::conversation::epoch_millis;
@@ -33,6 +34,29 @@ pub(super) struct Message {
     pub tool_calls: Value,
     tokens: Value,
     pub model: Option<String>,
+}
+
+/// A message without its calls and thoughts, which are the bulk of a file. It has the same role, and parses if the
+/// whole message does.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Heading {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    timestamp: Option<String>,
+    content: Value,
+    display_content: Value,
+    tool_calls: Option<IgnoredAny>,
+    model: Option<String>,
+}
+
+impl From<Heading> for Message {
+    fn from(heading: Heading) -> Self {
+        let Heading { id, kind, timestamp, content, display_content, tool_calls, model } = heading;
+        let tool_calls = tool_calls.map_or(Value::Null, |_| Value::Array(Vec::new()));
+        Self { id, kind, timestamp, content, display_content, tool_calls, model, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

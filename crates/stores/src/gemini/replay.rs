@@ -3,22 +3,29 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use gangway_transcript::Reason;
+use gangway_transcript::{LeftOut, Reason};
 
-use super::log::{self, Line, Patch};
-use super::message::{Message, Role};
-use super::outline::outline;
+use super::change::{Change, Listed};
+use super::log::{self, Patch};
+use super::message::{Heading, Role};
 use crate::StoreError;
 use crate::jsonl::Span;
-use crate::reading::{Records, parse};
+use crate::reading::Records;
 use crate::tree::Key;
 
 pub(super) struct Step {
-    pub span: Span,
+    span: Span,
     /// The latest update of the message.
-    pub update: Option<Span>,
+    update: Option<Span>,
     /// For a snapshot, the position of the first step that it keeps.
     pub kept_from: Option<usize>,
+}
+
+impl Step {
+    /// The message, and then its update.
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        [self.span].into_iter().chain(self.update)
+    }
 }
 
 struct Node {
@@ -50,14 +57,12 @@ pub(super) fn live_steps(path: &Path, records: &mut Records) -> Result<Vec<Step>
     if let Some(document) = log::document(path)? {
         records.left_out.add(Reason::MalformedRecord, document.is_broken.into());
         for span in document.items {
-            if let Some(message) = records.load(span)? {
-                replay.put(&message, span);
+            if let Some(message) = records.load::<Heading>(span)? {
+                replay.put(&message.into(), span);
             }
         }
     } else {
-        while let Some((span, line)) = records.scan::<Line>()? {
-            replay.apply(span, line, records);
-        }
+        records.scan_all(Change::parse, |line, change, left_out| replay.apply(line, change, left_out))?;
     }
     let steps = replay.steps();
     let spoken = |node: &&Node| !node.is_copy && !matches!(node.role, Role::Results | Role::Notice);
@@ -68,42 +73,21 @@ pub(super) fn live_steps(path: &Path, records: &mut Records) -> Result<Vec<Step>
 }
 
 impl Replay {
-    fn apply(&mut self, span: Span, line: Line, records: &mut Records) {
-        let (record, left_out) = (records.file.record(), &mut records.left_out);
-        let start = span.start + records.file.padding();
-        let mut load = |span: Span| {
-            let bytes = &record[(span.start - start) as usize..][..span.len as usize];
-            Some((parse::<Message>(bytes, span.len, left_out)?, span))
-        };
-        match line {
-            Line { rewind_to: Some(id), .. } => {
+    fn apply(&mut self, line: Span, change: Change, left_out: &mut LeftOut) {
+        let in_file = |span: Span| Span::new(line.start + u64::from(line.padding) + span.start, span.len);
+        match change {
+            Change::Put(message, span) => self.put(&message, in_file(span)),
+            Change::Replace(messages) => {
+                let parsed =
+                    messages.into_iter().filter_map(|it| it.map_err(|reason| left_out.count(reason)).ok());
+                self.replace(parsed.map(|(message, span)| (message, in_file(span))));
+            }
+            Change::Patch(patch, spans) => self.patch(patch, spans.into_iter().map(in_file)),
+            Change::Rewind(id) => {
                 let at = self.listed(&id).map(|node| self.nodes[node].place);
                 self.list.truncate(at.unwrap_or(0));
             }
-            Line { patch: Some(patch), .. } => {
-                let spans = match patch.id {
-                    Some(_) => outline(record, start, &[])
-                        .fields
-                        .into_iter()
-                        .filter(|(key, _)| key == "$patch")
-                        .map(|it| it.1)
-                        .collect(),
-                    None => outline(record, start, &["$patch", "updates"]).items,
-                };
-                self.patch(patch, spans);
-            }
-            Line { set: Some(set), .. } if set.messages.is_some() => {
-                let spans = outline(record, start, &["$set", "messages"]).items;
-                self.replace(spans.into_iter().filter_map(load));
-            }
-            Line { id: Some(_), .. } => {
-                let whole = Span::new(start, record.len() as u64);
-                if let Some((message, span)) = load(whole) {
-                    self.put(&message, span);
-                }
-            }
-            Line { set: None, session_id: None, .. } => left_out.count(Reason::UnknownRecord),
-            _ => {}
+            Change::Nothing => {}
         }
     }
 
@@ -120,7 +104,7 @@ impl Replay {
     }
 
     /// Appends a message, or replaces it where it is.
-    fn put(&mut self, message: &Message, span: Span) {
+    fn put(&mut self, message: &Listed, span: Span) {
         match self.listed(&message.id).filter(|_| !message.id.is_empty()) {
             Some(node) => (self.nodes[node].span, self.nodes[node].update) = (span, None),
             None => {
@@ -130,11 +114,11 @@ impl Replay {
         }
     }
 
-    fn add(&mut self, message: &Message, span: Span) -> usize {
+    fn add(&mut self, message: &Listed, span: Span) -> usize {
         self.by_id.insert(Key::of(&message.id), self.nodes.len());
         self.nodes.push(Node {
             span,
-            role: message.role(),
+            role: message.role,
             place: self.list.len(),
             update: None,
             is_copy: false,
@@ -144,7 +128,7 @@ impl Replay {
     }
 
     /// Replaces the list. A resumed session rewrites it with fields missing, so a known message keeps its old line.
-    fn replace(&mut self, messages: impl Iterator<Item = (Message, Span)>) {
+    fn replace(&mut self, messages: impl Iterator<Item = (Listed, Span)>) {
         let mut list = Vec::new();
         for (message, span) in messages {
             let known = self.by_id.get(&Key::of(&message.id)).copied();
@@ -158,7 +142,7 @@ impl Replay {
         }
     }
 
-    fn patch(&mut self, patch: Patch, spans: Vec<Span>) {
+    fn patch(&mut self, patch: Patch, spans: impl Iterator<Item = Span>) {
         let ids =
             patch.id.map_or_else(|| patch.updates.into_iter().map(|it| it.id).collect(), |id| vec![Some(id)]);
         for (id, span) in ids.into_iter().zip(spans) {

@@ -108,6 +108,9 @@ impl Facts {
 
     /// Called on records from the last backward. Returns true once the time and the model are found.
     fn note_last(&mut self, record: &[u8]) -> bool {
+        if self.time.is_some() && memchr::memmem::find(record, br#""model""#).is_none() {
+            return false;
+        }
         let message = record::parse::<Message>(record).unwrap_or_default();
         if matches!(message.role(), Role::Prompt | Role::Reply) {
             self.time = self.time.or(message.time());
