@@ -128,8 +128,10 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
 
 /// Runs everything on the main thread: on Linux a child dies with the thread that started it.
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    // A thread of the blocking pool stops after ten seconds without work.
+    builder.enable_all().on_thread_stop(crate::allocator::release_unused);
+    let runtime = builder.build().map_err(Error::internal)?;
     let result = runtime.block_on(work);
     // A read of stdin, or an import whose DSH is gone, would block an orderly shutdown.
     runtime.shutdown_background();

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod agents;
+mod allocator;
 mod clock;
 mod commands;
 mod config;
@@ -36,10 +37,6 @@ mod wire;
 use std::process::ExitCode;
 
 use clap::Parser;
-
-/// Records are parsed on one thread and dropped on another, which the system's allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false).init();

@@ -29,5 +29,8 @@ pub async fn cancellable<T: Send + 'static>(
 
 /// Runs blocking work off the engine's one thread. A panic in it becomes an error.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("a task panicked"))?
+    let (done, result) = tokio::sync::oneshot::channel();
+    // Boxed, or the executable would hold a copy of tokio's task code for every caller.
+    tokio::task::spawn_blocking(Box::new(move || _ = done.send(work())) as Box<dyn FnOnce() + Send>);
+    result.await.map_err(|_| Error::internal("a task panicked"))?
 }

@@ -1,7 +1,7 @@
 //! Watches the folders of the threads that sessions run, and the updates that wait in `state.db`.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ const FOUND_ONE_BY_ONE: usize = 20;
 struct Threads {
     folders: Folders,
     /// The keys of the threads in each watched file. A database holds many threads.
-    keys: HashMap<PathBuf, HashSet<String>>,
+    keys: HashMap<PathBuf, Vec<String>>,
     known: HashMap<String, Known>,
 }
 
@@ -65,11 +65,12 @@ impl Follower {
                     () = state_change => break,
                 };
                 let batch = changes.gather(first, GATHERING).await;
-                for key in batch.paths.iter().filter_map(|path| threads.keys.get(path)).flatten() {
+                for key in batch.paths.iter().flat_map(|path| threads.keys_in(path)) {
                     self.look(key.clone(), Change::Thread);
                 }
                 if batch.is_incomplete {
                     threads.known.clear();
+                    threads.keys.clear();
                     break;
                 }
             }
@@ -78,6 +79,12 @@ impl Follower {
 }
 
 impl Threads {
+    fn keys_in(&self, file: &Path) -> &[String] {
+        // SQLite writes changes to a write-ahead log beside the database file.
+        let database = file.to_str().and_then(|it| it.strip_suffix("-wal"));
+        self.keys.get(database.map_or(file, Path::new)).map_or(&[], Vec::as_slice)
+    }
+
     /// Starts watching newly linked threads, and returns the conversations that need checking now.
     fn refresh(&mut self, library: &Library, follows: bool) -> Result<Vec<(String, Change)>> {
         let requested = library.state.updates()?.into_iter().filter(|update| !update.is_written);
@@ -108,26 +115,17 @@ impl Threads {
             if link.lacks_turns_of(&thread) || is_renamed(&link, &thread) || !thread.is_unchanged() {
                 due.push((link.key(), Change::MissedThread));
             }
-            // SQLite writes changes to a write-ahead log beside the database file.
-            let mut log = thread.path.clone().into_os_string();
-            log.push("-wal");
-            for path in [thread.path, log.into()] {
-                self.keys.entry(path).or_default().insert(link.key());
-            }
+            self.keys.entry(thread.path).or_insert_with(|| Vec::with_capacity(1)).push(link.key());
         }
         Ok(due)
     }
 }
 
 fn find_all(library: &Library, links: &[ThreadLink]) -> HashMap<String, Conversation> {
-    let mut found = Vec::new();
-    if links.len() <= FOUND_ONE_BY_ONE {
-        found.extend(links.iter().filter_map(|link| library.find(&link.key()).ok()));
+    let found = if links.len() <= FOUND_ONE_BY_ONE {
+        links.iter().filter_map(|link| library.find(&link.key()).ok()).collect()
     } else {
-        library.cache();
-        for store in library.stores.iter().filter(|store| links.iter().any(|link| link.agent == store.id)) {
-            found.extend(store.list().conversations);
-        }
-    }
+        library.list_once(|store| links.iter().any(|link| link.agent == store.id))
+    };
     found.into_iter().map(|thread| (thread.key(), thread)).collect()
 }

@@ -1,0 +1,14 @@
+//! The global allocator. Records are parsed on one thread and dropped on another, which the system's does slowly.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Returns freed memory to the system. mimalloc otherwise does that only during later allocations, so an idle engine
+/// would keep it.
+pub fn release_unused() {
+    // SAFETY: `mi_collect` has no preconditions, and any thread may call it.
+    #[expect(unsafe_code)]
+    unsafe {
+        libmimalloc_sys::mi_collect(true);
+    }
+}
