@@ -3,6 +3,7 @@
 //! An exported session's id derives from what is exported, so a repeated export finds it without any record. Only the
 //! export of a DSH session is recorded, as that session's thread.
 
+mod converting;
 pub mod markdown;
 mod source;
 mod storing;
@@ -11,7 +12,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gangway_agent::{Driver, ExportedThread};
+use gangway_agent::{Driver, ExportedThread, Intake};
 use gangway_stores::Conversation;
 use gangway_stores::export::Plan;
 use gangway_transcript::LeftOut;
@@ -23,6 +24,7 @@ use crate::library::Library;
 use crate::paths;
 use crate::resume::Resumption;
 use crate::state::ThreadLink;
+use converting::Conversion;
 use source::Source;
 pub use source::whole_row;
 use storing::Draft;
@@ -93,7 +95,9 @@ impl Export {
             Some((thread, left_out)) => {
                 // An earlier export may have crashed after writing the file and before giving the agent its title.
                 if thread.is_untouched_export() && thread.title != plan.title {
-                    self.driver.take_in(&self.describe(&thread.id, &thread.path)).await?;
+                    let (intake, _, written) = Intake::new(plan.cwd.into());
+                    let _ = written.send(self.describe(&thread.id, None));
+                    self.driver.take_in(intake).await?;
                 }
                 (thread, left_out)
             }
@@ -123,33 +127,57 @@ impl Export {
             let stored = self.source.current_export(library)?.map(|thread| (thread, LeftOut::default()));
             return Ok(Choice { plan, stored, unusable_key: None });
         };
-        let wanted = storing::convert(library, &self.source, target, &plan, &mut io::sink(), &latest.path)?;
+        let conversion = Conversion { library, source: &self.source, target, plan: &plan };
+        let wanted = conversion.run(|| Ok(None), &mut io::sink(), &latest.path)?;
         Ok(match storing::holds(library, &latest, &wanted) {
             true => Choice { plan, stored: Some((latest, wanted.left_out)), unusable_key: None },
             false => Choice { plan, stored: None, unusable_key: Some(latest.key()) },
         })
     }
 
-    async fn write(self: &Arc<Self>, mut plan: Plan) -> Result<(Conversation, LeftOut)> {
+    /// The agent starts while the file is written. A file that goes straight into its store is read back meanwhile.
+    async fn write(self: &Arc<Self>, plan: Plan) -> Result<(Conversation, LeftOut)> {
         let agent = self.driver.info().source;
-        plan.setting = self.driver.export_setting(plan.cwd.as_ref()).await?;
-        let draft =
-            self.off_thread(move |export| Draft::write(&export.library, &export.source, agent, &plan));
-        let draft = Arc::new(draft.await?);
-        let thread = self.describe(&draft.id, draft.path());
-        let read_back = async {
-            self.driver.take_in(&thread).await?;
-            let draft = draft.clone();
-            self.library.off_thread(move |library| draft.read_back(library)).await
+        let (intake, setting, written) = Intake::new(plan.cwd.clone().into());
+        let writing = async move {
+            let setting = || setting.blocking_recv().map_err(io::Error::other);
+            let write = move |it: &Self| Draft::write(&it.library, &it.source, agent, &plan, setting);
+            let draft = Arc::new(self.off_thread(write).await?);
+            // The driver is gone only if it has failed, which `taken_in` says.
+            let _ = written.send(self.describe(&draft.id, draft.outside_file()));
+            let in_store =
+                if draft.outside_file().is_none() { Some(self.read_back(&draft).await) } else { None };
+            Ok((draft, in_store))
         };
-        let error = match read_back.await {
-            Ok(stored) => return Ok((stored, draft.exported.left_out.clone())),
-            Err(error) => error,
+        let (taken_in, writing) = tokio::join!(self.driver.take_in(intake), writing);
+        let (draft, in_store) = match writing {
+            Ok(written) => written,
+            // Writing also fails when the driver does, so the driver's error is the cause.
+            Err(error) => return Err(taken_in.err().map_or(error, Into::into)),
         };
-        // The result is ignored because `withdraw` checks whether the session is still in the store.
+        let stored = match (taken_in, in_store) {
+            (Err(failure), _) => Err(failure.into()),
+            (Ok(()), Some(stored)) => stored,
+            (Ok(()), None) => self.read_back(&draft).await,
+        };
+        match stored {
+            Ok(stored) => Ok((stored, draft.exported.left_out.clone())),
+            Err(error) => Err(self.withdraw(draft, error).await),
+        }
+    }
+
+    async fn read_back(&self, draft: &Arc<Draft>) -> Result<Conversation> {
+        let draft = draft.clone();
+        self.library.off_thread(move |library| draft.read_back(library)).await
+    }
+
+    /// Removes an export that has failed with `error`, or else names it in the error.
+    async fn withdraw(&self, draft: Arc<Draft>, error: Error) -> Error {
+        let (agent, thread) = (self.driver.info().source, self.describe(&draft.id, draft.outside_file()));
+        // The result is ignored because `Draft::withdraw` checks whether the session is still in the store.
         let _ = self.driver.take_out(&thread).await;
         let remains = self.library.off_thread(move |library| draft.withdraw(library)).await;
-        Err(match remains {
+        match remains {
             Ok(false) => error,
             _ => Error {
                 message: format!(
@@ -158,12 +186,12 @@ impl Export {
                 ),
                 ..error
             },
-        })
+        }
     }
 
-    fn describe(&self, id: &str, file: &Path) -> ExportedThread {
+    fn describe(&self, id: &str, file: Option<&Path>) -> ExportedThread {
         let Source { title, cwd, .. } = &self.source;
-        ExportedThread { id: id.into(), title: title.clone(), cwd: cwd.into(), file: file.into() }
+        ExportedThread { id: id.into(), title: title.clone(), cwd: cwd.into(), file: file.map(Into::into) }
     }
 
     async fn off_thread<T: Send + 'static>(

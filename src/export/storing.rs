@@ -1,15 +1,18 @@
 //! Gets an export into its agent's store whole, or not at all.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use gangway_stores::Conversation;
-use gangway_stores::export::{Export, Exported, Plan, Target};
+use gangway_stores::export::{Exported, Plan, Target};
 use gangway_transcript::Reason;
 use tempfile::NamedTempFile;
 
+use super::converting::{Conversion, Setting};
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::library::Library;
@@ -18,6 +21,7 @@ use crate::paths;
 /// The draft's file name in Gangway's folder, where no agent sees it. The next export removes a draft left by a crash.
 const DRAFT: &str = "export.part";
 const BUFFER_BYTES: usize = 256 << 10;
+const SYNC_EVERY: Duration = Duration::from_millis(50);
 
 /// An export that is written, and has yet to be read back.
 pub(super) struct Draft {
@@ -45,18 +49,26 @@ pub(super) fn target<'a>(library: &'a Library, agent: &str) -> Result<&'a dyn Ta
 }
 
 impl Draft {
-    pub fn write(library: &Library, source: &Source, agent: &'static str, plan: &Plan) -> Result<Self> {
+    pub fn write(
+        library: &Library,
+        source: &Source,
+        agent: &'static str,
+        plan: &Plan,
+        setting: impl Setting,
+    ) -> Result<Self> {
         let (target, folder) = (target(library, agent)?, paths::create_data_folder(&library.home)?);
         let path = folder.join(DRAFT);
         let _ = fs::remove_file(&path);
         let draft = tempfile::Builder::new().prefix(DRAFT).rand_bytes(0).tempfile_in(&folder);
         let draft = draft.map_err(Error::file("create", &path))?;
-        let mut out = BufWriter::with_capacity(BUFFER_BYTES, draft.as_file());
-        let exported = convert(library, source, target, plan, &mut out, &path)?;
-        out.into_inner()
-            .map_err(Into::into)
-            .and_then(fs::File::sync_all)
-            .map_err(Error::file("write", &path))?;
+        let convert = |out: &mut BufWriter<&File>| {
+            let exported = Conversion { library, source, target, plan }.run(setting, out, &path)?;
+            out.flush().map_err(Error::file("write", &path))?;
+            Ok::<_, Error>(exported)
+        };
+        let (exported, synced) = write_durably(draft.as_file(), convert);
+        let exported = exported?;
+        synced.map_err(Error::file("write", &path))?;
 
         let root = library.store(agent)?.roots().into_iter().next().unwrap_or_default();
         let file = match target.place(plan).map_err(Error::file("write into", &root))? {
@@ -69,10 +81,10 @@ impl Draft {
         Ok(Self { agent, id: target.session_id(plan.id), exported, file })
     }
 
-    pub fn path(&self) -> &Path {
+    pub fn outside_file(&self) -> Option<&Path> {
         match &self.file {
-            Kept::InStore(path) => path,
-            Kept::Outside(file) => file.path(),
+            Kept::InStore(_) => None,
+            Kept::Outside(file) => Some(file.path()),
         }
     }
 
@@ -94,29 +106,6 @@ impl Draft {
     }
 }
 
-/// Converts the source to the target's format in one pass. `path` is only used to name `out` in errors.
-pub(super) fn convert(
-    library: &Library,
-    source: &Source,
-    target: &dyn Target,
-    plan: &Plan,
-    out: &mut dyn Write,
-    path: &Path,
-) -> Result<Exported> {
-    let mut export = Export::new(target, plan, out).map_err(Error::file("write", path))?;
-    let mut written = Ok(());
-    let left_out = library.read(&source.conversation, &mut |_| ControlFlow::Continue(()), &mut |entry| {
-        written = export.push(entry);
-        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    })?;
-    let mut exported = written.and_then(|()| export.finish()).map_err(Error::file("write", path))?;
-    if exported.pieces == 0 {
-        return Err(Error::new("EMPTY_CONVERSATION", "It has no message to export. Send one first."));
-    }
-    exported.left_out.merge(&left_out);
-    Ok(exported)
-}
-
 /// Whether an agent's stored session has all that was exported. A session that the person has not
 /// continued must also be free of secrets.
 pub(super) fn holds(library: &Library, stored: &Conversation, exported: &Exported) -> bool {
@@ -129,6 +118,23 @@ pub(super) fn holds(library: &Library, stored: &Conversation, exported: &Exporte
         // A reader skips a prompt that looks like context injected by its agent, so those count as present.
         let is_whole = pieces + left_out.of(Reason::System) >= exported.pieces;
         is_whole && (left_out.of(Reason::RedactedSecret) == 0 || !stored.is_untouched_export())
+    })
+}
+
+/// Syncs the file now and then while `write` runs, so that little is left to wait for at the end.
+fn write_durably<T>(file: &File, write: impl FnOnce(&mut BufWriter<&File>) -> T) -> (T, io::Result<()>) {
+    let (writing, ended) = mpsc::channel::<()>();
+    let keep_syncing = move || {
+        while ended.recv_timeout(SYNC_EVERY) == Err(RecvTimeoutError::Timeout) {
+            file.sync_data()?;
+        }
+        file.sync_all()
+    };
+    std::thread::scope(|scope| {
+        let syncing = scope.spawn(keep_syncing);
+        let written = write(&mut BufWriter::with_capacity(BUFFER_BYTES, file));
+        drop(writing);
+        (written, syncing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }
 

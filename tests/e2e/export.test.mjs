@@ -25,6 +25,20 @@ async function resume(world, report, prompt) {
   return world.model.turns(report.to).at(-1)
 }
 
+/** The line with which a new Codex server answers one request. */
+async function askCodex(world, method, params) {
+  const server = spawn('codex', ['app-server'], { env: world.env, stdio: ['pipe', 'pipe', 'ignore'] })
+  const write = (message) => server.stdin.write(`${JSON.stringify(message)}\n`)
+  write({ id: 1, method: 'initialize', params: { clientInfo: { name: 'test', version: '1' } } })
+  write({ id: 2, method, params })
+  for await (const line of createInterface(server.stdout)) {
+    if (JSON.parse(line).id !== 2) continue
+    server.stdin.end()
+    await once(server, 'exit')
+    return line
+  }
+}
+
 /** What each agent's own list of a folder's sessions shows. */
 const LISTINGS = {
   async claude(world) {
@@ -32,18 +46,7 @@ const LISTINGS = {
       console.log(JSON.stringify(await listSessions({ dir: process.cwd() })))`
     return world.must(process.execPath, ['--input-type=module', '-e', script], { cwd: world.shop })
   },
-  async codex(world) {
-    const server = spawn('codex', ['app-server'], { env: world.env, stdio: ['pipe', 'pipe', 'ignore'] })
-    const write = (message) => server.stdin.write(`${JSON.stringify(message)}\n`)
-    write({ id: 1, method: 'initialize', params: { clientInfo: { name: 'test', version: '1' } } })
-    write({ id: 2, method: 'thread/list', params: { cwd: world.shop, useStateDbOnly: true } })
-    for await (const line of createInterface(server.stdout)) {
-      if (JSON.parse(line).id !== 2) continue
-      server.stdin.end()
-      await once(server, 'exit')
-      return line
-    }
-  },
+  codex: (world) => askCodex(world, 'thread/list', { cwd: world.shop, useStateDbOnly: true }),
   async gemini(world) {
     const { stdout, stderr } = await world.run('gemini', ['--list-sessions'], { cwd: world.shop })
     return stdout + stderr
@@ -109,6 +112,33 @@ test('a conversation from a store becomes a session of each agent, without DSH',
     const before = await world.json('export', source.key, '--to', 'claude')
     source.turn('One more', 'Gladly').save()
     assert.notEqual((await world.json('export', source.key, '--to', 'claude')).exportedKey, before.exportedKey)
+  })
+
+  await t.test('a title that the person gave an export stays when it is exported again', async () => {
+    const { key } = new PiSession(world, world.shop).turn('Name me', 'Gladly').save()
+    const renames = {
+      codex: (threadId) => askCodex(world, 'thread/name/set', { threadId, name: 'Mine' }),
+      opencode: (id) => world.must('opencode', ['db', `update session set title = 'Mine' where id = '${id}'`]),
+    }
+    for (const [to, rename] of Object.entries(renames)) {
+      const report = await world.json('export', key, '--to', to)
+      await rename(idOf(report))
+      assert.deepEqual(await world.json('export', key, '--to', to), report)
+      assert.equal((await world.row(report.exportedKey, '--hidden')).title, 'Mine')
+    }
+  })
+
+  await t.test('an export that Codex never named gets its title when it is repeated', async () => {
+    const { key } = new PiSession(world, world.shop)
+      .turn('Hello', 'Hi')
+      .add({ type: 'session_info', name: 'Greeting' })
+      .save()
+    const { exportedKey } = await world.json('export', key, '--to', 'codex')
+    for (const name of readdirSync(`${world.home}/.codex`).filter((it) => /^(state_|session_index)/.test(it)))
+      rmSync(`${world.home}/.codex/${name}`)
+    assert.equal((await world.row(exportedKey, '--hidden')).title, 'Hello')
+    await world.json('export', key, '--to', 'codex')
+    assert.equal((await world.row(exportedKey, '--hidden')).title, 'Greeting')
   })
 
   await t.test('a history that is too large ends in a compaction', async () => {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, ExportedThread, Failure, Host, IdleLimits, Listing, Model, Opening,
-    SlashCommand, TerminalCommand,
+    AgentInfo, Check, Commands, Driver, ExportedThread, Failure, Host, IdleLimits, Intake, Listing, Model,
+    Opening, SlashCommand, TerminalCommand,
 };
 use gangway_driver_kit::{Claim, Fault, Program, blocking};
 use gangway_stores::{Conversation, find_thread};
@@ -79,16 +79,9 @@ impl Driver for Acp {
         self.program.terminal_command(thread_id)
     }
 
-    async fn export_setting(&self, cwd: &Path) -> Result<Option<String>, Failure> {
+    async fn take_in(&self, intake: Intake) -> Result<(), Failure> {
         (self.flavor)()
-            .export_setting(&self.program, cwd)
-            .await
-            .map_err(|fault| self.program.export_failure(fault))
-    }
-
-    async fn take_in(&self, thread: &ExportedThread) -> Result<(), Failure> {
-        (self.flavor)()
-            .take_in(&self.program, thread)
+            .take_in(&self.program, intake)
             .await
             .map_err(|fault| self.program.export_failure(fault))
     }

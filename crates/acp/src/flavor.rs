@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use gangway_agent::{Delta, ExportedThread, Model, Output, Policy, SlashCommand};
+use gangway_agent::{Delta, ExportedThread, Intake, Model, Output, Policy, SlashCommand};
 use gangway_driver_kit::{Bridge, Fault, Program, Reach, host_tools};
 use gangway_transcript::{Block, ToolCall, ToolResult};
 use serde_json::Value;
@@ -62,12 +62,9 @@ pub(crate) trait Flavor: Send + Sync {
         self.models(program).await.map(|_| Some("has models"))
     }
 
-    /// This method and the next two implement those of [`Driver`](gangway_agent::Driver) with the same names.
-    async fn export_setting(&self, _: &Program, _cwd: &Path) -> Result<Option<String>, Fault> {
-        Ok(None)
-    }
-
-    async fn take_in(&self, _: &Program, _: &ExportedThread) -> Result<(), Fault> {
+    /// This method and the next implement those of [`Driver`](gangway_agent::Driver) with the same names.
+    async fn take_in(&self, _: &Program, intake: Intake) -> Result<(), Fault> {
+        intake.written(None).await;
         Ok(())
     }
 

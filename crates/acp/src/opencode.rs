@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use gangway_agent::{AgentInfo, ExportedThread, Forking, Model, Output, Policy, Retry, SlashCommand};
+use gangway_agent::{AgentInfo, ExportedThread, Forking, Intake, Model, Output, Policy, Retry, SlashCommand};
 use gangway_driver_kit::{Bridge, Fault, Kind, Program, QUERY_PATIENCE, Reach, Vendor, listen, query, text};
 use gangway_stores::mapping::opencode as mapping;
 use gangway_transcript::{ToolCall, ToolResult};
@@ -127,16 +127,13 @@ impl Flavor for OpenCode {
         .await
     }
 
-    async fn export_setting(&self, program: &Program, cwd: &Path) -> Result<Option<String>, Fault> {
-        let settings = program.run(cwd, ["debug", "config"], QUERY_PATIENCE).await?;
-        let settings: Value = serde_json::from_str(&settings).unwrap_or_default();
-        Ok(settings["model"].as_str().map(Into::into))
-    }
-
     /// Runs `opencode import` in the thread's folder, which OpenCode records as the session's folder.
-    async fn take_in(&self, program: &Program, thread: &ExportedThread) -> Result<(), Fault> {
-        let arguments = ["import".as_ref(), thread.file.as_os_str()];
-        program.run(&thread.cwd, arguments, IMPORT_PATIENCE).await.map(drop)
+    async fn take_in(&self, program: &Program, intake: Intake) -> Result<(), Fault> {
+        let settings = program.run(&intake.cwd, ["debug", "config"], QUERY_PATIENCE).await?;
+        let settings: Value = serde_json::from_str(&settings).unwrap_or_default();
+        let thread = intake.written(settings["model"].as_str().map(Into::into)).await;
+        let Some(ExportedThread { cwd, file: Some(file), .. }) = thread else { return Ok(()) };
+        program.run(&cwd, ["import".as_ref(), file.as_os_str()], IMPORT_PATIENCE).await.map(drop)
     }
 
     async fn take_out(&self, program: &Program, thread: &ExportedThread) -> Result<(), Fault> {

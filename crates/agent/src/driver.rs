@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Commands, Host, HostTool, Rule, SlashCommand};
+use crate::{Commands, ExportedThread, Host, HostTool, Intake, Rule, SlashCommand};
 
 /// The id of whichever model the agent's own settings choose.
 pub const DEFAULT_MODEL: &str = "default";
@@ -68,13 +68,9 @@ pub trait Driver: Send + Sync {
     /// What resumes the thread in the agent's own terminal, if that is known.
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand>;
 
-    /// The provider or model that the agent's settings choose in a folder, if an exported thread has to name it.
-    async fn export_setting(&self, _cwd: &Path) -> Result<Option<String>, Failure> {
-        Ok(None)
-    }
-
     /// Does what it takes, beyond writing the file, for the agent to list an exported thread.
-    async fn take_in(&self, _: &ExportedThread) -> Result<(), Failure> {
+    async fn take_in(&self, intake: Intake) -> Result<(), Failure> {
+        intake.written(None).await;
         Ok(())
     }
 
@@ -227,14 +223,6 @@ pub struct Restored {
     pub files: Vec<String>,
     /// How many files the agent leaves as they are, such as links.
     pub skipped: u64,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ExportedThread {
-    pub id: String,
-    pub title: String,
-    pub cwd: PathBuf,
-    pub file: PathBuf,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

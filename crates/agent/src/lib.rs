@@ -45,6 +45,7 @@ pub mod connection;
 mod driver;
 mod event;
 mod host;
+mod intake;
 mod process;
 mod report;
 mod steps;
@@ -53,11 +54,12 @@ pub use approval::{Approval, Rule, SavedRules, Scope, Verdict};
 pub use command::{Command, Commands, HostTool, Prompt, PromptContent, Settings, Submission};
 pub use connection::Connection;
 pub use driver::{
-    AgentInfo, Check, DEFAULT_MODEL, Driver, ExportedThread, Failure, Forking, IdleLimits, Listing, Mark,
-    Model, Opening, Position, Restoration, Restored, Start, TerminalCommand,
+    AgentInfo, Check, DEFAULT_MODEL, Driver, Failure, Forking, IdleLimits, Listing, Mark, Model, Opening,
+    Position, Restoration, Restored, Start, TerminalCommand,
 };
 pub use event::{CallResult, Delta, Event, Nested, Output, Retry};
 pub use host::{Access, Host, PendingRequest, Policy, Request, Response, ToolOutput};
+pub use intake::{ExportedThread, Intake};
 pub use process::Process;
 pub use report::{Limit, Problem, Report, SlashCommand, Spending, TaskEnd, TaskNews, Warning};
 pub use steps::{FinishedCall, StepEnd, StepPart, Steps};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gangway_agent::{
-    AgentInfo, Check, Commands, Driver, ExportedThread, Failure, Forking, Host, IdleLimits, Model, Opening,
+    AgentInfo, Check, Commands, Driver, Failure, Forking, Host, IdleLimits, Intake, Model, Opening,
     SlashCommand, TerminalCommand,
 };
 use gangway_driver_kit::{Fault, Kind, Program, Vendor, blocking, query};
@@ -106,16 +106,20 @@ impl Driver for Codex {
         self.0.terminal_command(thread_id)
     }
 
-    async fn export_setting(&self, cwd: &Path) -> Result<Option<String>, Failure> {
-        let configured = self.ask(async |client| Configured::read(client, cwd).await).await;
-        configured.map(|it| it.provider()).map_err(|fault| self.0.export_failure(fault))
-    }
-
     /// Codex's picker shows only the threads that it has indexed, and naming one indexes it.
-    async fn take_in(&self, thread: &ExportedThread) -> Result<(), Failure> {
-        let params = serde_json::json!({ "threadId": thread.id, "name": thread.title });
-        let named = self.ask(async move |client| client.call("thread/name/set", params).await).await;
-        named.map(drop).map_err(|fault| self.0.export_failure(fault))
+    async fn take_in(&self, intake: Intake) -> Result<(), Failure> {
+        let named = self.ask(async move |client| {
+            let provider = Configured::read(client, &intake.cwd).await?.provider();
+            let Some(thread) = intake.written(provider).await else { return Ok(()) };
+            // A repeated export must not undo the person's rename.
+            let stored = client.call("thread/read", serde_json::json!({ "threadId": thread.id })).await?;
+            if stored["thread"]["name"].is_string() {
+                return Ok(());
+            }
+            let params = serde_json::json!({ "threadId": thread.id, "name": thread.title });
+            client.call("thread/name/set", params).await.map(drop)
+        });
+        named.await.map_err(|fault| self.0.export_failure(fault))
     }
 
     async fn checks(&self) -> Vec<Check> {

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use gangway_transcript::{Action, Block, Body, Entry, Gist, LeftOut, Reason, ToolCall};
+use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -39,7 +40,7 @@ pub struct Plan {
 }
 
 /// An agent's store, as a place to export to.
-pub trait Target {
+pub trait Target: Sync {
     /// The most tokens of history that its models can be expected to take.
     fn budget(&self) -> u64 {
         100_000
@@ -244,7 +245,7 @@ impl Plan {
     }
 }
 
-pub(crate) fn write_line(out: &mut dyn Write, line: &Value) -> io::Result<()> {
+pub(crate) fn write_line(out: &mut dyn Write, line: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer(&mut *out, line)?;
     out.write_all(b"\n")
 }

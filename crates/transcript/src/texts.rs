@@ -20,6 +20,22 @@ impl Body {
             Self::Cutoff(Cutoff::Interrupted) => {}
         }
     }
+
+    /// The length of its texts and images. It changes nothing, but walks the texts as [`Self::visit_texts`] does.
+    pub fn content_bytes(&mut self) -> usize {
+        let blocks = match self {
+            Self::User(blocks)
+            | Self::Assistant(Response { blocks, .. })
+            | Self::Note(Note { blocks, .. })
+            | Self::ToolResult(ToolResult { blocks, .. }) => &blocks[..],
+            Self::Compaction(_) | Self::Cutoff(_) => &[],
+        };
+        let image_bytes =
+            |block: &Block| if let Block::Image(image) = block { image.base64.len() } else { 0 };
+        let mut bytes = blocks.iter().map(image_bytes).sum();
+        self.visit_texts(&mut |text| bytes += text.len());
+        bytes
+    }
 }
 
 impl ToolResult {

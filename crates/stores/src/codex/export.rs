@@ -2,18 +2,20 @@
 //!
 //! The rollout has no `turn_context`, because Codex would take its model and its approval policy from that.
 
+mod sent;
+mod shown;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gangway_transcript::{Action, Hunk, Image};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use gangway_transcript::{Action, Hunk};
+use serde::Serialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Codex, tools};
-use crate::export::{Call, Content, Item, Plan, Target, Writer, spell, timestamp, unified_diff, write_line};
-
-const IN_URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':');
+use crate::export::{Content, Item, Plan, Target, Writer, timestamp, write_line};
+use shown::Shown;
 
 impl Target for Codex {
     fn budget(&self) -> u64 {
@@ -91,10 +93,33 @@ struct Rollout<'a> {
     turn: Option<Uuid>,
 }
 
+#[derive(Serialize)]
+struct Line<'a, Payload> {
+    timestamp: String,
+    ordinal: u64,
+    #[serde(rename = "type")]
+    kind: &'a str,
+    payload: Payload,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event<'a> {
+    TaskStarted { turn_id: Option<Uuid> },
+    ItemCompleted { thread_id: Uuid, turn_id: Option<Uuid>, completed_at_ms: i64, item: Numbered<'a> },
+    TaskComplete { turn_id: Uuid },
+}
+
+#[derive(Serialize)]
+struct Numbered<'a> {
+    #[serde(flatten)]
+    item: Shown<'a>,
+    id: String,
+}
+
 impl Rollout<'_> {
-    fn line(&mut self, kind: &str, payload: Value) -> io::Result<()> {
-        let mut line = json!({ "timestamp": timestamp(self.time), "ordinal": self.ordinal, "type": kind });
-        line["payload"] = payload;
+    fn line(&mut self, kind: &str, payload: impl Serialize) -> io::Result<()> {
+        let line = Line { timestamp: timestamp(self.time), ordinal: self.ordinal, kind, payload };
         self.ordinal += 1;
         write_line(self.out, &line)
     }
@@ -102,16 +127,13 @@ impl Rollout<'_> {
     fn start_turn(&mut self, number: u64, time: i64) -> io::Result<()> {
         self.finish()?;
         (self.turn, self.time) = (Some(self.plan.part_id(number, 0)), time);
-        self.line("event_msg", json!({ "type": "task_started", "turn_id": self.turn }))
+        self.line("event_msg", Event::TaskStarted { turn_id: self.turn })
     }
 
-    fn show(&mut self, mut item: Value) -> io::Result<()> {
-        let mut event = json!({
-            "type": "item_completed", "thread_id": self.plan.id, "turn_id": self.turn, "completed_at_ms": self.time,
-        });
-        item["id"] = format!("gw_item_{}", self.ordinal).into();
-        event["item"] = item;
-        self.line("event_msg", event)
+    fn show(&mut self, item: Shown) -> io::Result<()> {
+        let (thread_id, turn_id, completed_at_ms) = (self.plan.id, self.turn, self.time);
+        let item = Numbered { item, id: format!("gw_item_{}", self.ordinal) };
+        self.line("event_msg", Event::ItemCompleted { thread_id, turn_id, completed_at_ms, item })
     }
 }
 
@@ -121,124 +143,21 @@ impl Writer for Rollout<'_> {
             self.start_turn(item.number, item.time)?;
         }
         self.time = item.time;
-        for_model(item).into_iter().try_for_each(|it| self.line("response_item", it))?;
-        for_screen(item, &self.plan.cwd).into_iter().try_for_each(|it| self.show(it))
+        sent::items(item).into_iter().try_for_each(|it| self.line("response_item", it))?;
+        shown::items(item, &self.plan.cwd).into_iter().try_for_each(|it| self.show(it))
     }
 
     fn compaction(&mut self, number: u64, time: i64, summary: &str, kept: &[Item]) -> io::Result<()> {
         self.start_turn(number, time)?;
-        let mut compacted = json!({ "message": summary });
-        let opening = message("user", vec![input_text(summary)]);
-        compacted["replacement_history"] =
-            [opening].into_iter().chain(kept.iter().flat_map(for_model)).collect();
-        self.line("compacted", compacted)?;
-        self.show(json!({ "type": "ContextCompaction" }))
+        let history: Vec<_> =
+            [sent::prompt(summary)].into_iter().chain(kept.iter().flat_map(sent::items)).collect();
+        self.line("compacted", json!({ "message": summary, "replacement_history": history }))?;
+        self.show(Shown::ContextCompaction)
     }
 
     /// Ends the turn that is open.
     fn finish(&mut self) -> io::Result<()> {
-        let Some(turn) = self.turn.take() else { return Ok(()) };
-        self.line("event_msg", json!({ "type": "task_complete", "turn_id": turn }))
-    }
-}
-
-fn message(role: &str, content: Vec<Value>) -> Value {
-    let mut message = json!({ "type": "message", "role": role });
-    message["content"] = content.into();
-    message
-}
-
-fn input_text(text: &str) -> Value {
-    json!({ "type": "input_text", "text": text })
-}
-
-fn input_image(image: &Image) -> Value {
-    json!({ "type": "input_image", "image_url": image.data_url() })
-}
-
-/// The items for Codex's model. Reasoning is left out: the API refuses it without its encrypted content.
-fn for_model(item: &Item) -> Vec<Value> {
-    match &item.content {
-        Content::Prompt(blocks) => vec![message("user", spell(blocks, input_text, input_image))],
-        Content::Response { text, calls, .. } => {
-            let said = (!text.is_empty())
-                .then(|| message("assistant", vec![json!({ "type": "output_text", "text": text })]));
-            said.into_iter().chain(calls.iter().map(call)).chain(calls.iter().map(output)).collect()
-        }
-    }
-}
-
-fn patch_of(call: &Call) -> Option<&str> {
-    call.arguments["input"].as_str().filter(|_| call.name == tools::PATCH)
-}
-
-fn call(call: &Call) -> Value {
-    let Call { id, name, arguments, .. } = call;
-    match patch_of(call) {
-        Some(patch) => json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": patch }),
-        None => {
-            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string() })
-        }
-    }
-}
-
-/// An output has no flag for failure, so a failed call's text must say that it failed.
-fn output(call: &Call) -> Value {
-    let is_told =
-        || tools::exit(&call.output).map_or_else(|| tools::refused(&call.output), |(code, _)| code != 0);
-    let text =
-        format!("{}{}", if call.has_failed && !is_told() { "execution error: " } else { "" }, call.output);
-    let kind = if patch_of(call).is_some() { "custom_tool_call_output" } else { "function_call_output" };
-    let mut output = json!({ "type": kind, "call_id": call.id });
-    output["output"] = match call.images.is_empty() {
-        true => text.into(),
-        false => (!text.is_empty())
-            .then(|| input_text(&text))
-            .into_iter()
-            .chain(call.images.iter().map(input_image))
-            .collect(),
-    };
-    output
-}
-
-fn for_screen(item: &Item, cwd: &str) -> Vec<Value> {
-    match &item.content {
-        Content::Prompt(blocks) => {
-            let text = |text: &str| json!({ "type": "text", "text": text });
-            let content =
-                spell(blocks, text, |image| json!({ "type": "image", "image_url": image.data_url() }));
-            vec![json!({ "type": "UserMessage", "content": content })]
-        }
-        Content::Response { reasoning, text, calls } => {
-            let thought =
-                (!reasoning.is_empty()).then(|| json!({ "type": "Reasoning", "summary_text": [reasoning] }));
-            let said = (!text.is_empty())
-                .then(|| json!({ "type": "AgentMessage", "content": [{ "type": "Text", "text": text }] }));
-            thought.into_iter().chain(said).chain(calls.iter().map(|call| card(call, cwd))).collect()
-        }
-    }
-}
-
-fn card(call: &Call, cwd: &str) -> Value {
-    let status = if call.has_failed { "failed" } else { "completed" };
-    let changed = |path: &String, change: Value| json!({ "type": "FileChange", "status": status, "changes": { path: change } });
-    match &call.action {
-        Some(Action::Shell { command, .. }) => {
-            let path =
-                utf8_percent_encode(cwd.replace('\\', "/").trim_start_matches('/'), IN_URL_PATH).to_string();
-            json!({
-                "type": "CommandExecution", "command": ["bash", "-lc", command], "cwd": format!("file:///{path}"),
-                "parsed_cmd": [], "source": "agent", "status": status, "aggregated_output": call.output,
-                "exit_code": i32::from(call.has_failed),
-            })
-        }
-        Some(Action::Edit { path, old, new, .. }) => {
-            changed(path, json!({ "type": "update", "unified_diff": unified_diff(old, new) }))
-        }
-        Some(Action::Write { path, content }) => changed(path, json!({ "type": "add", "content": content })),
-        _ => json!({
-            "type": "McpToolCall", "server": "imported", "tool": call.name, "arguments": call.arguments, "status": status,
-            "result": { "content": [{ "type": "text", "text": call.output }] },
-        }),
+        let Some(turn_id) = self.turn.take() else { return Ok(()) };
+        self.line("event_msg", Event::TaskComplete { turn_id })
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use gangway_transcript::{Action, Image};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::message::SNAPSHOT_REPLY;
@@ -100,12 +101,68 @@ struct Log<'a> {
     listed: Vec<String>,
 }
 
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    message: Message<'a>,
+    id: &'a str,
+    timestamp: String,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Message<'a> {
+    User {
+        content: Vec<Part<'a>>,
+    },
+    Gemini {
+        content: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        thoughts: Option<[Thought<'a>; 1]>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<Recorded<'a>>,
+    },
+}
+
+#[derive(Serialize)]
+struct Thought<'a> {
+    subject: &'a str,
+    description: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Recorded<'a> {
+    id: &'a str,
+    name: &'a str,
+    args: &'a Value,
+    status: &'a str,
+    description: &'a str,
+    result_display: &'a str,
+    result: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Part<'a> {
+    Text(String),
+    InlineData { mime_type: &'a str, data: &'a str },
+    FunctionResponse { id: &'a str, name: &'a str, response: Outcome<'a> },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+enum Outcome<'a> {
+    Output(&'a str),
+    Error(&'a str),
+}
+
 impl Log<'_> {
-    fn add(&mut self, number: u64, part: usize, time: i64, mut message: Value) -> io::Result<()> {
+    fn add(&mut self, number: u64, part: usize, time: i64, message: Message) -> io::Result<()> {
         let id = self.plan.part_id(number, part).to_string();
-        (message["id"], message["timestamp"]) = (id.as_str().into(), timestamp(time).into());
+        write_line(self.out, &Line { message, id: &id, timestamp: timestamp(time) })?;
         self.listed.push(id);
-        write_line(self.out, &message)
+        Ok(())
     }
 }
 
@@ -116,10 +173,11 @@ impl Writer for Log<'_> {
 
     fn compaction(&mut self, number: u64, time: i64, summary: &str, kept: &[Item]) -> io::Result<()> {
         let earlier = std::mem::take(&mut self.listed);
-        let snapshot = format!("<state_snapshot>\n{summary}\n</state_snapshot>");
         let opening = [
-            json!({ "type": "user", "content": [{ "text": snapshot }] }),
-            json!({ "type": "gemini", "content": SNAPSHOT_REPLY }),
+            Message::User {
+                content: vec![Part::Text(format!("<state_snapshot>\n{summary}\n</state_snapshot>"))],
+            },
+            Message::Gemini { content: SNAPSHOT_REPLY, thoughts: None, tool_calls: Vec::new() },
         ];
         for (part, message) in opening.into_iter().chain(kept.iter().map(message)).enumerate() {
             self.add(number, part, time, message)?;
@@ -128,39 +186,44 @@ impl Writer for Log<'_> {
     }
 }
 
-fn message(item: &Item) -> Value {
-    let (reasoning, text, calls) = match &item.content {
-        Content::Prompt(blocks) => return json!({ "type": "user", "content": spell(blocks, typed, image) }),
-        Content::Response { reasoning, text, calls } => (reasoning, text, calls),
-    };
-    let mut message = json!({ "type": "gemini", "content": text });
-    if !reasoning.is_empty() {
-        message["thoughts"] = json!([{ "subject": "", "description": reasoning }]);
+fn message(item: &Item) -> Message<'_> {
+    match &item.content {
+        Content::Prompt(blocks) => Message::User { content: spell(blocks, typed, image) },
+        Content::Response { reasoning, text, calls } => Message::Gemini {
+            content: text,
+            thoughts: (!reasoning.is_empty()).then(|| [Thought { subject: "", description: reasoning }]),
+            tool_calls: calls.iter().map(call).collect(),
+        },
     }
-    if !calls.is_empty() {
-        message["toolCalls"] = calls.iter().map(call).collect();
-    }
-    message
 }
 
 /// Gemini CLI does not send its model a prompt that looks like a command. A leading zero-width space avoids that.
-fn typed(text: &str) -> Value {
+fn typed(text: &str) -> Part<'_> {
     let guard = if text.trim_start().starts_with(['/', '?']) { NO_COMMAND } else { "" };
-    json!({ "text": format!("{guard}{text}") })
+    Part::Text(format!("{guard}{text}"))
 }
 
-fn image(image: &Image) -> Value {
-    json!({ "inlineData": { "mimeType": image.media_type, "data": image.base64 } })
+fn image(image: &Image) -> Part<'_> {
+    Part::InlineData { mime_type: &image.media_type, data: &image.base64 }
 }
 
-fn call(call: &Call) -> Value {
+fn call(call: &Call) -> Recorded<'_> {
     let Call { id, name, arguments, output, .. } = call;
-    let (status, key) = if call.has_failed { ("error", "error") } else { ("success", "output") };
-    let response = json!({ "functionResponse": { "id": id, "name": name, "response": { key: output } } });
-    let mut recorded = json!({
-        "id": id, "name": name, "args": arguments, "status": status,
-        "description": call.action.as_ref().and_then(Action::subject).unwrap_or_default(), "resultDisplay": output,
-    });
-    recorded["result"] = [response].into_iter().chain(call.images.iter().map(image)).collect();
-    recorded
+    let (status, response) = if call.has_failed {
+        ("error", Outcome::Error(output))
+    } else {
+        ("success", Outcome::Output(output))
+    };
+    Recorded {
+        id,
+        name,
+        args: arguments,
+        status,
+        description: call.action.as_ref().and_then(Action::subject).unwrap_or_default(),
+        result_display: output,
+        result: [Part::FunctionResponse { id, name, response }]
+            .into_iter()
+            .chain(call.images.iter().map(image))
+            .collect(),
+    }
 }
