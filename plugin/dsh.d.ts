@@ -28,6 +28,10 @@ export interface Checkpoint {
   turnOutline?: { val: { turns?: unknown[] } }
 }
 
+export interface Snapshot {
+  values: { sessionListMetadata?: { lastPromptAt: number | null; blank: boolean } }
+}
+
 export interface LogHeader {
   version?: number
   isSeeded?: boolean
@@ -221,18 +225,16 @@ export interface Context {
     resolveAgent(sessionId: string): Promise<{ agent?: Agent }>
   }
   sessionPersistence: {
+    stat(id: string): Promise<{ revision: string } | undefined>
     /** The folder of the session logs. Set only if DSH stores sessions as files. */
     root?: string
     create(header: LogHeader, options: { inheritedEventCount: number }): Promise<LogHandle>
     open(id: string, access: 'read' | 'write'): Promise<LogHandle>
   }
   sessionProjectionCache: {
-    put?(id: string, identity: object, rows: Checkpoint): Promise<void>
-    coldSnapshot(
-      header: LogHeader,
-      inherited: number,
-      events: DshEvent[],
-    ): { values: { sessionListMetadata?: { lastPromptAt: number | null; blank: boolean } } }
+    table?: { put(id: string, record: { identity: object; rows: Checkpoint }): Promise<void> }
+    cachedSnapshot(header: LogHeader, keys: string[]): Snapshot | undefined
+    coldSnapshot(header: LogHeader, inherited: number, events: DshEvent[]): Snapshot
   }
   sessionProjections: {
     stateOf<Key extends keyof Projections>(session: Session, key: Key): Projections[Key] | undefined

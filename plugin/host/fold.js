@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises'
 
 /** @import { Checkpoint, Context, DshEvent, LogHeader } from '../dsh.js' */
 
-export const SLICE_EVENTS = 1000
+export const SLICE_EVENTS = 500
 
 export class Fold {
   #ctx

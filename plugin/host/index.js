@@ -59,7 +59,7 @@ export async function apply(ctx, config) {
     ...selections.handlers(),
     ...sessionHandlers(ctx, holds, ended),
     ...turnHandlers(ctx, holds, modes),
-    ...workspaceHandlers(ctx, listing),
+    ...workspaceHandlers(ctx),
   }))
   const selections = new Selections(ctx, engine, holds, modes)
   const commands = new Commands(ctx, engine, modes)

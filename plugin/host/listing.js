@@ -3,12 +3,21 @@ import { Fold, inSlices, SLICE_EVENTS } from './fold.js'
 
 /** @import { Context, DshEvent, LogHandle } from '../dsh.js' */
 
+/** @param {DshEvent[]} events */
+const isLong = (events) => events.length > 4 * SLICE_EVENTS
+
 export class Listing {
   /**
    * The rows of logs that were just written, so that publishing need not read them again.
    * @type {Map<string, { header: LogHandle['header'], row: object }>}
    */
   #prepared = new Map()
+  /**
+   * The revision at which each long log was last written here. DSH reads a log in one go, so a long one is read only if
+   * another process has changed it since.
+   * @type {Map<string, string | undefined>}
+   */
+  #revisions = new Map()
   #ctx
 
   /** @param {Context} ctx */
@@ -17,12 +26,26 @@ export class Listing {
   }
 
   /**
+   * @param {LogHandle} log Still open for writing.
+   * @param {DshEvent[]} events All of it.
+   */
+  async noteWritten(log, events) {
+    await this.#prepare(log, events)
+    if (isLong(events)) this.#revisions.set(log.header.id, await this.#revisionOf(log.header.id))
+  }
+
+  /** @param {string} sessionId */
+  async #revisionOf(sessionId) {
+    return (await this.#ctx.sessionPersistence.stat(sessionId))?.revision
+  }
+
+  /**
    * @param {LogHandle} log
    * @param {DshEvent[]} events All of it.
    */
-  async prepare({ header, inheritedEventCount }, events) {
-    if (events.length > 2 * SLICE_EVENTS) await this.#foldAhead(header, inheritedEventCount, events)
-    const snapshot = this.#ctx.sessionProjectionCache.coldSnapshot(header, inheritedEventCount, events)
+  async #prepare({ header, inheritedEventCount }, events) {
+    const ahead = isLong(events) && (await this.#foldAhead(header, inheritedEventCount, events))
+    const snapshot = ahead || this.#ctx.sessionProjectionCache.coldSnapshot(header, inheritedEventCount, events)
     const listed = snapshot.values.sessionListMetadata
     const row = {
       sessionId: header.id,
@@ -44,7 +67,8 @@ export class Listing {
   }
 
   /**
-   * Spares DSH from folding a long log in one go. `put` is not public, and a record that DSH does not like is only ignored.
+   * Spares DSH from folding and copying a long log's projections in one go. The cache's table is not public, so this
+   * returns nothing if DSH lacks it or does not accept the record.
    * @param {LogHandle['header']} header
    * @param {number} inheritedEventCount
    * @param {DshEvent[]} events
@@ -54,15 +78,23 @@ export class Listing {
     await inSlices(events, (slice) => fold.add(slice))
     const { id, version: formatVersion, createdAt, cwd, isSeeded } = header
     const identity = { formatVersion, createdAt, cwd, isSeeded, inheritedEventCount }
-    await this.#ctx.sessionProjectionCache.put?.(id, identity, fold.checkpoint).catch(() => {})
+    const [cache, rows] = [this.#ctx.sessionProjectionCache, fold.checkpoint]
+    // The outline has an entry for each turn. The page needs it only once it opens the session, and gets it then.
+    const listed = Object.keys(rows).filter((key) => key !== 'turnOutline')
+    return cache.table
+      ?.put(id, { identity, rows })
+      .then(() => cache.cachedSnapshot(header, listed))
+      .catch(() => undefined)
   }
 
   /** @param {string} sessionId */
   async publish(sessionId) {
     const ctx = this.#ctx
     if (!this.#prepared.has(sessionId) && !ctx.sessions.get(sessionId)) {
+      const written = this.#revisions.get(sessionId)
+      if (written && written === (await this.#revisionOf(sessionId))) return
       const handle = await ctx.sessionPersistence.open(sessionId, 'read')
-      await this.prepare(handle, (await handle.read().finally(() => handle.close())).events)
+      await this.#prepare(handle, (await handle.read().finally(() => handle.close())).events)
     }
     const prepared = this.#prepared.get(sessionId)
     this.#prepared.delete(sessionId)

@@ -95,7 +95,7 @@ export function logHandlers(ctx, web) {
         else await log.append(part)
         await handle.flush()
         for (const event of part) stored.push(event)
-        if (isLast) await web?.listing.prepare(handle, stored)
+        if (isLast) await web?.listing.noteWritten(handle, stored)
       }
       return { ...identity, events, isAtRest: !closers.length, checker, write, close }
     })
@@ -190,7 +190,7 @@ export function logHandlers(ctx, web) {
       )
       try {
         await copy.checker?.add(events)
-        copy.checker?.finish()
+        await copy.checker?.finish()
         await copy.write(events, true)
       } finally {
         await copy.close()
@@ -198,6 +198,12 @@ export function logHandlers(ctx, web) {
     },
 
     'log/close': ({ sessionId }) => close(sessionId),
+
+    async 'session/publish'({ sessionId }) {
+      // Its writer prepares its row, which spares reading it.
+      await logs.get(sessionId)?.closed.promise
+      await web?.listing.publish(sessionId)
+    },
   }
 }
 

@@ -45,6 +45,8 @@ export class OpenLog {
             if (!(await this.#runTurn(turn, event.data.reason))) throw new Error('DSH did not open a turn')
           }
           turn = undefined
+          // DSH copies its projections for each turn once that is on disk. Many turns in one flush would stall it.
+          await this.#ctx.sessions.flush(this.#agent.session)
         }
       }
       await this.#ctx.sessions.flush(this.#agent.session)

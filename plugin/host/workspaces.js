@@ -1,12 +1,10 @@
-// DSH's session list and its Workspaces.
+// DSH's Workspaces.
 
 /**
  * @param {import('../dsh.js').Context} ctx
- * @param {import('./listing.js').Listing} listing
  * @returns {import('./rpc.js').Handlers}
  */
-export const workspaceHandlers = (ctx, listing) => ({
-  'session/publish': ({ sessionId }) => listing.publish(sessionId),
+export const workspaceHandlers = (ctx) => ({
   'workspace/list': () =>
     ctx.workspaceRegistry.list().map(({ id, path, title, sessionIds }) => ({ id, path, title, sessionIds })),
 

@@ -130,6 +130,20 @@ test('a history that a model would refuse is made to fit', async (t) => {
     assert.equal(world.said(sessionId).length, 202)
   })
 
+  await t.test('a thousand turns are listed under their title, and open with their whole outline', async () => {
+    const session = new PiSession(world, world.shop, Date.now() - DAY).turn('First', 'Done.').save()
+    const [{ sessionId }] = (await world.import(session.key)).imported
+    for (let n = 1; n < 1000; n++) session.turn(`Task ${n}`, 'Done.')
+    const { updated } = await world.import(session.user('Last').assistant('Done.').save().key)
+    assert.equal(updated.length, 1)
+    const { updatedAt, projections } = (await world.dsh.sessions()).find((it) => it.sessionId === sessionId)
+    const { title, turnOutline } = projections.values
+    assert.deepEqual([title, turnOutline.length, turnOutline[500].prompt], ['First', 1001, 'Task 500'])
+    const lastPrompt = world.events(sessionId, 'user/message').findLast(({ data }) => data.source.kind === 'user')
+    assert.equal(updatedAt, lastPrompt.time)
+    assert.deepEqual(await world.ask(sessionId, 'Next'), { kind: 'completed' })
+  })
+
   await t.test('a large image is attached, and one that DSH refuses loses only itself', async () => {
     const image = (data) => ({ type: 'image', data, mimeType: 'image/png' })
     const session = new PiSession(world, world.shop).user(
