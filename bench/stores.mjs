@@ -88,9 +88,11 @@ export async function exporting() {
       symlinkSync(file, join(project, basename(file)))
       return work()
     }
+    // With the same made-up keys to redact as the exports have.
+    const reading = () => run(source, [GANGWAY, 'list', '--count', '--json'], { env: world.model.env })
     const targets = ['claude', 'codex', 'gemini', 'pi']
     const contenders = targets.map((target) => withSource(exportTo(target)))
-    const [read, ...exports] = await sideBySide(5, () => gangway(source, 'list', '--count'), ...contenders)
+    const [read, ...exports] = await sideBySide(7, reading, ...contenders)
     for (const [at, { ms: time, peak }] of exports.entries())
       report(
         `Export the 100 MB session to ${targets[at]}`,

@@ -196,8 +196,8 @@ impl<'a> Export<'a> {
         }
         let is_whole = calls.is_empty();
         let item = self.item(Content::Response {
-            reasoning: thoughts.join("\n\n"),
-            text: texts.join("\n\n"),
+            reasoning: items::joined(thoughts, "\n\n"),
+            text: items::joined(texts, "\n\n"),
             calls,
         });
         if is_whole {

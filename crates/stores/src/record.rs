@@ -17,6 +17,11 @@ pub(crate) fn skim<T: DeserializeOwned>(record: &[u8]) -> Result<T, Reason> {
     json::from_slice(record).map_err(|_| Reason::MalformedRecord)
 }
 
+/// Whether a record may have a key or a string with this name. Far quicker than parsing it.
+pub(crate) fn mentions(record: &[u8], quoted: &str) -> bool {
+    memchr::memmem::find(record, quoted.as_bytes()).is_some()
+}
+
 fn has_too_many_values(record: &[u8]) -> bool {
     if record.len() <= MAX_VALUES / CONTAINER_WEIGHT {
         return false;

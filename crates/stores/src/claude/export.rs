@@ -1,17 +1,17 @@
 //! Writes a session as Claude Code stores one. It names no model, so Claude continues with the person's own.
 
+mod messages;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gangway_transcript::{Action, Hunk, Image};
+use gangway_transcript::Action;
+use serde::Serialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Claude;
-use crate::export::{
-    Call, Content, FOREIGN_TOOL, Item, Plan, Target, Writer, command_in, legal_name, spell, timestamp,
-    write_line,
-};
+use crate::export::{Item, Plan, Target, Writer, command_in, timestamp, write_line};
 
 const MAX_SLUG_CHARS: usize = 200;
 
@@ -79,19 +79,25 @@ struct Lines<'a> {
     parent: Option<Uuid>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Chained<'a, Record> {
+    parent_uuid: Option<Uuid>,
+    uuid: Uuid,
+    timestamp: &'a str,
+    cwd: &'a str,
+    session_id: Uuid,
+    #[serde(flatten)]
+    record: Record,
+}
+
 impl Lines<'_> {
-    fn chain(&mut self, number: u64, time: i64, lines: Vec<Value>) -> io::Result<()> {
-        for (part, mut fields) in lines.into_iter().enumerate() {
+    fn chain(&mut self, number: u64, time: i64, records: Vec<impl Serialize>) -> io::Result<()> {
+        let (Plan { id, cwd, .. }, timestamp) = (self.plan, &timestamp(time));
+        for (part, record) in records.into_iter().enumerate() {
             let uuid = self.plan.part_id(number, part);
-            let mut line = json!({
-                "parentUuid": self.parent.replace(uuid), "uuid": uuid, "timestamp": timestamp(time),
-                "cwd": self.plan.cwd, "sessionId": self.plan.id,
-            });
-            line.as_object_mut()
-                .zip(fields.as_object_mut())
-                .into_iter()
-                .for_each(|(line, more)| line.append(more));
-            write_line(self.out, &line)?;
+            let parent_uuid = self.parent.replace(uuid);
+            write_line(self.out, &Chained { parent_uuid, uuid, timestamp, cwd, session_id: *id, record })?;
         }
         Ok(())
     }
@@ -99,26 +105,14 @@ impl Lines<'_> {
 
 impl Writer for Lines<'_> {
     fn item(&mut self, item: &Item) -> io::Result<()> {
-        let lines = match &item.content {
-            Content::Prompt(blocks) => vec![user(spell(blocks, text, image).into())],
-            Content::Response { text: said, calls, .. } => {
-                let id = format!("msg_gw{}", item.number);
-                let block = |block| json!({ "type": "assistant", "message": { "id": id, "role": "assistant", "content": [block] } });
-                let said = (!said.is_empty()).then(|| text(said));
-                said.into_iter()
-                    .chain(calls.iter().map(tool_use))
-                    .map(block)
-                    .chain(calls.iter().map(result))
-                    .collect()
-            }
-        };
-        self.chain(item.number, item.time, lines)
+        self.chain(item.number, item.time, messages::of(item))
     }
 
     fn compaction(&mut self, number: u64, time: i64, summary: &str, kept: &[Item]) -> io::Result<()> {
         let plan = self.plan;
-        let uuids =
-            kept.iter().flat_map(|item| (0..line_count(item)).map(|part| plan.part_id(item.number, part)));
+        let uuids = kept
+            .iter()
+            .flat_map(|item| (0..messages::count(item)).map(|part| plan.part_id(item.number, part)));
         let mut metadata = json!({ "trigger": "manual", "preTokens": 0 });
         if !kept.is_empty() {
             metadata["preservedMessages"] =
@@ -128,8 +122,10 @@ impl Writer for Lines<'_> {
             "type": "system", "subtype": "compact_boundary", "content": "Conversation compacted",
             "logicalParentUuid": self.parent.take(), "compactMetadata": metadata,
         });
-        let mut summary = user(summary.into());
-        (summary["isCompactSummary"], summary["isVisibleInTranscriptOnly"]) = (true.into(), true.into());
+        let summary = json!({
+            "type": "user", "message": { "role": "user", "content": summary },
+            "isCompactSummary": true, "isVisibleInTranscriptOnly": true,
+        });
         self.chain(number, time, vec![boundary, summary])
     }
 
@@ -139,54 +135,4 @@ impl Writer for Lines<'_> {
             &json!({ "type": "custom-title", "customTitle": self.plan.title, "sessionId": self.plan.id }),
         )
     }
-}
-
-fn line_count(item: &Item) -> usize {
-    match &item.content {
-        Content::Prompt(_) => 1,
-        Content::Response { text, calls, .. } => usize::from(!text.is_empty()) + 2 * calls.len(),
-    }
-}
-
-fn user(content: Value) -> Value {
-    let mut line = json!({ "type": "user", "message": { "role": "user" } });
-    line["message"]["content"] = content;
-    line
-}
-
-fn text(text: &str) -> Value {
-    json!({ "type": "text", "text": text })
-}
-
-fn image(image: &Image) -> Value {
-    json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.base64 } })
-}
-
-/// Claude's terminal UI hides calls of an unknown tool, unless the name looks like an MCP tool's.
-fn tool_use(call: &Call) -> Value {
-    let is_shown = call.action.is_some() || call.name.starts_with("mcp__");
-    let name = if is_shown { call.name.clone() } else { legal_name(&format!("{FOREIGN_TOOL}{}", call.name)) };
-    json!({ "type": "tool_use", "id": call.id, "name": name, "input": call.arguments })
-}
-
-fn result(call: &Call) -> Value {
-    let mut block = json!({ "type": "tool_result", "tool_use_id": call.id, "is_error": call.has_failed });
-    block["content"] = call.result(text, image).into();
-    let mut line = user(vec![block].into());
-    // Claude's terminal UI draws the result from this field. The model never sees it.
-    line["toolUseResult"] = match call.action.as_ref().filter(|_| !call.has_failed) {
-        Some(Action::Shell { .. }) => json!({ "stdout": call.output, "stderr": "", "interrupted": false }),
-        Some(Action::Edit { path, old, new, replace_all }) => {
-            let hunk = json!({
-                "oldStart": 1, "oldLines": old.lines().count(), "newStart": 1, "newLines": new.lines().count(),
-                "lines": Hunk::signed_lines(old, new),
-            });
-            json!({
-                "filePath": path, "oldString": old, "newString": new, "originalFile": "", "userModified": false,
-                "replaceAll": replace_all, "structuredPatch": [hunk],
-            })
-        }
-        _ => return line,
-    };
-    line
 }

@@ -14,7 +14,7 @@ use super::{SUBAGENT_PREFIX, session_of};
 use crate::conversation::epoch_millis;
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::reading::Records;
-use crate::{Conversation, Hidden, StoreError, file};
+use crate::{Conversation, Hidden, StoreError, file, record};
 
 /// The picker looks for titles this far from each end, and Claude Code repeats them to keep them in reach.
 const HEAD_WINDOW: u64 = 64 << 10;
@@ -216,7 +216,8 @@ impl Tail {
         let mut tail = Self::default();
         for window in TAIL_WINDOWS {
             for record in file.last_records(window)? {
-                if tail.model.is_some() && !Labels::may_be_in(record) {
+                let may_name_model = || tail.model.is_none() && record::mentions(record, r#""model""#);
+                if tail.last_message.is_some() && !may_name_model() && !Labels::may_be_in(record) {
                     continue;
                 }
                 let Ok(mut line) = json::from_slice::<Line>(record) else { continue };

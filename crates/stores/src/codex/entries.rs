@@ -56,13 +56,18 @@ pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Res
 
 /// Events repeat every message and output. Skipping those by their first bytes saves a third of the parsing.
 fn is_unused_event(record: &[u8]) -> bool {
-    static MARKER: LazyLock<Finder> =
+    static EVENT: LazyLock<Finder> =
         LazyLock::new(|| Finder::new(r#""type":"event_msg","payload":{"type":""#));
-    const UNUSED: [&str; 4] = ["exec_command_", "agent_", "user_message", "mcp_tool_call_"];
-    let start = &record[..record.len().min(128)];
-    let kind = MARKER.find(start).map(|at| &start[at + MARKER.needle().len()..]);
-    kind.is_some_and(|kind| UNUSED.iter().any(|unused| kind.starts_with(unused.as_bytes())))
-        && record.ends_with(b"}")
+    static ITEM: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#","item":{"type":""#));
+    let start = &record[..record.len().min(320)];
+    let is_one_of = |marker: &Finder, kinds: &[&str]| {
+        let kind = marker.find(start).map(|at| &start[at + marker.needle().len()..]);
+        kind.is_some_and(|kind| kinds.iter().any(|it| kind.starts_with(it.as_bytes())))
+    };
+    let is_unused = is_one_of(&EVENT, &["exec_command_", "agent_", "user_message", "mcp_tool_call_"])
+        || (is_one_of(&EVENT, &["item_completed"])
+            && is_one_of(&ITEM, &["UserMessage", "AgentMessage", "Reasoning", "McpToolCall"]));
+    is_unused && record.ends_with(b"}")
 }
 
 #[derive(Default)]
@@ -164,7 +169,9 @@ impl Thread {
                 (self.is_in_task, self.turn_id) = (true, event.turn_id.as_str().map(Into::into));
             }
             "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
-            "item_completed" => self.executed.extend(event.item.into_iter().flat_map(tools::executed)),
+            "item_completed" if self.is_in_script() => {
+                self.executed.extend(event.item.into_iter().flat_map(tools::executed));
+            }
             "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, event.success == true)),
             "turn_aborted" => self.end_with(Body::Cutoff(Cutoff::Interrupted)),
             "task_complete" => match event.error["message"].as_str() {
@@ -173,6 +180,10 @@ impl Thread {
             },
             _ => {}
         }
+    }
+
+    fn is_in_script(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| calls(&open.response).any(|call| call.name == tools::SCRIPT))
     }
 
     fn input(&mut self, message: Box<Payload>) {

@@ -11,7 +11,7 @@ use super::{content, rollouts};
 use crate::conversation::not_blank;
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::listing::file_name;
-use crate::{Conversation, Hidden, StoreError};
+use crate::{Conversation, Hidden, StoreError, record};
 
 /// `None` for a blank file.
 pub(super) fn summarise(path: &Path, home: &Path) -> Result<Option<Conversation>, StoreError> {
@@ -83,7 +83,10 @@ impl Tail {
         }
         for window in TAIL_WINDOWS {
             for record in file.last_records(window)? {
-                tail = tail.over(Self::of(record));
+                let is_wanted = |key| record::mentions(record, key);
+                if tail.time.is_none() || [r#""model""#, r#""thread_name""#].into_iter().any(is_wanted) {
+                    tail = tail.over(Self::of(record));
+                }
                 if tail.time.is_some() && tail.model.is_some() {
                     return Ok(tail);
                 }

@@ -8,6 +8,8 @@ use super::patch;
 use crate::record;
 
 pub const PATCH: &str = "apply_patch";
+/// The tool with which a model runs a script that calls the other tools.
+pub(super) const SCRIPT: &str = "exec";
 
 pub(super) fn call(item: Box<Payload>) -> ToolCall {
     let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
@@ -82,7 +84,7 @@ pub(super) fn result(
     };
     let detail = match (name, action, exit) {
         (_, Some(Action::Shell { .. }), Some((code, output))) => Some(Detail::Exit { code, output }),
-        ("exec", ..) => Some(Detail::Calls(executed)),
+        (SCRIPT, ..) => Some(Detail::Calls(executed)),
         (PATCH, None, _) if !is_failure => call.and_then(|call| patched(call.arguments["input"].as_str()?)),
         _ => None,
     };

@@ -51,11 +51,15 @@ impl Call {
                 Block::Reasoning(_) | Block::ToolCall(_) => {}
             }
         }
-        self.output = texts.join("\n");
+        self.output = joined(texts, "\n");
     }
 
     /// The result's text, if it has one, and then its images.
-    pub(crate) fn result<T>(&self, text: impl Fn(&str) -> T, image: impl Fn(&Image) -> T) -> Vec<T> {
+    pub(crate) fn result<'a, T>(
+        &'a self,
+        text: impl Fn(&'a str) -> T,
+        image: impl Fn(&'a Image) -> T,
+    ) -> Vec<T> {
         let text = (!self.output.is_empty()).then(|| text(&self.output));
         text.into_iter().chain(self.images.iter().map(image)).collect()
     }
@@ -84,6 +88,11 @@ impl Item {
             }
         }
     }
+}
+
+/// As `join`, without copying the first text, which is mostly the only one.
+pub(super) fn joined(texts: Vec<String>, separator: &str) -> String {
+    texts.into_iter().reduce(|all, next| all + separator + &next).unwrap_or_default()
 }
 
 /// Three bytes a token is about right for Chinese and for code, and cautious for English.

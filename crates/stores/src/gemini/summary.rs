@@ -108,7 +108,7 @@ impl Facts {
 
     /// Called on records from the last backward. Returns true once the time and the model are found.
     fn note_last(&mut self, record: &[u8]) -> bool {
-        if self.time.is_some() && memchr::memmem::find(record, br#""model""#).is_none() {
+        if self.time.is_some() && !record::mentions(record, r#""model""#) {
             return false;
         }
         let message = record::parse::<Message>(record).unwrap_or_default();
