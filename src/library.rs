@@ -25,7 +25,7 @@ use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
 use crate::runtime;
-use crate::state::{Contents, State, ThreadLink};
+use crate::state::{State, ThreadLink};
 pub use compare::{Additions, Difference, Pair, Place, Scope, in_pieces};
 pub use filter::Filter;
 pub use made::Status;
@@ -61,7 +61,7 @@ impl Library {
     }
 
     fn without_state(home: Home) -> Result<Self> {
-        let state = State::in_memory(&Contents::default)?;
+        let state = State::unopened()?;
         let environment = Environment::current();
         let stores = Stores::new(&environment);
         let library = Self {

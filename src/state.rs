@@ -30,6 +30,7 @@ const MIGRATIONS: [&str; 4] = [
     include_str!("state/4.sql"),
 ];
 const FILE: &str = "state.db";
+const IN_MEMORY: &str = ":memory:";
 const SET_ASIDE: &str = "damaged-";
 
 pub struct State {
@@ -71,12 +72,13 @@ impl State {
         let folder = paths::data_folder(home);
         match folder.join(FILE).exists() && tempfile::tempfile_in(&folder).is_ok() {
             true => Self::open(home, rebuild),
-            false => Self::in_memory(rebuild),
+            false => Self::connect(Path::new(IN_MEMORY), rebuild),
         }
     }
 
-    pub fn in_memory(contents: &dyn Fn() -> Contents) -> Result<Self> {
-        Self::connect(Path::new(":memory:"), contents)
+    /// Stands in while the real state is being opened or rebuilt. It has no tables, so every query fails.
+    pub fn unopened() -> Result<Self> {
+        Self::unmigrated(Path::new(IN_MEMORY))
     }
 
     /// The damaged files that were replaced.
@@ -86,9 +88,13 @@ impl State {
         files.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_aside)).collect()
     }
 
-    fn connect(path: &Path, contents: &dyn Fn() -> Contents) -> Result<Self> {
+    fn unmigrated(path: &Path) -> Result<Self> {
         let connection = Connection::open(path).map_err(|cause| failed(path, cause))?;
-        let state = Self { path: path.into(), connection: Mutex::new(connection), changed: Notify::new() };
+        Ok(Self { path: path.into(), connection: Mutex::new(connection), changed: Notify::new() })
+    }
+
+    fn connect(path: &Path, contents: &dyn Fn() -> Contents) -> Result<Self> {
+        let state = Self::unmigrated(path)?;
         if state.with(|connection| migrate(connection, contents))? > MIGRATIONS.len() {
             let message = format!("{} is from a newer Gangway. Update Gangway to use it.", path.display());
             return Err(Error::new("STATE_TOO_NEW", message));

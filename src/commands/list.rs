@@ -1,5 +1,6 @@
 //! `gangway list`
 
+use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -33,13 +34,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    let mut listing = library.list(&args.which.filter()?)?;
+    // The process ends next, and freeing the rows one by one would take a tenth of its time.
+    let mut listing = ManuallyDrop::new(library.list(&args.which.filter()?)?);
+    let _rows_of_cache = ManuallyDrop::new(library.stores.cache.clone());
     listing.sessions.truncate(args.which.narrowing.limit());
     if args.count {
-        listing.problems.extend(count(&library, &mut listing.sessions));
+        let problems = count(&library, &mut listing.sessions);
+        listing.problems.extend(problems);
     }
     if args.json {
-        return terminal::print_json(&listing);
+        return terminal::print_json(&*listing);
     }
     warn_of(&listing.problems);
     if listing.sessions.is_empty() && args.which.is_narrowed() {

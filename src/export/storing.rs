@@ -70,6 +70,9 @@ impl Draft {
         let exported = exported?;
         synced.map_err(Error::file("write", &path))?;
 
+        // Reading it back runs on other threads, which would add their memory to what these have just freed.
+        crate::allocator::release_unused();
+
         let root = library.store(agent)?.roots().into_iter().next().unwrap_or_default();
         let file = match target.place(plan).map_err(Error::file("write into", &root))? {
             Some(place) => {

@@ -1,6 +1,5 @@
 //! From a store's folders to its rows.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -178,7 +177,7 @@ impl<'a> Survey<'a> {
     fn settle(&mut self) {
         let rank = |row: &Conversation| (row.hidden != Some(Hidden::Empty), row.updated_at, row.revision);
         self.rows.sort_by(|a, b| (rank(b), &a.path).cmp(&(rank(a), &b.path)));
-        let mut ids = HashSet::new();
+        let mut ids = foldhash::HashSet::default();
         self.rows.retain(|row| ids.insert(row.id.clone()));
         self.rows.sort_by_key(|row| std::cmp::Reverse(row.updated_at));
         for row in self.rows.iter_mut().filter(|row| row.is_untouched_export()) {

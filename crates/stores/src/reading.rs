@@ -68,19 +68,7 @@ impl<'a> Records<'a> {
         Ok(Self { meter: Meter::of_bytes(observer, file.len()), file, left_out: LeftOut::default() })
     }
 
-    /// The first pass: the next record that parses.
-    pub fn scan<T: DeserializeOwned>(&mut self) -> Result<Option<(Span, T)>, StoreError> {
-        while let Some(span) = self.file.advance()? {
-            self.meter.report(span.start)?;
-            match pipeline::skim(self.file.record(), span.len) {
-                Ok(record) => return Ok(Some((span, record))),
-                Err(reason) => self.left_out.count(reason),
-            }
-        }
-        Ok(None)
-    }
-
-    /// The second pass: one record in full.
+    /// One record in full.
     pub fn load<T: DeserializeOwned>(&mut self, span: Span) -> Result<Option<T>, StoreError> {
         self.meter.report(self.file.len() + span.start)?;
         let record = if span.len > MAX_RECORD_BYTES { &[] } else { self.file.load(span)? };
@@ -117,6 +105,26 @@ impl<'a> Records<'a> {
         pipeline::each_at(&self.file, spans, pipeline::parse::<T>, consume).map(drop)
     }
 
+    /// As [`Self::load_all`], for records of which some have a later amendment. `visit` also gets the record's position.
+    pub fn load_amended<T: DeserializeOwned + Send, Amendment: DeserializeOwned>(
+        &mut self,
+        spans: impl Iterator<Item = (Span, Option<Span>)> + Clone,
+        mut visit: impl FnMut(usize, T, Option<Amendment>, &mut LeftOut) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
+        let file = self.file.reader()?;
+        let mut amendments = spans.clone().map(|(_, amendment)| amendment).enumerate();
+        let consume = |span: Span, record: Result<T, Reason>| {
+            self.meter.report(file.len() + span.start)?;
+            let record = record.map_err(|reason| self.left_out.count(reason)).ok();
+            let Some(((position, amendment), record)) = amendments.next().zip(record) else {
+                return Ok(ControlFlow::Continue(()));
+            };
+            let amendment = amendment.map(|span| self.load(span)).transpose()?.flatten();
+            Ok(visit(position, record, amendment, &mut self.left_out))
+        };
+        pipeline::each_at(&file, spans.map(|(span, _)| span), pipeline::parse::<T>, consume).map(drop)
+    }
+
     pub fn finish(self) -> LeftOut {
         self.meter.finish();
         self.left_out
@@ -144,8 +152,8 @@ impl<'a> Output<'a> {
         self.stopped = self.stopped || (self.sink)(entry).is_break();
     }
 
-    pub fn is_stopped(&self) -> bool {
-        self.stopped
+    pub fn flow(&self) -> ControlFlow<()> {
+        if self.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     pub fn first_entry_from(&self, step: usize) -> Option<String> {

@@ -30,7 +30,7 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         };
         entries.into_iter().for_each(|entry| output.push(position, entry));
         position += 1;
-        if output.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        output.flow()
     })
 }
 

@@ -117,12 +117,12 @@ impl Thread {
         }
         self.standing = standing;
         self.time = line.time().or(self.time);
-        let payload = line.payload;
+        let mut payload = line.payload;
         match line.kind.as_str() {
             _ if line.metadata.is_some_and(|it| it.compaction_output == Some(true)) => {}
             "response_item" => self.item(payload),
             "event_msg" => self.event(payload),
-            "compacted" => self.compaction(string(payload.message)),
+            "compacted" => self.compaction(string(payload.message.take())),
             "turn_context" => {
                 self.close_response();
                 self.model = payload.model.as_str().map(Into::into).or(self.model.take());
@@ -170,9 +170,9 @@ impl Thread {
             }
             "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
             "item_completed" if self.is_in_script() => {
-                self.executed.extend(event.item.into_iter().flat_map(tools::executed));
+                self.executed.extend(event.item.into_iter().flat_map(|item| tools::executed(*item)));
             }
-            "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, event.success == true)),
+            "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, *event.success == true)),
             "turn_aborted" => self.end_with(Body::Cutoff(Cutoff::Interrupted)),
             "task_complete" => match event.error["message"].as_str() {
                 Some(message) => self.end_with(Body::Cutoff(Cutoff::Failed { message: message.into() })),

@@ -58,7 +58,7 @@ impl History {
             file.advance()?;
             let header = Line::parse(file.record()).unwrap_or_default();
             history.len += file.len().min(end);
-            history.may_roll_back |= header.payload.history_mode != "paginated";
+            history.may_roll_back |= *header.payload.history_mode != "paginated";
             history.files.insert(0, (path.clone(), end));
             let base = &header.payload.history_base;
             if let Some(id) = base["thread_id"].as_str() {

@@ -1,5 +1,7 @@
 //! A rollout's lines, in all three generations of Codex's format.
 
+use std::ops::Deref;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -13,7 +15,7 @@ pub(super) struct Line {
     pub kind: String,
     timestamp: Option<String>,
     pub ordinal: Option<u64>,
-    /// Boxed, because it has kilobytes of fields and is moved often.
+    /// Boxed, because it has many fields and is moved often.
     pub payload: Box<Payload>,
     pub metadata: Option<Metadata>,
     /// The first generation has an `id` on its header, and ends each response with a `record_type`.
@@ -37,30 +39,49 @@ pub(super) struct Payload {
     pub content: Value,
     pub summary: Value,
     #[serde(rename = "internal_chat_message_metadata_passthrough")]
-    pub labels: Value,
+    pub labels: Rare,
     pub name: Value,
     pub call_id: Value,
     pub arguments: Value,
     pub input: Value,
-    pub action: Value,
+    pub action: Rare,
     pub output: Value,
-    pub result: Value,
-    pub message: Value,
-    pub error: Value,
+    pub result: Rare,
+    pub message: Rare,
+    pub error: Rare,
     pub usage: Option<Box<RawValue>>,
     pub info: Option<Box<RawValue>>,
-    pub model: Value,
-    pub num_turns: Value,
-    pub thread_name: Value,
-    pub turn_id: Value,
-    pub item: Option<Executed>,
-    pub changes: Value,
-    pub success: Value,
-    pub cwd: Value,
-    pub source: Value,
-    pub history_mode: Value,
-    pub history_base: Value,
-    pub subagent_history_start_ordinal: Value,
+    pub model: Rare,
+    pub num_turns: Rare,
+    pub thread_name: Rare,
+    pub turn_id: Rare,
+    pub item: Option<Box<Executed>>,
+    pub changes: Rare,
+    pub success: Rare,
+    pub cwd: Rare,
+    pub source: Rare,
+    pub history_mode: Rare,
+    pub history_base: Rare,
+    pub subagent_history_start_ordinal: Rare,
+}
+
+/// A field that few lines have. It reads like a [`Value`], at a ninth of the size that every line has to fill and move.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Rare(Option<Box<Value>>);
+
+impl Rare {
+    pub fn take(&mut self) -> Value {
+        self.0.take().map_or(Value::Null, |value| *value)
+    }
+}
+
+impl Deref for Rare {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0.as_deref().unwrap_or(&Value::Null)
+    }
 }
 
 /// What the screen showed of a command or a change to files.

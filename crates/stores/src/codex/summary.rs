@@ -33,7 +33,7 @@ pub(super) fn summarise(path: &Path, home: &Path) -> Result<Option<Conversation>
         ),
         (!has_message, Hidden::Empty),
         (rollouts::is_archived(path), Hidden::Archived),
-        (header.payload.source == "exec", Hidden::Headless),
+        (*header.payload.source == "exec", Hidden::Headless),
     ];
     let id = header.payload.id.as_str().or(header.id.as_deref()).unwrap_or(rollouts::ids(file_name(path)).0);
     Ok(Some(Conversation {
@@ -99,12 +99,12 @@ impl Tail {
     }
 
     fn of(record: &[u8]) -> Self {
-        let line = Line::parse(record).unwrap_or_default();
+        let mut line = Line::parse(record).unwrap_or_default();
         Self {
             time: line.time().filter(|_| line.kind == "response_item" && line.payload.role != "developer"),
-            model: not_blank(&string(line.payload.model))
+            model: not_blank(&string(line.payload.model.take()))
                 .filter(|_| line.kind != "session_meta" && line.kind != "event_msg"),
-            name: not_blank(&string(line.payload.thread_name)),
+            name: not_blank(&string(line.payload.thread_name.take())),
         }
     }
 

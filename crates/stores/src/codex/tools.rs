@@ -11,11 +11,11 @@ pub const PATCH: &str = "apply_patch";
 /// The tool with which a model runs a script that calls the other tools.
 pub(super) const SCRIPT: &str = "exec";
 
-pub(super) fn call(item: Box<Payload>) -> ToolCall {
+pub(super) fn call(mut item: Box<Payload>) -> ToolCall {
     let name = item.name.as_str().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
     let arguments = match item.arguments {
         Value::String(text) => record::parse(text.as_bytes()).unwrap_or(Value::String(text)),
-        Value::Null if item.input.is_null() => item.action,
+        Value::Null if item.input.is_null() => item.action.take(),
         Value::Null => json!({ "input": item.input }),
         arguments => arguments,
     };

@@ -1,7 +1,5 @@
 //! The second pass: turns the live messages into entries, with each call and each result once.
 
-use std::ops::ControlFlow;
-
 use gangway_transcript::{Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response, ToolCall};
 use serde_json::Value;
 
@@ -16,26 +14,16 @@ const CANCELLED: &str = "Request cancelled.";
 const MASKED: &str = "<tool_output_masked>";
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
-    let (mut turn, mut position, mut loaded) = (Turn::default(), 0, Vec::new());
-    records.load_all::<Message>(steps.iter().flat_map(Step::spans), |record, left_out| {
-        let step = &steps[position];
-        loaded.push(record);
-        if loaded.len() < step.spans().count() {
-            return ControlFlow::Continue(());
+    let (mut turn, spans) = (Turn::default(), steps.iter().map(|step| (step.span, step.update)));
+    records.load_amended(spans, |position, mut message: Message, update, left_out| {
+        if let Some(update) = update {
+            apply(update, &mut message);
         }
-        let mut versions = loaded.drain(..);
-        if let Some(mut message) = versions.next().flatten() {
-            versions.flatten().for_each(|update| apply(update, &mut message));
-            let kept_from = step.kept_from.and_then(|step| output.first_entry_from(step));
-            for (nth, body) in turn.bodies(&message, kept_from, left_out).into_iter().enumerate() {
-                output.push(
-                    position,
-                    Entry { id: format!("{}:{nth}", message.id), time: message.time(), body },
-                );
-            }
+        let kept_from = steps[position].kept_from.and_then(|step| output.first_entry_from(step));
+        for (nth, body) in turn.bodies(&message, kept_from, left_out).into_iter().enumerate() {
+            output.push(position, Entry { id: format!("{}:{nth}", message.id), time: message.time(), body });
         }
-        position += 1;
-        if output.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        output.flow()
     })
 }
 

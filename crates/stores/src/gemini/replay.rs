@@ -14,18 +14,11 @@ use crate::reading::Records;
 use crate::tree::Key;
 
 pub(super) struct Step {
-    span: Span,
+    pub span: Span,
     /// The latest update of the message.
-    update: Option<Span>,
+    pub update: Option<Span>,
     /// For a snapshot, the position of the first step that it keeps.
     pub kept_from: Option<usize>,
-}
-
-impl Step {
-    /// The message, and then its update.
-    pub fn spans(&self) -> impl Iterator<Item = Span> {
-        [self.span].into_iter().chain(self.update)
-    }
 }
 
 struct Node {

@@ -56,7 +56,7 @@ pub(super) fn emit(
             }
         }
         is_undone |= is_cut;
-        if reported.is_err() || output.is_stopped() {
+        if reported.is_err() || output.flow().is_break() {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::StoreError;
 use crate::jsonl::Span;
+use crate::pipeline;
 use crate::reading::Records;
 use crate::tree::{self, Key};
 
@@ -81,10 +82,10 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
     let mut nodes = Vec::new();
     let mut by_id = HashMap::new();
     let mut number = 0;
-    while let Some((span, line)) = records.scan::<Envelope>()? {
+    records.scan_all(pipeline::skim::<Envelope>, |span, line, left_out| {
         let node_of = |id: Option<String>| by_id.get(&Key::of(id?)).copied();
         let kind = match line.kind.as_str() {
-            "session" => continue,
+            "session" => return,
             "message" | "compaction" | "branch_summary" | "custom_message" => {
                 number += usize::from(!span.is_salvaged);
                 // Version 1 counts records from the header as 0.
@@ -96,7 +97,7 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
                 Kind::Link
             }
             _ => {
-                records.left_out.count(Reason::UnknownRecord);
+                left_out.count(Reason::UnknownRecord);
                 Kind::Link
             }
         };
@@ -107,6 +108,6 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
         };
         by_id.extend(line.id.map(|id| (Key::of(id), nodes.len())));
         nodes.push(Node { span, parent, kind });
-    }
+    })?;
     Ok(nodes)
 }

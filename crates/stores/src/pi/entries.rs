@@ -44,13 +44,9 @@ struct Replacement {
 }
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
-    let mut actions = HashMap::new();
-    for (position, step) in steps.iter().enumerate() {
-        let Some(mut record) = records.load::<Record>(step.span)? else { continue };
-        let edit = step.edit.map(|span| records.load::<ContextEdit>(span)).transpose()?.flatten();
-        let time = record.timestamp.as_deref().and_then(epoch_millis);
-        let left_out = &mut records.left_out;
-
+    let (mut actions, spans) = (HashMap::new(), steps.iter().map(|step| (step.span, step.edit)));
+    records.load_amended(spans, |position, mut record: Record, edit: Option<ContextEdit>, left_out| {
+        let (step, time) = (&steps[position], record.timestamp.as_deref().and_then(epoch_millis));
         let is_hidden = edit.as_ref().is_some_and(|edit| edit.replacement.is_none());
         if let Some(replacement) = edit.and_then(|edit| edit.replacement) {
             left_out.count(Reason::AbandonedBranch);
@@ -71,11 +67,8 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
             let id = if step.span.is_salvaged { format!("{id}+") } else { id };
             output.push(position, Entry { id, time, body });
         }
-        if output.is_stopped() {
-            break;
-        }
-    }
-    Ok(())
+        output.flow()
+    })
 }
 
 /// `actions` holds the latest response's calls, by id.
