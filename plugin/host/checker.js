@@ -31,6 +31,11 @@ export class Checker {
     })
   }
 
+  /** The state of each projection after all the events so far. */
+  get projections() {
+    return this.#fold.checkpoint
+  }
+
   finish() {
     return rejecting(async () => {
       await readStrictly(this.#header, this.#inherited, this.#events)

@@ -95,7 +95,7 @@ export function logHandlers(ctx, web) {
         else await log.append(part)
         await handle.flush()
         for (const event of part) stored.push(event)
-        if (isLast) await web?.listing.noteWritten(handle, stored)
+        if (isLast) await web?.listing.noteWritten(handle, stored, checker?.projections)
       }
       return { ...identity, events, isAtRest: !closers.length, checker, write, close }
     })
