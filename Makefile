@@ -52,7 +52,9 @@ lint: $(NODE_MODULES)
 unit:
 	cargo test --locked --workspace
 
-e2e: build tools
+# `--all-targets` selects the dependencies' features as `cargo test` does, so that nothing is compiled twice.
+e2e: tools
+	cargo build --locked --workspace --all-targets
 	node --test --test-concurrency=3 --test-reporter=spec tests/e2e/agents/*.test.mjs tests/e2e/*.test.mjs
 
 format: $(NODE_MODULES)

@@ -8,6 +8,7 @@ import { blocksIn, dialogue } from '../support/model.mjs'
 import { PIXEL, PiSession } from '../support/pi.mjs'
 import { seeded } from '../support/random.mjs'
 import { pagesFor, worldFor } from '../support/suite.mjs'
+import { ROOT } from '../support/world.mjs'
 
 const AGENTS = {
   Claude: ClaudeSession,
@@ -99,7 +100,9 @@ function paddedImage(bytes) {
 }
 
 test('a history that a model would refuse is made to fit', async (t) => {
-  const world = await worldFor(t, { config: { contextBudgetTokens: 4000 }, fallback: 'Going on.' })
+  const world = await worldFor(t, { fallback: 'Going on.' })
+  const watcher = { id: 'worker', name: `${ROOT}tests/support/worker-plugin.mjs` }
+  world.configure({ contextBudgetTokens: 4000 }, [{ insert: [watcher] }])
   await world.startDsh()
   const continued = async (session) => {
     const { imported, errors } = await world.import(session.save().key, { with: 'dsh' })
@@ -130,12 +133,13 @@ test('a history that a model would refuse is made to fit', async (t) => {
     assert.equal(world.said(sessionId).length, 202)
   })
 
-  await t.test('a thousand turns are listed under their title, and open with their whole outline', async () => {
+  await t.test("a thousand turns are checked off DSH's thread, and listed with their title and outline", async () => {
     const session = new PiSession(world, world.shop, Date.now() - DAY).turn('First', 'Done.').save()
     const [{ sessionId }] = (await world.import(session.key)).imported
     for (let n = 1; n < 1000; n++) session.turn(`Task ${n}`, 'Done.')
     const { updated } = await world.import(session.user('Last').assistant('Done.').save().key)
     assert.equal(updated.length, 1)
+    assert.match(world.output, /A worker replied: passed/)
     const { updatedAt, projections } = (await world.dsh.sessions()).find((it) => it.sessionId === sessionId)
     const { title, turnOutline } = projections.values
     assert.deepEqual([title, turnOutline.length, turnOutline[500].prompt], ['First', 1001, 'Task 500'])
