@@ -46,12 +46,13 @@ impl Format for Claude {
         let mut files = Vec::new();
         let mut projects = survey.children(&self.projects, &[]).folders;
         // An import looks for each of its sessions, and must not list the whole store every time.
-        if let Some(session) = survey.only.and_then(|id| id.split('/').next()) {
+        let session = survey.only.and_then(|id| id.split('/').next());
+        if let Some(session) = session {
             let names = [format!("{session}.jsonl"), session.into()];
             projects.retain(|project| names.iter().any(|name| may_exist(&project.join(name))));
         }
         for project in projects {
-            let children = survey.children(&project, &[".jsonl"]);
+            let children = survey.named_children(&project, &[".jsonl"], session.unwrap_or_default());
             files.extend(children.files);
             for folder in children.folders {
                 if stem(&folder).is_some_and(|session| survey.only.is_none_or(|id| id.starts_with(session))) {
@@ -63,6 +64,10 @@ impl Format for Claude {
         survey.summarise(files, |path| {
             id_of(path, &self.projects).map(|id| summary::summarise(id, path)).transpose()
         });
+    }
+
+    fn has_narrow_survey(&self) -> bool {
+        true
     }
 
     fn target(&self) -> Option<&dyn Target> {
