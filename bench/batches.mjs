@@ -25,7 +25,10 @@ const importAll = (Session, count) =>
         if (result[outcome].length !== count)
           throw new Error(`Not all were ${outcome}: ${JSON.stringify(result.errors[0])}`)
       })
-    return { fresh: await cpuFor('imported'), again: await cpuFor('skipped') }
+    const [fresh, again] = [await cpuFor('imported'), []]
+    // A repeat of 300 takes under ten of the system's 10 ms steps, so one reading says little.
+    while (again.length < 9) again.push(await cpuFor('skipped'))
+    return { fresh, again: median(again) }
   })
 
 export async function batches() {
