@@ -19,7 +19,7 @@ const OPTIONS = { recovery: 'strict', validation: 'current' }
  */
 export async function readStrictly(header, inherited, events) {
   const encoded = format.encodeCurrentHeader({ delegationDepth: 0, ...header }, inherited)
-  if (events.length > MOST_EVENTS_ON_THIS_THREAD && (await passesInWorker(encoded, events))) return
+  if (events.length > MOST_EVENTS_ON_THIS_THREAD && (await passesInWorker(encoded, events).catch(() => false))) return
   const reader = format.createRestore(encoded, OPTIONS)
   await inSlices(events, (slice) => {
     for (const event of slice) reader.decodeRow(format.encodeCurrentEvent(event))
@@ -28,7 +28,8 @@ export async function readStrictly(header, inherited, events) {
 }
 
 /**
- * False if the log is refused, and also if this build of DSH cannot run the worker. Reading it here tells which.
+ * False or a rejection if the log is refused, and also if this build of DSH cannot run the worker. Reading it
+ * here tells which.
  * @param {unknown} header
  * @param {DshEvent[]} events
  */
