@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    // The process ends next, and freeing the rows one by one would take a tenth of its time.
+    // The process ends next, so freeing the rows one by one would only delay that.
     let mut listing = ManuallyDrop::new(library.list(&args.which.filter()?)?);
     let _rows_of_cache = ManuallyDrop::new(library.stores.cache.clone());
     listing.sessions.truncate(args.which.narrowing.limit());

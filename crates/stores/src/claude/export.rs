@@ -112,7 +112,7 @@ impl Writer for Lines<'_> {
         let plan = self.plan;
         let uuids = kept
             .iter()
-            .flat_map(|item| (0..messages::count(item)).map(|part| plan.part_id(item.number, part)));
+            .flat_map(|item| (0..messages::of(item).len()).map(|part| plan.part_id(item.number, part)));
         let mut metadata = json!({ "trigger": "manual", "preTokens": 0 });
         if !kept.is_empty() {
             metadata["preservedMessages"] =

@@ -73,14 +73,6 @@ pub(super) fn of(item: &Item) -> Vec<Record<'_>> {
     }
 }
 
-/// How many records [`of`] returns.
-pub(super) fn count(item: &Item) -> usize {
-    match &item.content {
-        Content::Prompt(_) => 1,
-        Content::Response { text, calls, .. } => usize::from(!text.is_empty()) + 2 * calls.len(),
-    }
-}
-
 fn text(text: &str) -> Block<'_> {
     Block::Text { text }
 }
