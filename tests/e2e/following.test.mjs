@@ -202,6 +202,9 @@ test("a terminal's turns come into the linked session", async (t) => {
     await eventually(() => world.prompts(sessionId).length >= expected.length)
     await world.dsh.prompt(sessionId, 'Patient')
     await has(sessionId, [...expected, 'Impatient', 'Patient'])
+    assert.deepEqual(await world.turnEnd(sessionId, world.events(sessionId, 'turn/start').length), {
+      kind: 'completed',
+    })
   })
 
   await t.test('what was said while DSH was off is there after its start', async () => {
