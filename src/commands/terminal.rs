@@ -15,6 +15,7 @@ use crate::shown::{cell, plain};
 /// The error code for output whose reader has exited, as `head` does. The command still succeeds.
 pub const PIPE_CLOSED: &str = "PIPE_CLOSED";
 const BAR_STEPS: f64 = 1000.0;
+const JSON_BUFFER_BYTES: usize = 64 << 10;
 const GAP: usize = 2;
 /// A table's last column goes under its row where it would be narrower than this.
 const NARROWEST_COLUMN: usize = 32;
@@ -59,7 +60,12 @@ pub fn output_failed(error: io::Error) -> Error {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(|out| serde_json::to_writer(&mut *out, value).map_err(Into::into).and_then(|()| writeln!(out)))
+    print(|out| {
+        // JSON is written in tiny pieces, and each call of a `dyn Write` costs more than the copy.
+        let mut out = BufWriter::with_capacity(JSON_BUFFER_BYTES, out);
+        serde_json::to_writer(&mut out, value)?;
+        writeln!(out).and_then(|()| out.flush())
+    })
 }
 
 /// Writes a line to stderr, or nothing if that is closed.

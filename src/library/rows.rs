@@ -94,10 +94,8 @@ impl Library {
         // Which key a session is listed under depends on which of its parts are still stored.
         let keys = sessions.iter().flat_map(|session| made.keys_of(session));
         let involved: HashSet<_> = keys.filter_map(|key| Some(key.split_once(':')?.0.to_owned())).collect();
-        let mut parts = Vec::new();
-        for store in self.stores.iter().filter(|store| is_wanted(store.id) || involved.contains(store.id)) {
-            parts.extend(list(store.id)?);
-        }
+        let stores = self.stores.iter().filter(|store| is_wanted(store.id) || involved.contains(store.id));
+        let parts = stores.map(|store| list(store.id)).collect::<Result<_>>()?;
 
         listing.sessions = self.rows(&made, parts, sessions);
         names::shorten(&mut listing.sessions);
@@ -145,7 +143,7 @@ impl Library {
         let session = session_id.as_ref().map(|id| self.sessions.find(id)).transpose()?.flatten();
         let others = session.iter().flat_map(|session| made.keys_of(session)).filter(|other| other != key);
         let others = others.filter_map(|other| self.find(&other).ok()).filter(|other| other.source != DSH);
-        let parts = [conversation].into_iter().chain(others).collect();
+        let parts = vec![[conversation].into_iter().chain(others).collect()];
         Ok((session_id, self.rows(&made, parts, session.into_iter().collect())))
     }
 
@@ -158,14 +156,16 @@ impl Library {
         current.flat_map(|it| hosted(it).threads.iter().map(|key| (key.clone(), it.id.clone()))).collect()
     }
 
-    /// A row for each part and then for each session. All but one of each conversation's rows are hidden.
-    fn rows(&self, made: &Made, parts: Vec<Conversation>, sessions: Vec<Conversation>) -> Vec<Row> {
-        let mut rows: Vec<_> =
-            parts.into_iter().map(|part| Row::new(made.holder(self, &part), part)).collect();
+    /// A row for each part, store by store, and then for each session. All but one of a conversation's rows are hidden.
+    fn rows(&self, made: &Made, parts: Vec<Vec<Conversation>>, sessions: Vec<Conversation>) -> Vec<Row> {
+        let mut rows = Vec::with_capacity(parts.iter().map(Vec::len).sum::<usize>() + sessions.len());
+        rows.extend(parts.into_iter().flatten().map(|part| Row::new(made.holder(self, &part), part)));
+        let keys: Vec<_> = sessions.iter().map(|session| made.keys_of(session)).collect();
+        let named: HashSet<_> = keys.iter().flatten().collect();
         let mut unclaimed: HashMap<_, _> =
-            rows.iter().enumerate().map(|(at, row)| (row.key.clone(), at)).collect();
-        let present: HashSet<_> = unclaimed.keys().cloned().collect();
-        for session in sessions {
+            rows.iter().enumerate().filter_map(|(at, row)| Some((*named.get(&row.key)?, at))).collect();
+        let present: HashSet<_> = unclaimed.keys().copied().collect();
+        for (session, keys) in sessions.into_iter().zip(&keys) {
             let (own_key, own) = (session.key(), rows.len());
             let agent = source_of(hosted(&session).mode.as_deref().unwrap_or_default()).to_owned();
             let holder = Holder {
@@ -182,11 +182,11 @@ impl Library {
             // A key that two sessions name, such as that of a copied import, belongs to the one that holds it.
             let is_its = |at: usize| rows[at].session_id.as_ref().is_none_or(|id| *id == session.id);
             let mut members = Vec::new();
-            for key in made.keys_of(&session) {
-                if key == own_key {
+            for key in keys {
+                if *key == own_key {
                     members.push(own);
-                } else if unclaimed.get(&key).is_some_and(|at| is_its(*at)) {
-                    members.extend(unclaimed.remove(&key));
+                } else if unclaimed.get(key).is_some_and(|at| is_its(*at)) {
+                    members.extend(unclaimed.remove(key));
                 }
             }
             let Some((&first, others)) = members.split_first() else { continue };

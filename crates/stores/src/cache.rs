@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::{HashMap, HashSet};
+use gangway_transcript::json;
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +34,7 @@ const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 impl Cache {
     /// Loads bytes saved from [`Self::take_changes`]. Invalid bytes, or another release's, count as an empty cache.
     pub fn restore(&self, bytes: &[u8]) {
-        let saved = serde_json::from_slice::<Known>(bytes).ok().filter(|known| known.release == RELEASE);
+        let saved = json::from_slice::<Known>(bytes).ok().filter(|known| known.release == RELEASE);
         let mut known = self.known.write();
         let newer = std::mem::replace(&mut *known, saved.unwrap_or_default());
         known.message_counts.extend(newer.message_counts);

@@ -15,16 +15,20 @@ pub struct Conversation {
     /// What the agent's own picker shows, else the first prompt. Empty if there is neither.
     pub title: String,
     /// The title that the person set, if the store distinguishes that from generated titles.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// As recorded; the folder may be gone.
     pub cwd: Option<String>,
     /// The [`folder_hash`] of the folder, where the agent recorded only that.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub cwd_hash: Option<String>,
     pub created_at: Option<i64>,
     /// The last message's time, or the file's modification time if that is unknown.
     pub updated_at: i64,
     pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden: Option<Hidden>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub hosted: Option<Box<Hosted>>,
     #[serde(skip)]
     pub path: PathBuf,
@@ -45,7 +49,7 @@ pub struct Hosted {
 
 impl Conversation {
     pub fn key(&self) -> String {
-        format!("{}:{}", self.source, self.id)
+        [self.source, ":", &self.id].concat()
     }
 
     /// Whether this is a Gangway export that nobody has continued.

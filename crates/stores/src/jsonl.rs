@@ -145,14 +145,14 @@ impl Jsonl {
         Ok(self.record())
     }
 
-    /// The lines in the last `window` bytes, last first. The earliest may be cut, and then does not parse.
+    /// The lines in the last `window` bytes that begin like a record, last first. The earliest may be a cut one.
     pub fn last_records(&mut self, window: u64) -> Result<impl Iterator<Item = &[u8]>, StoreError> {
         let len = window.min(self.len);
         let bytes = self.load(Span::new(self.len - len, len))?;
         let mut end = bytes.len();
         let starts = memchr::memrchr2_iter(b'\n', 0, bytes).chain([0]);
         let lines = starts.map(move |start| trim(&bytes[start..std::mem::replace(&mut end, start)]));
-        Ok(lines.filter(|line| !line.is_empty()))
+        Ok(lines.filter(|line| line.starts_with(b"{")))
     }
 
     /// Where the last line with `needle` starts, if that is near the end of a plain file.

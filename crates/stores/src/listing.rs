@@ -1,7 +1,9 @@
 //! From a store's folders to its rows.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashSet, HashSetExt};
 use rayon::prelude::*;
 
 use crate::{Cache, Conversation, Hidden, Revision, StoreError};
@@ -126,6 +128,7 @@ impl<'a> Survey<'a> {
                 .map(|row| Conversation { source, path, revision, ..row })
                 .inspect(|row| cache.set_row(row)))
         };
+        self.rows.reserve(files.len());
         for result in files.into_par_iter().map(cached).collect::<Vec<_>>() {
             let row = self.tolerate(result).filter(|row| self.wants(&row.id));
             self.rows.extend(row);
@@ -176,10 +179,11 @@ impl<'a> Survey<'a> {
     /// Keeps one row for each id, preferring the latest that is not empty, and sorts the rows newest first.
     fn settle(&mut self) {
         let rank = |row: &Conversation| (row.hidden != Some(Hidden::Empty), row.updated_at, row.revision);
-        self.rows.sort_by(|a, b| (rank(b), &a.path).cmp(&(rank(a), &b.path)));
-        let mut ids = foldhash::HashSet::default();
+        // Rows are large, and this kind of sort moves each only once.
+        self.rows.sort_by_cached_key(|row| (Reverse(rank(row)), row.path.clone()));
+        let mut ids = HashSet::with_capacity(self.rows.len());
         self.rows.retain(|row| ids.insert(row.id.clone()));
-        self.rows.sort_by_key(|row| std::cmp::Reverse(row.updated_at));
+        self.rows.sort_by_key(|row| Reverse(row.updated_at));
         for row in self.rows.iter_mut().filter(|row| row.is_untouched_export()) {
             row.hidden.get_or_insert(Hidden::Copy);
         }
