@@ -1,5 +1,9 @@
 // The DSH packages that the host half imports.
 
+declare module '@deepseek-ai/dsh-app-boot' {
+  export function getDshRuntimeVersion(): string
+}
+
 declare module '@deepseek-ai/dsh-attachment' {
   export function isImageAdmissionError(error: unknown): boolean
 }

@@ -179,6 +179,7 @@ interface Services {
     wait(id: string, timeoutMs: number, owner: string): Promise<unknown>
   }
   dshHomePath(): string
+  profileContext: { name: string } | undefined
   goals?: {
     get(agent: Agent): { id: string; revision: number; phase: string } | undefined
     pause(agent: Agent, goal: { id: string; revision: number }): unknown

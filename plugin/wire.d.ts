@@ -181,6 +181,7 @@ export type CountsReply = {
  */
 counts: { [key in string]?: number }, };
 export type DeleteWorkspace = { workspaceId: string, };
+export type DescribeDsh = Record<string, never>;
 export type Diff = { path: string, oldText: string | null, newText: string, };
 export type Effort = { id: string, name: string, };
 export type EmptyBody = Record<string, never>;
@@ -630,6 +631,11 @@ export type RuleView = { text: string, isFolder: boolean, };
  * Runs one of DSH's tools under DSH's permissions, with no card.
  */
 export type RunTool = { sessionId: string, name: string, arguments: JsonValue, };
+export type RunningDsh = { version: string,
+/**
+ * Null if a program other than DSH's launcher has started DSH.
+ */
+profile: string | null, };
 export type SaveBody = { changes: Record<string, unknown>,
 /**
  * The person has agreed that saving ends the running work.
@@ -919,6 +925,7 @@ export interface HostMethods {
   'image/save': { params: SaveImage; reply: Attachment | null; item: null }
   'image/read': { params: ReadImage; reply: ImageData; item: null }
   'session/publish': { params: PublishSession; reply: null; item: null }
+  'dsh/about': { params: DescribeDsh; reply: RunningDsh; item: null }
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/version': { params: ReadRegistryVersion; reply: LoadedRegistry; item: null }
   'session/archive': { params: ArchiveSession; reply: null; item: null }

@@ -13,6 +13,7 @@ use ts_rs::TS;
 use crate::agents::Agents;
 use crate::config::Config;
 use crate::error::Result;
+use crate::install::Profile;
 use crate::library::Library;
 use crate::state::{Stage, State};
 
@@ -81,6 +82,22 @@ impl Checks {
 
     pub fn add(&mut self, name: &str, status: Level, message: impl Into<String>) {
         self.0.push(Check { name: name.into(), status, message: message.into() });
+    }
+
+    /// Checks a profile that has `version` of the plugin. `fix` says what to do if that is not this executable's.
+    pub fn add_plugin(&mut self, profile: &Profile, version: &str, fix: &str) {
+        match version == VERSION {
+            true => self.add("plugin", Level::Ok, format!("{version} in {}", profile.folder().display())),
+            false => self.add(
+                "plugin",
+                Level::Warning,
+                format!("{version} differs from this executable's {VERSION}. {fix}"),
+            ),
+        }
+        for other in profile.clashing_plugins().unwrap_or_default() {
+            let fix = format!("dsh plugin --profile {} remove {other}", profile.name());
+            self.add("plugin", Level::Error, format!("{other} serves the same routes. Run `{fix}`."));
+        }
     }
 
     pub fn add_agents(&mut self, agents: AgentChecks) {

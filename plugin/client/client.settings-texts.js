@@ -22,8 +22,8 @@ window.__ModuleLoader__.load({
       'health.broken': ['Not working', '无法使用'],
       'health.checks': ['Checks', '诊断'],
       'health.checks.hint': [
-        'gangway doctor prints these too, and also checks the installation. They contain no message or secret, so you can paste them into a bug report.',
-        'gangway doctor 也会输出这些检查（英文），并会另外检查安装情况。其中不含任何消息或密钥，可直接用于问题反馈。',
+        'gangway doctor prints these too. They contain no message or secret, so you can paste them into a bug report.',
+        'gangway doctor 也会输出这些检查（英文）。其中不含任何消息或密钥，可直接用于问题反馈。',
       ],
       'check.ok': ['OK', '正常'],
       'check.warning': ['Warning', '警告'],

@@ -1,4 +1,5 @@
 // The plugin's host half. It calls DSH's services for the engine, which makes every decision.
+import { getDshRuntimeVersion } from '@deepseek-ai/dsh-app-boot'
 import { Adapter } from './adapter.js'
 import { Commands } from './commands.js'
 import { Engine } from './engine.js'
@@ -49,6 +50,7 @@ export async function apply(ctx, config) {
   let announceModels = () => {}
   /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
+    'dsh/about': () => ({ version: getDshRuntimeVersion(), profile: ctx.get('profileContext')?.name ?? null }),
     'models/announce': () => announceModels(),
     ...commands.handlers(),
     ...imageHandlers(ctx),

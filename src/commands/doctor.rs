@@ -8,7 +8,7 @@ use super::one_shot::OneShot;
 use super::terminal;
 use crate::agents::Agents;
 use crate::config::Config;
-use crate::doctor::{self, Checks, Level, VERSION};
+use crate::doctor::{self, Checks, Level};
 use crate::error::Result;
 use crate::install::{DshCommand, Profile};
 use crate::library::Library;
@@ -69,18 +69,7 @@ async fn installation(checks: &mut Checks, profile: &Profile) -> Config {
         checks.add("plugin", Level::Error, format!("It is not installed in {}. {fix}", place.display()));
         return Config::default();
     };
-    match version == VERSION {
-        true => checks.add("plugin", Level::Ok, format!("{version} in {}", place.display())),
-        false => checks.add(
-            "plugin",
-            Level::Warning,
-            format!("{version} differs from this command's {VERSION}. {install}"),
-        ),
-    }
-    for other in profile.clashing_plugins().unwrap_or_default() {
-        let fix = format!("dsh plugin --profile {} remove {other}", profile.name());
-        checks.add("plugin", Level::Error, format!("{other} serves the same routes. Run `{fix}`."));
-    }
+    checks.add_plugin(profile, &version, &install);
     // Only Desktop can evaluate its own profile, and its settings page shows these checks.
     if dsh.is_err() || profile.is_desktop() {
         return Config::default();

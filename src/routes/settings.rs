@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::http::Response;
-use crate::doctor::{self, Check, Checks};
+use crate::doctor::{self, Check, Checks, Level};
 use crate::error::{Error, Result};
+use crate::install::Profile;
 use crate::library::{Filter, Library, Status};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::services::Services;
 use crate::settings::{self, Changes, Setting};
+use crate::wire::host::DescribeDsh;
 
 /// A file in Gangway's folder, which is there once the hint has been given.
 const WELCOMED: &str = "welcomed";
@@ -112,9 +114,15 @@ impl Services {
                 .filter(|is_ok| *is_ok || is_signed_out);
             agents.push(AgentHealth { title: agent.name, is_installed, version, is_signed_in, problem });
         }
-        let config = self.config.clone();
+        let (config, dsh) = (self.config.clone(), self.host.call(DescribeDsh {}).await?);
         let check = move |library: &Library| {
             let mut checks = Checks::of_executable();
+            checks.add("dsh", Level::Ok, dsh.version);
+            if let Some(profile) = dsh.profile.and_then(|name| Profile::new(&library.home, &name).ok())
+                && let Some(version) = profile.plugin_version()
+            {
+                checks.add_plugin(&profile, &version, "Restart DSH.");
+            }
             checks.add_library(library);
             checks.add_secrets(&config);
             Ok(checks.0)

@@ -72,6 +72,7 @@ host_methods! {
 
     /// Updates a closed session's title and time in DSH's list, on open pages too.
     "session/publish" PublishSession { session_id: String } -> ();
+    "dsh/about" DescribeDsh {} -> RunningDsh;
     "workspace/list" ListWorkspaces {} -> Vec<Workspace>;
     "workspace/version" ReadRegistryVersion {} -> LoadedRegistry;
     /// Fails if the session is busy. This method and the next three must go through `Registry::change`.
@@ -234,4 +235,11 @@ pub struct ToolOutcome {
     #[serde(default)]
     #[ts(type = "unknown")]
     pub value: Value,
+}
+
+#[derive(Debug, Deserialize, TS)]
+pub struct RunningDsh {
+    pub version: String,
+    /// Null if a program other than DSH's launcher has started DSH.
+    pub profile: Option<String>,
 }

@@ -47,7 +47,19 @@ test('the settings page', async (t) => {
     assert.match(await agent(/^Claude Code/).innerText(), /Signed in\s+2\.1\.358/)
     assert.match(await agent(/^pi/).innerText(), /Signed out\s+1\.10\.0 .*\/login/s)
     assert.match(await agent(/^Gemini/).innerText(), /Not installed.*npm install -g @google/s)
-    await see(page.getByRole('list', { name: 'Checks' }), 'These variables count as secret')
+    const checks = page.getByRole('list', { name: 'Checks' })
+    await see(checks, 'These variables count as secret')
+    assert.match(await checks.innerText(), /dsh\s+OK\s+0\.2\.1-rc\.2\s+plugin\s+OK\s+\S+ in \S+profiles\/web\n/)
+  })
+
+  await t.test('tells of a plugin that was updated under the running DSH', async () => {
+    const file = '.dsh/profiles/web/node_modules/dsh-gangway/package.json'
+    const manifest = world.read(file)
+    world.write(file, JSON.stringify({ ...JSON.parse(manifest), version: '99.0.0' }))
+    const { checks } = await dsh.json('/gangway/health').finally(() => world.write(file, manifest))
+    const { status, message } = checks.find(({ name }) => name === 'plugin')
+    assert.equal(status, 'warning')
+    assert.match(message, /^99\.0\.0 differs .* Restart DSH\.$/)
   })
 
   await t.test('does not call an agent signed in that cannot be asked', async () => {
