@@ -1,9 +1,10 @@
-// Each agent with the least that takes a turn. `turns` gives a function that calls its argument for each token.
+// Minimal clients that drive each agent without Gangway.
+// `turns` returns a function that runs one turn, and calls its argument for each token.
 
 import { createInterface } from 'node:readline'
 
 /** Returns a function that sends a message, and reads until `isLast` accepts a frame. */
-function exchanging(child) {
+export function exchanging(child) {
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
   return async (message, isLast, look) => {
     child.stdin.write(`${JSON.stringify(message)}\n`)

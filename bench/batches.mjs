@@ -26,7 +26,7 @@ const importAll = (Session, count) =>
           throw new Error(`Not all were ${outcome}: ${JSON.stringify(result.errors[0])}`)
       })
     const [fresh, again] = [await cpuFor('imported'), []]
-    // A repeat of 300 takes under ten of the system's 10 ms steps, so one reading says little.
+    // CPU time is counted in 10 ms ticks, and repeating 300 imports takes fewer than ten, so take a median.
     while (again.length < 9) again.push(await cpuFor('skipped'))
     return { fresh, again: median(again) }
   })
@@ -46,7 +46,7 @@ export async function batches() {
   }
 }
 
-/** Scrolls on with each frame, and gives the frames' lengths. It runs in the page. */
+/** Runs in the page. Scrolls further in each frame, and returns the frames' durations. */
 async function scroll(list) {
   const frames = []
   for (let last = await new Promise(requestAnimationFrame); frames.length < 300; ) {
@@ -74,8 +74,11 @@ export const dialog = () =>
           await page.waitForFunction(() => document.querySelector('.gw-row'))
         })
         await button(opened, 'Claude Code 20000').waitFor()
-        if (round) waits.push(firstRows.ms)
-        if (round) frames.push(...(await opened.locator('.gw-list').evaluate(scroll)))
+        // Round 0 only warms the caches.
+        if (round) {
+          waits.push(firstRows.ms)
+          frames.push(...(await opened.locator('.gw-list').evaluate(scroll)))
+        }
         await button(opened, 'Close').click()
       }
       report("The dialog's first rows, of 20,000", ms(median(waits)), '', '')

@@ -3,16 +3,14 @@
 import { randomUUID } from 'node:crypto'
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { eventually, ROOT } from '../tests/support/world.mjs'
+import { eventually } from '../tests/support/world.mjs'
 import { claudeSession, Writer } from './generate.mjs'
-import { idling, median, ms, report, times, withWorld } from './measure.mjs'
+import { idling, median, ms, PROBE, report, times, withWorld } from './measure.mjs'
 
 const ROUNDS = 7
 
 async function startWithProbe(world) {
-  world.configure({ watch: false, startupScan: false }, [
-    { insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] },
-  ])
+  world.configure({ watch: false, startupScan: false }, [PROBE])
   const dsh = await world.startDsh()
   /** Resolves when the session has ended this many turns. */
   return (sessionId, turns) => dsh.json('/bench/turns', { sessionId, turns })

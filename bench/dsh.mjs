@@ -12,6 +12,7 @@ import {
   memoryOf,
   mib,
   ms,
+  PROBE,
   report,
   run,
   sideBySide,
@@ -25,10 +26,8 @@ const OTHER_AGENTS = ['codex', 'gemini', 'opencode', 'pi']
 
 const importAndAdopt = () =>
   withWorld(async (world) => {
-    // The watch would take the yardstick's copies for outside sessions.
-    world.configure({ watch: false, startupScan: false }, [
-      { insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] },
-    ])
+    // Turn the watch off, or Gangway would adopt the copies that the probe writes for comparison.
+    world.configure({ watch: false, startupScan: false }, [PROBE])
     const out = new Writer(1)
     const keys = (count, size) =>
       Array.from(

@@ -1,10 +1,9 @@
-// Conversations that are extreme in one way, each beside a tenth of itself.
+// Conversations that are extreme in one way, each compared with one of a tenth of the size.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ClaudeSession, GeminiSession } from '../tests/support/agents.mjs'
 import { PiSession } from '../tests/support/pi.mjs'
-import { ROOT } from '../tests/support/world.mjs'
-import { medians, memoryOf, mib, ms, report, timed, times, withWorld } from './measure.mjs'
+import { medians, memoryOf, mib, ms, PROBE, report, timed, times, withWorld } from './measure.mjs'
 
 const range = (count) => Array.from({ length: count }, (_, n) => n)
 
@@ -17,7 +16,7 @@ async function grown(world, cwd, turns, isOpen) {
   return session.save()
 }
 
-/** Each gives its size, and writes a conversation of a size. */
+/** Each entry has the full size, and a function that writes such a conversation at a given size. */
 const SHAPES = {
   'Import one response with 5,000 calls': [
     5000,
@@ -53,9 +52,9 @@ const SHAPES = {
 
 const importOf = (write, size) =>
   withWorld(async (world) => {
-    world.configure({}, [{ insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] }])
+    world.configure({}, [PROBE])
     const dsh = await world.startDsh()
-    // DSH stalls once to load its locking, at the first log that it writes.
+    // Warm up: DSH stalls once, at the first log that it writes, to load its file locking.
     await world.import(new PiSession(world, world.folder('other')).turn('Warm up', 'Done.').save().key)
     const { key } = await write(world, world.folder('project'), size)
     await sleep(3000)

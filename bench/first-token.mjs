@@ -3,14 +3,13 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { query } from '@anthropic-ai/claude-agent-sdk'
 import { VERSION } from '../plugin/host/executable.js'
 import { AGENTS } from '../tests/support/live-agents.mjs'
 import { Peer } from '../tests/support/plugin-peer.mjs'
 import { GANGWAY, ROOT, World } from '../tests/support/world.mjs'
-import { BARE } from './bare-agents.mjs'
+import { BARE, exchanging } from './bare-agents.mjs'
 import { lag, ms, report, sideBySide, times } from './measure.mjs'
 
 const isToken = (frame) => frame.event?.delta?.type === 'text_delta'
@@ -55,12 +54,13 @@ async function engineTurns(world, engine, mode) {
 }
 
 function bareTurns(claude) {
-  const lines = createInterface({ input: claude.stdout })[Symbol.asyncIterator]()
-  return async (onToken) => {
-    claude.stdin.write(`${JSON.stringify({ type: 'user', message: { role: 'user', content: 'Again' } })}\n`)
-    for (let frame = {}; frame.type !== 'result'; frame = JSON.parse((await lines.next()).value))
-      if (isToken(frame)) onToken()
-  }
+  const exchange = exchanging(claude)
+  return (onToken) =>
+    exchange(
+      { type: 'user', message: { role: 'user', content: 'Again' } },
+      ({ type }) => type === 'result',
+      (frame) => isToken(frame) && onToken(),
+    )
 }
 
 function sdkTurns({ env, home: cwd }) {
@@ -97,7 +97,7 @@ export async function agents() {
   for (const [source, { args, turns }] of Object.entries(BARE)) {
     const world = await World.create({ install: false, agents: [source] })
     const options = { env: world.env, cwd: world.folder('shop'), stdio: ['pipe', 'pipe', 'ignore'] }
-    // Two that set up a new home at once get in each other's way.
+    // Run the agent once first: two processes that set up a new home at the same time conflict.
     await world.must(source, AGENTS[source].turn('Hello'), { cwd: options.cwd })
     const children = [spawn(GANGWAY, ['engine'], options), spawn(source, args, options)]
     const contenders = [

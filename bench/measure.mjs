@@ -5,7 +5,10 @@ import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { World } from '../tests/support/world.mjs'
+import { ROOT, World } from '../tests/support/world.mjs'
+
+/** The patch row that loads probe-plugin.mjs into DSH. */
+export const PROBE = { insert: [{ id: 'probe', name: `${ROOT}/bench/probe-plugin.mjs` }] }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
@@ -18,7 +21,7 @@ export function memoryOf(pid, field) {
   }
 }
 
-/** A process's memory and its CPU time over 20 seconds, after 5 in which it can settle. `start` gives a new one's id. */
+/** A process's memory and CPU time over 20 idle seconds, after 5 to settle. `start` starts it and returns its id. */
 export async function idling(start) {
   const { memory, cpu } = await medians(async () => usageOf(await start()))
   return `${mib(memory)}, ${cpu} ms of CPU in 20 s`

@@ -17,7 +17,7 @@ export function apply(ctx) {
   const store = ctx.sessionPersistence
   const delays = monitorEventLoopDelay({ resolution: 1 })
   delays.enable()
-  /** The longest stall since it was last asked for. */
+  /** The event loop's longest stall since the previous call, in ms. */
   function stall() {
     const longest = delays.max / 1e6
     delays.reset()

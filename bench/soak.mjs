@@ -93,7 +93,7 @@ async function converse(slot, limit) {
   }
 }
 
-/** In mid-turn. The requests that it cuts off are the person's to repeat. */
+/** Restarts DSH in mid-turn once `limit` prompts have been sent. Requests that this cuts off are not repeated. */
 async function restartAfter(limit, signal) {
   const conversations = Promise.allSettled(current.map((_, slot) => converse(slot, limit)))
   await eventually(() => begun >= limit, 3_600_000)
@@ -123,7 +123,7 @@ function check(sessionId, index) {
       `${turn.replies} answers ${turn.prompts}`,
     )
     if (ending === 'completed') assert.equal(turn.replies.at(-1), turn.prompts.at(-1))
-    // A prompt that was refused with an error is the person's to send again.
+    // A prompt that was refused with one of these errors need not reach the model: the user must send it again.
     if (!/START_FAILED|SESSION_BUSY|WRONG_MODE/.test(ending)) shown.push(...turn.prompts)
     turn = { prompts: [], replies: [] }
   }

@@ -16,7 +16,7 @@ async function sdk(home, ...call) {
   return { ms: Number(output), peak }
 }
 
-/** A listing with a cache to write and none to read, and one with it. */
+/** Two runs of `gangway list`: one that must build its cache, and one that finds it. */
 function listings(home) {
   mkdirSync(join(home, '.dsh'), { recursive: true })
   const cold = () => {
@@ -28,7 +28,7 @@ function listings(home) {
 
 const oneSession = (name, size, options) => generated(name, (out, home) => claudeSession(out, home, size, options))
 
-/** With no compaction, since the SDK reads only what follows the last. */
+/** The session has no compaction, because the SDK reads only what follows the last one. */
 export const longSession = (megabytes) => oneSession(`read-${megabytes}`, megabytes * 1e6, { compacts: false })
 
 export async function onlyRow(home) {
@@ -103,7 +103,7 @@ export async function exporting() {
   })
 }
 
-/** Keys of the usual kinds, and a tenth short passwords, some of which have escaped forms. */
+/** API keys of the usual kinds. Every tenth secret is a short password, and some of those have escaped forms. */
 function madeUpSecrets(count) {
   const kinds = [
     (hash) => `sk-${hash.digest('base64url')}`,

@@ -9,7 +9,7 @@ window.__ModuleLoader__.load({
     const { createElement: h, useEffect, useState } = use('react')
     const ui = use('@deepseek-ai/dsh-client-ui-primitives')
 
-    /** Allow is off this long: a request appears where the last one was, so a second click could allow it unread. */
+    /** Allow stays disabled this long: a request appears where the last one was, so a double click could allow it. */
     const UNREAD_MS = 500
 
     /** @type {WeakMap<Interaction, PendingApproval | null>} */

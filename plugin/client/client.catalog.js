@@ -5,7 +5,7 @@ window.__ModuleLoader__.load({
   chunk: 'client.catalog.js',
   factory(use) {
     /** @import { Candidate, Problem } from '../wire.js' */
-    /** @import { Catalog, Failure, Found, Parts } from './page.js' */
+    /** @import { Catalog, Failure, SearchResult, Parts } from './page.js' */
     const { useCallback, useEffect, useState } = use('react')
     const TYPING_MS = 250
     const SCROLLING_MS = 120
@@ -117,7 +117,7 @@ window.__ModuleLoader__.load({
 
     /** @type {Parts['useSearch']} */
     function useSearch(parts, text) {
-      const [found, setFound] = useState(/** @type {(Found & { text: string }) | undefined} */ (undefined))
+      const [found, setFound] = useState(/** @type {(SearchResult & { text: string }) | undefined} */ (undefined))
       const [round, setRound] = useState(0)
       useEffect(() => {
         const hits = new Map()

@@ -12,7 +12,7 @@ window.__ModuleLoader__.load({
     const WARNINGS = ['limitClose', 'serverFailed', 'serverSignedOut', 'hookFailed', 'settingsSkipped']
 
     /**
-     * A later Gangway may have written a notice that this one does not know.
+     * Undefined if `args` is not JSON: a later version of Gangway may write its notices differently.
      * @param {string | undefined} args
      * @returns {Notice | undefined}
      */

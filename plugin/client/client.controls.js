@@ -1,4 +1,4 @@
-// Small parts that the import dialog's files share.
+// Small components that the dialogs and the settings page share.
 
 window.__ModuleLoader__.load({
   id: 'dsh-gangway',
@@ -27,11 +27,14 @@ window.__ModuleLoader__.load({
       )
     }
 
+    /** @type {Parts['FailureAlert']} */
+    const FailureAlert = (props) => h('p', { className: 'gw-error', role: 'alert' }, h(Failure, props))
+
     /** @type {Parts['unlessOutside']} */
     const unlessOutside = (close) => (event) => {
       if (!event || event.currentTarget.closest('[role=dialog]')) close()
     }
 
-    return { Action, Failure, unlessOutside }
+    return { Action, Failure, FailureAlert, unlessOutside }
   },
 })

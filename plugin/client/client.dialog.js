@@ -15,7 +15,7 @@ window.__ModuleLoader__.load({
       const body = useRef(/** @type {HTMLDivElement | null} */ (null))
       const [actionError, setActionError] = useState(/** @type {Parameters<OnError>[0]} */ (undefined))
       const [previewedKey, setPreviewedKey] = useState('')
-      const [homeless, setHomeless] = useState(/** @type {Candidate | undefined} */ (undefined))
+      const [folderRow, setFolderRow] = useState(/** @type {Candidate | undefined} */ (undefined))
       const { outcomes, progress, batches } = parts.useImporting()
       const { catalog, error: scanError, rescan } = parts.useCatalog(parts, batches.length)
       const choices = parts.useChoices()
@@ -23,8 +23,10 @@ window.__ModuleLoader__.load({
       const failed = useMemo(() => {
         const latest = new Map()
         for (const batch of batches)
-          for (const row of batch.rows)
-            batch.outcomes.get(row.key)?.status === 'failed' ? latest.set(row.key, row) : latest.delete(row.key)
+          for (const row of batch.rows) {
+            if (batch.outcomes.get(row.key)?.status === 'failed') latest.set(row.key, row)
+            else latest.delete(row.key)
+          }
         return /** @type {Map<string, Candidate>} */ (latest)
       }, [batches])
       // A conversation that failed to import keeps its row, even if its source has vanished.
@@ -56,7 +58,7 @@ window.__ModuleLoader__.load({
       const actions = {
         select: selection.select,
         import: start,
-        chooseFolder: setHomeless,
+        chooseFolder: setFolderRow,
         preview: (row) => setPreviewedKey(row.key),
         fail: setActionError,
         async open(sessionId) {
@@ -77,7 +79,7 @@ window.__ModuleLoader__.load({
           outcome: outcomes.get(row.key),
         })
 
-      function emptiness() {
+      function emptyListText() {
         const { source, status, age } = view.filters
         if (!catalog?.isWhole) return !scanError && t('scanning')
         if (view.search.error) return undefined
@@ -119,12 +121,12 @@ window.__ModuleLoader__.load({
             (other) => isAlike(other) && (view.filters.withHidden || !other.isUnlisted || other === row),
           ).length,
           chosen: selection.folderOf(row),
-          onClose: () => setHomeless(undefined),
+          onClose: () => setFolderRow(undefined),
           onChoose(cwd) {
             // The first choice of folder selects its rows. Changing the folder later leaves the selection alone.
             if (!selection.folderOf(row)) selection.select(view.rows.filter(isAlike), true)
             selection.setFolder(row, cwd)
-            setHomeless(undefined)
+            setFolderRow(undefined)
           },
         })
       }
@@ -154,7 +156,7 @@ window.__ModuleLoader__.load({
           label: previewed ? t(previewed.isArchived ? 'restore' : 'importThis') : t('import', { n: toImport.length }),
           isOff: !toImport.length || !(previewed || catalog?.isWhole),
           onImport() {
-            if (!previewed) selection.fix()
+            if (!previewed) selection.freeze()
             start(toImport)
           },
         }),
@@ -182,10 +184,10 @@ window.__ModuleLoader__.load({
             notices(),
             view.shown.length
               ? h(parts.List, { ...shared, groups: view.shown, drawRow })
-              : h('div', { className: 'gw-list gw-empty' }, emptiness()),
+              : h('div', { className: 'gw-list gw-empty' }, emptyListText()),
           ),
           previewed && h(parts.Preview, { ...shared, row: previewed, text: view.text, onBack: close }),
-          homeless && folderChoice(homeless),
+          folderRow && folderChoice(folderRow),
         ),
       )
     }

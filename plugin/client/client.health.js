@@ -51,7 +51,7 @@ window.__ModuleLoader__.load({
             t(isChecking ? 'health.checking' : 'health.again'),
           ),
         ),
-        error && h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error })),
+        error && h(parts.FailureAlert, { t, parts, error }),
         h(
           'ul',
           { className: 'gw-agent-states', 'aria-label': t('health.agents'), 'aria-busy': isChecking },

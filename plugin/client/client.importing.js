@@ -17,8 +17,6 @@ window.__ModuleLoader__.load({
     const store = createSnapshotStore(idle())
     /** @param {Partial<Importing>} change */
     const update = (change) => store.set({ ...store.getSnapshot(), ...change })
-    /** @param {() => void} onChange */
-    const subscribe = (onChange) => store.subscribe(onChange)
     let cancelRunning = () => {}
 
     /** @param {ImportBody} request */
@@ -78,7 +76,7 @@ window.__ModuleLoader__.load({
             if (line.type === 'complete') {
               batch.id ??= line.result.batch ?? undefined
               // The report overrides earlier outcomes: adding a written session to its Workspace can still fail.
-              outcomesOf(line.result).forEach(record)
+              for (const outcome of outcomesOf(line.result)) record(outcome)
             } else if (line.type === 'progress') {
               fraction = line.fraction
               phase = line.completed === line.total ? 'filing' : 'importing'
@@ -100,7 +98,7 @@ window.__ModuleLoader__.load({
     function useImporting() {
       // Closing the dialog clears the results, unless a batch is running: its result is kept for the next opening.
       useEffect(() => () => void (store.getSnapshot().progress || store.set(idle())), [])
-      return useSyncExternalStore(subscribe, () => store.getSnapshot())
+      return useSyncExternalStore(store.subscribe, store.getSnapshot)
     }
 
     return {

@@ -54,7 +54,7 @@ window.__ModuleLoader__.load({
       return h(
         ui.Modal,
         { open: true, onClose: close, title: t('leave.download'), closeLabel: t('close'), className: 'gw-leave' },
-        h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error: failure })),
+        h(parts.FailureAlert, { t, parts, error: failure }),
       )
     }
 
@@ -115,7 +115,7 @@ window.__ModuleLoader__.load({
           !chosen && current.length > 0 && h('p', null, t('leave.current', { agents: current.join(t('leave.and')) })),
           isBusy && h('p', null, t('leave.working')),
           report && h(ResumeCommand, { t, ...report }),
-          error && h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error })),
+          error && h(parts.FailureAlert, { t, parts, error }),
         ),
       )
     }

@@ -58,8 +58,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-transcript', tabIndex: 0, ref: transcript },
-          content instanceof Error &&
-            h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error: content })),
+          content instanceof Error && h(parts.FailureAlert, { t, parts, error: content }),
           !content && h('p', { className: 'gw-label' }, t('reading')),
           loaded && draw(loaded.first),
           gap(middle.offset),

@@ -114,7 +114,7 @@ window.__ModuleLoader__.load({
         h(
           'div',
           { className: 'gw-facts' },
-          h('span', { className: 'gw-cwd', title: cwd ?? '' }, cwd ?? t('noFolder')),
+          h('span', { title: cwd ?? '' }, cwd ?? t('noFolder')),
           h('code', null, row.id),
           h(
             CopyButton,

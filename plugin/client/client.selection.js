@@ -5,17 +5,15 @@ window.__ModuleLoader__.load({
   chunk: 'client.selection.js',
   factory(use) {
     /** @import { Candidate, ImportBody } from '../wire.js' */
-    /** @import { Choices, Parts } from './page.js' */
+    /** @import { ImportChoices, Parts } from './page.js' */
     const { useEffect, useMemo, useRef, useSyncExternalStore } = use('react')
     const { createSnapshotStore } = use('@deepseek-ai/dsh-client-store')
 
-    /** @returns {Choices} */
+    /** @returns {ImportChoices} */
     const untouched = () => ({ picks: undefined, folders: new Map(), agent: 'auto', archivesEarlier: false })
     const store = createSnapshotStore(untouched())
-    /** @param {Partial<Choices>} change */
+    /** @param {Partial<ImportChoices>} change */
     const update = (change) => store.set({ ...store.getSnapshot(), ...change })
-    /** @param {() => void} onChange */
-    const subscribe = (onChange) => store.subscribe(onChange)
 
     /** @type {Parts['needsFolder']} */
     const needsFolder = (row) => row.workspace.kind === 'missing'
@@ -35,7 +33,7 @@ window.__ModuleLoader__.load({
 
     /** @type {Parts['useChoices']} */
     function useChoices() {
-      return useSyncExternalStore(subscribe, () => store.getSnapshot())
+      return useSyncExternalStore(store.subscribe, store.getSnapshot)
     }
 
     /** @type {Parts['useSelection']} */
@@ -60,7 +58,7 @@ window.__ModuleLoader__.load({
         return { eligible, selected, keys, unseen: keys.size - eligible.filter((row) => keys.has(row.key)).length }
       }, [picks, folders, rows, view.rows, view.scope, outcomes])
 
-      // With nothing ticked, the dialog starts afresh the next time.
+      // If nothing is selected when the dialog closes, all its choices are reset.
       const isKept = useRef(false)
       isKept.current = Boolean(picks?.size) && (selected.length > 0 || !view.isWhole)
       useEffect(() => () => void (isKept.current || store.set(untouched())), [])
@@ -68,7 +66,10 @@ window.__ModuleLoader__.load({
       /** @type {(rows: Candidate[], on: boolean) => void} */
       function select(rows, on) {
         const next = new Set(picks ?? keys)
-        for (const { key } of rows) on ? next.add(key) : next.delete(key)
+        for (const { key } of rows) {
+          if (on) next.add(key)
+          else next.delete(key)
+        }
         update({ picks: next })
       }
 
@@ -96,7 +97,7 @@ window.__ModuleLoader__.load({
       return {
         ...{ agent, archivesEarlier, eligible, selected, unseen, folderOf, isEligible, select, requestsFor },
         isSelected: (row) => keys.has(row.key),
-        fix: () => select([], true),
+        freeze: () => select([], true),
         clear: () => update({ picks: new Set() }),
         setAgent: (agent) => update({ agent }),
         setArchivesEarlier: (archivesEarlier) => update({ archivesEarlier }),

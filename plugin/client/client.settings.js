@@ -103,7 +103,7 @@ window.__ModuleLoader__.load({
           ),
           h('span', { className: 'gw-label', role: 'status' }, status ? t(status) : ''),
         ),
-        error && h('p', { className: 'gw-error', role: 'alert' }, h(parts.Failure, { t, parts, error })),
+        error && h(parts.FailureAlert, { t, parts, error }),
         h('p', { className: 'gw-hint' }, t('settings.yaml')),
       )
       return h(

@@ -63,19 +63,23 @@ window.__ModuleLoader__.load({
         'new-turns': (row) => row.status === 'new-turns',
         imported: (row) => row.status === 'imported' && !row.isArchived,
         archived: (row) => row.isArchived,
-        'folder-gone': (row) => row.workspace.kind === 'missing',
+        'folder-gone': parts.needsFolder,
         failed: (row) => failed.has(row.key),
         selected: (row) =>
           picked?.has(row.key) ?? (scope === 'here' && isOffered(row) && row.status !== 'imported' && !row.isArchived),
       }
 
-      const sorted = useMemo(() => {
+      const grouped = useMemo(() => {
         const isExhaustive = EXHAUSTIVE.includes(status)
         const [wanted, now] = [plain(text), Date.now()]
         /** @param {Candidate} row */
         function placeOf(row) {
-          const holds = (/** @type {string | null} */ it) => it && plain(it).includes(wanted)
-          if (text && !search.hits?.has(row.key) && ![row.title, row.cwd, row.sessionCwd ?? null, row.key].some(holds))
+          const hasText = (/** @type {string | null} */ it) => it && plain(it).includes(wanted)
+          if (
+            text &&
+            !search.hits?.has(row.key) &&
+            ![row.title, row.cwd, row.sessionCwd ?? null, row.key].some(hasText)
+          )
             return 'unmatched'
           if (row.isUnlisted && !withHidden && !isExhaustive) return 'hidden'
           if (scope === 'here' && !isHere(row)) return 'elsewhere'
@@ -102,7 +106,7 @@ window.__ModuleLoader__.load({
 
       const WIDER = { elsewhere: { scope: 'everywhere' }, hidden: { withHidden: true }, filtered: UNFILTERED }
       return {
-        ...sorted,
+        ...grouped,
         ...{ filters, scope, text, search, change },
         isWhole: Boolean(catalog?.isWhole),
         hasWorkspace: Boolean(workspaceId),

@@ -23,14 +23,14 @@ export type Icon = Component<{ size?: number }>
 export type Translate = (key: string, values?: object) => string
 
 export interface Primitives extends Record<`Icon${string}`, Icon> {
-  Button: Component<React.ComponentProps<'button'> & { variant?: string; size?: string; icon?: React.ReactNode }>
+  Button: Component<React.ComponentProps<'button'> & { variant?: string; size?: string }>
   Checkbox: Component<{ checked: boolean; onChange(on: boolean): void; label: React.ReactNode; disabled?: boolean }>
   DiffBlock: Component<{ diffs: Diff[]; maxLines: number; labels: object }>
   Input: Component<React.ComponentProps<'input'> & { icon?: React.ReactNode }>
   MenuItemButton: Component<{ icon: React.ReactNode; onSelect(): void }>
   Modal: Component<{
     open: boolean
-    /** It gets the click, if there was one. */
+    /** `event` is set only if a click closes the modal. */
     onClose(event?: React.MouseEvent): void
     title: string
     closeLabel: string
@@ -114,9 +114,9 @@ export interface PageContext {
   sessions: {
     refresh(): Promise<void>
     scope(id: string): SessionScope | undefined
-    list: Store<{ byId: Record<string, { id: string; title?: string; retainedBy: { mainView?: number } }> }>
+    list: Store<{ byId: Record<string, { id: string; retainedBy: { mainView?: number } }> }>
   }
-  workspaces: { list: Store<{ items: { workspaceId: string; path: string; title: string; sessionIds: string[] }[] }> }
+  workspaces: { list: Store<{ items: { workspaceId: string; path: string; sessionIds: string[] }[] }> }
   uiWorkspace: { openSession(id: string): void }
 }
 
@@ -137,10 +137,10 @@ export interface Failure {
   code?: string
   message: string
 }
-/** Nothing clears the last one. */
+/** Passing `undefined` clears the error. */
 export type OnError = (error: Failure | undefined) => void
 
-export interface Found {
+export interface SearchResult {
   hits?: Map<string, Match[]>
   problems: Problem[]
   isDone: boolean
@@ -164,7 +164,7 @@ export interface View {
   filters: Filters
   scope: string
   text: string
-  search: Found & { retry(): void }
+  search: SearchResult & { retry(): void }
   hasWorkspace: boolean
   /** The scan has ended. */
   isWhole: boolean
@@ -173,30 +173,30 @@ export interface View {
   /** Every source, with its rows that pass the other filters. */
   groups: Group[]
   shown: Group[]
-  /** Those of `shown`. */
+  /** The rows of the groups in `shown`. */
   rows: Candidate[]
-  /** How many match the search and are not shown, by the reason. */
+  /** How many rows match the search but are not shown, for each reason. */
   beyond: Record<OutOfView, number>
   change(filters: Partial<Filters>): void
   widen(place: OutOfView): void
   showOnly(status: string): void
 }
 
-export interface Choices {
+export interface ImportChoices {
   /** Undefined until the person changes the selection. */
   picks: Set<string> | undefined
-  /** By `originOf`. */
+  /** The chosen folders, keyed by `Parts['originOf']`. */
   folders: Map<string, string>
   agent: string
   archivesEarlier: boolean
 }
 
-/** A session beside the one that a conversation has. */
-type Extra = 'copy' | 'other-agent'
+/** Why an import makes a second session for a conversation that already has one. */
+type ExtraSession = 'copy' | 'other-agent'
 
-export interface Selection {
+export interface RowSelection {
   agent: string
-  /** Those in view that can be selected. */
+  /** The rows in view that can be selected. */
   eligible: Candidate[]
   selected: Candidate[]
   /** How many of `selected` are out of view. */
@@ -205,26 +205,25 @@ export interface Selection {
   isSelected(row: Candidate): boolean
   folderOf(row: Candidate): string | undefined
   select(rows: Candidate[], on: boolean): void
-  /** Keeps a selection that so far follows the view as it is now. */
-  fix(): void
+  /** Turns the default selection, which changes with the view, into the user's own. */
+  freeze(): void
   clear(): void
   setAgent(agent: string): void
   archivesEarlier: boolean
   setArchivesEarlier(isOn: boolean): void
   setFolder(row: Candidate, cwd: string): void
-  requestsFor(rows: Candidate[], extra?: Extra): ImportBody[]
+  requestsFor(rows: Candidate[], extra?: ExtraSession): ImportBody[]
 }
 
 /** What one press of Import did. */
 export interface Batch {
   rows: Candidate[]
-  /** Lacks the rows that it did not reach. */
+  /** Has no entry for the rows that the batch did not reach. */
   outcomes: Map<string, Outcome>
-  /** One for each request, since a folder, an agent and every 500 keys take their own. */
-  /** For an undo. Set once it has made or restored a session. */
+  /** The id that an undo needs. Set once the batch has created or restored a session. */
   id?: string
   isCancelled: boolean
-  /** What ended it early. */
+  /** The error that ended the batch early. */
   error?: Failure
 }
 
@@ -236,7 +235,7 @@ export interface BatchProgress {
 
 export interface Importing {
   outcomes: Map<string, Outcome>
-  /** Those that have ended, oldest first. */
+  /** The finished batches, oldest first. */
   batches: Batch[]
   progress: BatchProgress | undefined
 }
@@ -244,13 +243,13 @@ export interface Importing {
 export interface BatchResultProps extends Shared {
   batch: Batch
   onShowFailed(): void
-  /** For whatever changes the batch's sessions afterwards: the rows forget their outcomes, and are read again. */
+  /** Called after an undo, so that the dialog clears the rows' outcomes and scans again. */
   onChanged(): void
 }
 
 export interface BatchBarProps extends Shared {
   catalog: Catalog | undefined
-  selection: Selection
+  selection: RowSelection
   progress: BatchProgress | undefined
   label: string
   isOff: boolean
@@ -260,7 +259,7 @@ export interface BatchBarProps extends Shared {
 export interface FilterBarProps extends Shared {
   catalog: Catalog | undefined
   view: View
-  selection: Selection
+  selection: RowSelection
   isBusy: boolean
 }
 
@@ -273,8 +272,8 @@ export interface FolderChoiceProps extends Shared {
 }
 
 export interface RowActions {
-  select: Selection['select']
-  import(rows: Candidate[], extra?: Extra): void
+  select: RowSelection['select']
+  import(rows: Candidate[], extra?: ExtraSession): void
   chooseFolder(row: Candidate): void
   preview(row: Candidate): void
   open(sessionId: string): Promise<void>
@@ -288,7 +287,7 @@ export interface RowProps extends Shared {
   warning: RedactionWarning | undefined
   matches: Match[] | undefined
   outcome: Outcome | undefined
-  selection: Selection
+  selection: RowSelection
   isBusy: boolean
   actions: RowActions
 }
@@ -369,13 +368,13 @@ export interface MeterProps extends Shared {
 
 export interface RewindTarget {
   sessionId: string
-  /** A reply, whose turn is chosen at first. */
+  /** The id of a reply. The dialog opens with that reply's turn selected. */
   messageId?: string
 }
 
 /** What the `client.<name>.js` files export between them. */
 export interface Parts {
-  /** Each in English, then in Chinese. */
+  /** Each text is a pair: English, then Chinese. */
   texts: Record<string, string[]>
   sessionTexts: Record<string, string[]>
   styles: string
@@ -389,7 +388,7 @@ export interface Parts {
     body: Routes[Path]['params'],
     signal: AbortSignal,
   ): AsyncGenerator<Routes[Path]['item']>
-  /** It scans again after each batch. */
+  /** Scans again whenever `batchCount` changes. */
   useCatalog(parts: Parts, batchCount: number): { catalog?: Catalog; error?: Failure; rescan(): void }
   useCounts(parts: Parts, inView: Candidate[]): (row: Candidate) => number | undefined
   useWarnings(parts: Parts, inView: Candidate[]): (row: Candidate) => RedactionWarning | undefined
@@ -398,11 +397,11 @@ export interface Parts {
     shared: Shared,
     catalog: Catalog | undefined,
     rows: Candidate[],
-    picks: Choices['picks'],
+    picks: ImportChoices['picks'],
     failed: Map<string, Candidate>,
   ): View
-  useChoices(): Choices
-  useSelection(choices: Choices, rows: Candidate[], view: View, outcomes: Map<string, Outcome>): Selection
+  useChoices(): ImportChoices
+  useSelection(choices: ImportChoices, rows: Candidate[], view: View, outcomes: Map<string, Outcome>): RowSelection
   deselect(keys: string[]): void
   needsFolder(row: Candidate): boolean
   /** The same for all conversations that share a choice of folder. */
@@ -415,6 +414,8 @@ export interface Parts {
   unlessOutside(close: () => void): (event?: React.MouseEvent) => void
   Action: React.FC<React.ComponentProps<Primitives['Button']> & { isOff?: boolean; onPress(): void }>
   Failure: React.FC<Omit<Shared, 'ctx'> & { error: Failure }>
+  /** A `Failure` in a paragraph of its own, which screen readers announce. */
+  FailureAlert: Parts['Failure']
   FilterBar: React.ComponentType<FilterBarProps>
   FolderChoice: React.ComponentType<FolderChoiceProps>
   BatchBar: React.ComponentType<BatchBarProps>
@@ -427,7 +428,7 @@ export interface Parts {
   NoticeRow: React.ComponentType<NoticeProps>
   ReplyRow: React.ComponentType<NoticeProps>
   TurnTail: React.ComponentType<TurnTailProps>
-  /** Nothing in English, or for a code that is not Gangway's. */
+  /** The Chinese text for an error code. Undefined if the page is in English, or the code is not Gangway's. */
   translationOf(t: Translate, code: string | undefined): string | undefined
   /** An error's message, after its translation if there is one. */
   explain(t: Translate, error: any): string
@@ -445,7 +446,7 @@ export interface Parts {
   >
   settingsTexts: Record<string, string[]>
   SettingsPage: React.ComponentType<Shared>
-  /** It checks again whenever `saves` changes. */
+  /** Runs the checks again whenever `saves` changes. */
   Health: React.ComponentType<Shared & { saves: number; children?: React.ReactNode }>
   LeavingHost: React.ComponentType<Shared>
   ResumeCommand: React.ComponentType<{ t: Translate; command: string; leftOut: Record<string, number> }>

@@ -1,4 +1,4 @@
-// `append` accepts logs that DSH later refuses to open. These are the checks that opening makes.
+// DSH's `append` accepts logs that DSH later refuses to open, so the checks of opening are run before a write.
 import { Fold, inSlices } from './fold.js'
 import { CodedError } from './rpc.js'
 import { readStrictly } from './strict-reader.js'
@@ -39,7 +39,7 @@ export class Checker {
   finish() {
     return rejecting(async () => {
       await readStrictly(this.#header, this.#inherited, this.#events)
-      // A fold validates the state that it starts from, so the last state needs one more.
+      // A fold validates the state that it starts from, so an empty fold validates the final state.
       this.#fold.add([])
     })
   }

@@ -47,7 +47,10 @@ class Tally {
     }
   }
 
-  /** @param {string} provider */
+  /**
+   * Moves the provider to the end of `heard`, which has the most recent last.
+   * @param {string} provider
+   */
   #hear(provider) {
     this.heard.delete(provider)
     this.heard.add(provider)
@@ -90,7 +93,7 @@ export async function choicesOf(ctx, session) {
  * @param {Session} session
  * @returns {Promise<import('../wire.js').PrepareParams>}
  */
-export async function aboutToAsk(ctx, session) {
+export async function prepareParamsOf(ctx, session) {
   const choices = await choicesOf(ctx, session)
   const { provider } = choices.picked ?? choices.default
   return { choices, providerName: ctx.llm.listProviders().find(({ id }) => id === provider)?.name }

@@ -100,9 +100,9 @@ export class Commands {
     }
     for (const [key, command] of wanted) {
       const { name, description, hint } = command
-      const isAgents = 'trigger' in command
-      const handler = isAgents ? promptWith(agent, command.trigger) : this.#runInEngine(agent, name)
-      const input = hint ? { hint, attachments: isAgents } : undefined
+      const isAgentCommand = 'trigger' in command
+      const handler = isAgentCommand ? promptWith(agent, command.trigger) : this.#runInEngine(agent, name)
+      const input = hint ? { hint, attachments: isAgentCommand } : undefined
       offered.set(key, { name, dispose: agent.ctx.get('commands').register({ name, description, input, handler }) })
     }
   }

@@ -107,7 +107,7 @@ export class Engine {
     const ended = new AbortController()
     const kill = () => child.kill('SIGKILL')
     const peer = new Peer(child.stdout, child.stdin, this.#serve(ended.signal), kill)
-    // Counted, not timed, so that neither a sleeping machine nor a busy DSH is taken for a stuck engine.
+    // Count missed pings, not elapsed time, so that a sleeping machine or a busy DSH does not look like a stuck engine.
     let missedPings = 0
     child.stdout.on('data', () => (missedPings = 0))
     const watchdog = setInterval(() => {

@@ -13,7 +13,7 @@ const BUILD = "run `cargo install --locked --path .` in a clone of Gangway's rep
 /** @type {string} */
 export const VERSION = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version
 
-/** Throws with the fix if there is none. */
+/** If there is no executable, throws an error that says how to install one. */
 export function findExecutable() {
   const bin = join(ROOT, 'bin')
   const cargo = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'bin')

@@ -54,6 +54,9 @@ function describe({ type, seq, data }, projected) {
   return { seq, type: 'reply', id, provider: source.provider, isEmpty: blockCount(data.message) === 0 }
 }
 
+/** @param {DshEvent[]} events */
+export const titleOf = (events) => events.findLast(({ type }) => type === 'session/title')?.data.title
+
 /** @param {Message} message */
 export const blockCount = ({ content }) => content.filter((block) => !('text' in block) || block.text).length
 

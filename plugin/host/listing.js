@@ -27,8 +27,8 @@ export class Listing {
 
   /**
    * @param {LogHandle} log Still open for writing.
-   * @param {DshEvent[]} events All of it.
-   * @param {Checkpoint} [folded] Its projections.
+   * @param {DshEvent[]} events The whole log.
+   * @param {Checkpoint} [folded] The log's projections.
    */
   async noteWritten(log, events, folded) {
     const [{ header }, snapshot] = [log, this.#cache(log, events, folded)]
@@ -104,6 +104,6 @@ function rowOf(header, snapshot) {
     blank: listed?.blank ?? false,
     projections: { kind: 'cached', ...snapshot },
   }
-  // DSH sends no event that holds `undefined`.
+  // DSH does not send an event that contains `undefined`.
   return Object.fromEntries(Object.entries(row).filter(([, it]) => it !== undefined))
 }

@@ -2,7 +2,7 @@
 import { deriveEventMessage, interruptedTurnClosers } from '@deepseek-ai/dsh-session'
 import { Checker } from './checker.js'
 import { inSlices } from './fold.js'
-import { blockCount, eventsOf, messagesOf } from './history.js'
+import { blockCount, eventsOf, messagesOf, titleOf } from './history.js'
 import { OpenLog } from './open-log.js'
 
 /** @import { Agent, Context, DshEvent, LogHeader } from '../dsh.js' */
@@ -19,7 +19,7 @@ const DELIVERY_MARKER = 'session-log-deepseek/delivery-accepted'
  * @property {LogHeader} header
  * @property {number} inherited How many events a branch has from its parent.
  * @property {DshEvent[]} events
- * @property {boolean} isAtRest
+ * @property {boolean} isAtRest No turn is running, and a crash has left none open.
  * @property {Checker} [checker] Missing if the log cannot be written now.
  * @property {(part: DshEvent[], isLast: boolean) => Promise<void>} write
  * @property {() => unknown} close
@@ -56,10 +56,11 @@ export function logHandlers(ctx, web) {
   web?.ended.addEventListener('abort', () => Promise.allSettled([...logs.keys()].map(close)))
 
   /**
+   * Closes the log again and throws if the engine died while the log was being opened.
    * @template {{ close(): unknown }} Opened
    * @param {Promise<Opened>} opening
    */
-  async function own(opening) {
+  async function closingIfEnded(opening) {
     const it = await opening
     if (!web?.ended.aborted) return it
     await it.close()
@@ -87,7 +88,7 @@ export function logHandlers(ctx, web) {
       await checker?.add(events)
       /** @type {Target['write']} */
       async function write(next, isLast) {
-        handle ??= await own(store.create(header, { inheritedEventCount: inherited }))
+        handle ??= await closingIfEnded(store.create(header, { inheritedEventCount: inherited }))
         const part = [...closers.splice(0), ...next]
         const log = handle
         // Only a turn with thousands of events is split. A crash between its slices loses its remaining tool results.
@@ -115,12 +116,12 @@ export function logHandlers(ctx, web) {
       await hold?.exclusively(() => {})
       const all = await eventsOf(ctx, agent.id)
       const events = fromPositionOf ? fromPosition(all, fromPositionOf) : all
-      const [whose, inherited] = fromPositionOf ? [header, 0] : [session.header, session.inheritedEventCount]
-      const checker = hold && new Checker(ctx, whose, inherited)
+      const [logHeader, inherited] = fromPositionOf ? [header, 0] : [session.header, session.inheritedEventCount]
+      const checker = hold && new Checker(ctx, logHeader, inherited)
       if (!fromPositionOf) await checker?.add(all)
       const log = hold && new OpenLog(ctx, agent, hold, Boolean(fromPositionOf))
       return {
-        header: whose,
+        header: logHeader,
         inherited,
         events,
         isAtRest: Boolean(hold),
@@ -153,7 +154,7 @@ export function logHandlers(ctx, web) {
       logs.set(header.id, log)
       const agent = web && ctx.agents.get(header.id)
       if (fromPositionOf && !agent) return { events: [], isWritable: false, isAtRest: true }
-      log.target = await own(web && agent ? openLive(web.holds, agent, request) : openCold(header, isStored))
+      log.target = await closingIfEnded(web && agent ? openLive(web.holds, agent, request) : openCold(header, isStored))
       const { events, checker, isAtRest } = log.target
       return { events: events.map(outlined), isWritable: Boolean(checker), isAtRest }
     },
@@ -161,7 +162,7 @@ export function logHandlers(ctx, web) {
     async 'log/read'({ sessionId }) {
       const handle = await store.open(sessionId, 'read')
       const { events } = await handle.read().finally(() => handle.close())
-      const title = events.findLast(({ type }) => type === 'session/title')?.data.title
+      const title = titleOf(events)
       return { cwd: handle.header.cwd, createdAt: handle.header.createdAt, title, messages: messagesOf(events) }
     },
 
@@ -200,7 +201,7 @@ export function logHandlers(ctx, web) {
     'log/close': ({ sessionId }) => close(sessionId),
 
     async 'session/publish'({ sessionId }) {
-      // Its writer prepares its row, which spares reading it.
+      // Wait for a write in progress: it prepares the session's row in the list, so the log need not be read again.
       await logs.get(sessionId)?.closed.promise
       await web?.listing.publish(sessionId)
     },
@@ -208,6 +209,7 @@ export function logHandlers(ctx, web) {
 }
 
 /**
+ * The events from the provider's last replay state on, or none if the log has no such state.
  * @param {DshEvent[]} events
  * @param {string} provider
  */
@@ -230,7 +232,10 @@ const closingOnFailure = (close, open) =>
     throw error
   })
 
-/** @param {Error} error */
+/**
+ * Swallows only the error that says that the log already has a writer.
+ * @param {Error} error
+ */
 function unlessOwned(error) {
   if (error.name !== 'SessionAlreadyOwnedError') throw error
   return undefined

@@ -59,8 +59,8 @@ export function finishTurnOn(agent, modes, atTurnStart) {
       },
       first,
     ),
-    ctx.on('session/event', (whose, { type }) => {
-      if (whose === session && type === 'turn/end') for (const dispose of disposers) dispose()
+    ctx.on('session/event', (eventSession, { type }) => {
+      if (eventSession === session && type === 'turn/end') for (const dispose of disposers) dispose()
     }),
   ]
 }

@@ -1,5 +1,5 @@
 // What a rewind needs of a session: an outline of its turns, and a branch that ends before one.
-import { eventsOf } from './history.js'
+import { eventsOf, titleOf } from './history.js'
 import { openAgent } from './turns.js'
 
 /** @import { Context, DshEvent, Message } from '../dsh.js' */
@@ -13,7 +13,7 @@ export const rewindHandlers = (ctx) => ({
   async 'session/turns'({ sessionId }) {
     const agent = await openAgent(ctx, sessionId)
     const events = await eventsOf(ctx, sessionId)
-    const title = events.findLast(({ type }) => type === 'session/title')?.data.title
+    const title = titleOf(events)
     const runningJobs = (agent.ctx.get('jobs')?.list(sessionId) ?? [])
       .filter(({ owner, status }) => owner === sessionId && ['running', 'stopping'].includes(status))
       .map(({ kind }) => kind)
@@ -57,7 +57,7 @@ function turnsOf(events) {
     if (type === 'turn/start') turns.push({ startSeq: seq, prompts: [], replyIds: [], calls: [] })
     const turn = turns.at(-1)
     if (!turn) continue
-    if (type === 'user/message' && data.source.kind === 'user') turn.prompts.push({ time, ...typed(data) })
+    if (type === 'user/message' && data.source.kind === 'user') turn.prompts.push({ time, ...promptOf(data) })
     else if (type === 'tool/call' && !failed.has(data.callId)) turn.calls.push(callOf(data, false))
     else if (type === 'tool/ptc-dispatch' && !data.isError) turn.calls.push(callOf(data, true))
     else if (type === 'assistant/message') {
@@ -72,7 +72,7 @@ function turnsOf(events) {
 }
 
 /** @param {Message} message */
-function typed({ id, content }) {
+function promptOf({ id, content }) {
   const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []))
   return { id, text: texts.join('\n\n'), attachments: content.length - texts.length }
 }

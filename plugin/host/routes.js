@@ -8,7 +8,7 @@ import { saveSettings } from './settings.js'
 
 const RELOAD_PATIENCE_MS = 30_000
 /** Key of the function that removes the previous load's routes. Global, since a reload may load this module anew. */
-const STAND_INS = Symbol.for('dsh-gangway/routes')
+const UNMOUNT_PREVIOUS = Symbol.for('dsh-gangway/routes')
 const shared = /** @type {Record<symbol, (() => void) | undefined>} */ (globalThis)
 
 const REJECTIONS = {
@@ -25,7 +25,7 @@ export function mountRoutes(ctx, engine, routes) {
   // Read the services now: DSH removes them from `ctx` on unload, and the routes outlive that.
   const { connection, webServer } = ctx
   const editor = ctx.get('configEditor')
-  shared[STAND_INS]?.()
+  shared[UNMOUNT_PREVIOUS]?.()
   const disposers = routes.map((route) => {
     /** @type {(request: IncomingMessage, response: ServerResponse) => Promise<void>} */
     const handler = async (request, response) => {
@@ -46,11 +46,11 @@ export function mountRoutes(ctx, engine, routes) {
   ctx.effect(() => () => {
     const unmount = () => {
       clearTimeout(timer)
-      delete shared[STAND_INS]
+      delete shared[UNMOUNT_PREVIOUS]
       for (const dispose of disposers) dispose()
     }
     const timer = setTimeout(unmount, RELOAD_PATIENCE_MS).unref()
-    shared[STAND_INS] = unmount
+    shared[UNMOUNT_PREVIOUS] = unmount
   })
 }
 
@@ -89,6 +89,7 @@ async function reply(parts, response, editor) {
   for await (const part of parts) {
     send(part)
     if (part.type !== 'reconfigure') continue
+    // Saving reloads the plugin and stops the engine, so read the rest of the reply first.
     const rest = []
     for await (const later of parts) rest.push(later)
     const failure = await saveSettings(editor, part.changes).catch((error) => error)
@@ -96,7 +97,7 @@ async function reply(parts, response, editor) {
       const message = `DSH did not save the settings: ${failure.message}. Edit the patch file that has them.`
       return refuse(response, 409, { error: 'SETTINGS_NOT_SAVED', message })
     }
-    rest.forEach(send)
+    for (const later of rest) send(later)
   }
   response.end()
 }

@@ -1,5 +1,5 @@
 // Reports each model pick and prompt to the engine, and changes the session's mode or model as the engine decides.
-import { aboutToAsk, choicesOf, pickOf } from './choices.js'
+import { choicesOf, pickOf, prepareParamsOf } from './choices.js'
 import { noticeMessage } from './holds.js'
 import { changePreset, finishTurnOn } from './presets.js'
 import { openAgent } from './turns.js'
@@ -137,7 +137,8 @@ export class Selections {
       const isAsPicked = await hold.exclusively(() => this.#align(agent))
       if (followUp && isAsPicked && agent.inbox.nextTurn[0]?.id !== followUp.messageId)
         hold.putFirst(noticeMessage(followUp.messageId, followUp.summary, followUp.text))
-      if (agent.inbox.hasPending) await this.#engine.call('turn/prepare', await aboutToAsk(this.#ctx, agent.session))
+      if (agent.inbox.hasPending)
+        await this.#engine.call('turn/prepare', await prepareParamsOf(this.#ctx, agent.session))
       return isAsPicked
     } catch (error) {
       // A warning is enough: the engine refuses the step if the prompt would reach the wrong agent.

@@ -28,8 +28,8 @@ export async function readStrictly(header, inherited, events) {
 }
 
 /**
- * False or a rejection if the log is refused, and also if this build of DSH cannot run the worker. Reading it
- * here tells which.
+ * Resolves to false, or rejects, both if the log is refused and if this build of DSH cannot run the worker. The
+ * caller then reads the log on its own thread to find out which.
  * @param {unknown} header
  * @param {DshEvent[]} events
  */

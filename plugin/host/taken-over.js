@@ -1,6 +1,6 @@
 // Adapts the requests of DSH's own agent in a session where another agent has answered before.
 import { isAgentLoopRequest, markAgentLoopRequest } from '@deepseek-ai/dsh-llm'
-import { aboutToAsk, pickOf } from './choices.js'
+import { pickOf, prepareParamsOf } from './choices.js'
 
 /** @import { Context, Message, ModelRequest } from '../dsh.js' */
 
@@ -11,11 +11,14 @@ import { aboutToAsk, pickOf } from './choices.js'
  */
 export function serveDshAgent(ctx, engine, modes) {
   /** @type {WeakSet<ModelRequest>} */
-  const mended = new WeakSet()
+  const adapted = new WeakSet()
   /** @param {Message} message */
   const isForeign = ({ role, source }) => role === 'assistant' && modes.get(source.provider)
 
-  /** @param {ModelRequest} request */
+  /**
+   * The fields to override in a request for DSH's own agent. Undefined if the request is for another agent.
+   * @param {ModelRequest} request
+   */
   function routeOf({ provider, purpose, sessionId }) {
     if (!modes.get(provider)) return {}
     // DSH sends a compaction to the provider that answered last. If the session has left that agent, redirect it.
@@ -27,20 +30,20 @@ export function serveDshAgent(ctx, engine, modes) {
   /** @param {ModelRequest} request A redirected request. The chat shows the change of provider before it is sent. */
   async function* announced(request) {
     const session = ctx.sessions.get(request.sessionId)
-    if (session) await engine.call('live/showChange', await aboutToAsk(ctx, session))
+    if (session) await engine.call('live/showChange', await prepareParamsOf(ctx, session))
     yield* ctx.llm.stream(request)
   }
 
   ctx.on(
     'llm/stream',
     (request, next) => {
-      const route = !mended.has(request) && routeOf(request)
+      const route = !adapted.has(request) && routeOf(request)
       if (!route || !request.messages.some(isForeign)) return next()
       const messages = request.messages.flatMap((message) => (isForeign(message) ? acceptable(message) : message))
-      const again = { ...request, ...route, messages }
-      mended.add(again)
-      if (again.provider !== request.provider) return announced(again)
-      return ctx.llm.stream(isAgentLoopRequest(request) ? markAgentLoopRequest(again) : again)
+      const copy = { ...request, ...route, messages }
+      adapted.add(copy)
+      if (copy.provider !== request.provider) return announced(copy)
+      return ctx.llm.stream(isAgentLoopRequest(request) ? markAgentLoopRequest(copy) : copy)
     },
     { prepend: true },
   )

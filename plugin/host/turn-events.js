@@ -28,6 +28,7 @@ export function followTurns(ctx, engine, holds, { of: modeOf }) {
     if (modeOf(agent.session))
       await engine.call('live/turnStopping', { sessionId: agent.id }, { signal }).catch(rethrow)
   })
+  // If the session's folder is gone, DSH fails here with no error code. The engine's error says what to do.
   ctx.on(
     'system-prompt/assemble',
     (_, { agent }, next) =>
