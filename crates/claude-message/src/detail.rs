@@ -1,4 +1,4 @@
-//! The structure behind a result of one of Claude Code's own tools.
+//! Extracts a [`Detail`], such as a diff or an exit code, from a result of one of Claude Code's own tools.
 
 use gangway_transcript::{Action, Answer, Block, Detail, FileMatches, Hunk, Link, Question};
 use serde_json::Value;
@@ -108,8 +108,10 @@ fn is_truncated(output: &Value) -> bool {
 /// The results mix lists of hits with the search model's commentary.
 fn links(results: &Value) -> Option<Detail> {
     let hits = results.as_array()?.iter().filter_map(|result| result["content"].as_array()).flatten();
-    let link =
-        |hit: &Value| Some(Link { url: hit["url"].as_str()?.into(), title: hit["title"].as_str()?.into() });
     let links: Vec<_> = hits.filter_map(link).collect();
     (!links.is_empty()).then_some(Detail::Links(links))
+}
+
+pub(crate) fn link(hit: &Value) -> Option<Link> {
+    Some(Link { url: hit["url"].as_str()?.into(), title: hit["title"].as_str()?.into() })
 }

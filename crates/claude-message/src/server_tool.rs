@@ -1,7 +1,9 @@
 //! Tools that the API runs itself, such as the advisor. Call and result are both blocks of one response.
 
-use gangway_transcript::{Action, Block, Detail, Link, Outcome, ToolCall, ToolResult};
+use gangway_transcript::{Action, Block, Detail, Outcome, ToolCall, ToolResult};
 use serde_json::Value;
+
+use crate::detail::link;
 
 pub(crate) fn call(block: &Value) -> Option<ToolCall> {
     let (name, input) = (block["name"].as_str()?, &block["input"]);
@@ -16,9 +18,6 @@ pub(crate) fn call(block: &Value) -> Option<ToolCall> {
 pub(crate) fn result(block: &Value) -> Option<ToolResult> {
     let content = &block["content"];
     let parts = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-    let link = |part: &Value| {
-        Some(Link { url: part["url"].as_str()?.into(), title: part["title"].as_str()?.into() })
-    };
     let links: Vec<_> = parts.iter().filter_map(link).collect();
     let has_failed = block["is_error"] == true || content["error_code"].is_string();
     Some(ToolResult {

@@ -45,7 +45,7 @@ impl Format for Claude {
     fn survey(&self, survey: &mut Survey) {
         let mut files = Vec::new();
         let mut projects = survey.children(&self.projects, &[]).folders;
-        // An import looks for each of its sessions, and must not list the whole store every time.
+        // An import looks up its sessions one by one, so list only the projects that may hold this one.
         let session = survey.only.and_then(|id| id.split('/').next());
         if let Some(session) = session {
             let names = [format!("{session}.jsonl"), session.into()];

@@ -57,7 +57,9 @@ impl Format for Codex {
             Catalog::read(&self.home, &settings::sqlite_home(&self.home, &self.environment), survey);
         let current = rollouts.current(|thread| catalog.current_rollout(thread));
         survey.summarise_named(current, id, |path| summary::summarise(path, &self.home));
-        survey.rows.iter_mut().for_each(|row| catalog.describe(row));
+        for row in &mut survey.rows {
+            catalog.describe(row);
+        }
     }
 
     fn has_narrow_survey(&self) -> bool {

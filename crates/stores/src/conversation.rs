@@ -3,6 +3,7 @@
 use std::fs::Metadata;
 use std::path::PathBuf;
 
+use gangway_transcript::Block;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -115,4 +116,9 @@ pub(crate) fn epoch_millis(timestamp: &str) -> Option<i64> {
 
 pub(crate) fn not_blank(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// A prompt's text, for use as a title. `None` if it is blank.
+pub(crate) fn prompt_title(blocks: &[Block]) -> Option<String> {
+    not_blank(&blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "))
 }

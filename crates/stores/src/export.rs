@@ -1,4 +1,4 @@
-//! Writes a conversation as a session of another agent's, in one pass.
+//! Writes a conversation in another agent's session format, in one pass.
 //!
 //! [`Export`] adapts the entries to the target, and each agent's [`Writer`] only serialises them.
 
@@ -14,11 +14,11 @@ use serde_json::Value;
 use uuid::Uuid;
 
 pub use items::{Call, Content, Item};
-pub(crate) use items::{legal_name, spell};
+pub(crate) use items::{legal_name, map_blocks};
 use window::Window;
 
 /// Inserted as the first prompt when needed: providers refuse a history that does not start with a user message.
-const BEGINNING: &str = "[The conversation begins here.]";
+const PLACEHOLDER_PROMPT: &str = "[The conversation begins here.]";
 
 /// Prefixes that a writer adds to a tool's name or a prompt, to make its agent handle them properly. Both are removed
 /// when an export is exported again.
@@ -86,8 +86,9 @@ pub struct Export<'a> {
     /// A response that waits for its results: its entry's id, the item, and the number of results so far.
     open: Option<(String, Item, usize)>,
     time: i64,
-    numbered: u64,
-    calls: u64,
+    /// The last [`Item::number`] given out.
+    last_number: u64,
+    call_count: u64,
     done: Exported,
 }
 
@@ -122,8 +123,8 @@ impl<'a> Export<'a> {
             gist: Gist::default(),
             open: None,
             time: plan.started_at,
-            numbered: 0,
-            calls: 0,
+            last_number: 0,
+            call_count: 0,
             done: Exported::default(),
         })
     }
@@ -152,8 +153,10 @@ impl<'a> Export<'a> {
                 };
                 calls[*answered].answer(result, left_out);
                 *answered += 1;
-                if *answered == calls.len() {
-                    self.open.take().map(|(id, item, _)| self.write(id, item)).transpose()?;
+                if *answered == calls.len()
+                    && let Some((id, item, _)) = self.open.take()
+                {
+                    self.write(id, item)?;
                 }
             }
             Body::Compaction(compaction) => {
@@ -190,8 +193,8 @@ impl<'a> Export<'a> {
         if is_empty {
             return Ok(());
         }
-        if self.numbered == 0 {
-            let item = self.item(Content::Prompt(vec![Block::Text(BEGINNING.into())]));
+        if self.last_number == 0 {
+            let item = self.item(Content::Prompt(vec![Block::Text(PLACEHOLDER_PROMPT.into())]));
             self.write(String::new(), item)?;
         }
         let is_whole = calls.is_empty();
@@ -209,7 +212,7 @@ impl<'a> Export<'a> {
 
     /// Gives a call an id and a name that every provider accepts, because agents pass both on unchanged.
     fn call(&mut self, ToolCall { name, arguments, action, .. }: ToolCall) -> Call {
-        self.calls += 1;
+        self.call_count += 1;
         let is_own = action.is_some() && self.target.action(&name, &arguments) == action;
         let (name, arguments) =
             match action.filter(|_| !is_own).and_then(|it| self.target.tool(&it, &self.plan.cwd)) {
@@ -217,12 +220,12 @@ impl<'a> Export<'a> {
                 None => (items::legal_name(name.strip_prefix(FOREIGN_TOOL).unwrap_or(&name)), arguments),
             };
         let action = self.target.action(&name, &arguments);
-        Call { id: format!("gw_{}", self.calls), name, arguments, action, ..Call::default() }
+        Call { id: format!("gw_{}", self.call_count), name, arguments, action, ..Call::default() }
     }
 
     fn item(&mut self, content: Content) -> Item {
-        self.numbered += 1;
-        Item { number: self.numbered, time: self.time, content }
+        self.last_number += 1;
+        Item { number: self.last_number, time: self.time, content }
     }
 
     fn write(&mut self, entry_id: String, item: Item) -> io::Result<()> {
@@ -233,8 +236,8 @@ impl<'a> Export<'a> {
     }
 
     fn compact(&mut self, summary: &str) -> io::Result<()> {
-        self.numbered += 1;
-        self.writer.compaction(self.numbered, self.time, summary, self.window.items())
+        self.last_number += 1;
+        self.writer.compaction(self.last_number, self.time, summary, self.window.items())
     }
 }
 

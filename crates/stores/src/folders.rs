@@ -15,9 +15,9 @@ use crate::tree::Key;
 const SETTLED_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub(crate) struct Folders(Mutex<HashMap<PathBuf, Arc<Listed>>>);
+pub(crate) struct Folders(Mutex<HashMap<PathBuf, Arc<CachedFolder>>>);
 
-struct Listed {
+struct CachedFolder {
     modified: SystemTime,
     children: Children,
     /// The files that have each word in their name.
@@ -42,7 +42,7 @@ impl Folders {
     }
 
     /// The folder's cached listing. `None` if the folder changed too recently to be cached.
-    fn listed(&self, folder: &Path) -> Result<Option<Arc<Listed>>, StoreError> {
+    fn listed(&self, folder: &Path) -> Result<Option<Arc<CachedFolder>>, StoreError> {
         let is_settled = |time: &SystemTime| time.elapsed().is_ok_and(|age| age > SETTLED_AFTER);
         let Some(modified) = folder.metadata().and_then(|it| it.modified()).ok().filter(is_settled) else {
             return Ok(None);
@@ -54,10 +54,12 @@ impl Folders {
         for (at, path) in children.files.iter().enumerate() {
             for word in words(file_name(path)) {
                 let files = by_word.entry(word).or_default();
-                files.extend((files.last() != Some(&at)).then_some(at));
+                if files.last() != Some(&at) {
+                    files.push(at);
+                }
             }
         }
-        let listed = Arc::new(Listed { modified, children, by_word });
+        let listed = Arc::new(CachedFolder { modified, children, by_word });
         self.0.lock().insert(folder.into(), listed.clone());
         Ok(Some(listed))
     }

@@ -3,10 +3,10 @@
 mod change;
 mod entries;
 mod export;
+mod layout;
 pub mod live;
 mod log;
 mod message;
-mod outline;
 mod replay;
 mod summary;
 mod tools;
@@ -64,11 +64,11 @@ impl Format for Gemini {
         });
         for row in &mut survey.rows {
             let project = row.path.ancestors().find(|path| file_name(path) == "chats").and_then(Path::parent);
-            // Finding one session need not read every project's marker.
+            // When finding one session, try its own project's `.project_root` first, to avoid reading all the others.
             let marked = project.filter(|_| survey.is_narrow).and_then(marked_folder);
-            let names = row.cwd_hash.as_deref().into_iter().chain(project.map(file_name));
+            let mut names = row.cwd_hash.as_deref().into_iter().chain(project.map(file_name));
             let own = marked.filter(|cwd| row.cwd_hash == Some(folder_hash(cwd)));
-            row.cwd = own.or_else(|| names.into_iter().find_map(|name| folders.get(name)).cloned());
+            row.cwd = own.or_else(|| names.find_map(|name| folders.get(name)).cloned());
         }
     }
 

@@ -87,7 +87,9 @@ pub fn last_prompt_time(source: &str, id: &str) -> Option<i64> {
     let (stores, mut time) = (Stores::new(&Environment::current()), None);
     let (store, keep_reading) = (stores.get(source)?, ControlFlow::Continue(()));
     let mut note = |entry: Entry| {
-        time = if matches!(entry.body, Body::User(_)) { entry.time } else { time };
+        if matches!(entry.body, Body::User(_)) {
+            time = entry.time;
+        }
         keep_reading
     };
     store.read(&store.find(id).ok()??, &mut |_| keep_reading, &mut note).ok()?;

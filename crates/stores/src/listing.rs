@@ -65,7 +65,7 @@ pub struct Survey<'a> {
     cache: &'a Cache,
     /// The id that is looked for, or `None` in a listing.
     pub only: Option<&'a str>,
-    /// Only files that are named after that id are looked at.
+    /// Look only at files that are named after the id in `only`.
     pub(crate) is_narrow: bool,
     pub rows: Vec<Conversation>,
     errors: Vec<StoreError>,
@@ -179,7 +179,7 @@ impl<'a> Survey<'a> {
     /// Keeps one row for each id, preferring the latest that is not empty, and sorts the rows newest first.
     fn settle(&mut self) {
         let rank = |row: &Conversation| (row.hidden != Some(Hidden::Empty), row.updated_at, row.revision);
-        // Rows are large, and this kind of sort moves each only once.
+        // Rows are large. `sort_by_cached_key` sorts the keys, and moves each row only once.
         self.rows.sort_by_cached_key(|row| (Reverse(rank(row)), row.path.clone()));
         let mut ids = HashSet::with_capacity(self.rows.len());
         self.rows.retain(|row| ids.insert(row.id.clone()));

@@ -15,7 +15,7 @@ const SPACE: &str = r"[\t-\r \x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{202
 const ESCAPED_SPACE: &str = r"\\[nrtf]|\\u(?:000[9a-d]|0020|0085|00a0|1680|200[0-9a]|202[89f]|205f|3000)";
 /// Chunks overlap by enough for a match whose runs of white space are shorter than this.
 const LONG_GAP_CHARS: usize = 64;
-/// Six bytes for each character, and for one that a chunk cuts at either end.
+/// Six bytes (`\uXXXX`) for each character, plus one more character at each end, which a chunk may cut.
 const LONG_GAP_BYTES: usize = 6 * (LONG_GAP_CHARS + 2);
 
 pub struct Needle {

@@ -28,7 +28,7 @@ pub(crate) struct OpenCode {
 }
 
 /// A message as each of the three stores has it, before it is parsed.
-struct Stored {
+struct StoredMessage {
     id: String,
     /// The `type` of a 2.x message. 1.x has the role inside `data`.
     kind: Option<String>,
@@ -44,7 +44,8 @@ trait Session {
 
     fn message_count(&self) -> u64;
 
-    fn each_message(&self, visit: &mut dyn FnMut(Stored) -> ControlFlow<()>) -> Result<(), StoreError>;
+    fn each_message(&self, visit: &mut dyn FnMut(StoredMessage) -> ControlFlow<()>)
+    -> Result<(), StoreError>;
 
     /// An image that 2.x keeps apart from its message, in base64.
     fn blob(&self, _hash: &str) -> Option<String> {

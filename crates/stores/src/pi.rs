@@ -93,7 +93,7 @@ impl Format for Pi {
 #[derive(Default)]
 struct Found {
     sessions: Vec<PathBuf>,
-    /// One session of each folder.
+    /// One session from each folder. Its header names the project, whose settings may name another session folder.
     samples: Vec<PathBuf>,
     /// Extensions keep a session's subagents in a folder that is named after its file.
     run_folders: Vec<PathBuf>,

@@ -102,7 +102,7 @@ fn in_order<Part: Send, Done: Send>(
     mut consume: impl FnMut(Done) -> Flow,
 ) -> Flow {
     let mut parts = parts.peekable();
-    // Nobody waits for the result if `consume` has stopped.
+    // A failed send is ignored: nobody waits for the result once `consume` has stopped.
     let run = |(part, result): (Part, Sender<_>)| _ = result.send(work(part));
     std::thread::scope(|scope| {
         let ((queue, queued), mut in_flight) = (unbounded(), VecDeque::new());

@@ -24,7 +24,7 @@ pub trait Format: Send + Sync {
     /// Adds a row for each conversation that the survey wants.
     fn survey(&self, survey: &mut Survey);
 
-    /// Whether a first survey of only the files that are named after an id is quicker than a whole one.
+    /// Whether [`Store::find`] should first survey only the files named after the id, as that is quicker.
     fn has_narrow_survey(&self) -> bool {
         false
     }

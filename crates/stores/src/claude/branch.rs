@@ -52,7 +52,9 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
             Kind::Reply => {
                 let members =
                     node.response.and_then(|response| responses.remove(&response)).unwrap_or_default();
-                members.iter().for_each(|member| positions[*member] = Some(steps.len()));
+                for member in &members {
+                    positions[*member] = Some(steps.len());
+                }
                 let spans = |kind| {
                     members
                         .iter()
@@ -60,7 +62,9 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
                         .filter(move |node| node.kind == kind)
                         .map(|n| n.span)
                 };
-                steps.extend((!members.is_empty()).then(|| Step::Response(spans(Kind::Reply).collect())));
+                if !members.is_empty() {
+                    steps.push(Step::Response(spans(Kind::Reply).collect()));
+                }
                 steps.extend(spans(Kind::ToolResult).map(Step::Input));
             }
             Kind::Prompt | Kind::ToolResult => steps.push(Step::Input(node.span)),
@@ -69,16 +73,16 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
                 let kept_from = preserved.filter_map(|node| positions[*node]).min();
                 steps.push(Step::Summary { span: node.span, kept_from });
             }
-            Kind::Boundary | Kind::Link => {}
+            Kind::Boundary | Kind::Metadata => {}
         }
     }
 
-    let strangers = index.strangers();
-    left_out.withdrawn.extend(strangers.values().map(|uuid| uuid.to_string()));
+    let unrelated = index.unrelated_nodes();
+    left_out.withdrawn.extend(unrelated.values().map(|uuid| uuid.to_string()));
     for (at, node) in index.nodes.iter().enumerate() {
         if positions[at].is_none() && node.kind.is_content() {
-            let is_anothers = node.sidechain || strangers.contains_key(&at);
-            left_out.count(if is_anothers { Reason::System } else { Reason::AbandonedBranch });
+            let is_other_thread = node.sidechain || unrelated.contains_key(&at);
+            left_out.count(if is_other_thread { Reason::System } else { Reason::AbandonedBranch });
         }
     }
     steps
@@ -97,21 +101,23 @@ pub(super) fn steps_after(index: &Index, record: &str, left_out: &mut LeftOut) -
 }
 
 pub(super) fn is_abandoned(index: &Index, record: &str) -> bool {
-    let own = index.node_of(record).filter(|node| !index.strangers().contains_key(node));
+    let own = index.node_of(record).filter(|node| !index.unrelated_nodes().contains_key(node));
     let Some(node) = own.map(|node| &index.nodes[node]) else { return false };
     let steps = live_steps(index, &mut LeftOut::default());
     node.kind.is_content() && !steps.iter().flat_map(Step::spans).any(|span| span.start == node.span.start)
 }
 
 fn live_path(index: &Index) -> Vec<usize> {
-    let strangers = index.strangers();
+    let unrelated = index.unrelated_nodes();
     let latest = |sidechain| {
-        let mut own = (0..index.nodes.len()).rev().filter(|at| !strangers.contains_key(at));
+        let mut own = (0..index.nodes.len()).rev().filter(|at| !unrelated.contains_key(at));
         own.find(|at| index.nodes[*at].kind.is_content() && index.nodes[*at].sidechain == sidechain)
     };
     let mut preserved_by = HashMap::<usize, Vec<&Compaction>>::new();
     for compaction in &index.compactions {
-        compaction.preserved.iter().for_each(|node| preserved_by.entry(*node).or_default().push(compaction));
+        for node in &compaction.preserved {
+            preserved_by.entry(*node).or_default().push(compaction);
+        }
     }
 
     // Claude Code puts preserved messages after the summary, so a later line may name one as its parent.

@@ -13,7 +13,7 @@ use crate::StoreError;
 use crate::reading::{Output, Records};
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
-    let (mut turn, mut position, mut lines) = (Turn::default(), 0, Vec::new());
+    let (mut reader, mut position, mut lines) = (Reader::default(), 0, Vec::new());
     records.load_all(steps.iter().flat_map(Step::spans).copied(), |line, left_out| {
         lines.push(line);
         if lines.len() < steps[position].spans().len() {
@@ -21,14 +21,16 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         }
         let mut lines = lines.drain(..).flatten();
         let entries = match &steps[position] {
-            Step::Response(_) => turn.response(lines, left_out),
-            Step::Input(_) => lines.next().map(|line| turn.input(line, left_out)).unwrap_or_default(),
+            Step::Response(_) => reader.response(lines, left_out),
+            Step::Input(_) => lines.next().map(|line| reader.input(line, left_out)).unwrap_or_default(),
             Step::Summary { kept_from, .. } => {
                 let kept_from = kept_from.and_then(|step| output.first_entry_from(step));
                 lines.next().map(|line| summary(line, kept_from)).unwrap_or_default()
             }
         };
-        entries.into_iter().for_each(|entry| output.push(position, entry));
+        for entry in entries {
+            output.push(position, entry);
+        }
         position += 1;
         output.flow()
     })
@@ -41,14 +43,14 @@ fn summary(mut line: Record, kept_from: Option<String>) -> Vec<Entry> {
 
 /// The state that earlier lines leave for reading later ones.
 #[derive(Default)]
-struct Turn {
+struct Reader {
     /// The latest response's calls, by id.
     actions: HashMap<String, Action>,
     /// A hidden line right after a slash command is what the command expanded to.
     after_slash_command: bool,
 }
 
-impl Turn {
+impl Reader {
     fn response(&mut self, lines: impl Iterator<Item = Record>, left_out: &mut LeftOut) -> Vec<Entry> {
         let entries = response::entries(lines, left_out);
         self.after_slash_command = false;

@@ -53,18 +53,18 @@ struct Fields {
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
     is_compact_summary: Option<bool>,
-    message: Option<Identified>,
-    attachment: Option<Typed>,
+    message: Option<Message>,
+    attachment: Option<Attachment>,
     compact_metadata: Option<Box<CompactMetadata>>,
 }
 
 #[derive(Deserialize)]
-struct Identified {
+struct Message {
     id: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Typed {
+struct Attachment {
     #[serde(rename = "type")]
     kind: Option<String>,
 }
@@ -99,12 +99,12 @@ pub(super) enum Kind {
     Boundary,
     Summary,
     /// A line with no content, which other lines may still name as their parent.
-    Link,
+    Metadata,
 }
 
 impl Kind {
     pub fn is_content(self) -> bool {
-        !matches!(self, Self::Boundary | Self::Link)
+        !matches!(self, Self::Boundary | Self::Metadata)
     }
 }
 
@@ -170,17 +170,19 @@ impl Fields {
     fn classify(&self, has_result: bool) -> (Kind, Option<Reason>) {
         let attached = self.attachment.as_ref().and_then(|attachment| attachment.kind.as_deref());
         match (self.kind.as_str(), self.subtype.as_deref()) {
-            ("user" | "assistant", _) if self.uuid.is_none() => (Kind::Link, Some(Reason::MalformedRecord)),
+            ("user" | "assistant", _) if self.uuid.is_none() => {
+                (Kind::Metadata, Some(Reason::MalformedRecord))
+            }
             ("assistant", _) => (Kind::Reply, None),
             ("user", _) if self.is_compact_summary == Some(true) => (Kind::Summary, None),
             ("user", _) if has_result => (Kind::ToolResult, None),
             ("user", _) | ("system", Some("local_command")) => (Kind::Prompt, None),
             ("attachment", _) if attached == Some("queued_command") => (Kind::Prompt, None),
-            ("attachment", _) => (Kind::Link, Some(Reason::System)),
+            ("attachment", _) => (Kind::Metadata, Some(Reason::System)),
             ("system", Some("compact_boundary")) => (Kind::Boundary, None),
-            ("system", _) => (Kind::Link, None),
-            (other, _) if BOOKKEEPING.contains(&other) => (Kind::Link, None),
-            _ => (Kind::Link, Some(Reason::UnknownRecord)),
+            ("system", _) => (Kind::Metadata, None),
+            (other, _) if BOOKKEEPING.contains(&other) => (Kind::Metadata, None),
+            _ => (Kind::Metadata, Some(Reason::UnknownRecord)),
         }
     }
 }

@@ -69,7 +69,7 @@ pub(super) struct Index {
     last: [Option<usize>; 2],
     pub has_own_message: bool,
     /// The uuids of the nodes that name another session.
-    others: HashMap<usize, String>,
+    foreign_uuids: HashMap<usize, String>,
 }
 
 impl Index {
@@ -106,13 +106,14 @@ impl Index {
     ///
     /// A resumed or forked session's history can carry an older session's id. That history is not included here,
     /// because the session's own messages descend from it.
-    pub fn strangers(&self) -> HashMap<usize, &str> {
-        if self.others.is_empty() || !self.has_own_message {
+    pub fn unrelated_nodes(&self) -> HashMap<usize, &str> {
+        if self.foreign_uuids.is_empty() || !self.has_own_message {
             return HashMap::default();
         }
         let mut belongs = vec![false; self.nodes.len()];
         for (at, node) in self.nodes.iter().enumerate() {
-            let mut next = Some(at).filter(|_| node.kind.is_content() && !self.others.contains_key(&at));
+            let mut next =
+                Some(at).filter(|_| node.kind.is_content() && !self.foreign_uuids.contains_key(&at));
             while let Some(ancestor) = next.filter(|it| !belongs[*it]) {
                 belongs[ancestor] = true;
                 next = self.parent(ancestor);
@@ -121,7 +122,11 @@ impl Index {
         for at in 0..belongs.len() {
             belongs[at] |= self.parent(at).is_some_and(|parent| belongs[parent]);
         }
-        self.others.iter().filter(|(at, _)| !belongs[**at]).map(|(at, uuid)| (*at, uuid.as_str())).collect()
+        self.foreign_uuids
+            .iter()
+            .filter(|(at, _)| !belongs[**at])
+            .map(|(at, uuid)| (*at, uuid.as_str()))
+            .collect()
     }
 
     fn add(&mut self, span: Span, line: Envelope) {
@@ -143,7 +148,7 @@ impl Index {
         let is_typed = kind == Kind::Prompt && !is_meta && opening != Opening::Untyped;
         let parent = match kind {
             Kind::Boundary => self.before_boundary(&line),
-            Kind::Link => self.follow(line.parent, &line),
+            Kind::Metadata => self.follow(line.parent, &line),
             _ => self.before_message(&line, is_typed),
         };
         let turn = match parent {
@@ -158,10 +163,12 @@ impl Index {
         self.last[usize::from(sidechain)] = Some(node);
         let thread = self.threads.entry(line.thread()).or_default();
         thread.last = Some(node);
-        thread.last_message = kind.is_content().then_some(node).or(thread.last_message);
+        if kind.is_content() {
+            thread.last_message = Some(node);
+        }
         match line.foreign_uuid {
             None => self.has_own_message |= kind.is_content(),
-            Some(uuid) => _ = self.others.insert(node, uuid),
+            Some(uuid) => _ = self.foreign_uuids.insert(node, uuid),
         }
         if kind == Kind::Boundary {
             let preserved = line.preserved.iter().filter_map(|key| self.by_uuid.get(key).copied()).collect();
@@ -188,6 +195,7 @@ impl Index {
         }
     }
 
+    /// As [`Self::resolve`], and remembers a progress line's parent for good, now that the line has a child.
     fn follow(&mut self, uuid: Option<Key>, line: &Envelope) -> Parent {
         let parent = self.resolve(uuid, line);
         if let Some(key) = uuid.filter(|key| !self.by_uuid.contains_key(key)) {
@@ -210,7 +218,7 @@ impl Index {
             return Parent::Node(last);
         }
         let is_progress = !self.by_uuid.contains_key(&key);
-        if !is_progress && self.nodes[parent].kind != Kind::Link {
+        if !is_progress && self.nodes[parent].kind != Kind::Metadata {
             return named;
         }
         let is_same_turn = self.nodes[parent].turn == self.nodes[last].turn;

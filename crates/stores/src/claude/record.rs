@@ -41,6 +41,7 @@ impl Message {
     }
 }
 
+/// A message with no `stop_reason` field at all counts as finished.
 fn ended() -> Option<String> {
     Some("end_turn".into())
 }

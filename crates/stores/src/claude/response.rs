@@ -40,7 +40,9 @@ pub(super) fn entries(lines: impl Iterator<Item = Record>, left_out: &mut LeftOu
         return Vec::new();
     }
     let mut pieces = Pieces { id, time, model: response.model.clone(), ..Pieces::default() };
-    parts.into_iter().for_each(|part| pieces.push(part));
+    for part in parts {
+        pieces.push(part);
+    }
     pieces.finish(response, left_out)
 }
 
@@ -82,9 +84,12 @@ impl Pieces {
     /// The last piece has the response's own id, under which earlier releases imported all of its text.
     fn finish(mut self, response: Response, left_out: &mut LeftOut) -> Vec<Entry> {
         self.blocks.splice(..0, std::mem::take(&mut self.carried));
-        let may_go_on = !self.server_calls.is_empty() && self.blocks.iter().all(|it| it.as_call().is_none());
-        left_out.withdrawn.extend(may_go_on.then(|| self.id.clone()));
-        self.cut(if may_go_on { self.piece_id() } else { self.id.clone() }, response);
+        let may_continue =
+            !self.server_calls.is_empty() && self.blocks.iter().all(|it| it.as_call().is_none());
+        if may_continue {
+            left_out.withdrawn.insert(self.id.clone());
+        }
+        self.cut(if may_continue { self.piece_id() } else { self.id.clone() }, response);
         self.done
     }
 

@@ -68,23 +68,23 @@ struct Ownership<'a> {
     has_other_line: bool,
     /// The uuids in other sessions' separate trees. Finding them reads the whole file, so this is set only for a file
     /// that mixes sessions.
-    strangers: Option<HashSet<String>>,
+    unrelated: Option<HashSet<String>>,
 }
 
 impl Ownership<'_> {
     fn admits(&mut self, line: &Line) -> bool {
         let is_own = line.session_id.as_deref().is_none_or(|id| id == self.session);
         self.has_other_line |= !is_own;
-        let Some(strangers) = &self.strangers else { return true };
-        line.uuid.as_ref().map_or(is_own, |uuid| !strangers.contains(uuid))
+        let Some(unrelated) = &self.unrelated else { return true };
+        line.uuid.as_ref().map_or(is_own, |uuid| !unrelated.contains(uuid))
     }
 
-    fn find_strangers(&mut self, path: &Path) -> Result<(), StoreError> {
+    fn find_unrelated(&mut self, path: &Path) -> Result<(), StoreError> {
         let observer = &mut |_| ControlFlow::Continue(());
         let index = Index::build(&mut Records::open(path, observer)?, self.session)?;
         // A renamed file has no line with its new id, so all of its lines count as its own.
-        self.strangers =
-            index.has_own_message.then(|| index.strangers().into_values().map(Into::into).collect());
+        self.unrelated =
+            index.has_own_message.then(|| index.unrelated_nodes().into_values().map(Into::into).collect());
         Ok(())
     }
 }
@@ -95,7 +95,7 @@ struct Labels {
     custom_title: Option<String>,
     ai_title: Option<String>,
     last_prompt: Option<String>,
-    /// The latest last, each with the uuid of the line that it sums up.
+    /// In file order, each with the uuid of the last line that it summarises.
     summaries: Vec<(String, Option<String>)>,
     relocated_cwd: Option<String>,
 }
@@ -154,7 +154,7 @@ impl Head {
                 head.has_message |= line.is_message();
                 if head.first_prompt.is_none() && line.kind == "user" && line.is_compact_summary != Some(true)
                 {
-                    head.note_prompt(crate::record::parse(record).unwrap_or_default());
+                    head.note_prompt(record::parse(record).unwrap_or_default());
                 }
                 if head.first_chained.is_none()
                     && line.uuid.is_some()
@@ -245,7 +245,7 @@ pub(super) fn summarise(id: String, path: &Path) -> Result<Conversation, StoreEr
     let (mut head, mut tail) =
         (Head::read(&mut file, &mut ownership)?, Tail::read(&mut file, &mut ownership)?);
     if ownership.has_other_line {
-        ownership.find_strangers(path)?;
+        ownership.find_unrelated(path)?;
         file.skip_to(0)?;
         (head, tail) = (Head::read(&mut file, &mut ownership)?, Tail::read(&mut file, &mut ownership)?);
     }

@@ -19,39 +19,40 @@ use crate::pipeline;
 use crate::reading::Meter;
 
 pub(super) fn emit(history: &History, meter: &mut Meter, sink: &mut Sink) -> Result<LeftOut, StoreError> {
-    let [undone, once_undone] = history.rolled_back(meter)?;
+    let [undone, undone_in_first_release] = history.rolled_back(meter)?;
     let own_from = history.header.payload.subagent_history_start_ordinal.as_u64().unwrap_or(0);
-    let mut thread = Thread::default();
+    let mut reader = Reader::default();
     let parse = |record: &[u8], len| {
         (!is_unused_event(record))
             .then(|| pipeline::parse::<Line>(record, len).map(|line| line.wrapped(record)))
     };
     let flow = history.each_record(parse, |span, line| {
         meter.report(history.len + span.start)?;
-        let Some(line) = line.and_then(|line| line.map_err(|reason| thread.left_out.count(reason)).ok())
+        let Some(line) = line.and_then(|line| line.map_err(|reason| reader.left_out.count(reason)).ok())
         else {
             return Ok(ControlFlow::Continue(()));
         };
         let is_item = u64::from(line.kind == "response_item");
-        let was_read = !span.is_salvaged && !once_undone.contains(span.start);
+        // Ids count only the lines that Gangway's first release read: see `numbering`.
+        let is_numbered = !span.is_salvaged && !undone_in_first_release.contains(span.start);
         // A subagent's file starts with a copy of its parent's.
         if line.ordinal.is_some_and(|ordinal| ordinal < own_from) {
-            thread.left_out.add(Reason::System, is_item);
+            reader.left_out.add(Reason::System, is_item);
         } else if undone.contains(span.start) {
-            thread.left_out.add(Reason::AbandonedBranch, is_item);
-            if was_read {
-                thread.withdraw(line);
+            reader.left_out.add(Reason::AbandonedBranch, is_item);
+            if is_numbered {
+                reader.withdraw(line);
             }
         } else {
-            thread.push(line, if was_read { Standing::Counted } else { Standing::Added });
+            reader.push(line, if is_numbered { Standing::Counted } else { Standing::Added });
         }
-        Ok(thread.ready.drain(..).try_for_each(&mut *sink))
+        Ok(reader.ready.drain(..).try_for_each(&mut *sink))
     })?;
     if flow.is_continue() {
-        thread.close_response();
-        let _ = thread.ready.drain(..).try_for_each(sink);
+        reader.close_response();
+        let _ = reader.ready.drain(..).try_for_each(sink);
     }
-    Ok(thread.left_out)
+    Ok(reader.left_out)
 }
 
 /// Events repeat every message and output. Skipping those by their first bytes saves a third of the parsing.
@@ -71,7 +72,7 @@ fn is_unused_event(record: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-struct Thread {
+struct Reader {
     ready: Vec<Entry>,
     numbering: Numbering,
     /// The standing of the current line.
@@ -79,7 +80,7 @@ struct Thread {
     left_out: LeftOut,
     time: Option<i64>,
     model: Option<String>,
-    open: Option<Open>,
+    open: Option<OpenResponse>,
     /// Some releases report a response's usage before its items.
     early_usage: Option<Usage>,
     running_total: String,
@@ -93,16 +94,17 @@ struct Thread {
 }
 
 /// A response being assembled. Each item has its own line, and older Codex releases put a result right after its call.
-struct Open {
+struct OpenResponse {
     time: Option<i64>,
     response: Response,
     standing: Standing,
+    /// Results and notes to emit after the response, each with its time.
     after: Vec<(Option<i64>, Standing, Body)>,
     /// The response is complete, so the next item starts another.
     is_whole: bool,
 }
 
-impl Thread {
+impl Reader {
     /// Leaves a line out but still numbers its entries, so that later ids do not change.
     fn withdraw(&mut self, line: Line) {
         let counts = std::mem::take(&mut self.left_out);
@@ -169,8 +171,10 @@ impl Thread {
                 (self.is_in_task, self.turn_id) = (true, event.turn_id.as_str().map(Into::into));
             }
             "token_count" if !self.has_usage_records => self.token_count(event.info.as_deref()),
-            "item_completed" if self.is_in_script() => {
-                self.executed.extend(event.item.into_iter().flat_map(|item| tools::executed(*item)));
+            "item_completed" if self.has_open_call(tools::SCRIPT) => {
+                if let Some(item) = event.item {
+                    self.executed.extend(tools::executed(*item));
+                }
             }
             "patch_apply_end" => self.executed.extend(tools::changed(&event.changes, *event.success == true)),
             "turn_aborted" => self.end_with(Body::Cutoff(Cutoff::Interrupted)),
@@ -182,8 +186,9 @@ impl Thread {
         }
     }
 
-    fn is_in_script(&self) -> bool {
-        self.open.as_ref().is_some_and(|open| calls(&open.response).any(|call| call.name == tools::SCRIPT))
+    /// Whether the response being assembled has called this tool.
+    fn has_open_call(&self, tool: &str) -> bool {
+        self.open.as_ref().is_some_and(|open| calls(&open.response).any(|call| call.name == tool))
     }
 
     fn input(&mut self, message: Box<Payload>) {
@@ -191,10 +196,7 @@ impl Thread {
         // Older releases hand the model an image that it asked to view as a message from the user.
         let is_viewed = !input.typed.is_empty()
             && input.typed.iter().all(|block| block.as_text().is_none())
-            && self
-                .open
-                .as_ref()
-                .is_some_and(|open| calls(&open.response).any(|call| call.name == "view_image"));
+            && self.has_open_call("view_image");
         let (typed, noted) = if is_viewed { (Vec::new(), input.typed) } else { (input.typed, Vec::new()) };
         let blocks = [noted, input.commands].concat();
         if !blocks.is_empty() {
@@ -294,7 +296,7 @@ impl Thread {
             self.close_response();
         }
         self.executed.clear();
-        let open = self.open.get_or_insert_with(|| Open {
+        let open = self.open.get_or_insert_with(|| OpenResponse {
             time: self.time,
             response: Response {
                 model: self.model.clone(),
@@ -331,7 +333,9 @@ impl Thread {
             open.standing,
             Body::Assistant(Response { is_unfinished: self.is_in_task, ..open.response }),
         );
-        open.after.into_iter().for_each(|(time, standing, body)| self.emit(time, standing, body));
+        for (time, standing, body) in open.after {
+            self.emit(time, standing, body);
+        }
     }
 
     fn emit(&mut self, time: Option<i64>, standing: Standing, body: Body) {

@@ -2,8 +2,8 @@
 //!
 //! The rollout has no `turn_context`, because Codex would take its model and its approval policy from that.
 
-mod sent;
-mod shown;
+mod model;
+mod screen;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::{Codex, tools};
 use crate::export::{Content, Item, Plan, Target, Writer, timestamp, write_line};
-use shown::Shown;
+use screen::ScreenItem;
 
 impl Target for Codex {
     fn budget(&self) -> u64 {
@@ -113,7 +113,7 @@ enum Event<'a> {
 #[derive(Serialize)]
 struct Numbered<'a> {
     #[serde(flatten)]
-    item: Shown<'a>,
+    item: ScreenItem<'a>,
     id: String,
 }
 
@@ -130,7 +130,7 @@ impl Rollout<'_> {
         self.line("event_msg", Event::TaskStarted { turn_id: self.turn })
     }
 
-    fn show(&mut self, item: Shown) -> io::Result<()> {
+    fn show(&mut self, item: ScreenItem) -> io::Result<()> {
         let (thread_id, turn_id, completed_at_ms) = (self.plan.id, self.turn, self.time);
         let item = Numbered { item, id: format!("gw_item_{}", self.ordinal) };
         self.line("event_msg", Event::ItemCompleted { thread_id, turn_id, completed_at_ms, item })
@@ -143,16 +143,21 @@ impl Writer for Rollout<'_> {
             self.start_turn(item.number, item.time)?;
         }
         self.time = item.time;
-        sent::items(item).into_iter().try_for_each(|it| self.line("response_item", it))?;
-        shown::items(item, &self.plan.cwd).into_iter().try_for_each(|it| self.show(it))
+        for model_item in model::items(item) {
+            self.line("response_item", model_item)?;
+        }
+        for screen_item in screen::items(item, &self.plan.cwd) {
+            self.show(screen_item)?;
+        }
+        Ok(())
     }
 
     fn compaction(&mut self, number: u64, time: i64, summary: &str, kept: &[Item]) -> io::Result<()> {
         self.start_turn(number, time)?;
         let history: Vec<_> =
-            [sent::prompt(summary)].into_iter().chain(kept.iter().flat_map(sent::items)).collect();
+            [model::prompt(summary)].into_iter().chain(kept.iter().flat_map(model::items)).collect();
         self.line("compacted", json!({ "message": summary, "replacement_history": history }))?;
-        self.show(Shown::ContextCompaction)
+        self.show(ScreenItem::ContextCompaction)
     }
 
     /// Ends the turn that is open.

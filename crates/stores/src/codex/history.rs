@@ -133,15 +133,21 @@ impl History {
         let _ = self.each_record(parse, |span, line| {
             meter.report(span.start)?;
             let Some(line) = line else { return Ok(ControlFlow::Continue(())) };
-            let applies = [true, !span.is_salvaged];
-            let readings = undone.iter_mut().zip(applies);
+            // The first release could not read a salvaged line.
+            let [current, first_release] = &mut undone;
             if line.payload.kind == "thread_rolled_back" {
                 let turns = line.payload.num_turns.as_u64().unwrap_or(0) as usize;
-                readings.filter(|(_, applies)| *applies).for_each(|(it, _)| it.roll_back(turns, span.start));
+                current.roll_back(turns, span.start);
+                if !span.is_salvaged {
+                    first_release.roll_back(turns, span.start);
+                }
             } else if line.is_message_from("user") {
                 let input = content::input(line.payload, &mut LeftOut::default());
-                for ((reading, applies), is_turn) in readings.zip([input.is_turn, input.was_prompt]) {
-                    reading.prompts.extend((applies && is_turn).then_some(span.start));
+                if input.is_turn {
+                    current.prompts.push(span.start);
+                }
+                if input.was_prompt && !span.is_salvaged {
+                    first_release.prompts.push(span.start);
                 }
             }
             Ok(ControlFlow::Continue(()))

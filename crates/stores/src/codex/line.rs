@@ -28,7 +28,7 @@ pub(super) struct Metadata {
     pub compaction_output: Option<bool>,
 }
 
-/// The fields of every payload that is read. The bulk of a file is in others, which are skipped.
+/// The fields that are used, from all payload types. Other fields make up most of a file, and are skipped.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Payload {
@@ -65,7 +65,7 @@ pub(super) struct Payload {
     pub subagent_history_start_ordinal: Rare,
 }
 
-/// A field that few lines have. It reads like a [`Value`], at a ninth of the size that every line has to fill and move.
+/// A field that few lines have. It derefs to a [`Value`], but is only a pointer in size, which keeps [`Payload`] small.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
 pub(super) struct Rare(Option<Box<Value>>);

@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use gangway_transcript::{Block, LeftOut};
+use gangway_transcript::LeftOut;
 
 use super::history::History;
 use super::line::{Line, string};
 use super::{content, rollouts};
-use crate::conversation::not_blank;
+use crate::conversation::{not_blank, prompt_title};
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::listing::file_name;
 use crate::{Conversation, Hidden, StoreError, record};
@@ -57,7 +57,7 @@ fn first_prompt(history: &History) -> Result<(Option<String>, bool), StoreError>
         if line.is_message_from("user") {
             let input = content::input(line.payload, &mut LeftOut::default());
             has_message |= input.is_turn;
-            prompt = not_blank(&input.typed.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
+            prompt = prompt_title(&input.typed);
         }
         has_message |= is_answer;
         if prompt.is_some() || is_answer { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

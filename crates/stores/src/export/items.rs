@@ -142,14 +142,14 @@ pub(super) fn without_nulls(mut arguments: Value) -> Value {
 }
 
 /// Converts each of a prompt's blocks with `text` or `image`.
-pub(crate) fn spell<'a, T>(
+pub(crate) fn map_blocks<'a, T>(
     blocks: &'a [Block],
     text: impl Fn(&'a str) -> T,
     image: impl Fn(&'a Image) -> T,
 ) -> Vec<T> {
-    let spelled = blocks.iter().filter_map(|block| match block {
+    let converted = blocks.iter().filter_map(|block| match block {
         Block::Image(it) => Some(image(it)),
         other => other.as_text().map(&text),
     });
-    spelled.collect()
+    converted.collect()
 }

@@ -8,7 +8,7 @@ pub(super) struct Window {
     budget: u64,
     items: VecDeque<Item>,
     /// For each item, the id of its source entry and its token count.
-    about: VecDeque<(String, u64)>,
+    ids_and_tokens: VecDeque<(String, u64)>,
     held_tokens: u64,
     summary_tokens: u64,
     /// Items were dropped to fit the budget, although no compaction has removed them from the model's context.
@@ -17,15 +17,15 @@ pub(super) struct Window {
 
 impl Window {
     pub fn new(budget: u64) -> Self {
-        let (items, about) = Default::default();
-        Self { budget, items, about, held_tokens: 0, summary_tokens: 0, has_overflowed: false }
+        let (items, ids_and_tokens) = Default::default();
+        Self { budget, items, ids_and_tokens, held_tokens: 0, summary_tokens: 0, has_overflowed: false }
     }
 
     pub fn push(&mut self, entry_id: String, item: Item) {
         let tokens = item.tokens();
         self.held_tokens += tokens;
         self.items.push_back(item);
-        self.about.push_back((entry_id, tokens));
+        self.ids_and_tokens.push_back((entry_id, tokens));
         while self.held_tokens > self.budget {
             self.drop_oldest();
             self.has_overflowed = true;
@@ -43,8 +43,10 @@ impl Window {
     /// Applies a compaction from the source, which keeps the items from `entry_id` on. If that entry is not held, it
     /// was already dropped or produced no item, and all held items stay.
     pub fn keep_from(&mut self, entry_id: Option<&str>, summary: &str) {
-        let position = |id| self.about.iter().position(|(held, _)| held == id).unwrap_or(0);
-        (0..entry_id.map_or(self.items.len(), position)).for_each(|_| self.drop_oldest());
+        let position = |id| self.ids_and_tokens.iter().position(|(held, _)| held == id).unwrap_or(0);
+        for _ in 0..entry_id.map_or(self.items.len(), position) {
+            self.drop_oldest();
+        }
         (self.summary_tokens, self.has_overflowed) = (tokens(summary), false);
     }
 
@@ -54,12 +56,14 @@ impl Window {
             self.drop_oldest();
         }
         let first_prompt = self.items.iter().position(|item| matches!(item.content, Content::Prompt(_)));
-        (0..first_prompt.unwrap_or(0)).for_each(|_| self.drop_oldest());
+        for _ in 0..first_prompt.unwrap_or(0) {
+            self.drop_oldest();
+        }
         first_prompt.is_some()
     }
 
     fn drop_oldest(&mut self) {
         self.items.pop_front();
-        self.held_tokens -= self.about.pop_front().map_or(0, |(_, tokens)| tokens);
+        self.held_tokens -= self.ids_and_tokens.pop_front().map_or(0, |(_, tokens)| tokens);
     }
 }

@@ -2,16 +2,16 @@
 
 use gangway_transcript::Reason;
 
+use super::layout::layout;
 use super::log::{Line, Patch};
 use super::message::{Heading, Message, Role};
-use super::outline::outline;
 use crate::jsonl::Span;
 use crate::pipeline;
 
 /// The spans count from the start of the line's record.
 pub(super) enum Change {
-    Put(Listed, Span),
-    Replace(Vec<Result<(Listed, Span), Reason>>),
+    Put(MessageStub, Span),
+    Replace(Vec<Result<(MessageStub, Span), Reason>>),
     /// With the span of each update.
     Patch(Patch, Vec<Span>),
     Rewind(String),
@@ -19,12 +19,12 @@ pub(super) enum Change {
 }
 
 /// All that the first pass keeps of a message.
-pub(super) struct Listed {
+pub(super) struct MessageStub {
     pub id: String,
     pub role: Role,
 }
 
-impl From<Heading> for Listed {
+impl From<Heading> for MessageStub {
     fn from(heading: Heading) -> Self {
         let message = Message::from(heading);
         Self { role: message.role(), id: message.id }
@@ -40,14 +40,14 @@ impl Change {
         Ok(match pipeline::skim(record, len)? {
             Line { rewind_to: Some(id), .. } => Self::Rewind(id),
             Line { patch: Some(patch), .. } if patch.id.is_some() => {
-                let fields = outline(record, 0, &[]).fields.into_iter();
+                let fields = layout(record, 0, &[]).fields.into_iter();
                 Self::Patch(patch, fields.filter(|(key, _)| key == "$patch").map(|(_, span)| span).collect())
             }
             Line { patch: Some(patch), .. } => {
-                Self::Patch(patch, outline(record, 0, &["$patch", "updates"]).items)
+                Self::Patch(patch, layout(record, 0, &["$patch", "updates"]).items)
             }
             Line { set: Some(set), .. } if set.messages.is_some() => Self::Replace(
-                outline(record, 0, &["$set", "messages"]).items.into_iter().map(message).collect(),
+                layout(record, 0, &["$set", "messages"]).items.into_iter().map(message).collect(),
             ),
             Line { id: Some(_), .. } => {
                 let (message, span) = message(Span::new(0, record.len() as u64))?;

@@ -3,7 +3,7 @@
 use gangway_transcript::{Block, Body, Compaction, Cutoff, Entry, LeftOut, Note, Reason, Response, ToolCall};
 use serde_json::Value;
 
-use super::message::{self, Message, Role, parts};
+use super::message::{self, Message, Role, is_response, parts};
 use super::replay::Step;
 use super::tools;
 use crate::StoreError;
@@ -14,13 +14,13 @@ const CANCELLED: &str = "Request cancelled.";
 const MASKED: &str = "<tool_output_masked>";
 
 pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) -> Result<(), StoreError> {
-    let (mut turn, spans) = (Turn::default(), steps.iter().map(|step| (step.span, step.update)));
+    let (mut reader, spans) = (Reader::default(), steps.iter().map(|step| (step.span, step.update)));
     records.load_amended(spans, |position, mut message: Message, update, left_out| {
         if let Some(update) = update {
             apply(update, &mut message);
         }
         let kept_from = steps[position].kept_from.and_then(|step| output.first_entry_from(step));
-        for (nth, body) in turn.bodies(&message, kept_from, left_out).into_iter().enumerate() {
+        for (nth, body) in reader.bodies(&message, kept_from, left_out).into_iter().enumerate() {
             output.push(position, Entry { id: format!("{}:{nth}", message.id), time: message.time(), body });
         }
         output.flow()
@@ -42,14 +42,14 @@ fn apply(update: Message, message: &mut Message) {
 }
 
 #[derive(Default)]
-struct Turn {
+struct Reader {
     /// The latest response's calls that lack a result.
     unanswered: Vec<ToolCall>,
     /// The model owes an answer.
     is_open: bool,
 }
 
-impl Turn {
+impl Reader {
     fn bodies(&mut self, message: &Message, kept_from: Option<String>, left_out: &mut LeftOut) -> Vec<Body> {
         let note =
             |seen_by_model| Body::Note(Note { blocks: vec![Block::Text(message.text())], seen_by_model });
@@ -58,10 +58,10 @@ impl Turn {
             Role::Results => return self.results(parts(&message.content), false),
             Role::Prompt => {
                 self.is_open = true;
-                let told = message
+                let briefing = message
                     .briefing()
                     .map(|text| Note { blocks: vec![Block::Text(text.into())], seen_by_model: true });
-                return told
+                return briefing
                     .map(Body::Note)
                     .into_iter()
                     .chain([Body::User(message.typed(left_out))])
@@ -77,7 +77,9 @@ impl Turn {
             }
             Role::Notice => note(false),
             role @ (Role::Injected | Role::Unknown) => {
-                left_out.withdrawn.extend((message.kind == "user").then(|| format!("{}:0", message.id)));
+                if message.kind == "user" {
+                    left_out.withdrawn.insert(format!("{}:0", message.id));
+                }
                 left_out.count(if role == Role::Injected { Reason::System } else { Reason::UnknownRecord });
                 return Vec::new();
             }
@@ -93,7 +95,8 @@ impl Turn {
         self.unanswered = recorded.iter().map(tools::call).collect();
         for part in parts(&message.content) {
             match (part.get("functionCall"), message::block(part)) {
-                (Some(call), _) => self.unanswered.extend(recorded.is_empty().then(|| tools::call(call))),
+                (Some(call), _) if recorded.is_empty() => self.unanswered.push(tools::call(call)),
+                (Some(_), _) => {}
                 (_, Ok(Block::Reasoning(_))) if !thoughts.is_empty() => {}
                 (_, Ok(block)) => blocks.push(block),
                 (_, Err(reason)) => left_out.count(reason),
@@ -121,7 +124,7 @@ impl Turn {
         bodies
     }
 
-    /// Images follow the response that they belong to.
+    /// Each `functionResponse` part is one result, and the parts that follow it are its images.
     fn results(&mut self, parts: &[Value], failed: bool) -> Vec<Body> {
         let result = |parts: &[Value]| {
             let response = parts[0].get("functionResponse")?;
@@ -133,10 +136,6 @@ impl Turn {
         };
         parts.chunk_by(|_, next| !is_response(next)).filter_map(result).collect()
     }
-}
-
-fn is_response(part: &Value) -> bool {
-    part.get("functionResponse").is_some()
 }
 
 fn thought(thought: &Value) -> Block {

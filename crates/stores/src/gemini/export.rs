@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use super::message::SNAPSHOT_REPLY;
 use super::{Gemini, known_folders, marked_folder, tools};
-use crate::export::{Call, Content, Item, NO_COMMAND, Plan, Target, Writer, spell, timestamp, write_line};
+use crate::export::{
+    Call, Content, Item, NO_COMMAND, Plan, Target, Writer, map_blocks, timestamp, write_line,
+};
 use crate::folder_hash;
 use crate::listing::{NAMED_CHARS, file_name};
 
@@ -120,7 +122,7 @@ enum Message<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         thoughts: Option<[Thought<'a>; 1]>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
-        tool_calls: Vec<Recorded<'a>>,
+        tool_calls: Vec<RecordedCall<'a>>,
     },
 }
 
@@ -132,7 +134,7 @@ struct Thought<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Recorded<'a> {
+struct RecordedCall<'a> {
     id: &'a str,
     name: &'a str,
     args: &'a Value,
@@ -147,12 +149,12 @@ struct Recorded<'a> {
 enum Part<'a> {
     Text(String),
     InlineData { mime_type: &'a str, data: &'a str },
-    FunctionResponse { id: &'a str, name: &'a str, response: Outcome<'a> },
+    FunctionResponse { id: &'a str, name: &'a str, response: ResponseBody<'a> },
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-enum Outcome<'a> {
+enum ResponseBody<'a> {
     Output(&'a str),
     Error(&'a str),
 }
@@ -188,7 +190,7 @@ impl Writer for Log<'_> {
 
 fn message(item: &Item) -> Message<'_> {
     match &item.content {
-        Content::Prompt(blocks) => Message::User { content: spell(blocks, typed, image) },
+        Content::Prompt(blocks) => Message::User { content: map_blocks(blocks, typed, image) },
         Content::Response { reasoning, text, calls } => Message::Gemini {
             content: text,
             thoughts: (!reasoning.is_empty()).then(|| [Thought { subject: "", description: reasoning }]),
@@ -207,14 +209,14 @@ fn image(image: &Image) -> Part<'_> {
     Part::InlineData { mime_type: &image.media_type, data: &image.base64 }
 }
 
-fn call(call: &Call) -> Recorded<'_> {
+fn call(call: &Call) -> RecordedCall<'_> {
     let Call { id, name, arguments, output, .. } = call;
     let (status, response) = if call.has_failed {
-        ("error", Outcome::Error(output))
+        ("error", ResponseBody::Error(output))
     } else {
-        ("success", Outcome::Output(output))
+        ("success", ResponseBody::Output(output))
     };
-    Recorded {
+    RecordedCall {
         id,
         name,
         args: arguments,

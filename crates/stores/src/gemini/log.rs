@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::outline::{Outline, outline};
+use super::layout::{Layout, layout};
 use crate::StoreError;
 use crate::jsonl::BYTE_ORDER_MARK;
 
@@ -46,13 +46,13 @@ pub(super) struct Update {
     pub id: Option<String>,
 }
 
-/// The outline of a `.json` file's messages; `None` for a log.
-pub(super) fn document(path: &Path) -> Result<Option<Outline>, StoreError> {
+/// The layout of a `.json` file's messages; `None` for a log.
+pub(super) fn document(path: &Path) -> Result<Option<Layout>, StoreError> {
     let read = || {
         let mut file = BufReader::new(File::open(path)?);
         let start = if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         file.consume(start);
-        Ok(outline(file, start as u64, &["messages"]))
+        Ok(layout(file, start as u64, &["messages"]))
     };
     path.extension()
         .is_some_and(|end| end == "json")

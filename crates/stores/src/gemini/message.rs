@@ -79,7 +79,6 @@ pub(super) enum Role {
 impl Message {
     pub fn role(&self) -> Role {
         let mut texts = parts(&self.content).iter().filter_map(spoken).map(str::trim);
-        let is_injected = |text: &str| INJECTED.iter().any(|marker| text.starts_with(marker));
         match self.kind.as_str() {
             "info" | "warning" | "error" => Role::Notice,
             "gemini" if self.tool_calls.is_null() && texts.any(|text| STOCK_REPLIES.contains(&text)) => {
@@ -88,9 +87,7 @@ impl Message {
             "gemini" => Role::Reply,
             "user" if texts.clone().any(|text| text.starts_with(LOOP_WARNING)) => Role::Injected,
             "user" if !self.display_content.is_null() => Role::Prompt,
-            "user" if parts(&self.content).iter().any(|part| part.get("functionResponse").is_some()) => {
-                Role::Results
-            }
+            "user" if parts(&self.content).iter().any(is_response) => Role::Results,
             "user" => match texts.clone().find(|text| !is_injected(text)) {
                 Some(text) if is_snapshot(text) => Role::Snapshot,
                 Some(text) if text.starts_with(SHELL_COMMAND) => Role::Command,
@@ -118,7 +115,7 @@ impl Message {
             match block(part) {
                 Ok(Block::Text(text)) => {
                     past_words |= text.trim() == REFERENCED_FILES;
-                    if past_words || INJECTED.iter().any(|marker| text.trim_start().starts_with(marker)) {
+                    if past_words || is_injected(text.trim_start()) {
                         left_out.count(Reason::System);
                     } else if !has_display && !is_briefing(&text) {
                         blocks.push(Block::Text(text));
@@ -147,6 +144,10 @@ impl Message {
     }
 }
 
+fn is_injected(text: &str) -> bool {
+    INJECTED.iter().any(|marker| text.starts_with(marker))
+}
+
 /// The model may think aloud before it writes the snapshot.
 fn is_snapshot(text: &str) -> bool {
     text.starts_with("<state_snapshot>")
@@ -162,6 +163,11 @@ pub(super) fn parts(content: &Value) -> &[Value] {
     }
 }
 
+pub(super) fn is_response(part: &Value) -> bool {
+    part.get("functionResponse").is_some()
+}
+
+/// A part's text, unless the part is a thought.
 fn spoken(part: &Value) -> Option<&str> {
     part.as_str().or(part["text"].as_str().filter(|_| part["thought"] != true))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gangway_transcript::{LeftOut, Reason};
 
-use super::change::{Change, Listed};
+use super::change::{Change, MessageStub};
 use super::log::{self, Patch};
 use super::message::{Heading, Role};
 use crate::StoreError;
@@ -93,11 +93,13 @@ impl Replay {
 
     /// Recomputes each node's `place`. Needed after any change to the list other than at its end.
     fn note_places(&mut self) {
-        self.list.iter().enumerate().rev().for_each(|(place, node)| self.nodes[*node].place = place);
+        for (place, node) in self.list.iter().enumerate().rev() {
+            self.nodes[*node].place = place;
+        }
     }
 
     /// Appends a message, or replaces it where it is.
-    fn put(&mut self, message: &Listed, span: Span) {
+    fn put(&mut self, message: &MessageStub, span: Span) {
         match self.listed(&message.id).filter(|_| !message.id.is_empty()) {
             Some(node) => (self.nodes[node].span, self.nodes[node].update) = (span, None),
             None => {
@@ -107,7 +109,7 @@ impl Replay {
         }
     }
 
-    fn add(&mut self, message: &Listed, span: Span) -> usize {
+    fn add(&mut self, message: &MessageStub, span: Span) -> usize {
         self.by_id.insert(Key::of(&message.id), self.nodes.len());
         self.nodes.push(Node {
             span,
@@ -121,7 +123,7 @@ impl Replay {
     }
 
     /// Replaces the list. A resumed session rewrites it with fields missing, so a known message keeps its old line.
-    fn replace(&mut self, messages: impl Iterator<Item = (Listed, Span)>) {
+    fn replace(&mut self, messages: impl Iterator<Item = (MessageStub, Span)>) {
         let mut list = Vec::new();
         for (message, span) in messages {
             let known = self.by_id.get(&Key::of(&message.id)).copied();
@@ -182,7 +184,11 @@ impl Replay {
             }
             self.nodes[*node].is_copy = true;
         }
-        self.by_id.values_mut().for_each(|known| *known = copies.get(known).copied().unwrap_or(*known));
+        for node in self.by_id.values_mut() {
+            if let Some(copy) = copies.get(node) {
+                *node = *copy;
+            }
+        }
         let kept_prompts =
             self.list[at..].iter().filter(|node| self.nodes[**node].role == Role::Prompt).count();
         self.nodes[snapshot].compressed = Some(Compressed { before, kept_prompts });
@@ -193,10 +199,10 @@ impl Replay {
         let compression =
             |list: &[usize]| list.iter().position(|node| self.nodes[*node].compressed.is_some());
         let mut lists = vec![&self.list];
-        while let Some(before) =
+        while let Some(compressed) =
             lists.last().and_then(|list| self.nodes[list[compression(list)?]].compressed.as_ref())
         {
-            lists.push(&before.before);
+            lists.push(&compressed.before);
         }
         let (mut steps, mut prompts) = (Vec::new(), Vec::new());
         for list in lists.into_iter().rev() {
@@ -212,7 +218,9 @@ impl Replay {
                     }
                     kept_from = prompts.get(first_kept).copied();
                 }
-                prompts.extend((node.role == Role::Prompt).then_some(steps.len()));
+                if node.role == Role::Prompt {
+                    prompts.push(steps.len());
+                }
                 steps.push(Step { span: node.span, update: node.update, kept_from });
             }
         }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use gangway_transcript::{Block, LeftOut};
+use gangway_transcript::LeftOut;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::layout::Layout;
 use super::log::{self, Line};
 use super::message::{Message, Role};
-use super::outline::Outline;
-use crate::conversation::{epoch_millis, not_blank};
+use crate::conversation::{epoch_millis, not_blank, prompt_title};
 use crate::jsonl::{Jsonl, MAX_RECORD_BYTES, Span, TAIL_WINDOWS};
 use crate::{Conversation, Hidden, StoreError, record};
 
@@ -53,7 +53,7 @@ pub(super) fn summarise(path: &Path) -> Result<Option<Conversation>, StoreError>
 }
 
 impl Facts {
-    fn of_document(&mut self, document: &Outline, file: &mut Jsonl) -> Result<(), StoreError> {
+    fn of_document(&mut self, document: &Layout, file: &mut Jsonl) -> Result<(), StoreError> {
         let fits = |span: &&Span| span.len <= MAX_RECORD_BYTES;
         let mut header = Map::new();
         for (key, span) in document.fields.iter().filter(|(_, span)| fits(&span)) {
@@ -80,7 +80,11 @@ impl Facts {
             if self.prompt.is_none() {
                 let line: Value = record::parse(file.record()).unwrap_or_default();
                 let messages = line["$set"]["messages"].as_array().into_iter().flatten().chain([&line]);
-                messages.filter_map(|it| Message::deserialize(it).ok()).any(|it| self.note_first(&it));
+                for message in messages.filter_map(|it| Message::deserialize(it).ok()) {
+                    if self.note_first(&message) {
+                        break;
+                    }
+                }
             }
             if marker.find(file.record()).is_some() {
                 let set = record::parse::<Line>(file.record()).ok().and_then(|line| line.set);
@@ -101,7 +105,7 @@ impl Facts {
         self.has_message |= matches!(role, Role::Prompt | Role::Reply);
         if role == Role::Prompt {
             let typed = message.typed(&mut LeftOut::default());
-            self.prompt = not_blank(&typed.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
+            self.prompt = prompt_title(&typed);
         }
         self.prompt.is_some()
     }

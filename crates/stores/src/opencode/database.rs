@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde_json::Value;
 
-use super::{Session, Stored, title};
+use super::{Session, StoredMessage, title};
 use crate::sqlite::{self, bytes, text};
 use crate::{Conversation, Hidden, Revision, StoreError, record};
 
@@ -22,9 +22,9 @@ struct Tables {
     generation: Generation,
     sessions: &'static str,
     messages: &'static str,
-    /// Ids wrap around, so they never decide the order.
+    /// The `ORDER BY` for messages. OpenCode's ids wrap around, so they can only break ties.
     order: &'static str,
-    /// Picks the messages that the person or the model wrote.
+    /// The SQL condition for messages that the person or the model wrote.
     spoken: &'static str,
     parts: &'static str,
     select_parts: &'static str,
@@ -85,7 +85,7 @@ pub(super) fn with_session<T>(
             if let Some(revert) = tables.select(database, Some(id), |row| Ok(value(row, "revert")))?.pop() {
                 let count = format!("SELECT count(*) FROM {} WHERE session_id = ?", tables.messages);
                 let count = database.query_row(&count, [id], |row| row.get(0))?;
-                return Ok(work(&Open { database, path, tables, id, revert, count }));
+                return Ok(work(&DatabaseSession { database, path, tables, id, revert, count }));
             }
         }
         Ok(Err(StoreError::Rewritten { path: path.into() }))
@@ -139,8 +139,14 @@ impl Tables {
         ];
         let mut title = text(row, "title").unwrap_or_default();
         if spoken_at.is_some() && title::is_placeholder(&title) {
-            let session =
-                Open { database, path, tables: self, id: &id, revert: value(row, "revert"), count: 0 };
+            let session = DatabaseSession {
+                database,
+                path,
+                tables: self,
+                id: &id,
+                revert: value(row, "revert"),
+                count: 0,
+            };
             title = title::first_prompt(&session).unwrap_or(title);
         }
         let modified = time("time_updated").unwrap_or(0);
@@ -177,7 +183,7 @@ fn value(row: &Row, column: &str) -> Value {
     record::parse(bytes(row, column)).unwrap_or_default()
 }
 
-struct Open<'a> {
+struct DatabaseSession<'a> {
     database: &'a Connection,
     path: &'a Path,
     tables: &'a Tables,
@@ -186,7 +192,7 @@ struct Open<'a> {
     count: u64,
 }
 
-impl Session for Open<'_> {
+impl Session for DatabaseSession<'_> {
     fn revert(&self) -> &Value {
         &self.revert
     }
@@ -195,7 +201,10 @@ impl Session for Open<'_> {
         self.count
     }
 
-    fn each_message(&self, visit: &mut dyn FnMut(Stored) -> ControlFlow<()>) -> Result<(), StoreError> {
+    fn each_message(
+        &self,
+        visit: &mut dyn FnMut(StoredMessage) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
         let Tables { messages, order, parts, select_parts, .. } = self.tables;
         let mut each = || {
             let has_parts = !sqlite::columns(self.database, parts)?.is_empty();
@@ -210,8 +219,13 @@ impl Session for Open<'_> {
                 let parts = select_parts
                     .as_mut()
                     .map_or(Ok(Vec::new()), |select| select.query_map([&id], part)?.collect())?;
-                if visit(Stored { id, kind: text(row, "type"), data: bytes(row, "data").into(), parts })
-                    .is_break()
+                if visit(StoredMessage {
+                    id,
+                    kind: text(row, "type"),
+                    data: bytes(row, "data").into(),
+                    parts,
+                })
+                .is_break()
                 {
                     break;
                 }

@@ -10,7 +10,7 @@ use gangway_transcript::{
 use serde_json::Value;
 
 use super::database::model_of;
-use super::{Session, Stored, tools, v1, v2};
+use super::{Session, StoredMessage, tools, v1, v2};
 use crate::reading::{Meter, Output, parse};
 use crate::{Observer, StoreError};
 
@@ -81,7 +81,7 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     /// In the returned bodies, a compaction's `kept_from` is a message id. The caller turns it into an entry id.
-    fn bodies(&mut self, stored: &Stored) -> (Option<i64>, Vec<Body>) {
+    fn bodies(&mut self, stored: &StoredMessage) -> (Option<i64>, Vec<Body>) {
         let mut read = |bytes: &[u8]| parse::<Value>(bytes, bytes.len() as u64, &mut self.left_out);
         let Some(message) = read(&stored.data) else { return (None, Vec::new()) };
         let parts: Vec<_> = stored.parts.iter().filter_map(|(_, part)| read(part)).collect();

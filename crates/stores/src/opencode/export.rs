@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{OpenCode, tools};
-use crate::export::{Call, Content, Item, Plan, Target, Writer, spell, unified_diff};
+use crate::export::{Call, Content, Item, Plan, Target, Writer, map_blocks, unified_diff};
 
 const PROVIDER: &str = "gangway";
 const MODEL: &str = "exported";
@@ -113,7 +113,9 @@ impl Document<'_> {
         for part in &mut parts {
             label(part);
             let attachments = part.pointer_mut("/state/attachments").and_then(Value::as_array_mut);
-            attachments.into_iter().flatten().for_each(&mut label);
+            for attachment in attachments.into_iter().flatten() {
+                label(attachment);
+            }
         }
         (info["id"], info["sessionID"]) = (id.into(), self.session_id.as_str().into());
         let comma = if std::mem::replace(&mut self.has_message, true) { "," } else { "" };
@@ -126,7 +128,7 @@ impl Document<'_> {
 impl Writer for Document<'_> {
     fn item(&mut self, Item { number, time, content }: &Item) -> io::Result<()> {
         match content {
-            Content::Prompt(blocks) => self.user(*number, *time, spell(blocks, text, image)),
+            Content::Prompt(blocks) => self.user(*number, *time, map_blocks(blocks, text, image)),
             Content::Response { text: said, calls, .. } => {
                 let info =
                     self.assistant_info(*time, "build", if calls.is_empty() { "stop" } else { "tool-calls" });

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::database::model_of;
-use super::{Session, Stored, title};
+use super::{Session, StoredMessage, title};
 use crate::conversation::not_blank;
 use crate::jsonl::{MAX_RECORD_BYTES, read_value, trim};
 use crate::listing::{Children, Survey, file_name};
@@ -106,13 +106,18 @@ impl Session for FileSession {
         self.messages.len() as u64
     }
 
-    fn each_message(&self, visit: &mut dyn FnMut(Stored) -> ControlFlow<()>) -> Result<(), StoreError> {
+    fn each_message(
+        &self,
+        visit: &mut dyn FnMut(StoredMessage) -> ControlFlow<()>,
+    ) -> Result<(), StoreError> {
         for path in &self.messages {
             let mut parts = Children::of(&self.parts.join(id_of(path)), JSON)?.files;
             parts.sort();
             let parts =
                 parts.iter().map(|path| Ok((id_of(path).into(), record(path)?))).collect::<Result<_, _>>()?;
-            if visit(Stored { id: id_of(path).into(), kind: None, data: record(path)?, parts }).is_break() {
+            if visit(StoredMessage { id: id_of(path).into(), kind: None, data: record(path)?, parts })
+                .is_break()
+            {
                 break;
             }
         }

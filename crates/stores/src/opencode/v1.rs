@@ -28,7 +28,7 @@ pub(super) fn bodies(reader: &mut Reader, message: &Value, parts: &[Value]) -> V
 }
 
 fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
-    let (mut told, mut typed, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut briefings, mut typed, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for part in parts {
         let text = part["text"].as_str().unwrap_or_default();
         match part["type"].as_str().unwrap_or_default() {
@@ -37,7 +37,7 @@ fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
                 reader.left_out.count(Reason::System);
             }
             "text" if part["ignored"] == true => notes.push(note(text.into(), false)),
-            "text" if is_briefing(text) => told.push(note(text.into(), true)),
+            "text" if is_briefing(text) => briefings.push(note(text.into(), true)),
             "text" => typed.push(Block::Text(text.into())),
             "compaction" => reader.tail_start = part["tail_start_id"].as_str().map(Into::into),
             // The text names the agent or the file, and the file's content is a synthetic part.
@@ -48,7 +48,7 @@ fn input(reader: &mut Reader, parts: &[Value]) -> Vec<Body> {
             _ => reader.left_out.count(Reason::UnknownBlock),
         }
     }
-    told.into_iter().chain((!typed.is_empty()).then_some(Body::User(typed))).chain(notes).collect()
+    briefings.into_iter().chain((!typed.is_empty()).then_some(Body::User(typed))).chain(notes).collect()
 }
 
 /// OpenCode stores a shell command that the person ran as if the model had called it.

@@ -43,7 +43,7 @@ pub(super) struct Step {
 enum Kind {
     Content { number: usize, first_kept: Option<usize> },
     Edit { target: Option<usize> },
-    Link,
+    Metadata,
 }
 
 struct Node {
@@ -70,7 +70,7 @@ pub(super) fn live_steps(records: &mut Records) -> Result<Vec<Step>, StoreError>
                     steps[position].edit = Some(span);
                 }
             }
-            Kind::Edit { .. } | Kind::Link => {}
+            Kind::Edit { .. } | Kind::Metadata => {}
         }
     }
     let stored = nodes.iter().filter(|node| matches!(node.kind, Kind::Content { .. })).count();
@@ -94,11 +94,11 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
             }
             "context_edit" => Kind::Edit { target: node_of(line.target_id) },
             "custom" | "label" | "model_change" | "session_info" | "thinking_level_change" | "usage" => {
-                Kind::Link
+                Kind::Metadata
             }
             _ => {
                 left_out.count(Reason::UnknownRecord);
-                Kind::Link
+                Kind::Metadata
             }
         };
         // A missing parent means that its line was damaged, so the line before is used instead.
@@ -106,7 +106,9 @@ fn index(records: &mut Records) -> Result<Vec<Node>, StoreError> {
             Some(None) => None,
             named => node_of(named.flatten()).or(nodes.len().checked_sub(1)),
         };
-        by_id.extend(line.id.map(|id| (Key::of(id), nodes.len())));
+        if let Some(id) = line.id {
+            by_id.insert(Key::of(id), nodes.len());
+        }
         nodes.push(Node { span, parent, kind });
     })?;
     Ok(nodes)

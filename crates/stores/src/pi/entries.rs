@@ -16,7 +16,8 @@ use crate::conversation::epoch_millis;
 use crate::reading::{Output, Records};
 
 /// What pi puts before a branch's summary when it sends that to its model.
-const CAME_BACK: &str = "The following is a summary of a branch that this conversation came back from:";
+const BRANCH_SUMMARY_START: &str =
+    "The following is a summary of a branch that this conversation came back from:";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -50,9 +51,11 @@ pub(super) fn emit(steps: &[Step], records: &mut Records, mut output: Output) ->
         let is_hidden = edit.as_ref().is_some_and(|edit| edit.replacement.is_none());
         if let Some(replacement) = edit.and_then(|edit| edit.replacement) {
             left_out.count(Reason::AbandonedBranch);
-            let is_custom = record.kind == "custom_message";
-            *(if is_custom { &mut record.content } else { &mut record.message.content }) =
-                replacement.content;
+            if record.kind == "custom_message" {
+                record.content = replacement.content;
+            } else {
+                record.message.content = replacement.content;
+            }
             record.message.details = Value::Null;
         }
         let kept_from = step.kept_from.and_then(|step| output.first_entry_from(step));
@@ -86,7 +89,9 @@ fn bodies(
             let summary = format!("{SUMMARY_START}{summary}\n</summary>");
             Ok(Body::Compaction(Compaction { summary, kept_from }))
         }
-        ("branch_summary", _) => note(format!("{CAME_BACK}\n\n<summary>\n{summary}</summary>"), true),
+        ("branch_summary", _) => {
+            note(format!("{BRANCH_SUMMARY_START}\n\n<summary>\n{summary}</summary>"), true)
+        }
         ("custom_message", _) => from_extension(content, display, left_out),
         (_, "custom" | "hookMessage") => from_extension(message.content, message.display, left_out),
         (_, "user") => Ok(Body::User(prompt::typed(message.content, left_out))),
@@ -114,12 +119,12 @@ fn response(
     left_out: &mut LeftOut,
 ) -> Vec<Body> {
     let mut blocks = message::blocks(message.content, left_out);
-    blocks.iter_mut().for_each(tools::draw_powershell);
+    for block in &mut blocks {
+        tools::draw_powershell(block);
+    }
     actions.clear();
-    actions.extend(blocks.iter().filter_map(|block| match block {
-        Block::ToolCall(call) => Some((call.id.clone(), call.action.clone()?)),
-        _ => None,
-    }));
+    let calls = blocks.iter().filter_map(Block::as_call);
+    actions.extend(calls.filter_map(|call| Some((call.id.clone(), call.action.clone()?))));
     let cutoff = match message.stop_reason.as_deref() {
         Some("aborted") => Some(Cutoff::Interrupted),
         Some("error") => Some(Cutoff::Failed { message: message.error_message.unwrap_or_default() }),
@@ -139,7 +144,7 @@ fn response(
 fn result(message: Message, actions: &HashMap<String, Action>, left_out: &mut LeftOut) -> ToolResult {
     let call_id = message.tool_call_id.unwrap_or_default();
     let blocks = message::blocks(message.content, left_out);
-    let outcome = if message.is_error == Some(true) { Outcome::Failure } else { Outcome::Success };
+    let outcome = Outcome::of(message.is_error != Some(true));
     let detail =
         actions.get(&call_id).and_then(|action| tools::detail(action, outcome, &blocks, &message.details));
     ToolResult { call_id, blocks, outcome, detail }

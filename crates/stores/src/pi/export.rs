@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::roots::Roots;
 use super::{Pi, tools};
-use crate::export::{Call, Content, Item, Plan, Target, Writer, command_in, spell, timestamp, write_line};
+use crate::export::{
+    Call, Content, Item, Plan, Target, Writer, command_in, map_blocks, timestamp, write_line,
+};
 
 /// A provider that pi does not know, so pi shows the stored reasoning but never sends it to a model.
 const PROVIDER: &str = "gangway";
@@ -80,7 +82,9 @@ impl Lines<'_> {
 impl Writer for Lines<'_> {
     fn item(&mut self, item: &Item) -> io::Result<()> {
         let messages = match &item.content {
-            Content::Prompt(blocks) => vec![json!({ "role": "user", "content": spell(blocks, text, image) })],
+            Content::Prompt(blocks) => {
+                vec![json!({ "role": "user", "content": map_blocks(blocks, text, image) })]
+            }
             Content::Response { reasoning, text, calls } => {
                 [response(reasoning, text, calls)].into_iter().chain(calls.iter().map(result)).collect()
             }

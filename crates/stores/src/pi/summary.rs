@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use gangway_transcript::{Block, LeftOut};
+use gangway_transcript::LeftOut;
 use serde::Deserialize;
 
 use super::message::Message;
 use super::prompt;
-use crate::conversation::{epoch_millis, not_blank};
+use crate::conversation::{epoch_millis, not_blank, prompt_title};
 use crate::jsonl::{Jsonl, TAIL_WINDOWS};
 use crate::{Conversation, Hidden, StoreError, record};
 
@@ -75,7 +75,7 @@ fn title(file: &mut Jsonl) -> Result<(Option<String>, bool), StoreError> {
             name = line.name.as_deref().and_then(not_blank);
         } else if line.message.role == "user" && first_prompt.is_none() {
             let blocks = prompt::typed(line.message.content, &mut LeftOut::default());
-            first_prompt = not_blank(&blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join(" "));
+            first_prompt = prompt_title(&blocks);
         }
     }
     Ok((name.or(first_prompt), has_message))

@@ -4,7 +4,7 @@ use gangway_transcript::{Action, Hunk, Image};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::export::{Call, Content, FOREIGN_TOOL, Item, legal_name, spell};
+use crate::export::{Call, Content, FOREIGN_TOOL, Item, legal_name, map_blocks};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -12,7 +12,7 @@ pub(super) enum Record<'a> {
     User {
         message: Prompt<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        tool_use_result: Option<Drawn<'a>>,
+        tool_use_result: Option<ToolUseResult<'a>>,
     },
     Assistant {
         message: Response<'a>,
@@ -51,7 +51,7 @@ struct Base64<'a> {
 /// What Claude's terminal UI draws for a result. The model never sees it.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(super) enum Drawn<'a> {
+pub(super) enum ToolUseResult<'a> {
     Shell { stdout: &'a str, stderr: &'a str, interrupted: bool },
     Edit(Value),
 }
@@ -60,7 +60,7 @@ pub(super) fn of(item: &Item) -> Vec<Record<'_>> {
     match &item.content {
         Content::Prompt(blocks) => {
             vec![Record::User {
-                message: Prompt { content: spell(blocks, text, image) },
+                message: Prompt { content: map_blocks(blocks, text, image) },
                 tool_use_result: None,
             }]
         }
@@ -91,18 +91,20 @@ fn tool_use(call: &Call) -> Block<'_> {
 fn result(call: &Call) -> Record<'_> {
     let (tool_use_id, is_error) = (&call.id, call.has_failed);
     let content = vec![Block::ToolResult { tool_use_id, is_error, content: call.result(text, image) }];
-    Record::User { message: Prompt { content }, tool_use_result: drawn(call) }
+    Record::User { message: Prompt { content }, tool_use_result: tool_use_result(call) }
 }
 
-fn drawn(call: &Call) -> Option<Drawn<'_>> {
+fn tool_use_result(call: &Call) -> Option<ToolUseResult<'_>> {
     match call.action.as_ref().filter(|_| !call.has_failed)? {
-        Action::Shell { .. } => Some(Drawn::Shell { stdout: &call.output, stderr: "", interrupted: false }),
+        Action::Shell { .. } => {
+            Some(ToolUseResult::Shell { stdout: &call.output, stderr: "", interrupted: false })
+        }
         Action::Edit { path, old, new, replace_all } => {
             let hunk = json!({
                 "oldStart": 1, "oldLines": old.lines().count(), "newStart": 1, "newLines": new.lines().count(),
                 "lines": Hunk::signed_lines(old, new),
             });
-            Some(Drawn::Edit(json!({
+            Some(ToolUseResult::Edit(json!({
                 "filePath": path, "oldString": old, "newString": new, "originalFile": "", "userModified": false,
                 "replaceAll": replace_all, "structuredPatch": [hunk],
             })))

@@ -9,7 +9,7 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use crate::jsonl::Span;
 
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct Layout {
     pub items: Vec<Span>,
     /// The other values of the objects around the list.
     pub fields: Vec<(String, Span)>,
@@ -18,11 +18,11 @@ pub(super) struct Outline {
 }
 
 /// `keys` lead to the list, and `start` is the document's offset in its file.
-pub(super) fn outline(document: impl Read, start: u64, keys: &[&str]) -> Outline {
-    let (place, mut outline) = (Place { next: Cell::new(start), value: Cell::new(None) }, Outline::default());
+pub(super) fn layout(document: impl Read, start: u64, keys: &[&str]) -> Layout {
+    let (place, mut layout) = (Place { next: Cell::new(start), value: Cell::new(None) }, Layout::default());
     let mut parser = serde_json::Deserializer::from_reader(Counted { document, place: &place });
-    outline.is_broken = Walk { keys, place: &place, outline: &mut outline }.deserialize(&mut parser).is_err();
-    outline
+    layout.is_broken = Walk { keys, place: &place, layout: &mut layout }.deserialize(&mut parser).is_err();
+    layout
 }
 
 struct Place {
@@ -62,7 +62,7 @@ impl<R: Read> Read for Counted<'_, R> {
 struct Walk<'a> {
     keys: &'a [&'a str],
     place: &'a Place,
-    outline: &'a mut Outline,
+    layout: &'a mut Layout,
 }
 
 impl<'de> DeserializeSeed<'de> for Walk<'_> {
@@ -84,12 +84,12 @@ impl<'de> Visitor<'de> for Walk<'_> {
         while let Some(key) = map.next_key::<String>()? {
             match self.keys.split_first() {
                 Some((wanted, keys)) if *wanted == key => {
-                    map.next_value_seed(Walk { keys, place: self.place, outline: self.outline })?;
+                    map.next_value_seed(Walk { keys, place: self.place, layout: self.layout })?;
                 }
                 _ => {
                     let (skipped, span) = self.place.measure(|| map.next_value::<IgnoredAny>());
                     skipped?;
-                    self.outline.fields.push((key, span));
+                    self.layout.fields.push((key, span));
                 }
             }
         }
@@ -100,7 +100,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
         loop {
             let (item, span) = self.place.measure(|| list.next_element::<IgnoredAny>());
             match item? {
-                Some(_) => self.outline.items.push(span),
+                Some(_) => self.layout.items.push(span),
                 None => return Ok(()),
             }
         }

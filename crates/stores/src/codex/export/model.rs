@@ -6,11 +6,11 @@ use gangway_transcript::Image;
 use serde::Serialize;
 
 use crate::codex::tools;
-use crate::export::{Call, Content, Item, spell};
+use crate::export::{Call, Content, Item, map_blocks};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Sent<'a> {
+pub(super) enum ModelItem<'a> {
     Message { role: &'a str, content: Vec<Part<'a>> },
     FunctionCall { call_id: &'a str, name: &'a str, arguments: String },
     FunctionCallOutput { call_id: &'a str, output: Output<'a> },
@@ -34,21 +34,21 @@ pub(super) enum Output<'a> {
 }
 
 /// Reasoning is left out: the API refuses it without its encrypted content.
-pub(super) fn items(item: &Item) -> Vec<Sent<'_>> {
+pub(super) fn items(item: &Item) -> Vec<ModelItem<'_>> {
     match &item.content {
         Content::Prompt(blocks) => {
-            vec![Sent::Message { role: "user", content: spell(blocks, input_text, input_image) }]
+            vec![ModelItem::Message { role: "user", content: map_blocks(blocks, input_text, input_image) }]
         }
         Content::Response { text, calls, .. } => {
             let said = (!text.is_empty())
-                .then(|| Sent::Message { role: "assistant", content: vec![Part::OutputText { text }] });
+                .then(|| ModelItem::Message { role: "assistant", content: vec![Part::OutputText { text }] });
             said.into_iter().chain(calls.iter().map(call)).chain(calls.iter().map(output)).collect()
         }
     }
 }
 
-pub(super) fn prompt(text: &str) -> Sent<'_> {
-    Sent::Message { role: "user", content: vec![input_text(text)] }
+pub(super) fn prompt(text: &str) -> ModelItem<'_> {
+    ModelItem::Message { role: "user", content: vec![input_text(text)] }
 }
 
 fn input_text(text: &str) -> Part<'_> {
@@ -63,20 +63,24 @@ fn patch_of(call: &Call) -> Option<&str> {
     call.arguments["input"].as_str().filter(|_| call.name == tools::PATCH)
 }
 
-fn call(call: &Call) -> Sent<'_> {
+fn call(call: &Call) -> ModelItem<'_> {
     let Call { id: call_id, name, arguments, .. } = call;
     match patch_of(call) {
-        Some(input) => Sent::CustomToolCall { call_id, name, input },
-        None => Sent::FunctionCall { call_id, name, arguments: arguments.to_string() },
+        Some(input) => ModelItem::CustomToolCall { call_id, name, input },
+        None => ModelItem::FunctionCall { call_id, name, arguments: arguments.to_string() },
     }
 }
 
 /// An output has no flag for failure, so a failed call's text must say that it failed.
-fn output(call: &Call) -> Sent<'_> {
+fn output(call: &Call) -> ModelItem<'_> {
     let Call { id: call_id, output, images, has_failed, .. } = call;
-    let is_told = || tools::exit(output).map_or_else(|| tools::refused(output), |(code, _)| code != 0);
-    let text: Cow<str> =
-        if *has_failed && !is_told() { format!("execution error: {output}").into() } else { output.into() };
+    let reports_failure =
+        || tools::exit(output).map_or_else(|| tools::refused(output), |(code, _)| code != 0);
+    let text: Cow<str> = if *has_failed && !reports_failure() {
+        format!("execution error: {output}").into()
+    } else {
+        output.into()
+    };
     let output = if images.is_empty() {
         Output::Text(text)
     } else {
@@ -84,7 +88,7 @@ fn output(call: &Call) -> Sent<'_> {
         Output::Parts(text.into_iter().chain(images.iter().map(input_image)).collect())
     };
     match patch_of(call) {
-        Some(_) => Sent::CustomToolCallOutput { call_id, output },
-        None => Sent::FunctionCallOutput { call_id, output },
+        Some(_) => ModelItem::CustomToolCallOutput { call_id, output },
+        None => ModelItem::FunctionCallOutput { call_id, output },
     }
 }

@@ -5,18 +5,18 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::export::{Call, Content, Item, spell, unified_diff};
+use crate::export::{Call, Content, Item, map_blocks, unified_diff};
 
 const IN_URL_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':');
 
 #[derive(Serialize)]
 #[serde(tag = "type")]
-pub(super) enum Shown<'a> {
+pub(super) enum ScreenItem<'a> {
     UserMessage {
-        content: Vec<Typed<'a>>,
+        content: Vec<UserPart<'a>>,
     },
     AgentMessage {
-        content: [Said<'a>; 1],
+        content: [AgentText<'a>; 1],
     },
     Reasoning {
         summary_text: [&'a str; 1],
@@ -46,40 +46,44 @@ pub(super) enum Shown<'a> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum Typed<'a> {
+pub(super) enum UserPart<'a> {
     Text { text: &'a str },
     Image { image_url: String },
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "Text")]
-pub(super) struct Said<'a> {
+pub(super) struct AgentText<'a> {
     text: &'a str,
 }
 
-pub(super) fn items<'a>(item: &'a Item, cwd: &str) -> Vec<Shown<'a>> {
+pub(super) fn items<'a>(item: &'a Item, cwd: &str) -> Vec<ScreenItem<'a>> {
     match &item.content {
         Content::Prompt(blocks) => {
-            let content =
-                spell(blocks, |text| Typed::Text { text }, |it| Typed::Image { image_url: it.data_url() });
-            vec![Shown::UserMessage { content }]
+            let content = map_blocks(
+                blocks,
+                |text| UserPart::Text { text },
+                |it| UserPart::Image { image_url: it.data_url() },
+            );
+            vec![ScreenItem::UserMessage { content }]
         }
         Content::Response { reasoning, text, calls } => {
-            let thought = (!reasoning.is_empty()).then(|| Shown::Reasoning { summary_text: [reasoning] });
-            let said = (!text.is_empty()).then(|| Shown::AgentMessage { content: [Said { text }] });
+            let thought =
+                (!reasoning.is_empty()).then(|| ScreenItem::Reasoning { summary_text: [reasoning] });
+            let said = (!text.is_empty()).then(|| ScreenItem::AgentMessage { content: [AgentText { text }] });
             thought.into_iter().chain(said).chain(calls.iter().map(|call| card(call, cwd))).collect()
         }
     }
 }
 
-fn card<'a>(call: &'a Call, cwd: &str) -> Shown<'a> {
+fn card<'a>(call: &'a Call, cwd: &str) -> ScreenItem<'a> {
     let status = if call.has_failed { "failed" } else { "completed" };
     let changed =
-        |path: &String, change: Value| Shown::FileChange { status, changes: json!({ path: change }) };
+        |path: &String, change: Value| ScreenItem::FileChange { status, changes: json!({ path: change }) };
     match &call.action {
         Some(Action::Shell { command, .. }) => {
             let path = cwd.replace('\\', "/");
-            Shown::CommandExecution {
+            ScreenItem::CommandExecution {
                 command: ["bash", "-lc", command],
                 cwd: format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), IN_URL_PATH)),
                 parsed_cmd: [],
@@ -95,7 +99,7 @@ fn card<'a>(call: &'a Call, cwd: &str) -> Shown<'a> {
         Some(Action::Write { path, content }) => changed(path, json!({ "type": "add", "content": content })),
         _ => {
             let result = json!({ "content": [{ "type": "text", "text": call.output }] });
-            Shown::McpToolCall {
+            ScreenItem::McpToolCall {
                 server: "imported",
                 tool: &call.name,
                 arguments: &call.arguments,
