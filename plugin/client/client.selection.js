@@ -17,6 +17,9 @@ window.__ModuleLoader__.load({
 
     /** @type {Parts['needsFolder']} */
     const needsFolder = (row) => row.workspace.kind === 'missing'
+    /** @type {Parts['startsSelected']} */
+    const startsSelected = (row) =>
+      row.status !== 'imported' && !row.isArchived && !row.isUnlisted && !row.earlierSessionId
     /**
      * Rows with the same origin share one folder choice. A conversation with no recorded folder gets its own.
      * @type {Parts['originOf']}
@@ -51,9 +54,7 @@ window.__ModuleLoader__.load({
         // Until the user changes the selection, "This Workspace" selects the importable rows that it shows.
         const selected = picks
           ? rows.filter((row) => picks.has(row.key) && isEligible(row))
-          : eligible.filter(
-              (row) => view.scope === 'here' && !row.isArchived && !row.isUnlisted && !row.earlierSessionId,
-            )
+          : eligible.filter((row) => view.scope === 'here' && startsSelected(row))
         const keys = new Set(selected.map((row) => row.key))
         return { eligible, selected, keys, unseen: keys.size - eligible.filter((row) => keys.has(row.key)).length }
       }, [picks, folders, rows, view.rows, view.scope, outcomes])
@@ -105,6 +106,6 @@ window.__ModuleLoader__.load({
       }
     }
 
-    return { useChoices, useSelection, deselect, needsFolder, originOf }
+    return { useChoices, useSelection, deselect, needsFolder, startsSelected, originOf }
   },
 })

@@ -198,6 +198,7 @@ window.__ModuleLoader__.load({
       'leftOut.redacted-secret': ['secret values', '密钥值'],
       'leftOut.refused-image': ['images', '图片'],
       'leftOut.unseen-note': ['notes that the model never saw', '模型未见过的备注'],
+      'leftOut.earlier-turn': ['earlier turns', '较早的轮次'],
       'leftOut.reasoning': ['reasoning', '推理内容'],
       'leftOut.turn-ending': ['marks of stopped or failed turns', '已停止或失败轮次的标记'],
       'age.now': ['Just now', '刚刚'],

@@ -65,8 +65,7 @@ window.__ModuleLoader__.load({
         archived: (row) => row.isArchived,
         'folder-gone': parts.needsFolder,
         failed: (row) => failed.has(row.key),
-        selected: (row) =>
-          picked?.has(row.key) ?? (scope === 'here' && isOffered(row) && row.status !== 'imported' && !row.isArchived),
+        selected: (row) => picked?.has(row.key) ?? (scope === 'here' && isOffered(row) && parts.startsSelected(row)),
       }
 
       const grouped = useMemo(() => {

@@ -404,6 +404,8 @@ export interface Parts {
   useSelection(choices: ImportChoices, rows: Candidate[], view: View, outcomes: Map<string, Outcome>): RowSelection
   deselect(keys: string[]): void
   needsFolder(row: Candidate): boolean
+  /** Whether a row of the current Workspace is selected before the user changes the selection. */
+  startsSelected(row: Candidate): boolean
   /** The same for all conversations that share a choice of folder. */
   originOf(row: Candidate): string
   useImporting(): Importing
