@@ -15,7 +15,7 @@ use ts_rs::TS;
 
 use crate::clock;
 use crate::config::Config;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::library::Library;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
@@ -56,6 +56,7 @@ pub enum Scope {
     All,
     /// As `All`, but an older session gets a new Workspace only in these folders.
     AllCreating(Vec<String>),
+    /// The projects that have a new session, or one that was written to within `activeWindowMs`.
     Active,
     /// These session folders.
     Changed(Vec<PathBuf>),
@@ -73,15 +74,14 @@ pub enum Trigger {
 
 impl Adoption {
     pub fn start(library: Arc<Library>, config: Arc<Config>, host: Peer) -> Arc<Self> {
-        let (memory, activity, last_visible) = Default::default();
         let adoption = Arc::new(Self {
             library,
             config,
             host,
             started_at: clock::now(),
-            memory,
-            activity,
-            last_visible,
+            memory: Default::default(),
+            activity: Mutex::default(),
+            last_visible: Mutex::default(),
         });
         tokio::spawn(adoption.clone().keep_scanning());
         if adoption.config.watch {
@@ -111,12 +111,14 @@ impl Adoption {
             let mut activity = adoption.activity.lock();
             activity.scanning = false;
             // DSH Web's own sessions trigger the watch too. A scan that finds nothing then keeps the last summary.
-            let is_news = |summary: &&Summary| trigger != Trigger::Watch || summary.found_any();
-            activity.last_summary =
-                summary.as_ref().ok().filter(is_news).cloned().or(activity.last_summary.take());
+            if let Ok(summary) = &summary
+                && (trigger != Trigger::Watch || summary.found_any())
+            {
+                activity.last_summary = Some(summary.clone());
+            }
             summary.inspect_err(|error| tracing::warn!("a scan for outside sessions failed: {}", error.code))
         });
-        scan.await.map_err(|_| crate::error::Error::internal("a scan panicked"))?
+        scan.await.map_err(|_| Error::internal("a scan panicked"))?
     }
 
     async fn keep_scanning(self: Arc<Self>) {

@@ -1,4 +1,5 @@
-//! The global allocator. Records are parsed on one thread and dropped on another, which the system's does slowly.
+//! The global allocator. Records are parsed on one thread and dropped on another, which the system allocator
+//! handles slowly.
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

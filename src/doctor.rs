@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::error::Result;
 use crate::install::Profile;
 use crate::library::Library;
-use crate::state::{Stage, State};
+use crate::state::State;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -150,34 +150,28 @@ impl Checks {
                 Level::Ok,
                 format!("{} listed, {hidden} hidden, in {roots}", listing.conversations.len() - hidden),
             );
-            listing.problems.into_iter().for_each(|problem| self.add(&name, Level::Warning, problem));
+            for problem in listing.problems {
+                self.add(&name, Level::Warning, problem);
+            }
         }
     }
 
     fn add_state(&mut self, library: &Library) -> Result<()> {
-        for file in State::set_aside(&library.home) {
+        for file in State::damaged_files(&library.home) {
             let message =
                 format!("A damaged state.db was rebuilt from the logs. You may delete {}.", file.display());
             self.add("state", Level::Warning, message);
         }
         for import in library.state.uncommitted_imports()? {
             let (key, agent) = (&import.key, import.agent.name());
-            match import.stage < Stage::Hydrated {
-                true => self.add(
-                    "import",
-                    Level::Warning,
-                    format!("{key} is unfinished. Run `gangway import {key} --with {agent}`."),
-                ),
-                false if library.home.log(&import.session_id).is_none() => {}
-                false => self.add(
-                    "import",
-                    Level::Warning,
-                    format!(
-                        "{key} is not in its Workspace yet. Start DSH Web, with {} in place.",
-                        import.cwd
-                    ),
-                ),
-            }
+            let message = if !import.has_whole_log() {
+                format!("{key} is unfinished. Run `gangway import {key} --with {agent}`.")
+            } else if library.home.log(&import.session_id).is_some() {
+                format!("{key} is not in its Workspace yet. Start DSH Web, with {} in place.", import.cwd)
+            } else {
+                continue;
+            };
+            self.add("import", Level::Warning, message);
         }
         for update in library.state.updates()?.iter().filter(|update| !update.is_written) {
             self.add(

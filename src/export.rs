@@ -58,8 +58,7 @@ pub struct Export {
     _lock: std::fs::File,
 }
 
-/// Whether to reuse an earlier export or to write a new one.
-struct Choice {
+struct WriteOrReuse {
     plan: Plan,
     /// The earlier export to reuse, if there is one.
     stored: Option<(Conversation, LeftOut)>,
@@ -90,7 +89,7 @@ impl Export {
     }
 
     pub async fn run(self: Arc<Self>) -> Result<Report> {
-        let Choice { plan, stored, unusable_key } = self.off_thread(Self::choose).await?;
+        let WriteOrReuse { plan, stored, unusable_key } = self.off_thread(Self::choose).await?;
         let (thread, left_out) = match stored {
             Some((thread, left_out)) => {
                 // An earlier export may have crashed after writing the file and before giving the agent its title.
@@ -114,7 +113,7 @@ impl Export {
 
     /// Never writes under an id that the agent already has: OpenCode would move that session, and
     /// the other agents would lose it.
-    fn choose(&self) -> Result<Choice> {
+    fn choose(&self) -> Result<WriteOrReuse> {
         let (library, agent) = (&*self.library, self.driver.info().source);
         let (store, target) = (library.store(agent)?, storing::target(library, agent)?);
         let (mut attempt, mut latest) = (0, None);
@@ -125,13 +124,13 @@ impl Export {
         let is_taken = latest.as_ref().map_or(Ok(false), |it| self.source.would_take(library, it))?;
         let Some(latest) = latest.filter(|_| !is_taken) else {
             let stored = self.source.current_export(library)?.map(|thread| (thread, LeftOut::default()));
-            return Ok(Choice { plan, stored, unusable_key: None });
+            return Ok(WriteOrReuse { plan, stored, unusable_key: None });
         };
         let conversion = Conversion { library, source: &self.source, target, plan: &plan };
         let wanted = conversion.run(|| Ok(None), &mut io::sink(), &latest.path)?;
         Ok(match storing::holds(library, &latest, &wanted) {
-            true => Choice { plan, stored: Some((latest, wanted.left_out)), unusable_key: None },
-            false => Choice { plan, stored: None, unusable_key: Some(latest.key()) },
+            true => WriteOrReuse { plan, stored: Some((latest, wanted.left_out)), unusable_key: None },
+            false => WriteOrReuse { plan, stored: None, unusable_key: Some(latest.key()) },
         })
     }
 

@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 use crate::config::{Config, Follow};
 use crate::error::Result;
 use crate::import::{Importer, Outcome, SkipReason, Skipped};
-use crate::library::{Library, Scope};
+use crate::library::{Library, TurnScope};
 use crate::live::Live;
 use crate::rpc::Peer;
 use crate::state::{ThreadLink, Update};
@@ -32,14 +32,14 @@ pub struct Follower {
     live: Arc<Live>,
     importer: Arc<Importer>,
     /// The conversations that are being checked, each with any change that came meanwhile and needs another check.
-    looks: Mutex<HashMap<String, Option<Change>>>,
+    checks: Mutex<HashMap<String, Option<Cause>>>,
     /// Allows one comparison at a time: many threads may seem ahead when DSH starts, and each is read in full.
     comparing: Semaphore,
 }
 
 /// Why a conversation's session may be behind.
 #[derive(Debug, Clone)]
-enum Change {
+enum Cause {
     /// The session's linked thread was just written to.
     Thread,
     /// The linked thread was written to while it was not watched, perhaps by a DSH turn that a crash cut short.
@@ -58,8 +58,8 @@ impl Follower {
         live: Arc<Live>,
         importer: Arc<Importer>,
     ) -> Arc<Self> {
-        let (looks, comparing) = (Mutex::default(), Semaphore::new(1));
-        Arc::new(Self { library, config, host, live, importer, looks, comparing })
+        let (checks, comparing) = (Mutex::default(), Semaphore::new(1));
+        Arc::new(Self { library, config, host, live, importer, checks, comparing })
     }
 
     pub fn start(self: &Arc<Self>) {
@@ -76,7 +76,7 @@ impl Follower {
             let outcome = self.update(session_id, &key, scope).await?;
             has_gained |= matches!(outcome, Some(Outcome::Updated(_)));
             if divergence(outcome.as_ref()).is_none() && self.has_abandoned_turn(&key).await? {
-                has_gained |= self.update(session_id, &key, Scope::OutsideTurns).await?.is_some();
+                has_gained |= self.update(session_id, &key, TurnScope::OutsideTurns).await?.is_some();
             }
         }
         Ok(has_gained)
@@ -94,44 +94,47 @@ impl Follower {
     }
 
     /// Starts a check of the conversation. Changes that come during a check are merged into one further check.
-    fn look(self: &Arc<Self>, key: String, change: Change) {
-        match self.looks.lock().entry(key.clone()) {
+    fn start_check(self: &Arc<Self>, key: String, cause: Cause) {
+        match self.checks.lock().entry(key.clone()) {
             // A requested update takes everything, so it covers any other change.
-            Entry::Occupied(again) if matches!(again.get(), Some(Change::Requested(_))) => return,
-            Entry::Occupied(mut again) => return *again.get_mut() = Some(change),
+            Entry::Occupied(again) if matches!(again.get(), Some(Cause::Requested(_))) => return,
+            Entry::Occupied(mut again) => {
+                again.insert(Some(cause));
+                return;
+            }
             Entry::Vacant(free) => free.insert(None),
         };
         let follower = self.clone();
         tokio::spawn(async move {
-            let mut next = Some(change);
-            while let Some(change) = next {
-                if let Err(error) = follower.catch_up(&key, change).await {
+            let mut next = Some(cause);
+            while let Some(cause) = next {
+                if let Err(error) = follower.catch_up(&key, cause).await {
                     tracing::warn!("the new turns of {key} were not taken in: {}", error.code);
                 }
-                let mut looks = follower.looks.lock();
-                next = looks.remove(&key).flatten();
+                let mut checks = follower.checks.lock();
+                next = checks.remove(&key).flatten();
                 if next.is_some() {
-                    looks.insert(key.clone(), None);
+                    checks.insert(key.clone(), None);
                 }
             }
         });
     }
 
-    async fn catch_up(&self, key: &str, change: Change) -> Result<()> {
-        match change {
-            Change::Source { session_id } => self.follow(&session_id, key).await,
-            Change::Requested(update) => {
+    async fn catch_up(&self, key: &str, cause: Cause) -> Result<()> {
+        match cause {
+            Cause::Source { session_id } => self.follow(&session_id, key).await,
+            Cause::Requested(update) => {
                 self.holding(&update.session_id.clone(), false, self.fulfil(update)).await
             }
-            Change::Thread => self.catch_up_with_thread(key, false).await,
-            Change::MissedThread => self.catch_up_with_thread(key, true).await,
+            Cause::Thread => self.catch_up_with_thread(key, false).await,
+            Cause::MissedThread => self.catch_up_with_thread(key, true).await,
         }
     }
 
     /// Opens the session to update it: DSH refuses prompts while a closed session's log is being written, and an open
     /// session's log need not be read in full.
     async fn follow(&self, session_id: &str, key: &str) -> Result<()> {
-        self.holding(session_id, true, self.update(session_id, key, Scope::WholeOutsideTurns)).await
+        self.holding(session_id, true, self.update(session_id, key, TurnScope::WholeOutsideTurns)).await
     }
 
     /// Whether the thread differs from its session's log. Reads the log on disk, so that no session is opened.
@@ -154,7 +157,8 @@ impl Follower {
         let is_stored =
             self.library.off_thread(move |library| library.find_if_present(&key)).await?.is_some();
         if is_stored
-            && let Some(Outcome::Updated(_)) = self.importer.update(&update.key, Scope::Everything).await?
+            && let Some(Outcome::Updated(_)) =
+                self.importer.update(&update.key, TurnScope::Everything).await?
         {
             return Ok(());
         }
@@ -209,7 +213,7 @@ impl Follower {
     }
 
     /// Updates the session. If it has diverged from its source, posts a notice in the chat, once.
-    async fn update(&self, session_id: &str, key: &str, scope: Scope) -> Result<Option<Outcome>> {
+    async fn update(&self, session_id: &str, key: &str, scope: TurnScope) -> Result<Option<Outcome>> {
         let outcome = self.importer.update(key, scope).await?;
         if let Some(Skipped { rewind, .. }) = divergence(outcome.as_ref()) {
             let store = key.split(':').next().and_then(|source| self.library.stores.get(source));
@@ -235,10 +239,10 @@ fn is_renamed(link: &ThreadLink, thread: &Conversation) -> bool {
 }
 
 /// The conversations that have turns for this session, each with how much of them to take.
-fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Vec<(String, Scope)>> {
+fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Vec<(String, TurnScope)>> {
     let requested =
         library.state.updates()?.into_iter().filter(|it| it.session_id == session_id && !it.is_written);
-    let mut waiting: Vec<_> = requested.map(|update| (update.key, Scope::Everything)).collect();
+    let mut waiting: Vec<_> = requested.map(|update| (update.key, TurnScope::Everything)).collect();
     waiting.retain(|(key, _)| library.find(key).is_ok());
     if follow == Follow::All
         && let Some(import) = library.state.import_of_session(session_id)?
@@ -246,11 +250,11 @@ fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Ve
         && library.state.imports_of(&import.key)?.iter().all(|it| it.copy <= import.copy)
         && library.find_if_present(&import.key)?.is_some_and(|it| it.updated_at > import.source_updated_at)
     {
-        waiting.push((import.key, Scope::WholeOutsideTurns));
+        waiting.push((import.key, TurnScope::WholeOutsideTurns));
     }
-    for link in library.state.links_of_session(session_id)?.iter().filter(|_| follow != Follow::Off) {
-        if library.is_behind_thread(link)? {
-            waiting.push((link.key(), Scope::WholeOutsideTurns));
+    for link in library.state.links_of_session(session_id)? {
+        if follow != Follow::Off && library.is_behind_thread(&link)? {
+            waiting.push((link.key(), TurnScope::WholeOutsideTurns));
         }
     }
     Ok(waiting)

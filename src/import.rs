@@ -33,12 +33,12 @@ use uuid::Uuid;
 use crate::agents::{Agent, With};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::library::{Library, Scope};
+use crate::library::{Library, TurnScope};
 use crate::paths;
 use crate::rpc::{Method, Peer};
 use convert::Advance;
 pub use importer::{Activity, Importer};
-use plan::{Decision, Stored};
+use plan::{Decision, StoredSessions};
 pub use report::{Imported, Outcome, Progress, Report, SkipReason, Skipped};
 pub use shredded::advice as shredded_advice;
 
@@ -58,7 +58,7 @@ pub struct Request {
     pub last: Option<u32>,
     pub copy: bool,
     pub dry_run: bool,
-    pub scope: Scope,
+    pub scope: TurnScope,
     /// The batch id to undo by. Set only if a person asked for the import.
     pub batch: Option<String>,
     /// Leaves sessions that the person archived in the archive. Set when the keys were not picked one by one.
@@ -146,7 +146,7 @@ pub fn run(
 ) -> Report {
     let mut seen = HashSet::new();
     let keys: Vec<_> = request.keys.iter().map(String::as_str).filter(|key| seen.insert(*key)).collect();
-    let (stored, whereabouts) = (&Stored::read(library), restore::Whereabouts::read(library));
+    let (stored, whereabouts) = (&StoredSessions::read(library), restore::Whereabouts::read(library));
     let (mut report, total, is_cancelled) = (Report::default(), keys.len(), &AtomicBool::new(false));
     let relayed = library.relayed_sessions().unwrap_or_default();
     if request.copy {
@@ -166,10 +166,10 @@ pub fn run(
                 outcome,
             };
             let mut advance = |fraction| observe(progress(completed, fraction, None));
-            let goes_on = !is_cancelled.load(Relaxed) && advance(0.0).is_continue();
+            let should_run = !is_cancelled.load(Relaxed) && advance(0.0).is_continue();
             let begun = upcoming.take();
             // A batch that has written nothing yet may not need a DSH at all.
-            if let Some(&next) = keys.get(completed + 1).filter(|_| goes_on && has_written)
+            if let Some(&next) = keys.get(completed + 1).filter(|_| should_run && has_written)
                 && let Ok(dsh) = connect()
             {
                 let import_next = move || ahead::import(library, &dsh, request, next, stored, is_cancelled);
@@ -178,7 +178,7 @@ pub fn run(
             let panicked = |_| Some(Err(Error::internal("an import panicked")));
             let outcome = begun
                 .and_then(|thread| thread.join().unwrap_or_else(panicked))
-                .or_else(|| goes_on.then(|| import(library, request, key, stored, connect, &mut advance)));
+                .or_else(|| should_run.then(|| import(library, request, key, stored, connect, &mut advance)));
             has_written |= matches!(outcome, Some(Ok(Outcome::Imported(_))));
             let earlier = relayed.get(key);
             let outcome =
@@ -200,7 +200,7 @@ fn import(
     library: &Library,
     request: &Request,
     key: &str,
-    stored: &Stored,
+    stored: &StoredSessions,
     connect: &mut dyn FnMut() -> Result<Dsh>,
     advance: &mut Advance,
 ) -> Result<Outcome> {
@@ -260,7 +260,7 @@ fn with_other_threads(
 
 /// Appends a conversation's new turns to its existing session. It never creates a session, so it needs no [`Lock`].
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
-    match plan::decide(library, request, key, &Stored::on_demand(library))? {
+    match plan::decide(library, request, key, &StoredSessions::on_demand(library))? {
         Decision::Write(job) if job.is_update() => {
             write::write(library, dsh, *job, request, &mut |_| ControlFlow::Continue(())).map(Some)
         }

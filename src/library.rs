@@ -3,7 +3,7 @@
 mod cache_file;
 mod compare;
 mod filter;
-mod made;
+mod holdings;
 mod names;
 mod overredaction;
 mod rebuild;
@@ -26,15 +26,20 @@ use parking_lot::Mutex;
 use crate::error::{Error, Result};
 use crate::runtime;
 use crate::state::{State, ThreadLink};
-pub use compare::{Additions, Difference, Pair, Place, Scope, in_pieces};
+pub use compare::{Additions, Difference, Pair, Place, TurnScope, in_pieces};
 pub use filter::Filter;
-pub use made::Status;
+pub use holdings::Status;
 pub use rows::{Problem, Row};
 pub use search::{Hit, Query, find_said, needle_for, parts_around};
 pub use sessions::DSH;
 
 /// A call id at least this long is assumed to be random, and so unique.
 const UNIQUE_ID_CHARS: usize = 16;
+
+/// What a [`Sink`] or an [`Observer`] returns to end the read, or to continue it.
+pub fn stop_if(should_stop: bool) -> ControlFlow<()> {
+    if should_stop { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
 
 pub struct Library {
     pub environment: Environment,

@@ -19,7 +19,7 @@ pub fn dsh_home() -> Result<Home> {
     })
 }
 
-/// `root` is where a running DSH keeps its logs. It is noted for [`dsh_home`].
+/// Returns `home` with its logs at `root`, as a running DSH reports it, and saves `root` for [`dsh_home`].
 pub fn with_log_root(home: Home, root: Option<String>) -> Home {
     let usual = Home::new(home.path().into());
     let Some(root) = root.filter(|root| Path::new(root) != usual.sessions()) else {
@@ -46,6 +46,14 @@ pub fn create_data_folder(home: &Home) -> Result<PathBuf> {
     let folder = data_folder(home);
     std::fs::create_dir_all(&folder).map_err(Error::file("create", &folder))?;
     Ok(folder)
+}
+
+/// Atomically replaces a cache file in the data folder, so a failure can be ignored. Only the owner can read the file.
+pub fn replace_data_file(home: &Home, name: &str, bytes: &[u8]) -> Option<()> {
+    let folder = create_data_folder(home).ok()?;
+    let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;
+    std::io::Write::write_all(&mut file, bytes).ok()?;
+    file.persist(folder.join(name)).ok().map(drop)
 }
 
 /// Waits for a lock that holds across processes, until the file is dropped.
@@ -82,7 +90,7 @@ pub fn is_within(folder: &str, parent: &Path) -> bool {
         || resolved().unwrap_or_else(|| canonical_folder(parent).is_some_and(|it| is_below(it.as_ref())))
 }
 
-/// Folders that are gone are compared as they are written.
+/// Whether two paths name one folder. Paths that do not exist are compared as they are written.
 pub fn same_folder(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
     let (a, b) = (dunce::simplified(a.as_ref()), dunce::simplified(b.as_ref()));
     a == b || canonical_folder(a).is_some_and(|a| Some(a) == canonical_folder(b))
@@ -105,12 +113,4 @@ mod tests {
         assert!(same_folder(&gone, gone.join("")));
         assert_eq!([&gone, Path::new(".")].map(canonical_folder), [None, None]);
     }
-}
-
-/// Atomically replaces a cache file in the data folder, so a failure can be ignored. Only the owner can read the file.
-pub fn replace_data_file(home: &Home, name: &str, bytes: &[u8]) -> Option<()> {
-    let folder = create_data_folder(home).ok()?;
-    let mut file = tempfile::NamedTempFile::new_in(&folder).ok()?;
-    std::io::Write::write_all(&mut file, bytes).ok()?;
-    file.persist(folder.join(name)).ok().map(drop)
 }

@@ -22,7 +22,9 @@ pub fn linked_thread(library: &Library, name: &str) -> Result<Option<ThreadLink>
     for session_id in imported.chain([name.strip_prefix("dsh:").unwrap_or(name).into()]) {
         link = link.or(library.state.latest_link_of_session(&session_id)?);
     }
-    if let Some(session_id) = link.is_none().then(|| library.sessions_by_thread().remove(name)).flatten() {
+    if link.is_none()
+        && let Some(session_id) = library.sessions_by_thread().remove(name)
+    {
         link = library.state.latest_link_of_session(&session_id)?;
     }
     Ok(link.filter(|link| link.is_stored))

@@ -45,7 +45,9 @@ impl Signal {
         .await?;
         loop {
             let folder = folder.clone();
-            blocking(move || Ok(Self::take_all(&folder))).await?.into_iter().for_each(&mut handle);
+            for signal in blocking(move || Ok(Self::take_all(&folder))).await? {
+                handle(signal);
+            }
             changed.notified().await;
         }
     }

@@ -32,6 +32,7 @@ const MIGRATIONS: [&str; 4] = [
 const FILE: &str = "state.db";
 const IN_MEMORY: &str = ":memory:";
 const SET_ASIDE: &str = "damaged-";
+const DAMAGED: &str = "STATE_DAMAGED";
 
 pub struct State {
     path: PathBuf,
@@ -82,7 +83,7 @@ impl State {
     }
 
     /// The damaged files that were replaced.
-    pub fn set_aside(home: &Home) -> Vec<PathBuf> {
+    pub fn damaged_files(home: &Home) -> Vec<PathBuf> {
         let is_aside = |name: &str| name.starts_with(SET_ASIDE) && name.ends_with(FILE);
         let files = gangway_dsh::children(&paths::data_folder(home));
         files.filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(is_aside)).collect()
@@ -104,6 +105,14 @@ impl State {
 
     fn execute(&self, statement: &str, values: impl Params) -> Result<()> {
         self.with(|connection| connection.execute(statement, values).map(drop))
+    }
+
+    fn in_transaction(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
+        self.with(|connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            work(&transaction)?;
+            transaction.commit()
+        })
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -141,8 +150,6 @@ fn migrate(connection: &mut Connection, contents: &dyn Fn() -> Contents) -> rusq
     }
     Ok(found)
 }
-
-const DAMAGED: &str = "STATE_DAMAGED";
 
 fn failed(path: &Path, cause: rusqlite::Error) -> Error {
     match cause.sqlite_error_code() {

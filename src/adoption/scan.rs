@@ -52,17 +52,16 @@ struct ScanError {
 
 impl Summary {
     pub(super) fn new(trigger: Trigger) -> Self {
-        let (missing_workspaces, skip_counts, errors) = Default::default();
         Self {
             trigger,
             at: clock::now(),
             attached_count: 0,
             created_count: 0,
             deferred_count: 0,
-            missing_workspaces,
-            skip_counts,
+            missing_workspaces: BTreeMap::new(),
+            skip_counts: BTreeMap::new(),
             error_count: 0,
-            errors,
+            errors: Vec::new(),
         }
     }
 
@@ -92,7 +91,7 @@ struct Stray {
 }
 
 #[derive(Default)]
-struct Found {
+struct Findings {
     folders: Vec<PathBuf>,
     /// Oldest first.
     strays: Vec<Stray>,
@@ -125,7 +124,7 @@ impl Adoption {
         let (adoption, known) = (self.clone(), memory.known.clone());
         let (found, mut summary) = blocking(move || {
             let mut summary = Summary::new(trigger);
-            Ok((adoption.look(scope, &known, &members, &mut summary)?, summary))
+            Ok((adoption.inspect_logs(scope, &known, &members, &mut summary)?, summary))
         })
         .await?;
         memory.known.extend(found.folders);
@@ -168,13 +167,13 @@ impl Adoption {
         Ok(summary)
     }
 
-    fn look(
+    fn inspect_logs(
         &self,
         scope: Scope,
         known: &HashSet<PathBuf>,
         members: &HashSet<String>,
         summary: &mut Summary,
-    ) -> Result<Found> {
+    ) -> Result<Findings> {
         let home = &self.library.home;
         let folders =
             if let Scope::Changed(folders) = &scope { folders.clone() } else { home.session_folders() };
@@ -200,7 +199,7 @@ impl Adoption {
             self.library.state.updates()?.into_iter().map(|it| it.session_id).collect();
         let archived = home.saved_registry().archived_sessions();
         let has_changed = matches!(scope, Scope::Changed(_));
-        let mut found = Found::default();
+        let mut found = Findings::default();
         for log in logs {
             found.folders.push(log.folder().into());
             let name = log.folder_name();

@@ -28,14 +28,14 @@ const MAX_WATCHED_SESSIONS: usize = 2000;
 const RELIST_AFTER: Duration = Duration::from_secs(10);
 const IMMEDIATE_RELISTS: u32 = 8;
 
-struct Folders {
+struct SessionFolders {
     root: PathBuf,
     watcher: RecommendedWatcher,
     projects: HashSet<PathBuf>,
     /// Oldest first.
     sessions: VecDeque<PathBuf>,
     /// How many times each watched session has been scanned.
-    looks: HashMap<PathBuf, u32>,
+    scan_counts: HashMap<PathBuf, u32>,
     /// When to scan each changed session. `None` means with the next batch.
     due: HashMap<PathBuf, Option<Instant>>,
 }
@@ -43,7 +43,8 @@ struct Folders {
 impl Adoption {
     pub(super) async fn watch(self: Arc<Self>) {
         let root = self.library.home.sessions();
-        let watching = blocking(move || Folders::watch(root.clone()).map_err(Error::file("watch", &root)));
+        let watching =
+            blocking(move || SessionFolders::watch(root.clone()).map_err(Error::file("watch", &root)));
         let (mut folders, mut changes) = match watching.await {
             Ok(watching) => watching,
             Err(error) => {
@@ -73,7 +74,9 @@ impl Adoption {
                 next = timeout_at(end.min(Instant::now() + quiet), changes.recv()).await.ok().flatten();
             }
             let noting = blocking(move || {
-                paths.iter().for_each(|path| folders.note(path));
+                for path in &paths {
+                    folders.note(path);
+                }
                 Ok(folders)
             });
             let Ok(noted) = noting.await else { return };
@@ -89,7 +92,7 @@ impl Adoption {
     }
 }
 
-impl Folders {
+impl SessionFolders {
     fn watch(root: PathBuf) -> notify::Result<(Self, UnboundedReceiver<Change>)> {
         let (sender, changes) = unbounded_channel();
         let mut watcher = watcher::new(move |change| _ = sender.send(change))?;
@@ -100,17 +103,25 @@ impl Folders {
         // macOS reports only real paths.
         let root = dunce::canonicalize(root)?;
         watcher.watch(&root, RecursiveMode::NonRecursive)?;
-        let (projects, sessions, looks, due) = Default::default();
-        let mut folders = Self { root: root.clone(), watcher, projects, sessions, looks, due };
-        children(&root).for_each(|project| _ = folders.watch_project(project));
+        let mut folders = Self {
+            root: root.clone(),
+            watcher,
+            projects: HashSet::new(),
+            sessions: VecDeque::new(),
+            scan_counts: HashMap::new(),
+            due: HashMap::new(),
+        };
+        for project in children(&root) {
+            folders.watch_project(project);
+        }
         Ok((folders, changes))
     }
 
-    /// Whether the path is in a session that was looked at once at most. DSH makes the folder well before the log, so
-    /// the first look often finds nothing.
+    /// Whether the path is in a session that was scanned once at most. DSH makes the folder well before the log, so
+    /// the first scan often finds nothing.
     fn is_in_new_session(&self, path: &Path) -> bool {
         let session = path.ancestors().find(|it| it.ancestors().nth(2) == Some(&self.root));
-        session.and_then(|folder| self.looks.get(folder)).is_none_or(|looks| *looks <= 1)
+        session.and_then(|folder| self.scan_counts.get(folder)).is_none_or(|scans| *scans <= 1)
     }
 
     fn note(&mut self, path: &Path) {
@@ -124,25 +135,26 @@ impl Folders {
         }
     }
 
+    /// Returns whether the project was not watched before, and is now.
     fn watch_project(&mut self, project: PathBuf) -> bool {
         self.watcher.watch(&project, RecursiveMode::NonRecursive).is_ok() && self.projects.insert(project)
     }
 
     fn note_session(&mut self, folder: PathBuf) {
         if !folder.is_dir() {
-            self.looks.remove(&folder);
+            self.scan_counts.remove(&folder);
             return;
         }
-        let looks = *self.looks.entry(folder.clone()).or_insert_with(|| {
+        let scans = *self.scan_counts.entry(folder.clone()).or_insert_with(|| {
             // If the watch fails, the folder is still scanned once.
             let _ = self.watcher.watch(&folder, RecursiveMode::NonRecursive);
             self.sessions.push_back(folder.clone());
             0
         });
-        self.due.entry(folder).or_insert((looks >= IMMEDIATE_RELISTS).then(|| Instant::now() + RELIST_AFTER));
+        self.due.entry(folder).or_insert((scans >= IMMEDIATE_RELISTS).then(|| Instant::now() + RELIST_AFTER));
         for oldest in self.sessions.drain(..self.sessions.len().saturating_sub(MAX_WATCHED_SESSIONS)) {
             let _ = self.watcher.unwatch(&oldest);
-            self.looks.remove(&oldest);
+            self.scan_counts.remove(&oldest);
         }
     }
 
@@ -150,7 +162,11 @@ impl Folders {
         let now = Instant::now();
         let due: Vec<_> =
             self.due.extract_if(|_, at| at.is_none_or(|at| at <= now)).map(|(folder, _)| folder).collect();
-        due.iter().for_each(|folder| _ = self.looks.get_mut(folder).map(|looks| *looks += 1));
+        for folder in &due {
+            if let Some(scans) = self.scan_counts.get_mut(folder) {
+                *scans += 1;
+            }
+        }
         due
     }
 }

@@ -79,5 +79,8 @@ async fn installation(checks: &mut Checks, profile: &Profile) -> Config {
         // DSH's own error may quote secrets from the profile, so it is not shown.
         _ => "DSH cannot load the profile. Run `dsh web` to see why.".into(),
     });
-    config.map_err(|message| checks.add("configuration", Level::Error, message)).unwrap_or_default()
+    config.unwrap_or_else(|message| {
+        checks.add("configuration", Level::Error, message);
+        Config::default()
+    })
 }

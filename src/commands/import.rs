@@ -70,6 +70,7 @@ pub struct Args {
 }
 
 impl Args {
+    /// Whether nothing is selected, so that the person picks from a list.
     fn picks(&self) -> bool {
         self.keys.is_empty() && !self.all && self.map.is_empty()
     }
@@ -204,7 +205,9 @@ fn parse_move(text: &str) -> Result<(PathBuf, PathBuf), String> {
 fn warn_of_redaction(report: &Report, dry_run: bool) {
     let mut keys_by_variable = BTreeMap::<_, Vec<_>>::new();
     for it in report.imported.iter().chain(&report.updated) {
-        it.redacted_words.iter().for_each(|name| keys_by_variable.entry(name).or_default().push(&it.key));
+        for name in &it.redacted_words {
+            keys_by_variable.entry(name).or_default().push(&it.key);
+        }
         if !it.shredded_by.is_empty() {
             terminal::note(&format!("warning: {}: {}", it.key, import::shredded_advice(&it.shredded_by)));
         }

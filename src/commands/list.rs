@@ -3,12 +3,13 @@
 use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-use super::narrowing::Which;
+use super::narrowing::ListFlags;
 use super::terminal::{self, Bar};
 use super::times;
 use crate::error::Result;
@@ -23,7 +24,7 @@ const ROOM_FOR_FOLDER: usize = 32;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    which: Which,
+    flags: ListFlags,
     /// Count the messages of every conversation, which reads those that changed
     #[arg(long)]
     count: bool,
@@ -35,9 +36,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
     // The process ends next, so freeing the rows one by one would only delay that.
-    let mut listing = ManuallyDrop::new(library.list(&args.which.filter()?)?);
+    let mut listing = ManuallyDrop::new(library.list(&args.flags.filter()?)?);
     let _rows_of_cache = ManuallyDrop::new(library.stores.cache.clone());
-    listing.sessions.truncate(args.which.narrowing.limit());
+    listing.sessions.truncate(args.flags.narrowing.limit());
     if args.count {
         let problems = count(&library, &mut listing.sessions);
         listing.problems.extend(problems);
@@ -46,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
         return terminal::print_json(&*listing);
     }
     warn_of(&listing.problems);
-    if listing.sessions.is_empty() && args.which.is_narrowed() {
+    if listing.sessions.is_empty() && args.flags.is_narrowed() {
         terminal::note("No conversation matches these flags.");
         return Ok(());
     }
@@ -103,20 +104,23 @@ fn print(rows: &[Row], wants_count: bool) -> Result<()> {
     terminal::print_table(head, rows)
 }
 
+/// Abbreviates the home folder to `~`.
 pub fn from_home(folder: &str) -> String {
     let inside = std::env::home_dir().and_then(|home| Path::new(folder).strip_prefix(home).ok());
     inside.map_or(folder.into(), |inside| Path::new("~").join(inside).display().to_string())
 }
 
 fn count(library: &Library, rows: &mut [Row]) -> Vec<Problem> {
-    let (bar, total, done) = (Bar::new(), rows.len() as f64, std::sync::atomic::AtomicU32::new(0));
+    let (bar, total, done) = (Bar::new(), rows.len() as f64, AtomicU32::new(0));
     let count = |row: &mut Row| {
-        bar.show(f64::from(done.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) / total, &row.key);
-        let count = library.count_messages(row.fullest(), &mut |_| ControlFlow::Continue(()));
-        count
-            .map(|count| row.message_count = Some(count))
-            .err()
-            .map(|error| Problem { source: row.source, message: error.message })
+        bar.show(f64::from(done.fetch_add(1, Relaxed)) / total, &row.key);
+        match library.count_messages(row.fullest(), &mut |_| ControlFlow::Continue(())) {
+            Ok(count) => {
+                row.message_count = Some(count);
+                None
+            }
+            Err(error) => Some(Problem { source: row.source, message: error.message }),
+        }
     };
     let problems = rows.par_iter_mut().filter_map(count).collect();
     library.save_cache();

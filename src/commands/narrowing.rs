@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::library::{Filter, Status};
 use crate::paths;
 
-/// Those of `list` and `search`.
+/// The flags of `list` and `search`.
 #[derive(clap::Args)]
-pub struct Which {
+pub struct ListFlags {
     /// Only this agent's conversations: claude, codex, gemini, opencode, pi or dsh
     #[arg(long)]
     source: Option<String>,
@@ -23,7 +23,7 @@ pub struct Which {
     hidden: bool,
 }
 
-/// Those that `import` has too.
+/// The flags that `import` shares with `list` and `search`.
 #[derive(clap::Args)]
 pub struct Narrowing {
     /// Only conversations in this folder or below it
@@ -43,7 +43,7 @@ pub struct Narrowing {
     limit: Option<u32>,
 }
 
-impl Which {
+impl ListFlags {
     pub fn filter(&self) -> Result<Filter> {
         let (sources, cwd) =
             (self.source.iter().cloned().collect(), self.cwd.clone().map(paths::absolute).transpose()?);

@@ -2,7 +2,6 @@
 
 use std::io::{self, IsTerminal};
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use gangway_transcript::Body;
@@ -13,7 +12,7 @@ use nucleo_picker::{PickerOptions, Render};
 use super::list::{from_home, warn_of};
 use super::times;
 use crate::error::{Error, Result};
-use crate::library::{Filter, Library, Row};
+use crate::library::{Filter, Library, Row, stop_if};
 use crate::shown::{cell, plain, words};
 
 const PREVIEW_LINES: usize = 200;
@@ -49,9 +48,9 @@ pub fn pick(library: &Arc<Library>, rows: Vec<Row>, most: Option<NonZeroU32>) ->
         ));
     }
     let columns = terminal_size::terminal_size_of(io::stderr()).map_or(80, |(width, _)| usize::from(width.0));
-    let preview = Opening { library: library.clone(), width: (columns / 2).saturating_sub(3) };
+    let preview = PreviewPane { library: library.clone(), width: (columns / 2).saturating_sub(3) };
     let preview = PoolPreviewer::from_worker(preview, NonZeroUsize::MIN).map_err(Error::internal)?;
-    let picker = PickerOptions::new().reversed(true).max_selection_count(most).picker(Line);
+    let picker = PickerOptions::new().reversed(true).max_selection_count(most).picker(RowRenderer);
     picker.push_batch(rows);
     let keys: Vec<_> = match picker.multi().with_preview(preview).pick() {
         Ok(chosen) => chosen.iter().map(|row| row.key.clone()).collect(),
@@ -61,9 +60,9 @@ pub fn pick(library: &Arc<Library>, rows: Vec<Row>, most: Option<NonZeroU32>) ->
     if keys.is_empty() { Err(Error::new("CANCELLED", "Nothing was picked.")) } else { Ok(keys) }
 }
 
-struct Line;
+struct RowRenderer;
 
-impl Render<Row> for Line {
+impl Render<Row> for RowRenderer {
     type Str<'a> = String;
 
     fn render(&self, row: &Row) -> String {
@@ -79,26 +78,24 @@ impl Render<Row> for Line {
 
 /// The preview pane: a conversation's details and its first messages.
 #[derive(Clone)]
-struct Opening {
+struct PreviewPane {
     library: Arc<Library>,
     width: usize,
 }
 
-impl PreviewWorker<Row> for Opening {
+impl PreviewWorker<Row> for PreviewPane {
     fn preview(&mut self, row: &Row, buffer: &mut PreviewBuffer, is_cancelled: impl Fn() -> bool) -> bool {
-        let flow = |stops| if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         let mut add = |text: &str| {
             let text = plain(&gangway_transcript::excerpt(text, 4 * self.width * LINES_OF_A_MESSAGE));
-            textwrap::wrap(&text, self.width)
-                .iter()
-                .take(LINES_OF_A_MESSAGE)
-                .for_each(|line| buffer.push_line(line));
+            for line in textwrap::wrap(&text, self.width).iter().take(LINES_OF_A_MESSAGE) {
+                buffer.push_line(line);
+            }
             buffer.newline();
-            flow(buffer.lines().len() > PREVIEW_LINES)
+            stop_if(buffer.lines().len() > PREVIEW_LINES)
         };
         let folder = from_home(row.folder().map_or("", String::as_str));
         let _ = add(&format!("{}\n{}, {}\n{folder}", row.title, row.short_key(), words(row.status)));
-        let read = self.library.read(row.fullest(), &mut |_| flow(is_cancelled()), &mut |entry| {
+        let read = self.library.read(row.fullest(), &mut |_| stop_if(is_cancelled()), &mut |entry| {
             let mark = if matches!(entry.body, Body::User(_)) { "> " } else { "" };
             entry.body.said().into_iter().try_for_each(|text| add(&format!("{mark}{text}")))
         });

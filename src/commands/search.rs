@@ -1,7 +1,6 @@
 //! `gangway search`. Each hit is printed as it is found.
 
 use std::io::{self, Write};
-use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
 use serde_json::json;
@@ -9,10 +8,10 @@ use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
 use super::list::warn_of;
-use super::narrowing::Which;
+use super::narrowing::ListFlags;
 use super::{terminal, times};
 use crate::error::Result;
-use crate::library::{Hit, Library, Query};
+use crate::library::{Hit, Library, Query, stop_if};
 use crate::paths;
 use crate::shown::{cell, plain};
 
@@ -25,7 +24,7 @@ pub struct Args {
     #[arg(long)]
     tools: bool,
     #[command(flatten)]
-    which: Which,
+    flags: ListFlags,
     /// Print one JSON value
     #[arg(long)]
     json: bool,
@@ -35,17 +34,13 @@ pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
     let query = Query::new(&args.words, args.tools)?;
     let (mut found, mut printed) = (0, Ok(()));
-    let problems = library.search(&query, &args.which.filter()?, &|| false, &mut |hit| {
+    let problems = library.search(&query, &args.flags.filter()?, &|| false, &mut |hit| {
         printed = terminal::print(|out| match args.json {
             true => write!(out, "{}{}", if found == 0 { r#"{"sessions":["# } else { "," }, json!(hit)),
             false => print(out, &hit),
         });
         found += 1;
-        if printed.is_ok() && found < args.which.narrowing.limit() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
+        stop_if(printed.is_err() || found >= args.flags.narrowing.limit())
     })?;
     printed?;
     if args.json {

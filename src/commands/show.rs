@@ -12,7 +12,7 @@ use serde_json::json;
 use super::terminal::{self, Bar, output_failed};
 use super::{pager, picker};
 use crate::error::Result;
-use crate::library::{Library, Row};
+use crate::library::{Library, Row, stop_if};
 use crate::paths;
 use crate::shown::{self, ShownEntry, cell, plain};
 
@@ -53,7 +53,7 @@ fn print(library: &Library, row: &Row, format: &dyn Format, out: &mut dyn Write)
         &mut |entry| {
             let is_first = bar.take().is_some();
             written = format.entry(out, &entry.body.into(), is_first);
-            if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            stop_if(written.is_err())
         },
     )?;
     library.save_cache();

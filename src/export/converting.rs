@@ -17,8 +17,8 @@ const BATCH_BYTES: usize = 256 << 10;
 const WAITING_BATCHES: usize = 8;
 
 /// Waits for [`Plan::setting`]. The agent can take a while to tell it, and the source is being read meanwhile.
-pub(super) trait Setting: FnOnce() -> io::Result<Option<String>> + Send {}
-impl<T: FnOnce() -> io::Result<Option<String>> + Send> Setting for T {}
+pub(super) trait WaitForSetting: FnOnce() -> io::Result<Option<String>> + Send {}
+impl<T: FnOnce() -> io::Result<Option<String>> + Send> WaitForSetting for T {}
 
 pub(super) struct Conversion<'a> {
     pub library: &'a Library,
@@ -29,7 +29,12 @@ pub(super) struct Conversion<'a> {
 
 impl Conversion<'_> {
     /// `path` is only used to name `out` in errors.
-    pub fn run(&self, setting: impl Setting, out: &mut (dyn Write + Send), path: &Path) -> Result<Exported> {
+    pub fn run(
+        &self,
+        setting: impl WaitForSetting,
+        out: &mut (dyn Write + Send),
+        path: &Path,
+    ) -> Result<Exported> {
         let (queue, batches) = sync_channel::<Vec<Entry>>(WAITING_BATCHES);
         let write = move || {
             let plan = Plan { setting: setting()?, ..self.plan.clone() };

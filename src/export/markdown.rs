@@ -12,7 +12,7 @@ use gangway_transcript::{
 };
 
 use crate::error::{Error, Result};
-use crate::library::{Library, Row};
+use crate::library::{Library, Row, stop_if};
 use crate::shown::{self, cell, plain};
 
 const LABEL_COLUMNS: usize = 100;
@@ -30,7 +30,7 @@ pub fn write(
         if written.is_ok() {
             written = page.entry(entry.body);
         }
-        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        stop_if(written.is_err())
     })?;
     left_out.add(Reason::RefusedImage, page.images);
     written.and_then(|()| page.end(&left_out)).map_err(failed)?;

@@ -16,10 +16,10 @@ pub(super) struct Source {
     pub conversation: Conversation,
     pub title: String,
     pub cwd: String,
-    pub session: Option<Session>,
+    pub session: Option<SessionToLink>,
 }
 
-pub(super) struct Session {
+pub(super) struct SessionToLink {
     pub id: String,
     /// The log's length before it was read. A turn that arrives during the export may then reach
     /// the thread twice, but is never lost.
@@ -79,7 +79,7 @@ impl Source {
             || (row.status == Status::Imported && !row.is_archived && conversation.source != agent);
         let is_in_place = row.folder().is_some_and(|own| paths::same_folder(own, &cwd));
         let session = match row.session_id.filter(|_| stands_for_session && is_in_place) {
-            Some(id) => Session::read(library, id, agent)?,
+            Some(id) => SessionToLink::read(library, id, agent)?,
             None => None,
         };
         Ok(Self { key: row.key, conversation, title: row.title, cwd, session })
@@ -121,7 +121,7 @@ impl Source {
 
     /// Makes `export` the session's thread. Returns the key of the thread that it replaces.
     pub fn link(&self, library: &Library, export: &Conversation) -> Result<Option<String>> {
-        let Some(Session { id, cursor, thread }) = &self.session else { return Ok(None) };
+        let Some(SessionToLink { id, cursor, thread }) = &self.session else { return Ok(None) };
         if thread.as_ref().is_some_and(|link| link.thread_id == export.id) {
             return Ok(None);
         }
@@ -141,7 +141,7 @@ impl Source {
     }
 }
 
-impl Session {
+impl SessionToLink {
     fn read(library: &Library, id: String, agent: &str) -> Result<Option<Self>> {
         let Some(log) = library.home.log(&id) else { return Ok(None) };
         let outline = log.outline();

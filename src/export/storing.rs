@@ -12,7 +12,7 @@ use gangway_stores::export::{Exported, Plan, Target};
 use gangway_transcript::Reason;
 use tempfile::NamedTempFile;
 
-use super::converting::{Conversion, Setting};
+use super::converting::{Conversion, WaitForSetting};
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::library::Library;
@@ -28,10 +28,10 @@ pub(super) struct Draft {
     agent: &'static str,
     pub id: String,
     pub exported: Exported,
-    file: Kept,
+    file: DraftFile,
 }
 
-enum Kept {
+enum DraftFile {
     InStore(PathBuf),
     /// For an agent that imports the file itself.
     Outside(NamedTempFile),
@@ -54,7 +54,7 @@ impl Draft {
         source: &Source,
         agent: &'static str,
         plan: &Plan,
-        setting: impl Setting,
+        setting: impl WaitForSetting,
     ) -> Result<Self> {
         let (target, folder) = (target(library, agent)?, paths::create_data_folder(&library.home)?);
         let path = folder.join(DRAFT);
@@ -70,24 +70,24 @@ impl Draft {
         let exported = exported?;
         synced.map_err(Error::file("write", &path))?;
 
-        // Reading it back runs on other threads, which would add their memory to what these have just freed.
+        // The read-back runs on other threads, which cannot reuse the memory that the conversion has just freed.
         crate::allocator::release_unused();
 
         let root = library.store(agent)?.roots().into_iter().next().unwrap_or_default();
         let file = match target.place(plan).map_err(Error::file("write into", &root))? {
             Some(place) => {
                 put(draft, &place).map_err(Error::file("write", &place))?;
-                Kept::InStore(place)
+                DraftFile::InStore(place)
             }
-            None => Kept::Outside(draft),
+            None => DraftFile::Outside(draft),
         };
         Ok(Self { agent, id: target.session_id(plan.id), exported, file })
     }
 
     pub fn outside_file(&self) -> Option<&Path> {
         match &self.file {
-            Kept::InStore(_) => None,
-            Kept::Outside(file) => Some(file.path()),
+            DraftFile::InStore(_) => None,
+            DraftFile::Outside(file) => Some(file.path()),
         }
     }
 
@@ -102,7 +102,7 @@ impl Draft {
 
     /// Removes the file that [`Self::write`] put into the store. Returns whether the agent still has the session.
     pub fn withdraw(&self, library: &Library) -> Result<bool> {
-        if let Kept::InStore(path) = &self.file {
+        if let DraftFile::InStore(path) = &self.file {
             fs::remove_file(path).map_err(Error::file("remove", path))?;
         }
         Ok(library.store(self.agent)?.find(&self.id)?.is_some())

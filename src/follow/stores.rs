@@ -9,11 +9,11 @@ use gangway_stores::Revision;
 use notify::RecursiveMode;
 
 use super::watch::{self, Batch, Folders};
-use super::{Change, Follower};
+use super::{Cause, Follower};
 use crate::config::{AutoImport, Follow};
 use crate::error::Result;
 use crate::import::Request;
-use crate::library::{Filter, Library, Row, Scope, Status};
+use crate::library::{Filter, Library, Row, Status, TurnScope};
 use crate::paths;
 use crate::wire::host::ListWorkspaces;
 
@@ -64,7 +64,7 @@ impl Follower {
 
     async fn act_on(self: &Arc<Self>, mut rows: Vec<Row>) -> Result<()> {
         for Row { key, session_id, .. } in rows.extract_if(.., |row| row.session_id.is_some()) {
-            self.look(key, Change::Source { session_id: session_id.unwrap_or_default() });
+            self.start_check(key, Cause::Source { session_id: session_id.unwrap_or_default() });
         }
         if self.config.auto_import == AutoImport::Workspaces && !rows.is_empty() {
             let workspaces = self.host.call(ListWorkspaces {}).await?;
@@ -74,7 +74,7 @@ impl Follower {
             return Ok(());
         }
         let keys = rows.into_iter().rev().map(|row| row.key).collect();
-        let request = Request { keys, scope: Scope::WholeOutsideTurns, ..Request::default() };
+        let request = Request { keys, scope: TurnScope::WholeOutsideTurns, ..Request::default() };
         for failed in self.importer.import(request, drop).await?.errors {
             tracing::warn!("{} was not imported: {}", failed.key, failed.code);
         }
@@ -133,7 +133,9 @@ impl Roots {
                 self.folders.watch(nearest, mode);
                 (*watched, has_changed) = (Some(nearest.into()), true);
             }
-            sources.extend(has_changed.then_some(*source));
+            if has_changed {
+                sources.insert(*source);
+            }
         }
         sources.into_iter().map(Into::into).collect()
     }

@@ -10,11 +10,11 @@ use notify::RecursiveMode;
 use tokio::time::{Instant, sleep_until};
 
 use super::watch::{self, Folders};
-use super::{Change, Follower, is_renamed};
+use super::{Cause, Follower, is_renamed};
 use crate::config::Follow;
 use crate::error::Result;
 use crate::library::Library;
-use crate::state::{Stage, ThreadLink};
+use crate::state::ThreadLink;
 
 /// How long changes are batched, since an agent writes the end of a turn as several lines.
 const GATHERING: Duration = Duration::from_millis(60);
@@ -27,10 +27,10 @@ struct Threads {
     folders: Folders,
     /// The keys of the threads in each watched file. A database holds many threads.
     keys: HashMap<PathBuf, Vec<String>>,
-    known: HashMap<String, Known>,
+    known: HashMap<String, ThreadStatus>,
 }
 
-enum Known {
+enum ThreadStatus {
     Watched,
     /// The thread was not found. It is searched for again after DSH has run it, which changes `synced_at`.
     Gone {
@@ -51,7 +51,11 @@ impl Follower {
             let Ok((refreshed, due)) = refresh.await else { return };
             threads = refreshed;
             match due {
-                Ok(due) => due.into_iter().for_each(|(key, change)| self.look(key, change)),
+                Ok(due) => {
+                    for (key, cause) in due {
+                        self.start_check(key, cause);
+                    }
+                }
                 Err(error) => tracing::warn!("some threads are not followed: {}", error.code),
             }
             let next_refresh = Instant::now() + BETWEEN_REFRESHES;
@@ -66,7 +70,7 @@ impl Follower {
                 };
                 let batch = changes.gather(first, GATHERING).await;
                 for key in batch.paths.iter().flat_map(|path| threads.keys_in(path)) {
-                    self.look(key.clone(), Change::Thread);
+                    self.start_check(key.clone(), Cause::Thread);
                 }
                 if batch.is_incomplete {
                     threads.known.clear();
@@ -86,34 +90,33 @@ impl Threads {
     }
 
     /// Starts watching newly linked threads, and returns the conversations that need checking now.
-    fn refresh(&mut self, library: &Library, follows: bool) -> Result<Vec<(String, Change)>> {
+    fn refresh(&mut self, library: &Library, follows: bool) -> Result<Vec<(String, Cause)>> {
         let requested = library.state.updates()?.into_iter().filter(|update| !update.is_written);
         let mut due: Vec<_> =
-            requested.map(|update| (update.key.clone(), Change::Requested(update))).collect();
+            requested.map(|update| (update.key.clone(), Cause::Requested(update))).collect();
         let mut links = if follows { library.state.links()? } else { Vec::new() };
         // Read after the links. A log that is still being imported would seem to lack its thread's turns.
-        let unfinished =
-            library.state.uncommitted_imports()?.into_iter().filter(|it| it.stage < Stage::Hydrated);
+        let unfinished = library.state.uncommitted_imports()?.into_iter().filter(|it| !it.has_whole_log());
         let importing: HashSet<_> = unfinished.map(|import| import.session_id).collect();
         links.retain(|link| match self.known.get(&link.key()) {
             _ if importing.contains(&link.session_id) => false,
-            Some(Known::Watched) => false,
-            Some(Known::Gone { synced_at }) => *synced_at != link.synced_at,
+            Some(ThreadStatus::Watched) => false,
+            Some(ThreadStatus::Gone { synced_at }) => *synced_at != link.synced_at,
             None => link.is_stored,
         });
         let (mut found, mut folders) = (find_all(library, &links), HashSet::new());
         for link in links {
             let Some(thread) = found.remove(&link.key()) else {
-                self.known.insert(link.key(), Known::Gone { synced_at: link.synced_at });
+                self.known.insert(link.key(), ThreadStatus::Gone { synced_at: link.synced_at });
                 continue;
             };
-            self.known.insert(link.key(), Known::Watched);
+            self.known.insert(link.key(), ThreadStatus::Watched);
             if let Some(folder) = thread.path.parent().filter(|it| folders.insert(it.to_path_buf())) {
                 self.folders.watch(folder, RecursiveMode::NonRecursive);
             }
             // The thread may also have been written to between being found and being watched.
             if link.lacks_turns_of(&thread) || is_renamed(&link, &thread) || !thread.is_unchanged() {
-                due.push((link.key(), Change::MissedThread));
+                due.push((link.key(), Cause::MissedThread));
             }
             self.keys.entry(thread.path).or_insert_with(|| Vec::with_capacity(1)).push(link.key());
         }

@@ -47,7 +47,9 @@ impl Folders {
     fn try_watch(&mut self, folder: &Path, mode: RecursiveMode) -> notify::Result<()> {
         let (sender, aliases, real) =
             (self.sender.clone(), self.aliases.clone(), dunce::canonicalize(folder)?);
-        self.aliases.lock().extend((real != folder).then(|| (real.clone(), folder.into())));
+        if real != folder {
+            self.aliases.lock().insert((real.clone(), folder.into()));
+        }
         let forward = move |change: Change| {
             for (real, alias) in aliases.lock().iter() {
                 if let Some(inside) = change.as_ref().and_then(|path| path.strip_prefix(real).ok()) {

@@ -11,7 +11,7 @@ use crate::agents::mode_of;
 use crate::clock;
 use crate::config::Config;
 use crate::error::Result;
-use crate::library::{Additions, Library, Place, in_pieces};
+use crate::library::{Additions, Library, Place, in_pieces, stop_if};
 
 /// A progress callback, given the fraction of the pass that is done.
 pub type Advance<'a> = dyn FnMut(f64) -> ControlFlow<()> + 'a;
@@ -101,7 +101,7 @@ impl Conversion<'_> {
                 _ => projector.push(entry, save_image),
             }
             taken = drain(&mut projector);
-            if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            stop_if(taken.is_err())
         })?;
         taken?;
         left_out.merge(&projector.finish());

@@ -16,8 +16,7 @@ impl Importer {
         let library = &self.library;
         self.publish_updates().await?;
         let whole = library.off_thread(|library| {
-            let is_whole =
-                |it: &Import| it.stage >= Stage::Hydrated && library.home.log(&it.session_id).is_some();
+            let is_whole = |it: &Import| it.has_whole_log() && library.home.log(&it.session_id).is_some();
             Ok(library.state.uncommitted_imports()?.into_iter().filter(is_whole).collect::<Vec<_>>())
         });
         let (whole, restored) =
@@ -107,7 +106,9 @@ impl Importer {
         let (id, cwd) = (|| session_id.to_owned(), cwd.to_owned());
         let folder = cwd.clone();
         let attach = async {
-            filing.refusal.clone().map_or(Ok(()), Err)?;
+            if let Some(refusal) = &filing.refusal {
+                return Err(refusal.clone());
+            }
             self.host.call(PublishSession { session_id: id() }).await?;
             if unarchives {
                 self.registry().change(UnarchiveSession { session_id: id() }).await?;
@@ -126,7 +127,9 @@ impl Importer {
             tracing::warn!("{session_id} is not in its Workspace yet: {}", error.code);
             filing.refusal = Some(error.clone()).filter(|it| it.code == CHANGED_ELSEWHERE);
         }
-        filing.filed.entry(id()).insert_entry(attached).get().is_ok()
+        let is_attached = attached.is_ok();
+        filing.filed.insert(id(), attached);
+        is_attached
     }
 }
 

@@ -27,7 +27,9 @@ pub fn run(dsh: &Dsh, session_id: &str) -> Result<()> {
             budget: Some(budget),
         };
         let mut projector = Projector::new(plan, log.events.into_iter().collect());
-        recall(&messages, |_| None).iter().for_each(|entry| projector.pass(entry));
+        for entry in recall(&messages, |_| None) {
+            projector.pass(&entry);
+        }
         projector.finish();
         let mut parts = Parts::new(dsh, session_id);
         projector.drain().try_for_each(|event| parts.push(&event))?;

@@ -36,7 +36,7 @@ pub fn run(
     let earlier = library.state.imports_of(&key)?;
     let recalled = earlier.into_iter().rfind(|it| it.agent == agent && it.created_at == log.created_at + 1);
     let recalled = recalled.filter(|it| library.home.log(&it.session_id).is_some() && !request.copy);
-    if let Some(whole) = recalled.as_ref().filter(|it| it.stage >= Stage::Hydrated) {
+    if let Some(whole) = recalled.as_ref().filter(|it| it.has_whole_log()) {
         return Ok(Outcome::skipped(&key, SkipReason::AlreadyImported, Some(whole.session_id.clone())));
     }
     let mut entries = recall(&log.messages, |attachment| {

@@ -1,6 +1,5 @@
 //! Imports inside DSH Web, which alone may change the Workspaces: that registry is not safe across processes.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,11 +15,10 @@ use crate::agents::{Agent, With};
 use crate::clock;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::library::{Library, Scope};
+use crate::library::{Library, TurnScope, stop_if};
 use crate::registry::Registry;
 use crate::rpc::Peer;
 use crate::runtime::blocking;
-use crate::state::Stage;
 
 pub struct Importer {
     pub(super) library: Arc<Library>,
@@ -78,8 +76,7 @@ impl Importer {
                     super::run(library, &lock, &request, &mut || Ok(dsh.clone()), &mut |progress| {
                         activity.lock().in_flight = Some(Progress { outcome: None, ..progress.clone() });
                         tell(progress);
-                        let stops = caller.is_closed() || request.is_cancelled.load(Relaxed);
-                        if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                        stop_if(caller.is_closed() || request.is_cancelled.load(Relaxed))
                     });
                 dsh.runtime.block_on(importer.file_report(&mut report));
                 *activity.lock() = Activity { in_flight: None, last_import: Some(LastImport::of(&report)) };
@@ -93,7 +90,7 @@ impl Importer {
 
     /// Imports a conversation's new turns, without waiting for a running batch. `None` if the conversation has no
     /// session, or is unchanged.
-    pub async fn update(&self, key: &str, scope: Scope) -> Result<Option<Outcome>> {
+    pub async fn update(&self, key: &str, scope: TurnScope) -> Result<Option<Outcome>> {
         let (dsh, key) = (self.dsh(), key.to_owned());
         let outcome = self
             .library
@@ -150,15 +147,13 @@ impl Importer {
     /// Runs at startup, to complete the logs that a crash left half-written.
     pub async fn resume(self: Arc<Self>) {
         for (key, agent) in self.library.off_thread(unfinished).await.unwrap_or_default() {
-            let report = self
-                .import(
-                    Request { keys: vec![key.clone()], with: Some(With::Agent(agent)), ..Request::default() },
-                    drop,
-                )
-                .await;
-            if let Some(code) =
-                report.map_or_else(|error| Some(error.code), |mut it| it.errors.pop().map(|it| it.code))
-            {
+            let request =
+                Request { keys: vec![key.clone()], with: Some(With::Agent(agent)), ..Request::default() };
+            let failure = match self.import(request, drop).await {
+                Ok(mut report) => report.errors.pop().map(|it| it.code),
+                Err(error) => Some(error.code),
+            };
+            if let Some(code) = failure {
                 tracing::warn!("the import of {key} is still unfinished: {code}");
             }
         }
@@ -169,7 +164,7 @@ impl Importer {
 /// The imports with a half-written log. One with no log is invisible in DSH, so it waits to be requested again.
 fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
     let imports = library.state.uncommitted_imports()?.into_iter();
-    let begun = imports.filter(|it| it.stage < Stage::Hydrated && library.home.log(&it.session_id).is_some());
+    let begun = imports.filter(|it| !it.has_whole_log() && library.home.log(&it.session_id).is_some());
     let mut work: Vec<_> = begun.map(|import| (import.key, import.agent)).collect();
     // Skip imports whose source is gone: retrying one with a named agent would start a hand-over.
     work.retain(|(key, _)| library.find(key).is_ok());

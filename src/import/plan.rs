@@ -11,7 +11,7 @@ use gangway_transcript::Entry;
 use super::Request;
 use crate::agents::{self, Agent, With};
 use crate::error::{Error, Result};
-use crate::library::{DSH, Library, Pair, Scope};
+use crate::library::{DSH, Library, Pair, TurnScope};
 use crate::state::{Import, Stage, ThreadLink};
 use crate::{clock, paths};
 
@@ -38,10 +38,10 @@ pub struct Job {
 impl Job {
     /// Whether the session was already imported in full, so that this job only appends turns.
     pub fn is_update(&self) -> bool {
-        self.import.stage >= Stage::Hydrated
+        self.import.has_whole_log()
     }
 
-    pub fn beside<'a>(&'a self, log: &'a Outline, scope: Scope) -> Pair<'a> {
+    pub fn pair_with<'a>(&'a self, log: &'a Outline, scope: TurnScope) -> Pair<'a> {
         let Import { session_id, key, agent, copy, .. } = &self.import;
         // After `/clear` or a hand-over, the imported turns are those of another thread.
         let is_origin =
@@ -51,13 +51,13 @@ impl Job {
 }
 
 /// The sessions that DSH has.
-pub struct Stored {
+pub struct StoredSessions {
     contains: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// Session ids, by the keys of the threads that they ran. Built on first use, because it lists every session.
     runners: OnceLock<HashMap<String, String>>,
 }
 
-impl Stored {
+impl StoredSessions {
     /// For a batch: the sessions at its start, all read at once.
     pub fn read(library: &Library) -> Self {
         let ids = library.home.stored_sessions();
@@ -75,7 +75,7 @@ impl Stored {
     }
 }
 
-pub fn decide(library: &Library, request: &Request, key: &str, stored: &Stored) -> Result<Decision> {
+pub fn decide(library: &Library, request: &Request, key: &str, stored: &StoredSessions) -> Result<Decision> {
     let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.session_id));
     let conversation = match (library.find(key), held_link.clone()) {
         (Err(error), Some(link)) if error.code == "NOT_FOUND" => return stranded(link, request),
@@ -119,16 +119,16 @@ fn plan(
     request: &Request,
     conversation: Conversation,
     held_link: Option<ThreadLink>,
-    stored: &Stored,
+    stored: &StoredSessions,
 ) -> Result<Decision> {
     let key = &conversation.key();
     let earlier = library.state.imports_of(key)?;
-    let target = Target::choose(request, &conversation, &earlier, held_link.as_ref(), stored)?;
+    let target = TargetSession::choose(request, &conversation, &earlier, held_link.as_ref(), stored)?;
     let recorded = earlier.iter().find(|import| import.session_id == target.session_id);
     let has_log = stored.contains(&target.session_id);
     let source_revision = conversation.revision.to_string();
     let import = match recorded.filter(|_| has_log) {
-        Some(import) if import.stage >= Stage::Hydrated && import.source_revision == source_revision => {
+        Some(import) if import.has_whole_log() && import.source_revision == source_revision => {
             return Ok(Decision::Skip { session_id: target.session_id });
         }
         Some(import) => import.clone(),
@@ -141,9 +141,7 @@ fn plan(
                 // An import that was reserved keeps the folder that was chosen for it.
                 None => folder(
                     (request.cwd.clone())
-                        .or_else(|| {
-                            Some(request.moved(&recorded.filter(|it| it.stage < Stage::Hydrated)?.cwd))
-                        })
+                        .or_else(|| Some(request.moved(&recorded.filter(|it| !it.has_whole_log())?.cwd)))
                         .or_else(|| Some(request.moved(conversation.cwd.as_ref()?))),
                 )?,
             },
@@ -160,7 +158,7 @@ fn plan(
     let link = match held_link.filter(|link| link.session_id == import.session_id) {
         None if Some(import.agent) == Agent::of_key(key)
             && is_resumable(&conversation, &import.cwd)
-            && import.stage < Stage::Hydrated =>
+            && !import.has_whole_log() =>
         {
             let link = ThreadLink::new(&import.session_id, conversation.source, conversation.id.clone());
             Some(ThreadLink { is_stored: true, synced_at: 0, ..link })
@@ -170,19 +168,19 @@ fn plan(
     Ok(Decision::Write(Box::new(Job { conversation, recalled: None, import, link, has_log })))
 }
 
-struct Target {
+struct TargetSession {
     session_id: String,
     agent: Agent,
     copy: u32,
 }
 
-impl Target {
+impl TargetSession {
     fn choose(
         request: &Request,
         conversation: &Conversation,
         earlier: &[Import],
         link: Option<&ThreadLink>,
-        stored: &Stored,
+        stored: &StoredSessions,
     ) -> Result<Self> {
         let key = conversation.key();
         let (named, own) = (request.agent_for(&key), Agent::of_key(&key).unwrap_or(Agent::Dsh));
@@ -194,7 +192,7 @@ impl Target {
         };
         let has_log = |agent, copy| stored.contains(&of(agent, copy).session_id);
         let earlier = earlier.iter().filter(|import| named.is_none_or(|agent| agent == import.agent));
-        if let Some(unfinished) = earlier.clone().find(|import| import.stage < Stage::Hydrated) {
+        if let Some(unfinished) = earlier.clone().find(|import| !import.has_whole_log()) {
             return Ok(of(unfinished.agent, unfinished.copy));
         }
         match link.filter(|_| named.is_none_or(|agent| agent == own)) {
@@ -227,6 +225,7 @@ fn is_resumable(conversation: &Conversation, cwd: &str) -> bool {
         && (is_in_place || agents::resumes_anywhere(conversation.source))
 }
 
+/// Decides for a linked thread that its agent has deleted. Fails unless the request names who continues.
 fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
     let owner = Agent::named(&link.agent)
         .and_then(Agent::info)
@@ -241,8 +240,8 @@ fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
 }
 
 /// Reports a conversation as already imported if its agent has deleted the source but a complete session exists.
-fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) -> Option<Decision> {
-    let is_whole = |it: &Import| it.stage >= Stage::Hydrated && stored.contains(&it.session_id);
+fn outlived(library: &Library, request: &Request, key: &str, stored: &StoredSessions) -> Option<Decision> {
+    let is_whole = |it: &Import| it.has_whole_log() && stored.contains(&it.session_id);
     let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
     Some(Decision::Skip {
         session_id: imports
@@ -251,7 +250,7 @@ fn outlived(library: &Library, request: &Request, key: &str, stored: &Stored) ->
     })
 }
 
-/// A log's folder can never change, and DSH cannot continue in one that is gone.
+/// The folder for a new log. It must exist, since a log's folder can never change and DSH cannot run in a missing one.
 pub fn folder(cwd: Option<String>) -> Result<String> {
     paths::existing_folder(cwd, "Choose a folder for it (`--cwd` or `--map` on the command line).")
 }

@@ -59,18 +59,17 @@ pub struct Imported {
 impl Imported {
     /// For a session to which nothing was written.
     pub fn unchanged(key: String, session_id: String, cwd: String, with: Agent) -> Self {
-        let (workspace_id, messages, left_out, pending, redacted_words, shredded_by) = Default::default();
         Self {
             key,
             session_id,
             cwd,
-            workspace_id,
+            workspace_id: None,
             with,
-            messages,
-            left_out,
-            pending,
-            redacted_words,
-            shredded_by,
+            messages: 0,
+            left_out: LeftOut::default(),
+            pending: false,
+            redacted_words: BTreeSet::new(),
+            shredded_by: BTreeSet::new(),
             moved_from: None,
             earlier_session_id: None,
         }

@@ -33,9 +33,8 @@ impl Whereabouts {
         else {
             return Ok(outcome);
         };
-        let (Some(batch), standing) = (&request.batch, library.state.standing(id)?) else {
-            return Ok(outcome);
-        };
+        let Some(batch) = &request.batch else { return Ok(outcome) };
+        let standing = library.state.standing(id)?;
         let is_undone = matches!(standing, Some(Standing::Undone | Standing::ToUndo));
         let is_archived = self.archived.contains(id) || standing == Some(Standing::ToUndo);
         let Some(import) = library.state.import_of_session(id)? else { return Ok(outcome) };

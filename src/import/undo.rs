@@ -63,7 +63,11 @@ pub fn report(library: &Library, batch: String) -> Result<UndoReport> {
         let key = library.state.import_of_session(session_id)?.map(|import| import.key);
         let session =
             UndoneSession { session_id: session_id.clone(), key, title: library.redacted(&row.title) };
-        if stays { &mut kept } else { &mut archived }.push(session);
+        if stays {
+            kept.push(session);
+        } else {
+            archived.push(session);
+        }
     }
     let gone = archived.iter().map(|it| it.session_id.clone()).collect();
     let is_settled = sessions.iter().all(|it| matches!(it.standing, Standing::Undone | Standing::Kept));

@@ -10,7 +10,7 @@ use super::plan::Job;
 use super::{Dsh, Imported, Outcome, Request, SkipReason, Skipped};
 use crate::agents::{self, mode_of};
 use crate::error::{Error, Result};
-use crate::library::{Difference, Library, Scope};
+use crate::library::{Difference, Library, TurnScope};
 use crate::paths;
 use crate::state::{Import, Stage, Standing, Update};
 use crate::wire::host::{OpenLog, OpenedLog, SaveImage, WritePart};
@@ -66,7 +66,7 @@ struct Written {
 impl Writer<'_> {
     /// Whether a person requested this import. An automatic one is not queued when blocked, as it is retried anyway.
     fn is_requested(&self) -> bool {
-        self.request.scope == Scope::Everything
+        self.request.scope == TurnScope::Everything
     }
 
     /// The fast path, which reads only the ends of the log and the thread. `None` if a full comparison is needed.
@@ -81,7 +81,7 @@ impl Writer<'_> {
             return Ok(None);
         }
         let Some(difference) = self.library.compare_ends(
-            self.job.beside(&log, self.request.scope),
+            self.job.pair_with(&log, self.request.scope),
             &entries,
             position_ran_in_dsh,
         ) else {
@@ -108,7 +108,7 @@ impl Writer<'_> {
         let (wanted, has_half_turn) = match request.last {
             _ if job.has_log || !self.is_requested() => {
                 let read = |sink: &mut Sink| job.read(library, &log, first_pass, sink);
-                let difference = library.compare(job.beside(&log, request.scope), read)?;
+                let difference = library.compare(job.pair_with(&log, request.scope), read)?;
                 if let Some(outcome) = self.verdict(&log, &difference, opened.is_writable) {
                     return Ok(Written { outcome, has_half_turn: difference.has_half_turn });
                 }
@@ -221,7 +221,7 @@ impl Writer<'_> {
             if written == 1 && !self.job.is_update() {
                 state.advance(&[&import.session_id], Stage::SessionCreated)?;
             }
-            // Too late to cancel: a log that is begun is finished.
+            // A cancellation is ignored from here on, so that no log is left half-written.
             let _ = advance(f64::from(written) / f64::from(staged));
         }
         Ok(())

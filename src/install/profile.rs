@@ -159,7 +159,9 @@ impl Profile {
         if let Some(Value::Array(bundles)) = manifest.pointer_mut(BUNDLES) {
             bundles.retain(|name| name != PACKAGE);
         }
-        manifest.get_mut("dependencies").and_then(Value::as_object_mut).map(|it| it.shift_remove(PACKAGE));
+        if let Some(Value::Object(dependencies)) = manifest.get_mut("dependencies") {
+            dependencies.shift_remove(PACKAGE);
+        }
         if manifest != before {
             self.save(&manifest)?;
         }
@@ -214,7 +216,7 @@ fn has_bundle(manifest: &Value, name: &str) -> bool {
         .is_some_and(|bundles| bundles.iter().any(|it| it == name))
 }
 
-/// Not in the place itself, since a running engine cannot be overwritten. Returns the new folder.
+/// Builds the package beside `place`, since a running engine cannot be overwritten. Returns the new folder.
 fn build_package_beside(place: &Path) -> Result<PathBuf> {
     let fresh = place.with_file_name(format!(".{PACKAGE}.new"));
     remove(&fresh)?;

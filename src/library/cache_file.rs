@@ -15,9 +15,11 @@ impl Library {
 
     /// Lists some of the agents' stores, and keeps none of their rows in memory unless the cache is already there.
     pub fn list_once(&self, is_wanted: impl Fn(&Store) -> bool) -> Vec<Conversation> {
-        let passing = (!self.cache_is_loaded.is_completed()).then(|| Stores::new(&self.environment));
-        passing.iter().for_each(|stores| self.load_cache(&stores.cache));
-        let stores = passing.as_ref().unwrap_or(&self.stores);
+        let temporary = (!self.cache_is_loaded.is_completed()).then(|| Stores::new(&self.environment));
+        if let Some(stores) = &temporary {
+            self.load_cache(&stores.cache);
+        }
+        let stores = temporary.as_ref().unwrap_or(&self.stores);
         stores.iter().filter(|store| is_wanted(store)).flat_map(|store| store.list().conversations).collect()
     }
 
@@ -30,6 +32,8 @@ impl Library {
         if !self.home.path().is_dir() {
             return;
         }
-        self.cache().take_changes().and_then(|bytes| paths::replace_data_file(&self.home, FILE, &bytes));
+        if let Some(bytes) = self.cache().take_changes() {
+            paths::replace_data_file(&self.home, FILE, &bytes);
+        }
     }
 }

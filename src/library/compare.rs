@@ -33,12 +33,12 @@ pub struct Pair<'a> {
     pub link: Option<&'a ThreadLink>,
     /// The session was made by importing this source.
     pub is_origin: bool,
-    pub scope: Scope,
+    pub scope: TurnScope,
 }
 
 /// How much of what the log lacks is wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Scope {
+pub enum TurnScope {
     #[default]
     Everything,
     /// Only turns from outside DSH. Leaves out what a thread stored while DSH ran it, such as a withdrawn steer.
@@ -86,7 +86,7 @@ impl Library {
             log: &log,
             link: Some(link),
             is_origin: import.is_some_and(|it| it.key == link.key() && it.agent != Agent::Dsh),
-            scope: Scope::OutsideTurns,
+            scope: TurnScope::OutsideTurns,
         };
         let observer = &mut |_| ControlFlow::Continue(());
         self.compare(pair, |sink| {
@@ -126,11 +126,15 @@ pub fn in_pieces(
         flow = remainders.split(entry).into_iter().try_for_each(&mut *sink);
         flow
     })?;
-    let _ = remainders.finish().filter(|_| flow.is_continue()).map(sink);
+    if let Some(remainder) = remainders.finish()
+        && flow.is_continue()
+    {
+        let _ = sink(remainder);
+    }
     Ok(left_out)
 }
 
-struct New {
+struct NewEntry {
     id: String,
     is_compaction: bool,
     /// A response without calls.
@@ -141,7 +145,7 @@ struct New {
 }
 
 #[derive(Default)]
-struct Turn {
+struct CurrentTurn {
     /// The index in `Walk::new` of this turn's first entry.
     start: usize,
     is_imported: bool,
@@ -151,6 +155,7 @@ struct Turn {
     sets_model: bool,
 }
 
+/// One pass over a source's entries, which collects those that the log lacks.
 struct Walk<'a> {
     pair: Pair<'a>,
     /// The mode that runs the source, if that is a thread of the session.
@@ -166,9 +171,10 @@ struct Walk<'a> {
     unseen_imports: HashSet<Uuid>,
     /// The end time of the part of the source that was exported from this session. Cleared once the walk is past it.
     exported_until: Option<i64>,
+    /// The walk has reached the first entry that the log has.
     has_begun: bool,
-    new: Vec<New>,
-    turn: Turn,
+    new: Vec<NewEntry>,
+    turn: CurrentTurn,
 }
 
 impl<'a> Walk<'a> {
@@ -190,13 +196,15 @@ impl<'a> Walk<'a> {
             exported_until,
             has_begun: exported_until.is_some(),
             new: Vec::new(),
-            turn: Turn::default(),
+            turn: CurrentTurn::default(),
         }
     }
 
     fn take(&mut self, read: impl FnOnce(&mut Sink) -> Result<LeftOut>) -> Result<()> {
         let left_out = read(&mut |entry| self.push(&entry))?;
-        left_out.withdrawn.iter().for_each(|id| self.note_present(message_id(self.pair.session_id, id)));
+        for id in &left_out.withdrawn {
+            self.note_present(message_id(self.pair.session_id, id));
+        }
         Ok(())
     }
 
@@ -231,7 +239,8 @@ impl<'a> Walk<'a> {
                 let sets_model = link.is_some()
                     && log.was_continued
                     && first_text(blocks).split_whitespace().next() == Some("/model");
-                self.turn = Turn { start: self.new.len(), is_imported: is_held, ran_in_dsh, sets_model };
+                self.turn =
+                    CurrentTurn { start: self.new.len(), is_imported: is_held, ran_in_dsh, sets_model };
             }
             Body::Assistant(response) => {
                 let record = response.last_record.as_deref();
@@ -262,7 +271,7 @@ impl<'a> Walk<'a> {
                 }
                 other => (false, matches!(other, Body::Cutoff(_))),
             };
-            self.new.push(New {
+            self.new.push(NewEntry {
                 id: entry.id.clone(),
                 is_compaction: matches!(entry.body, Body::Compaction(_)),
                 is_answer,
@@ -297,7 +306,7 @@ impl<'a> Walk<'a> {
         let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
         // If the thread lacks some of the log's turns, its summary would hide those turns from DSH's agent.
         let is_partial_summary = matches!(entry.body, Body::Compaction(_)) && !link.has_all_of(self.pair.log);
-        is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != Scope::Everything)
+        is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != TurnScope::Everything)
     }
 
     fn end_turn(&mut self) {
@@ -305,15 +314,17 @@ impl<'a> Walk<'a> {
             self.new.truncate(self.turn.start);
         }
         if self.turn.ran_in_dsh {
-            self.new.iter_mut().for_each(|new| new.place = Place::BeforeDshTurns);
+            for new in &mut self.new {
+                new.place = Place::BeforeDshTurns;
+            }
         }
     }
 
     fn finish(mut self) -> Difference {
         self.end_turn();
-        let is_settled = |new: &New| new.is_ending || new.place == Place::BeforeDshTurns;
+        let is_settled = |new: &NewEntry| new.is_ending || new.place == Place::BeforeDshTurns;
         let wanted = match self.pair.scope {
-            Scope::WholeOutsideTurns => self.new.iter().rposition(is_settled).map_or(0, |last| last + 1),
+            TurnScope::WholeOutsideTurns => self.new.iter().rposition(is_settled).map_or(0, |last| last + 1),
             _ => self.new.len(),
         };
         Difference {

@@ -22,7 +22,7 @@ fn compare(logged: &[&str], read: &[&str], withdrawn: &[&str]) -> (Vec<String>, 
         log: &log,
         link: None,
         is_origin: true,
-        scope: Scope::Everything,
+        scope: TurnScope::Everything,
     };
     let entry = |id: &&str| {
         let body =

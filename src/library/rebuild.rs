@@ -39,6 +39,7 @@ impl Library {
         let imports: Vec<_> = (sources.par_iter())
             .flat_map_iter(|(key, source)| {
                 sessions_of(key, &imported)
+                    .into_iter()
                     .filter_map(|(agent, copy, log)| self.import(key, source.as_ref(), agent, copy, log))
             })
             .collect();
@@ -113,10 +114,7 @@ fn inspect(log: Log) -> (Vec<ThreadLink>, Option<(String, Log)>) {
 }
 
 /// The imports of one conversation, each with the agent that continues it and its copy number.
-fn sessions_of<'a>(
-    key: &str,
-    logs: &'a HashMap<String, Log>,
-) -> impl Iterator<Item = (Agent, u32, &'a Log)> + use<'a> {
+fn sessions_of<'a>(key: &str, logs: &'a HashMap<String, Log>) -> Vec<(Agent, u32, &'a Log)> {
     let mut found = Vec::new();
     for agent in Agent::all() {
         let (mut copy, mut last_to_try) = (0, MAX_MISSING_COPIES);
@@ -128,5 +126,5 @@ fn sessions_of<'a>(
             copy += 1;
         }
     }
-    found.into_iter()
+    found
 }

@@ -6,7 +6,7 @@ use gangway_stores::{Conversation, Hidden};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::made::{Holder, Made, hosted};
+use super::holdings::{Holder, Holdings, hosted};
 use super::{DSH, Filter, Library, Status, names};
 use crate::agents::{Agent, source_of};
 use crate::error::Result;
@@ -52,7 +52,7 @@ pub struct Row {
     /// How many bytes of the key name it in a listing.
     #[serde(skip)]
     pub(super) short_length: usize,
-    /// Who continued when this key was imported or linked, whoever answers now.
+    /// The agent that this key was imported or linked for, even if another answers in the session now.
     #[serde(skip)]
     pub held_for: Option<String>,
     /// That session's folder, where that is another.
@@ -63,10 +63,10 @@ pub struct Row {
     pub earlier_session_id: Option<String>,
     #[serde(skip)]
     pub conversation: Conversation,
-    /// The DSH session, where that has turns which `conversation` never had.
+    /// The DSH session, if it has turns that `conversation` never had.
     #[serde(skip)]
     pub fuller: Option<Box<Conversation>>,
-    /// Its other parts that have turns which the session lacks.
+    /// The session's other sources and threads that have turns which the session lacks.
     #[serde(skip)]
     pub grown: Vec<Conversation>,
 }
@@ -82,7 +82,7 @@ impl Library {
     pub fn list(&self, filter: &Filter) -> Result<Listing> {
         filter.sources.iter().try_for_each(|source| self.store(source).map(drop))?;
         let is_wanted = |source: &str| filter.has_source(source);
-        let (cache, made, mut listing) = (self.cache(), Made::read(self)?, Listing::default());
+        let (cache, holdings, mut listing) = (self.cache(), Holdings::read(self)?, Listing::default());
         let mut list = |source| -> Result<Vec<Conversation>> {
             let mut found = self.store(source)?.list();
             self.resolve_folders(&mut found.conversations);
@@ -92,12 +92,12 @@ impl Library {
         };
         let sessions = list(DSH)?;
         // Which key a session is listed under depends on which of its parts are still stored.
-        let keys = sessions.iter().flat_map(|session| made.keys_of(session));
+        let keys = sessions.iter().flat_map(|session| holdings.keys_of(session));
         let involved: HashSet<_> = keys.filter_map(|key| Some(key.split_once(':')?.0.to_owned())).collect();
         let stores = self.stores.iter().filter(|store| is_wanted(store.id) || involved.contains(store.id));
         let parts = stores.map(|store| list(store.id)).collect::<Result<_>>()?;
 
-        listing.sessions = self.rows(&made, parts, sessions);
+        listing.sessions = self.rows(&holdings, parts, sessions);
         names::shorten(&mut listing.sessions);
         filter.apply(&mut listing.sessions);
         let relayed = self.relayed_sessions().unwrap_or_else(|error| {
@@ -134,17 +134,18 @@ impl Library {
         key: &str,
         former_session: impl FnOnce() -> Option<String>,
     ) -> Result<(Option<String>, Vec<Row>)> {
-        let (conversation, made) = (self.find(key)?, Made::read(self)?);
+        let (conversation, holdings) = (self.find(key)?, Holdings::read(self)?);
         if conversation.source == DSH {
-            return Ok((None, self.rows(&made, Vec::new(), vec![conversation])));
+            return Ok((None, self.rows(&holdings, Vec::new(), vec![conversation])));
         }
         let session_id =
-            made.holder(self, &conversation).map(|holder| holder.session_id).or_else(former_session);
+            holdings.holder(self, &conversation).map(|holder| holder.session_id).or_else(former_session);
         let session = session_id.as_ref().map(|id| self.sessions.find(id)).transpose()?.flatten();
-        let others = session.iter().flat_map(|session| made.keys_of(session)).filter(|other| other != key);
+        let others =
+            session.iter().flat_map(|session| holdings.keys_of(session)).filter(|other| other != key);
         let others = others.filter_map(|other| self.find(&other).ok()).filter(|other| other.source != DSH);
         let parts = vec![[conversation].into_iter().chain(others).collect()];
-        Ok((session_id, self.rows(&made, parts, session.into_iter().collect())))
+        Ok((session_id, self.rows(&holdings, parts, session.into_iter().collect())))
     }
 
     /// The session that has run each thread, by the thread's key.
@@ -157,10 +158,15 @@ impl Library {
     }
 
     /// A row for each part, store by store, and then for each session. All but one of a conversation's rows are hidden.
-    fn rows(&self, made: &Made, parts: Vec<Vec<Conversation>>, sessions: Vec<Conversation>) -> Vec<Row> {
+    fn rows(
+        &self,
+        holdings: &Holdings,
+        parts: Vec<Vec<Conversation>>,
+        sessions: Vec<Conversation>,
+    ) -> Vec<Row> {
         let mut rows = Vec::with_capacity(parts.iter().map(Vec::len).sum::<usize>() + sessions.len());
-        rows.extend(parts.into_iter().flatten().map(|part| Row::new(made.holder(self, &part), part)));
-        let keys: Vec<_> = sessions.iter().map(|session| made.keys_of(session)).collect();
+        rows.extend(parts.into_iter().flatten().map(|part| Row::new(holdings.holder(self, &part), part)));
+        let keys: Vec<_> = sessions.iter().map(|session| holdings.keys_of(session)).collect();
         let named: HashSet<_> = keys.iter().flatten().collect();
         let mut unclaimed: HashMap<_, _> =
             rows.iter().enumerate().filter_map(|(at, row)| Some((*named.get(&row.key)?, at))).collect();
@@ -175,7 +181,7 @@ impl Library {
                 cwd: None,
             };
             rows.push(Row::new(Some(holder), session.clone()));
-            if made.has_moved(&session.id) {
+            if holdings.has_moved(&session.id) {
                 rows[own].hidden = Some(Hidden::Copy);
                 continue;
             }
@@ -190,19 +196,21 @@ impl Library {
                 }
             }
             let Some((&first, others)) = members.split_first() else { continue };
-            others.iter().for_each(|at| rows[*at].hidden = Some(Hidden::Alias));
+            for at in others {
+                rows[*at].hidden = Some(Hidden::Alias);
+            }
             let grown = others.iter().map(|at| &rows[*at]).filter(|other| other.status == Status::NewTurns);
             let grown = grown.map(|other| other.conversation.clone()).collect();
             let row = &mut rows[first];
-            (row.grown, row.began_in_dsh) = (grown, made.origin_of(&session.id).is_none());
+            (row.grown, row.began_in_dsh) = (grown, holdings.origin_of(&session.id).is_none());
             if !row.grown.is_empty() && row.status == Status::Imported {
                 row.status = Status::NewTurns;
             }
-            let is_copied = made.origin_of(&session.id).is_some_and(|key| present.contains(key));
+            let is_copied = holdings.origin_of(&session.id).is_some_and(|key| present.contains(key));
             match first == own {
                 true if is_copied && hosted(&session).providers.is_empty() => row.hidden = Some(Hidden::Copy),
                 true => {}
-                false => row.join(session, agent, made),
+                false => row.join(session, agent, holdings),
             }
         }
         rows
@@ -269,7 +277,7 @@ impl Row {
     }
 
     /// Merges the DSH session that holds an agent's conversation into that conversation's row.
-    fn join(&mut self, session: Conversation, agent: String, made: &Made) {
+    fn join(&mut self, session: Conversation, agent: String, holdings: &Holdings) {
         self.session_cwd = session.cwd.clone().filter(|it| self.cwd.as_ref() != Some(it));
         self.is_archived = session.hidden == Some(Hidden::Archived);
         // Claude hides the sessions that DSH starts, so the row is hidden only if the DSH session is hidden too.
@@ -278,8 +286,8 @@ impl Row {
         if self.status == Status::Ready {
             self.status = Status::Imported;
         }
-        let exceeds = made.exceeds(&session, &self.key);
-        if (exceeds || made.links.contains_key(&self.key)) && !session.title.is_empty() {
+        let exceeds = holdings.exceeds(&session, &self.key);
+        if (exceeds || holdings.links.contains_key(&self.key)) && !session.title.is_empty() {
             self.title.clone_from(&session.title);
         }
         if exceeds {

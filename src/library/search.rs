@@ -10,7 +10,7 @@ use gangway_transcript::Body;
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::{Filter, Library, Problem, Row};
+use super::{Filter, Library, Problem, Row, stop_if};
 use crate::error::{Error, Result};
 
 const MAX_MATCHES: usize = 3;
@@ -128,23 +128,24 @@ impl Library {
         let is_enough = |found: &[Vec<Match>]| {
             found.iter().all(|it| !it.is_empty()) && found.iter().map(Vec::len).sum::<usize>() >= MAX_MATCHES
         };
-        let flow = |stops| if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         for part in self.parts_that_may_match(row, phrases)? {
             if is_enough(&found) {
                 break;
             }
             // A DSH session repeats much of its source, so skip the matches that an earlier part gave.
             let earlier: Vec<_> = found.iter().flatten().map(|known| known.parts.clone()).collect();
-            self.read(part, &mut |_| flow(stops()), &mut |entry| {
+            self.read(part, &mut |_| stop_if(stops()), &mut |entry| {
                 let mut texts = entry.body.said();
-                texts.extend(with_tools.then(|| entry.body.commands_and_paths()).into_iter().flatten());
+                if *with_tools {
+                    texts.extend(entry.body.commands_and_paths());
+                }
                 for (phrase, matches) in
                     phrases.iter().zip(&mut found).filter(|(_, it)| it.len() < MAX_MATCHES)
                 {
                     let first = texts.iter().find_map(|text| Some(snippet(text, phrase.needle.find(text)?)));
                     matches.extend(first.filter(|it| !earlier.contains(&it.parts)));
                 }
-                flow(is_enough(&found))
+                stop_if(is_enough(&found))
             })?;
         }
         if found.iter().any(Vec::is_empty) {
@@ -167,7 +168,8 @@ impl Library {
             let mut is_anywhere = false;
             for (part, has_any) in &mut parts {
                 let has_it = self.store(part.source)?.may_hold(part, in_file.as_ref().unwrap_or(needle))?;
-                (*has_any, is_anywhere) = (*has_any || has_it, is_anywhere || has_it);
+                *has_any |= has_it;
+                is_anywhere |= has_it;
             }
             if !is_anywhere {
                 return Ok(Vec::new());

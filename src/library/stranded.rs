@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gangway_stores::Revision;
 
 use super::Library;
-use super::made::{Made, hosted};
+use super::holdings::{Holdings, hosted};
 use crate::agents::{Agent, source_of};
 use crate::error::Result;
 use crate::state::{Import, ThreadLink};
@@ -13,7 +13,8 @@ use crate::state::{Import, ThreadLink};
 impl Library {
     /// The links of the DSH sessions whose Claude session is gone, and that nobody has taken over.
     pub fn stranded_links(&self) -> Result<Vec<ThreadLink>> {
-        let (Made { links, imports, .. }, store) = (Made::read(self)?, self.store(Agent::CLAUDE.name())?);
+        let (Holdings { links, imports, .. }, store) =
+            (Holdings::read(self)?, self.store(Agent::CLAUDE.name())?);
         // A hand-over imports from a DSH log and not from a file, so it has the default revision.
         let is_hand_over = |import: &Import| import.source_revision == Revision::default().to_string();
         let is_taken_over = |link: &ThreadLink| {

@@ -14,12 +14,15 @@ use crate::error::Result;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
+    /// The import is recorded, and its log is about to be written.
     Reserved,
     /// The log exists, but may be incomplete.
     SessionCreated,
     /// The log is whole.
     Hydrated,
+    /// DSH has added the session to its Workspace.
     Attached,
+    /// The session was then seen in DSH's list of that Workspace.
     Committed,
 }
 
@@ -35,6 +38,13 @@ pub struct Import {
     pub source_updated_at: i64,
     pub source_revision: String,
     pub stage: Stage,
+}
+
+impl Import {
+    /// Whether the first import was written to its end. The session may still lack its Workspace.
+    pub fn has_whole_log(&self) -> bool {
+        self.stage >= Stage::Hydrated
+    }
 }
 
 /// An update that waits: to be written by the DSH that has the session open or, once written, for DSH Web to refresh
@@ -70,7 +80,9 @@ impl State {
             connection.pragma_update(None, "synchronous", "FULL")?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             put(&transaction, import)?;
-            link.map(|link| threads::put(&transaction, link)).transpose()?;
+            if let Some(link) = link {
+                threads::put(&transaction, link)?;
+            }
             transaction.commit()?;
             connection.pragma_update(None, "synchronous", "NORMAL")
         })
@@ -78,8 +90,7 @@ impl State {
 
     /// Moves imports forward to `stage`, never back. Sessions that are not imports are skipped.
     pub fn advance(&self, session_ids: &[impl AsRef<str>], stage: Stage) -> Result<()> {
-        self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.in_transaction(|transaction| {
             for id in session_ids.iter().map(AsRef::as_ref) {
                 let select = "SELECT stage FROM imports WHERE session_id = ?";
                 let reached = transaction.query_row(select, [id], |row| row.get::<_, Stage>(0)).optional()?;
@@ -88,7 +99,7 @@ impl State {
                         .execute("UPDATE imports SET stage = ? WHERE session_id = ?", params![stage, id])?;
                 }
             }
-            transaction.commit()
+            Ok(())
         })?;
         if stage == Stage::Hydrated {
             self.changed.notify_one();
@@ -106,8 +117,7 @@ impl State {
 
     /// Records that the session is up to date with `source`.
     pub fn note_current(&self, session_id: &str, source: &Conversation) -> Result<()> {
-        self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.in_transaction(|transaction| {
             transaction.execute(
                 "UPDATE imports SET source_updated_at = ?, source_revision = ? WHERE session_id = ? AND key = ?",
                 params![source.updated_at, source.revision.to_string(), session_id, source.key()],
@@ -117,8 +127,8 @@ impl State {
                  WHERE session_id = ? AND thread_id = ?",
                 params![source.updated_at, source.name, session_id, source.id],
             )?;
-            transaction.commit()
-        })
+            Ok(())
+})
     }
 
     pub fn updates(&self) -> Result<Vec<Update>> {

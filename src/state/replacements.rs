@@ -1,6 +1,6 @@
 //! Sessions that take the place of others, which DSH Web then archives.
 
-use rusqlite::{Params, Row, TransactionBehavior};
+use rusqlite::{Params, Row};
 
 use super::{State, ThreadLink, threads};
 use crate::error::Result;
@@ -20,16 +20,14 @@ impl State {
     /// Transfers a moved session's rows from its old id to its new one, and stores `links`. Safe to repeat.
     pub fn record_move(&self, moved: &Replacement, links: &[ThreadLink]) -> Result<()> {
         let Replacement { replaced_id: old, session_id: new, cwd } = moved;
-        self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.in_transaction(|transaction| {
             transaction.execute("INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, 0)", [old, new, cwd])?;
             transaction.execute("UPDATE imports SET cwd = ? WHERE session_id = ?", [cwd, old])?;
             for table in ["imports", "updates", "spending", "batches"] {
                 let update = format!("UPDATE OR IGNORE {table} SET session_id = ? WHERE session_id = ?");
                 transaction.execute(&update, [new, old])?;
             }
-            links.iter().try_for_each(|link| threads::put(&transaction, link))?;
-            transaction.commit()
+            links.iter().try_for_each(|link| threads::put(transaction, link))
         })?;
         self.changed.notify_one();
         Ok(())

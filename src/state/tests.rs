@@ -68,7 +68,7 @@ fn a_newer_state_is_refused_untouched() {
     newer[LAST_BYTE_OF_VERSION] = 99;
     let (_folder, home, path) = home_with(&newer);
     assert_eq!(State::open(&home, &Contents::default).err().unwrap().code, "STATE_TOO_NEW");
-    assert_eq!((std::fs::read(path).unwrap(), State::set_aside(&home)), (newer, Vec::new()));
+    assert_eq!((std::fs::read(path).unwrap(), State::damaged_files(&home)), (newer, Vec::new()));
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_state_that_is_damaged_anywhere_is_set_aside() {
     for damaged in [&overwritten, &RELEASED[..1024], &RELEASED[3..]] {
         let (_folder, home, _) = home_with(damaged);
         assert_eq!(State::open(&home, &Contents::default).unwrap().imports().unwrap(), []);
-        let [aside] = State::set_aside(&home).try_into().unwrap();
+        let [aside] = State::damaged_files(&home).try_into().unwrap();
         assert_eq!(std::fs::read(aside).unwrap(), damaged);
     }
 }

@@ -9,7 +9,7 @@ use ts_rs::TS;
 use super::{DSH, Library};
 use crate::agents::{Agent, source_of};
 use crate::error::Result;
-use crate::state::{Import, Stage, ThreadLink};
+use crate::state::{Import, ThreadLink};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -25,16 +25,19 @@ pub enum Status {
 }
 
 /// The recorded imports and links, without those whose log has been deleted.
-pub(super) struct Made {
+#[derive(Default)]
+pub(super) struct Holdings {
     /// By key.
     pub imports: HashMap<String, Vec<Import>>,
     pub links: HashMap<String, ThreadLink>,
     /// By session: the key that it was imported from, and those of its stored threads.
     origins: HashMap<String, String>,
     threads: HashMap<String, Vec<String>>,
+    /// The ids of the sessions that have a log.
     stored: HashSet<String>,
 }
 
+/// The DSH session that holds a conversation.
 pub(super) struct Holder {
     pub status: Status,
     pub session_id: String,
@@ -43,21 +46,22 @@ pub(super) struct Holder {
     pub cwd: Option<String>,
 }
 
-impl Made {
+impl Holdings {
     pub fn read(library: &Library) -> Result<Self> {
-        let (imports, links, origins, threads) = Default::default();
-        let mut made = Self { imports, links, origins, threads, stored: library.home.stored_sessions() };
+        let mut holdings = Self { stored: library.home.stored_sessions(), ..Self::default() };
         for import in library.state.imports()? {
-            if import.stage < Stage::Hydrated || made.stored.contains(&import.session_id) {
-                made.origins.insert(import.session_id.clone(), import.key.clone());
-                made.imports.entry(import.key.clone()).or_default().push(import);
+            if !import.has_whole_log() || holdings.stored.contains(&import.session_id) {
+                holdings.origins.insert(import.session_id.clone(), import.key.clone());
+                holdings.imports.entry(import.key.clone()).or_default().push(import);
             }
         }
-        for link in library.state.links()?.into_iter().filter(|link| made.stored.contains(&link.session_id)) {
-            made.threads.entry(link.session_id.clone()).or_default().push(link.key());
-            made.links.insert(link.key(), link);
+        for link in
+            library.state.links()?.into_iter().filter(|link| holdings.stored.contains(&link.session_id))
+        {
+            holdings.threads.entry(link.session_id.clone()).or_default().push(link.key());
+            holdings.links.insert(link.key(), link);
         }
-        Ok(made)
+        Ok(holdings)
     }
 
     /// The session that holds a conversation. Candidates are tried in the same order as by an import without `--with`.
@@ -71,7 +75,7 @@ impl Made {
             cwd: Some(import.cwd.clone()),
         };
         let status = |has_grown| if has_grown { Status::NewTurns } else { Status::Imported };
-        if let Some(unfinished) = imports.iter().find(|import| import.stage < Stage::Hydrated) {
+        if let Some(unfinished) = imports.iter().find(|import| !import.has_whole_log()) {
             return Some(held(Status::Recoverable, unfinished));
         }
         if let Some(link) = self.links.get(&key) {
