@@ -47,7 +47,7 @@ pub struct Offer {
 }
 
 /// The message that confirms a hand-over. The page translates it by its code.
-pub struct Handed {
+pub struct Confirmation {
     pub code: &'static str,
     pub message: String,
 }
@@ -61,10 +61,10 @@ impl Services {
         let choices = self.host.call(ReadChoices { session_id }).await?;
         let (failed, mut offers) = (self.live.previous_agent(&choices), Vec::new());
         for agent in self.live.available_agents(&choices).await {
-            let starts_over = match self.thread_of(&choices, agent).await? {
-                Thread::Gone => true,
-                Thread::Unreadable => agent == failed && code.ends_with("RESUME_FAILED"),
-                Thread::None | Thread::Stored => false,
+            let starts_over = match self.thread_status(&choices, agent).await? {
+                ThreadStatus::Gone => true,
+                ThreadStatus::Unreadable => agent == failed && code.ends_with("RESUME_FAILED"),
+                ThreadStatus::None | ThreadStatus::Stored => false,
             };
             if agent != failed || starts_over {
                 let (agent, title) = agent.map_or((Agent::Dsh.name(), DSH_NAME), |it| (it.source, it.name));
@@ -75,7 +75,7 @@ impl Services {
     }
 
     /// `to` is an agent's source name. With `retries`, that agent continues the failed turn at once.
-    pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<Handed> {
+    pub async fn hand_over(&self, session_id: String, to: &str, retries: bool) -> Result<Confirmation> {
         let agent = self.answerer(to)?;
         let choices = self.host.call(ReadChoices { session_id }).await?;
         if let Some(agent) = agent
@@ -83,10 +83,12 @@ impl Services {
         {
             return Err(agents::not_installed(agent));
         }
-        let is_same = [self.live.present_agent(&choices), self.live.picked_agent(&choices)] == [agent; 2];
+        let is_same = self.live.present_agent(&choices) == agent && self.live.picked_agent(&choices) == agent;
         let is_present = is_same && !retries;
-        let reply = match (agent, self.thread_of(&choices, agent).await?) {
-            (Some(agent), thread) if thread == Thread::Gone || (thread == Thread::Unreadable && is_same) => {
+        let reply = match (agent, self.thread_status(&choices, agent).await?) {
+            (Some(agent), thread)
+                if thread == ThreadStatus::Gone || (thread == ThreadStatus::Unreadable && is_same) =>
+            {
                 let config = self.config.clone();
                 blocking(move || agents::require_for_history(&config, agent)).await?;
                 let link = ThreadLink::for_whole_log(&choices.session_id, agent.source);
@@ -95,23 +97,24 @@ impl Services {
                     "Your next message starts a new {} session.\nIt is given this history.",
                     agent.name
                 );
-                Handed { code: "STARTS_OVER", message }
+                Confirmation { code: "STARTS_OVER", message }
             }
-            (Some(agent), Thread::Stored) if is_present => {
+            (Some(agent), ThreadStatus::Stored) if is_present => {
                 let message =
                     format!("{} still has this conversation. Send a message to continue.", agent.name);
                 return Err(agent.failure("SESSION_PRESENT", message).into());
             }
-            (Some(agent), Thread::None) if is_present => {
+            (Some(agent), ThreadStatus::None) if is_present => {
                 let message = format!("{} already answers here. Send a message to start.", agent.name);
                 return Err(Error::new("NOT_LINKED", message));
             }
-            _ => Handed {
+            _ => Confirmation {
                 code: "HANDED_OVER",
                 message: format!("{} answers your next message.", agent.map_or(DSH_NAME, |it| it.name)),
             },
         };
-        self.live.change_agent(&choices, agent, retries).await.map(|()| reply)
+        self.live.change_agent(&choices, agent, retries).await?;
+        Ok(reply)
     }
 
     /// The names that [`Self::hand_over`] takes.
@@ -132,19 +135,18 @@ impl Services {
         }
     }
 
-    async fn thread_of(&self, choices: &Choices, agent: Answerer) -> Result<Thread> {
-        let (Some(agent), session_id) = (agent, choices.session_id.clone()) else { return Ok(Thread::None) };
+    async fn thread_status(&self, choices: &Choices, agent: Answerer) -> Result<ThreadStatus> {
+        let Some(agent) = agent else { return Ok(ThreadStatus::None) };
+        let session_id = choices.session_id.clone();
         self.library
             .off_thread(move |library| {
-                Ok(
-                    match library.state.link_of_session(&session_id, agent.source)?.filter(|it| it.is_stored)
-                    {
-                        Some(_) if library.stores.get(agent.source).is_none() => Thread::Unreadable,
-                        Some(link) if library.thread(&link)?.is_some() => Thread::Stored,
-                        Some(_) => Thread::Gone,
-                        None => Thread::None,
-                    },
-                )
+                let link = library.state.link_of_session(&session_id, agent.source)?;
+                Ok(match link.filter(|it| it.is_stored) {
+                    Some(_) if library.stores.get(agent.source).is_none() => ThreadStatus::Unreadable,
+                    Some(link) if library.thread(&link)?.is_some() => ThreadStatus::Stored,
+                    Some(_) => ThreadStatus::Gone,
+                    None => ThreadStatus::None,
+                })
             })
             .await
     }
@@ -152,7 +154,7 @@ impl Services {
 
 /// The state of an agent's thread for a session.
 #[derive(PartialEq, Eq)]
-enum Thread {
+enum ThreadStatus {
     None,
     Stored,
     Gone,

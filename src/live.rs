@@ -48,7 +48,7 @@ use crate::wire::live::*;
 use crate::wire::notice::PlanLimit;
 use crate::{clock, paths};
 use approvals::Approvals;
-use catalog::{Catalog, Memory};
+use catalog::{AgentCache, Catalog};
 pub use choosing::{Answerer, DSH_NAME};
 use limits::Limits;
 use menu::Menu;
@@ -84,28 +84,31 @@ struct Context {
 
 impl Live {
     pub async fn start(config: &Config, library: Arc<Library>, host: Peer) -> Result<Self> {
-        let recall = |library: &Library| {
+        let load = |library: &Library| {
             // The data folder is the agents' working directory whenever they run outside a conversation.
             Ok((
                 paths::create_data_folder(&library.home)?,
-                Memory::read(library),
+                AgentCache::read(library),
                 library.state.used_agents()?,
             ))
         };
-        let (folder, memory, mut used) = library.off_thread(recall).await?;
-        used.extend(memory.used_agents());
+        let (folder, cache, mut used) = library.off_thread(load).await?;
+        used.extend(cache.used_agents());
         used.sort();
         used.dedup();
-        let (agents, mut offered_at_start) = (Agents::new(config, &folder, &used)?, Vec::new());
+        let agents = Agents::new(config, &folder, &used)?;
+        let mut offered_at_start = Vec::new();
         for driver in agents.iter() {
-            offered_at_start.extend(driver.is_offered().await.then(|| driver.info()));
+            if driver.is_offered().await {
+                offered_at_start.push(driver.info());
+            }
             let driver = driver.clone();
             tokio::spawn(async move { driver.clean_up().await });
         }
         let executable = std::env::current_exe().map_err(Error::internal)?;
         let selector = Mutex::new(Selector::new(agents.iter().map(|driver| driver.info().id).collect()));
         let context = Context {
-            catalog: Catalog::new(library.clone(), host.clone(), memory),
+            catalog: Catalog::new(library.clone(), host.clone(), cache),
             approvals: Approvals::default(),
             limits: Limits::default(),
             menu: Menu::new(host.clone()),
@@ -212,7 +215,11 @@ impl Live {
     pub async fn turn_stopping(&self, params: SessionParams) -> Result<()> {
         let (reply, failure) = oneshot::channel();
         self.send(&params.session_id, Input::TurnStopping(reply));
-        failure.await.unwrap_or(Some(session::restarted())).map_or(Ok(()), |failure| Err(failure.into()))
+        match failure.await {
+            Ok(None) => Ok(()),
+            Ok(Some(failure)) => Err(failure.into()),
+            Err(_) => Err(session::restarted().into()),
+        }
     }
 
     pub fn turn_ended(&self, params: TurnEndParams) {
@@ -221,7 +228,8 @@ impl Live {
 
     /// Fails if the folder is gone. DSH would give up before it asks any agent, with no error code that says why.
     pub async fn check_folder(&self, params: FolderParams) -> Result<()> {
-        let (agent, FolderParams { cwd, .. }) = (self.agents().get(&params.agent)?.info(), params);
+        let agent = self.agents().get(&params.agent)?.info();
+        let cwd = params.cwd;
         let message =
             format!("The folder {cwd} is gone. Restore it, or choose its new place under Import sessions.");
         blocking(move || {
@@ -233,7 +241,8 @@ impl Live {
     /// Answers a request that DSH makes outside the conversation. Only titles are supported. After a failure, DSH
     /// derives the title from the prompt.
     pub async fn aside(&self, params: AsideParams) -> Result<Vec<Chunk>> {
-        let (agent, (reply, title)) = (self.agents().get(&params.agent)?.info(), oneshot::channel());
+        let agent = self.agents().get(&params.agent)?.info();
+        let (reply, title) = oneshot::channel();
         match params.purpose.as_str() {
             "session-title" => {
                 self.send(&params.session_id, Input::Title { text: typed_words(&params.text), reply })
@@ -248,7 +257,7 @@ impl Live {
         }
     }
 
-    /// Closes the session's thread, so that a terminal can have it alone. Returns false if the thread is busy.
+    /// Closes the session's thread, so that a terminal can resume it. Returns false if the thread is busy.
     pub async fn release(&self, session_id: &str) -> bool {
         let (reply, is_closed) = oneshot::channel();
         self.send(session_id, Input::CloseIfIdle(reply));
@@ -304,7 +313,7 @@ impl Live {
     }
 }
 
-/// DSH wraps the person's words in a line of instruction and a JSON array.
+/// Extracts the prompts from DSH's title request, which is a line of instructions followed by a JSON array.
 fn typed_words(title_request: &str) -> String {
     #[derive(Deserialize)]
     struct Prompt {

@@ -69,12 +69,14 @@ impl Services {
     pub async fn rewind_points(&self, session_id: String) -> Result<Vec<RewindPoint>> {
         let mut points = Vec::new();
         for turn in self.host.call(ReadTurns { session_id }).await?.turns {
-            points.extend(turn.prompts.into_iter().next().map(|prompt| RewindPoint {
-                preview: prompt.text.chars().take(PREVIEW_CHARS).collect(),
-                id: prompt.id,
-                time: prompt.time,
-                reply_ids: Vec::new(),
-            }));
+            if let Some(prompt) = turn.prompts.into_iter().next() {
+                points.push(RewindPoint {
+                    preview: prompt.text.chars().take(PREVIEW_CHARS).collect(),
+                    id: prompt.id,
+                    time: prompt.time,
+                    reply_ids: Vec::new(),
+                });
+            }
             if let Some(point) = points.last_mut() {
                 point.reply_ids.extend(turn.reply_ids);
             }
@@ -151,7 +153,7 @@ impl Services {
             let Ok(driver) = self.live.agents().of_source(&thread.agent) else { continue };
             let (thread_id, ids) = (thread.thread_id.clone(), prompt_ids.clone());
             let prompt_ids =
-                self.library.off_thread(move |library| as_thread_knows(library, &thread, ids)).await?;
+                self.library.off_thread(move |library| thread_prompt_ids(library, &thread, ids)).await?;
             let restoration = Restoration { thread_id, cwd: cwd.into(), prompt_ids, is_dry_run };
             let Some(restored) = driver.restore_files(restoration).await? else { continue };
             let turn = turn_of_prompt[restored.prompt_index];
@@ -177,7 +179,7 @@ impl Services {
 }
 
 /// Converts DSH's prompt ids to the thread's. They differ for a prompt that was typed in a terminal and imported.
-fn as_thread_knows(library: &Library, link: &ThreadLink, prompt_ids: Vec<String>) -> Result<Vec<String>> {
+fn thread_prompt_ids(library: &Library, link: &ThreadLink, prompt_ids: Vec<String>) -> Result<Vec<String>> {
     let mut own_ids = HashMap::new();
     if prompt_ids.iter().any(|id| is_imported(id))
         && let Some(thread) = library.thread(link)?

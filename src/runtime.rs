@@ -23,8 +23,9 @@ pub fn assert_may_block() {
 pub async fn cancellable<T: Send + 'static>(
     work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (presence, _held) = tokio::sync::oneshot::channel::<()>();
-    blocking(move || work(&|| presence.is_closed())).await
+    // Dropping this future drops the receiver, which closes the sender.
+    let (sender, _receiver) = tokio::sync::oneshot::channel::<()>();
+    blocking(move || work(&|| sender.is_closed())).await
 }
 
 /// Runs blocking work off the engine's one thread. A panic in it becomes an error.

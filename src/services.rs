@@ -1,4 +1,4 @@
-//! What a running engine is made of.
+//! The engine's long-lived services, which the routes and the plugin's requests share.
 
 use std::sync::Arc;
 

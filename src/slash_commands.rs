@@ -34,8 +34,8 @@ impl Services {
         match command.name.as_str() {
             "terminal" => {
                 let report = self.open_in_terminal(command.session_id, command.input.trim()).await?;
-                let counts = Some(shown::left_out(&report.left_out)).filter(|counts| !counts.is_empty());
-                let caveat = counts.map(|counts| format!(" (left out: {counts})")).unwrap_or_default();
+                let counts = shown::left_out(&report.left_out);
+                let caveat = if counts.is_empty() { String::new() } else { format!(" (left out: {counts})") };
                 Ok(format!("Run this in a terminal{caveat}:\n{}", report.command))
             }
             // The page intercepts `/rewind` and opens its dialog, so only other clients get here.
@@ -43,8 +43,8 @@ impl Services {
                 Err(Error::new("NEEDS_PAGE", "Open this session in DSH's page, and send /rewind there."))
             }
             _ => {
-                let handed = self.hand_over(command.session_id, command.input.trim(), false).await?;
-                Ok(format!("{}\n{}", handed.message, handed.code))
+                let confirmation = self.hand_over(command.session_id, command.input.trim(), false).await?;
+                Ok(format!("{}\n{}", confirmation.message, confirmation.code))
             }
         }
     }

@@ -1,4 +1,4 @@
-//! An agent's requests, put to DSH's panels and tools.
+//! Answers an agent's requests by asking the person through DSH, or by running one of DSH's tools.
 
 use std::sync::Arc;
 
@@ -79,15 +79,9 @@ impl Asker {
         } else {
             let (session_id, call_id, tool_name) =
                 (self.session_id.clone(), approval.call_id.clone(), approval.tool.clone());
-            match self
-                .context
-                .host
-                .call(RequestApproval { session_id, call_id, tool_name, reason: summary, view })
-                .await?
-            {
-                true => Verdict::Approved(Scope::Once),
-                false => Verdict::Rejected(None),
-            }
+            let request = RequestApproval { session_id, call_id, tool_name, reason: summary, view };
+            let is_approved = self.context.host.call(request).await?;
+            if is_approved { Verdict::Approved(Scope::Once) } else { Verdict::Rejected(None) }
         };
         let verdict = open.complete(answer, &approval);
         if verdict == Verdict::Approved(Scope::Session) {
@@ -146,8 +140,11 @@ impl Asker {
     }
 
     async fn ask_questions(&self, questions: &[Question]) -> Result<Vec<Answer>> {
-        let (mut shown, mut answers) = (questions.to_vec(), vec![Answer::default(); questions.len()]);
-        shown.iter_mut().flat_map(Question::texts).for_each(|text| _ = self.redactor.text(text));
+        let mut shown = questions.to_vec();
+        for text in shown.iter_mut().flat_map(Question::texts) {
+            self.redactor.text(text);
+        }
+        let mut answers = vec![Answer::default(); questions.len()];
         for GivenAnswer { id, selected, custom } in self.ask(cards::questions(&shown, "multiSelect")).await? {
             let Some(index) = id.parse().ok().filter(|index: &usize| *index < answers.len()) else {
                 continue;

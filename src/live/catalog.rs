@@ -22,18 +22,18 @@ const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// A cache of what earlier runs learned about each agent, by source name.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Memory(BTreeMap<String, Remembered>);
+pub struct AgentCache(BTreeMap<String, CachedAgent>);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Remembered {
+struct CachedAgent {
     models: Vec<Model>,
     listed_at: i64,
     /// Some session is or was in this agent's mode.
     was_used: bool,
 }
 
-impl Memory {
+impl AgentCache {
     pub fn read(library: &Library) -> Self {
         let bytes = std::fs::read(paths::data_folder(&library.home).join(FILE)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
@@ -54,7 +54,7 @@ enum Attempt {
 pub struct Catalog {
     library: Arc<Library>,
     host: Peer,
-    memory: Mutex<Memory>,
+    cache: Mutex<AgentCache>,
     /// Each agent's latest attempt to list its models since the engine started.
     attempts: Mutex<HashMap<&'static str, Attempt>>,
     /// Background listings start one agent at a time.
@@ -65,17 +65,15 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(library: Arc<Library>, host: Peer, memory: Memory) -> Arc<Self> {
-        let (attempts, measured_windows) = Default::default();
-        let (listing, saving) = (Semaphore::new(1), Semaphore::new(1));
+    pub fn new(library: Arc<Library>, host: Peer, cache: AgentCache) -> Arc<Self> {
         Arc::new(Self {
             library,
             host,
-            memory: Mutex::new(memory),
-            attempts,
-            listing,
-            saving,
-            measured_windows,
+            cache: Mutex::new(cache),
+            attempts: Mutex::default(),
+            listing: Semaphore::new(1),
+            saving: Semaphore::new(1),
+            measured_windows: Mutex::default(),
         })
     }
 
@@ -87,11 +85,11 @@ impl Catalog {
         }
         let agent = driver.info();
         if let Some(mut running) = self.renew(driver).filter(|_| driver.listing().is_awaited)
-            && self.remembered(agent, |it| it.models.is_empty())
+            && self.with_cached(agent, |it| it.models.is_empty())
         {
             let _ = running.changed().await;
         }
-        let mut models = self.remembered(agent, |it| it.models.clone());
+        let mut models = self.with_cached(agent, |it| it.models.clone());
         if models.is_empty() {
             models.push(driver.unlisted_model(DEFAULT_MODEL));
         }
@@ -114,13 +112,13 @@ impl Catalog {
     }
 
     pub fn note_use(self: &Arc<Self>, agent: &AgentInfo) {
-        if !self.remembered(agent, |it| std::mem::replace(&mut it.was_used, true)) {
+        if !self.with_cached(agent, |it| std::mem::replace(&mut it.was_used, true)) {
             self.save();
         }
     }
 
     pub fn remember(self: &Arc<Self>, agent: &AgentInfo, models: Vec<Model>) {
-        let has_changed = self.remembered(agent, |it| {
+        let has_changed = self.with_cached(agent, |it| {
             it.listed_at = clock::now();
             std::mem::replace(&mut it.models, models) != it.models
         });
@@ -133,18 +131,20 @@ impl Catalog {
 
     /// Starts listing the agent's models if that is due. Returns a receiver that closes when the listing ends.
     fn renew(self: &Arc<Self>, driver: &Arc<dyn Driver>) -> Option<watch::Receiver<()>> {
-        let (agent, listing, mut attempts) = (driver.info(), driver.listing(), self.attempts.lock());
-        let age = clock::now().abs_diff(self.remembered(agent, |it| it.listed_at));
+        let (agent, listing) = (driver.info(), driver.listing());
+        let mut attempts = self.attempts.lock();
+        let age = clock::now().abs_diff(self.with_cached(agent, |it| it.listed_at));
         match attempts.get(agent.id) {
             Some(Attempt::Running(running)) => return Some(running.clone()),
             Some(Attempt::Failed(at)) if listing.is_awaited || at.elapsed() > RETRY_AFTER => {}
             None if Duration::from_millis(age) >= listing.lasts => {}
             _ => return None,
         }
-        let ((until_done, running), catalog, driver) = (watch::channel(()), self.clone(), driver.clone());
+        let (until_done, running) = watch::channel(());
+        let (catalog, driver) = (self.clone(), driver.clone());
         attempts.insert(agent.id, Attempt::Running(running.clone()));
         tokio::spawn(async move {
-            let _turn = if listing.is_awaited { None } else { catalog.listing.acquire().await.ok() };
+            let _permit = if listing.is_awaited { None } else { catalog.listing.acquire().await.ok() };
             let listed = driver.models().await;
             let attempt = if listed.is_ok() { Attempt::Succeeded } else { Attempt::Failed(Instant::now()) };
             if let Some(models) = listed.ok().filter(|models| !models.is_empty()) {
@@ -159,8 +159,8 @@ impl Catalog {
     fn save(self: &Arc<Self>) {
         let catalog = self.clone();
         tokio::spawn(async move {
-            let _turn = catalog.saving.acquire().await;
-            let bytes = serde_json::to_vec(&*catalog.memory.lock()).unwrap_or_default();
+            let _permit = catalog.saving.acquire().await;
+            let bytes = serde_json::to_vec(&*catalog.cache.lock()).unwrap_or_default();
             catalog
                 .library
                 .off_thread(move |library| Ok(paths::replace_data_file(&library.home, FILE, &bytes)))
@@ -168,12 +168,12 @@ impl Catalog {
         });
     }
 
-    fn remembered<T>(&self, agent: &AgentInfo, look: impl FnOnce(&mut Remembered) -> T) -> T {
-        look(self.memory.lock().0.entry(agent.source.into()).or_default())
+    fn with_cached<T>(&self, agent: &AgentInfo, access: impl FnOnce(&mut CachedAgent) -> T) -> T {
+        access(self.cache.lock().0.entry(agent.source.into()).or_default())
     }
 
     fn listed_model(&self, agent: &AgentInfo, id: &str) -> Option<Model> {
-        self.remembered(agent, |it| it.models.iter().find(|model| model.id == id).cloned())
+        self.with_cached(agent, |it| it.models.iter().find(|model| model.id == id).cloned())
     }
 
     fn describe(&self, agent: &'static AgentInfo, model: Model) -> ModelInfo {

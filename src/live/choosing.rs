@@ -75,8 +75,10 @@ impl Live {
 
     /// Picks the agent's model, as the person could. With `retries` that agent continues the failed turn.
     pub async fn change_agent(&self, choices: &Choices, agent: Answerer, retries: bool) -> Result<()> {
-        let unknown = "Gangway knows no model of DSH's own yet. Pick one in the model menu.";
-        let selection = self.selector.lock().model_for(agent.map(|it| it.id), choices);
+        let Some(selection) = self.selector.lock().model_for(agent.map(|it| it.id), choices) else {
+            let message = "Gangway knows no model of DSH's own yet. Pick one in the model menu.";
+            return Err(Error::new("NO_MODEL", message));
+        };
         let follow_up = retries.then(|| FollowUp {
             message_id: format!("{RETRY_PREFIX}{}-{}", choices.session_id, choices.turns),
             summary: format!("{} takes over the failed turn", name(agent)),
@@ -84,14 +86,12 @@ impl Live {
                    Answer their last message, continuing from whatever was already done."
                 .into(),
         });
-        let pick = PickModel {
-            session_id: choices.session_id.clone(),
-            selection: selection.ok_or_else(|| Error::new("NO_MODEL", unknown))?,
-            follow_up,
-        };
-        let refused =
-            || Error::new("CHANGE_REFUSED", "DSH could not change this session's agent. The chat says why.");
-        self.context.host.call(pick).await?.then_some(()).ok_or_else(refused)
+        let pick = PickModel { session_id: choices.session_id.clone(), selection, follow_up };
+        if !self.context.host.call(pick).await? {
+            let message = "DSH could not change this session's agent. The chat says why.";
+            return Err(Error::new("CHANGE_REFUSED", message));
+        }
+        Ok(())
     }
 
     fn answerer(&self, id: Option<&str>) -> Answerer {

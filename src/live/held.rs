@@ -7,7 +7,7 @@ use gangway_driver_kit::DISARMED;
 use gangway_stores::Conversation;
 use gangway_transcript::{Block, Body, Note, is_briefing};
 
-use super::session::Doubtful;
+use super::session::DoubtfulPrompt;
 use crate::error::Result;
 use crate::library::Library;
 
@@ -16,7 +16,7 @@ pub fn find(
     library: &Library,
     thread: &Conversation,
     position: &Position,
-    mut prompts: Vec<Doubtful>,
+    mut prompts: Vec<DoubtfulPrompt>,
     unconfirmed: &[String],
 ) -> Result<Vec<String>> {
     if prompts.is_empty() || library.store(thread.source)?.host_prompts().is_some() {
@@ -35,13 +35,15 @@ pub fn find(
         }
         ControlFlow::Continue(())
     })?;
-    prompts.iter_mut().for_each(|prompt| prompt.text = library.redacted(&prompt.text));
-    Ok(among(texts, prompts, unconfirmed))
+    for prompt in &mut prompts {
+        prompt.text = library.redacted(&prompt.text);
+    }
+    Ok(matching_ids(texts, prompts, unconfirmed))
 }
 
 /// A prompt is recognised by its text, and a history by the id in its last line. Each text matches at most one prompt.
-fn among(texts: Vec<String>, mut prompts: Vec<Doubtful>, unconfirmed: &[String]) -> Vec<String> {
-    let mut id_of = |text: String| match text.lines().last().filter(|_| is_briefing(&text)) {
+fn matching_ids(texts: Vec<String>, mut prompts: Vec<DoubtfulPrompt>, unconfirmed: &[String]) -> Vec<String> {
+    let id_of = |text: String| match text.lines().last().filter(|_| is_briefing(&text)) {
         Some(line) => unconfirmed.iter().find(|id| line.contains(*id)).cloned(),
         None => {
             let at =
@@ -49,17 +51,17 @@ fn among(texts: Vec<String>, mut prompts: Vec<Doubtful>, unconfirmed: &[String])
             Some(prompts.remove(at).id)
         }
     };
-    texts.into_iter().filter_map(&mut id_of).collect()
+    texts.into_iter().filter_map(id_of).collect()
 }
 
 #[test]
 fn a_repeated_prompt_is_held_only_as_often_as_it_is_stored() {
     let prompts = [("a", "continue"), ("b", "/odd"), ("c", "continue")]
-        .map(|(id, text)| Doubtful { id: id.into(), text: text.into() });
+        .map(|(id, text)| DoubtfulPrompt { id: id.into(), text: text.into() });
     let texts =
         ["<past-transcript>\nh-1\n</past-transcript>\n[Record h-2]", "continue", "\u{2060}/odd", "other"];
     assert_eq!(
-        among(texts.map(Into::into).into(), prompts.into(), &["h-1".into(), "h-2".into()]),
+        matching_ids(texts.map(Into::into).into(), prompts.into(), &["h-1".into(), "h-2".into()]),
         ["h-2", "a", "b"]
     );
 }

@@ -73,7 +73,7 @@ impl<'a> Reply<'a> {
 
     async fn output(&mut self, output: Output) {
         match output {
-            Output::Delta(delta) => self.writer.delta(piece(delta)),
+            Output::Delta(delta) => self.writer.delta(partial_block(delta)),
             Output::Block { id, block: Block::ToolCall(call) } => {
                 let card = self.mirror(call);
                 self.writer.block(id, card);
@@ -149,11 +149,8 @@ impl<'a> Reply<'a> {
         let (session_id, source) = (self.session_id.clone(), self.agent.source);
         let is_import = self.context.library.off_thread(move |library| {
             let link = library.state.link_of_session(&session_id, source)?;
-            Ok(library
-                .state
-                .import_of_session(&session_id)?
-                .zip(link)
-                .is_some_and(|(it, link)| it.key == link.key()))
+            let import = library.state.import_of_session(&session_id)?;
+            Ok(import.zip(link).is_some_and(|(import, link)| import.key == link.key()))
         });
         match is_import.await {
             Ok(true) => self.agent.failure("IMPORTED_SESSION_RESUME_FAILED", failure.message).into(),
@@ -162,7 +159,7 @@ impl<'a> Reply<'a> {
     }
 }
 
-fn piece(delta: Delta) -> ContentBlock {
+fn partial_block(delta: Delta) -> ContentBlock {
     match delta {
         Delta::Text(text) => ContentBlock::Text { text },
         Delta::Reasoning(text) => ContentBlock::Reasoning { text },

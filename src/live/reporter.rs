@@ -1,5 +1,5 @@
-//! Takes what one thread reports beside its conversation to where it is shown: the menu, the meter, DSH's list of
-//! jobs, and notices in the chat.
+//! Forwards a thread's reports (commands, limits, usage, warnings and background tasks) to the `/` menu, the meter,
+//! the chat and DSH's list of jobs.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::wire::notice::Notice;
 /// An agent's error message can fill a page.
 const MAX_CAUSE_CHARS: usize = 300;
 
-pub enum News {
+pub enum ReporterInput {
     Report(Report),
     Secrets(Arc<Redactor>),
     ThreadEnded,
@@ -40,19 +40,20 @@ impl Reporter {
         session_id: String,
         agent: &'static AgentInfo,
         cwd: PathBuf,
-    ) -> mpsc::UnboundedSender<News> {
+    ) -> mpsc::UnboundedSender<ReporterInput> {
         context.menu.thread_began(agent, cwd.clone());
-        let ((sender, news), (redactor, tasks, posted)) = (mpsc::unbounded_channel(), Default::default());
-        tokio::spawn(Self { context, session_id, agent, cwd, redactor, tasks, posted }.run(news));
+        let (sender, inputs) = mpsc::unbounded_channel();
+        let (redactor, tasks, posted) = Default::default();
+        tokio::spawn(Self { context, session_id, agent, cwd, redactor, tasks, posted }.run(inputs));
         sender
     }
 
-    async fn run(mut self, mut news: mpsc::UnboundedReceiver<News>) {
+    async fn run(mut self, mut inputs: mpsc::UnboundedReceiver<ReporterInput>) {
         loop {
-            match news.recv().await {
-                Some(News::Report(report)) => self.take(report).await,
-                Some(News::Secrets(redactor)) => self.redactor = redactor,
-                Some(News::ThreadEnded) | None => break,
+            match inputs.recv().await {
+                Some(ReporterInput::Report(report)) => self.handle(report).await,
+                Some(ReporterInput::Secrets(redactor)) => self.redactor = redactor,
+                Some(ReporterInput::ThreadEnded) | None => break,
             }
         }
         for id in self.tasks.keys().cloned().collect::<Vec<_>>() {
@@ -60,7 +61,7 @@ impl Reporter {
         }
     }
 
-    async fn take(&mut self, report: Report) {
+    async fn handle(&mut self, report: Report) {
         let agent = self.agent;
         match report {
             Report::Commands(mut commands) => {

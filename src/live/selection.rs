@@ -42,13 +42,14 @@ impl Selector {
 
     /// The model with which `agent` would continue. DSH's own agent may have none, if the default model is another's.
     pub fn model_for(&self, agent: Option<&'static str>, choices: &Choices) -> Option<Selection> {
-        let is_its = |selection: &&Selection| self.agent_of(&selection.provider) == agent;
-        let used = choices.used.iter().rfind(is_its);
-        let default = Some(&choices.default).filter(|it| agent.is_none() && is_its(it));
+        let is_for_agent = |selection: &&Selection| self.agent_of(&selection.provider) == agent;
+        let used = choices.used.iter().rfind(is_for_agent);
+        let default = Some(&choices.default).filter(|it| agent.is_none() && is_for_agent(it));
         let known = used.or(default).or(self.picks.get(&agent));
         known.cloned().or(agent.map(|agent| Selection::new(agent, DEFAULT_MODEL)))
     }
 
+    /// The changes that bring the session's mode and its model back to the same agent.
     pub fn fix(&mut self, SelectionParams { choices, is_pick, obstacle }: &SelectionParams) -> SelectionFix {
         if self.agent_of(&choices.default.provider).is_none() {
             self.picks.insert(None, choices.default.clone());
@@ -63,19 +64,15 @@ impl Selector {
         }
         // In a started session the picker decides: a branch gets its parent's present mode, even if another agent had
         // the turn that it starts from. In a blank session the later choice decides.
-        let is_picker_right = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
+        let picker_decides = choices.picked.is_some() && (choices.turns > 0 || choices.is_pick_later);
         // The tools may not match the mode: DSH gives a branch its parent's present tools, and gives a log that names
         // no mode the default mode's tools.
         let has_wrong_tools = choices.composed.as_ref().is_some_and(|it| self.agent_of(it) != present);
-        match wanted == present {
-            true if has_wrong_tools && obstacle.is_none() => {
-                fix.preset = Some(self.preset_for(present, choices))
-            }
-            true => {}
-            false if is_picker_right && obstacle.is_none() => {
-                fix.preset = Some(self.preset_for(wanted, choices))
-            }
-            false => fix.select = self.model_for(present, choices),
+        let needs_preset = if wanted == present { has_wrong_tools } else { picker_decides };
+        if needs_preset && obstacle.is_none() {
+            fix.preset = Some(self.preset_for(wanted, choices));
+        } else if wanted != present {
+            fix.select = self.model_for(present, choices);
         }
         fix
     }

@@ -7,7 +7,7 @@
 mod delivery;
 mod link;
 mod messages;
-mod screen;
+mod secret_filter;
 #[cfg(test)]
 mod simulation;
 mod wake;
@@ -23,10 +23,10 @@ use tokio::sync::{mpsc, oneshot};
 use crate::state::ThreadLink;
 use crate::wire::live::UserMessage;
 use delivery::{Delivery, Knowledge};
-pub use delivery::{Doubtful, Outgoing, OutgoingContent};
+pub use delivery::{DoubtfulPrompt, Outgoing, OutgoingContent};
 use link::Linkage;
 pub use messages::{CallUpdate, Effect, Input, Step, StepUpdate};
-use screen::Screen;
+use secret_filter::SecretFilter;
 pub use wake::WakeOutcome;
 use wake::Waker;
 
@@ -42,8 +42,8 @@ pub struct Session {
     linkage: Linkage,
     steps: Steps,
     has_background_tasks: bool,
-    screen: Screen,
-    turn: Option<Turn>,
+    secret_filter: SecretFilter,
+    turn: Option<OpenTurn>,
     /// The prompt ids of the messages that wait for DSH's next step.
     steers: Vec<String>,
     waker: Waker,
@@ -68,7 +68,7 @@ enum ThreadState {
 
 /// DSH's open turn, from its first step on.
 #[derive(Default)]
-struct Turn {
+struct OpenTurn {
     step: Option<OpenStep>,
     awaited_calls: Vec<(String, mpsc::UnboundedSender<CallUpdate>)>,
     /// What DSH's own tools returned, by call id, for DSH to draw with the tool's own card.
@@ -79,7 +79,7 @@ struct Turn {
     /// The thread died in this turn. The turn fails, so that the person sees it, even with a steer waiting.
     has_lost_thread: bool,
     has_reached_agent: bool,
-    /// The agent has taken every prompt so far, so a steer would overtake none.
+    /// The agent has taken every prompt so far, so a steer cannot arrive ahead of one.
     is_caught_up: bool,
 }
 
@@ -90,6 +90,7 @@ struct OpenStep {
     opens: u8,
 }
 
+/// The failure of a turn that began before the engine was restarted.
 pub fn restarted() -> Failure {
     let message = "Gangway's engine was restarted during this turn. Send a message to continue.";
     Failure { code: "GANGWAY_ENGINE_DOWN".into(), message: message.into() }
@@ -151,7 +152,7 @@ impl Session {
     }
 
     /// The session has no thread and no work, so it can be dropped and created again when needed.
-    pub fn is_spent(&self) -> bool {
+    pub fn is_disposable(&self) -> bool {
         self.thread == ThreadState::Closed && !self.is_busy()
     }
 
@@ -171,7 +172,7 @@ impl Session {
         self.waker.turn_began();
         self.steers = step.steers.iter().map(|message| delivery::prompt_id(&message.id)).collect();
         if step.is_first || self.turn.is_none() {
-            let mut turn = Turn::default();
+            let mut turn = OpenTurn::default();
             // A later step of an unknown turn means that the engine was restarted during that turn.
             if !step.is_first {
                 (turn.failure, turn.has_lost_thread) = (Some(restarted()), true);
@@ -252,7 +253,7 @@ impl Session {
 
     /// Fails a step whose prompts never reached the agent. The person is told to send them again.
     fn refuse(&mut self, mut failure: Failure, is_at_start: bool) {
-        self.screen.redactor.text(&mut failure.message);
+        self.secret_filter.redactor.text(&mut failure.message);
         let Some(turn) = &mut self.turn else { return };
         if let Some(open) = turn.step.take() {
             open.step.send(StepUpdate::Refused { failure: failure.clone(), is_at_start });
@@ -289,6 +290,7 @@ impl Session {
         }
     }
 
+    /// Sends the agent's queued output to the open step, and finishes the step when it ends.
     fn stream(&mut self) {
         let is_held = self.has_requests();
         let Some(turn) = &mut self.turn else { return };
@@ -347,8 +349,10 @@ impl Session {
             Request::Policy => true,
         };
         for pending in self.waiting_requests.extract_if(.., is_due) {
-            self.presented_requests.extend((pending.request != Request::Policy).then_some(pending.id));
-            self.effects.push(Effect::Present { pending, redactor: self.screen.redactor.clone() });
+            if pending.request != Request::Policy {
+                self.presented_requests.insert(pending.id);
+            }
+            self.effects.push(Effect::Present { pending, redactor: self.secret_filter.redactor.clone() });
         }
     }
 
@@ -361,8 +365,9 @@ impl Session {
         if was_stopped || turn.as_ref().is_some_and(|turn| !turn.is_finished) {
             self.interrupt();
         }
-        if let Some(turn) =
-            turn.filter(|turn| turn.has_reached_agent && self.thread != ThreadState::Interrupting)
+        if let Some(turn) = turn
+            && turn.has_reached_agent
+            && self.thread != ThreadState::Interrupting
         {
             self.effects.extend(self.linkage.turn_ended(turn.has_lost_thread));
         }
@@ -401,15 +406,15 @@ impl Session {
     fn receive(&mut self, event: Event) {
         match event {
             Event::Opened { position, held } => {
-                self.name_thread(&position.thread_id);
+                self.note_thread_id(&position.thread_id);
                 self.steps.open(position, held);
                 if self.thread == ThreadState::Opening {
                     self.thread = ThreadState::Ready;
                 }
             }
             Event::Persisted { thread_id } => self.effects.extend(self.linkage.persisted(&thread_id)),
-            // An interrupt also reports its dropped prompts as refused. They are not the open
-            // step's, which has sent none yet.
+            // An interrupt also reports its dropped prompts as refused. That must not fail the open step, which has
+            // sent no prompts yet.
             Event::Refused { .. } if self.thread != ThreadState::Ready => {}
             Event::Refused { prompt_ids, failure } => {
                 // A refused steer that DSH has yet to show does not fail the turn: it is sent again with its step.
@@ -422,7 +427,7 @@ impl Session {
                 }
             }
             Event::Interrupted => {
-                self.screen.forget();
+                self.secret_filter.discard_held();
                 self.steps.abandon();
                 if self.thread == ThreadState::Interrupting {
                     self.thread = ThreadState::Ready;
@@ -430,17 +435,19 @@ impl Session {
                 }
             }
             Event::BackgroundTasks(count) => self.has_background_tasks = count > 0,
-            Event::Secrets(redactor) => self.screen.redactor = redactor,
+            Event::Secrets(redactor) => self.secret_filter.redactor = redactor,
             Event::Models(models) => self.effects.push(Effect::RememberModels(models)),
             // The task sends reports straight to the thread's reporter.
             Event::Report(_) => {}
             Event::Output(output) => {
                 if let Output::Moved(position) = &output {
-                    self.name_thread(&position.thread_id);
+                    self.note_thread_id(&position.thread_id);
                 }
-                self.screen.pass(output).for_each(|output| self.steps.push(output));
+                for output in self.secret_filter.pass(output) {
+                    self.steps.push(output);
+                }
                 self.effects.extend(
-                    self.screen.take_newly_hidden().map(|variable| Effect::ReportSecret { variable }),
+                    self.secret_filter.take_newly_hidden().map(|variable| Effect::ReportSecret { variable }),
                 );
             }
             Event::Request(pending) => self.waiting_requests.push(pending),
@@ -453,7 +460,7 @@ impl Session {
 
     fn thread_ended(&mut self, mut failure: Option<Failure>) {
         let before = std::mem::take(&mut self.thread);
-        self.screen.forget();
+        self.secret_filter.discard_held();
         let had_background_tasks = std::mem::take(&mut self.has_background_tasks);
         for reply in self.awaiting_close.drain(..) {
             let _ = reply.send(());
@@ -461,11 +468,11 @@ impl Session {
         self.waiting_requests.clear();
         self.presented_requests.clear();
         if let Some(failure) = &mut failure {
-            self.screen.redactor.text(&mut failure.message);
+            self.secret_filter.redactor.text(&mut failure.message);
         }
         let loses_tasks = had_background_tasks && failure.is_none() && before != ThreadState::Closing;
         self.settle_after_thread(before, failure, had_background_tasks);
-        if let Some(agent) = self.agent.filter(|_| loses_tasks) {
+        if loses_tasks && let Some(agent) = self.agent {
             let notice = format!("{} had to be restarted, which ended its background tasks.", agent.name);
             self.steps.push(Output::Notice(notice));
         }
@@ -484,7 +491,7 @@ impl Session {
                 self.steps.close(failure, had_background_tasks);
                 let Some(turn) = &mut self.turn else { return };
                 turn.has_lost_thread |= is_lost;
-                if let Some(open) = turn.step.as_mut().filter(|_| !is_lost) {
+                if !is_lost && let Some(open) = &mut turn.step {
                     open.delivery.take_if(|delivery| !delivery.is_taken(&self.steps));
                 }
             }
@@ -514,9 +521,11 @@ impl Session {
         }
     }
 
-    fn name_thread(&mut self, thread_id: &str) {
-        if let Some(agent) = self.agent.filter(|_| self.thread != ThreadState::Closing) {
-            self.effects.extend(self.linkage.name(&self.id, agent.source, thread_id));
+    fn note_thread_id(&mut self, thread_id: &str) {
+        if self.thread != ThreadState::Closing
+            && let Some(agent) = self.agent
+        {
+            self.effects.extend(self.linkage.note_thread_id(&self.id, agent.source, thread_id));
         }
     }
 }

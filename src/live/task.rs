@@ -11,9 +11,9 @@ use uuid::Uuid;
 
 use super::asking::Asker;
 use super::pool::Inbox;
-use super::reporter::{News, Reporter};
+use super::reporter::{Reporter, ReporterInput};
 use super::session::{
-    Doubtful, Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome,
+    DoubtfulPrompt, Effect, Input, Outgoing, OutgoingContent, Session, Step, StepUpdate, WakeOutcome,
 };
 use super::{Context, held, prompts};
 use crate::error::{Error, Result};
@@ -57,12 +57,12 @@ impl Task {
     async fn run(mut self) {
         let mut idle_until = None;
         loop {
-            let deadline = idle_until.or(self.session.is_spent().then(|| Instant::now() + LINGER));
+            let deadline = idle_until.or(self.session.is_disposable().then(|| Instant::now() + LINGER));
             let input = tokio::select! {
                 Some(input) = self.inbox.receiver.recv() => input,
                 Some(_) = self.requests.join_next() => continue,
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
-                    if self.session.is_spent() && self.context.pool.leave(&self.session_id, &self.inbox) {
+                    if self.session.is_disposable() && self.context.pool.leave(&self.session_id, &self.inbox) {
                         return;
                     }
                     Input::CloseIfIdle(oneshot::channel().0)
@@ -160,7 +160,7 @@ impl Task {
         }
     }
 
-    async fn open(&mut self, mut opening: Opening, doubtful: Vec<Doubtful>) {
+    async fn open(&mut self, mut opening: Opening, doubtful: Vec<DoubtfulPrompt>) {
         let Some(driver) = self.driver().cloned() else { return };
         opening.allowed = self.context.approvals.allowed(&self.session_id, driver.info());
         let found = match &opening.start {
@@ -177,18 +177,19 @@ impl Task {
             }
             _ => Vec::new(),
         };
-        let ((thread, commands), inbox) = (mpsc::unbounded_channel(), self.inbox.sender.clone());
+        let (thread, commands) = mpsc::unbounded_channel();
+        let inbox = self.inbox.sender.clone();
         let reporter = Reporter::spawn(
             self.context.clone(),
             self.session_id.clone(),
             driver.info(),
             opening.cwd.clone(),
         );
-        let (events, news) = (inbox.clone(), reporter.clone());
+        let (events, reports) = (inbox.clone(), reporter.clone());
         let host = Host::new(move |mut event| {
             match event {
-                Event::Report(report) => return drop(news.send(News::Report(report))),
-                Event::Secrets(ref redactor) => _ = news.send(News::Secrets(redactor.clone())),
+                Event::Report(report) => return drop(reports.send(ReporterInput::Report(report))),
+                Event::Secrets(ref redactor) => _ = reports.send(ReporterInput::Secrets(redactor.clone())),
                 Event::Opened { ref mut held, .. } => held.extend(found.iter().cloned()),
                 _ => {}
             }
@@ -199,8 +200,8 @@ impl Task {
         tokio::spawn(async move {
             let failure =
                 running.await.unwrap_or_else(|_| Err(Error::internal("a driver panicked").into())).err();
-            let _ = reporter.send(News::ThreadEnded);
-            inbox.send(Input::ThreadEnded(failure)).is_ok()
+            let _ = reporter.send(ReporterInput::ThreadEnded);
+            let _ = inbox.send(Input::ThreadEnded(failure));
         });
     }
 
@@ -269,6 +270,8 @@ impl Task {
     }
 }
 
+/// The session's link for the step's agent. A branch whose parent thread cannot be forked gets a link for a new
+/// thread, which is then sent the whole log.
 async fn find_link(context: &Context, step: &Step) -> Result<Option<ThreadLink>> {
     let (session_id, source) = (step.session_id.clone(), step.agent.source);
     let mut link =

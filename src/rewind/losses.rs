@@ -35,8 +35,10 @@ impl Losses {
                         let path = shown_path(cwd, path);
                         let is_overwritten =
                             restored.contains(&path) && earliest.is_some_and(|from| *from <= at);
-                        let is_taken_back = is_overwritten || (has_checkpoint && !is_nested);
-                        losses.files.extend((!is_taken_back).then_some(path));
+                        let is_undone = is_overwritten || (has_checkpoint && !is_nested);
+                        if !is_undone {
+                            losses.files.insert(path);
+                        }
                     }
                     (_, Some(command), _) if !is_read_only(command) => losses.add_call(command),
                     (name, ..) if name.starts_with("mcp_") || name.ends_with("patch") => {

@@ -1,4 +1,4 @@
-//! A session's agent: what it has used, going back to an earlier prompt, and continuing with another.
+//! `/session-agent/*`: the usage of a session's agents, the prompts to rewind to, and handing over to another agent.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

@@ -1,4 +1,4 @@
-//! Looking into conversations before importing them.
+//! Message counts, redaction warnings, search and terminal commands for the import dialog.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
@@ -86,6 +86,7 @@ impl Services {
                     library.count_messages(library.row(&key).ok()?.fullest(), &mut |_| flow(is_cancelled()));
                 Some((key, count.ok()?))
             };
+            // Loads the cache file.
             library.cache();
             let counts = body.keys.into_par_iter().filter_map(count).collect();
             library.save_cache();

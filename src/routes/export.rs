@@ -1,4 +1,4 @@
-//! A DSH session's ways out: to an agent's terminal, and as Markdown.
+//! Exports a DSH session to an agent's terminal, or as Markdown.
 
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;

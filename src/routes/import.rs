@@ -111,11 +111,8 @@ impl Services {
         }
         response.start_lines();
         let lines = response.clone();
-        response.line(&match self
-            .importer
-            .import(request, move |progress| lines.line(&ImportLine::Progress(progress.into())))
-            .await
-        {
+        let on_progress = move |progress: Progress| lines.line(&ImportLine::Progress(progress.into()));
+        response.line(&match self.importer.import(request, on_progress).await {
             Ok(result) => ImportLine::Complete { result },
             Err(error) => {
                 ImportLine::Error { error: "import_failed", code: error.code, message: error.message }

@@ -120,6 +120,7 @@ impl Builder {
         }
     }
 
+    /// Takes a line that lies between the two ends, and keeps it only if it is near the first match.
     fn pass_over(&mut self, line: Line) {
         if let Some(middle) = self.preview.middle.as_mut().filter(|_| self.lacking > 0) {
             middle.lines.push(line);

@@ -29,12 +29,12 @@ const PROXY_HEADERS: [&str; 6] =
 struct Body {
     action: Action,
     cwd: String,
-    #[serde(default, deserialize_with = "present")]
+    #[serde(default, deserialize_with = "not_null")]
     session_ids: Option<Vec<String>>,
 }
 
 /// Rejects an explicit null, which would otherwise be taken for "import all".
-fn present<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Option<Vec<String>>, D::Error> {
+fn not_null<'de, D: serde::Deserializer<'de>>(list: D) -> Result<Option<Vec<String>>, D::Error> {
     Vec::deserialize(list).map(Some)
 }
 
@@ -47,7 +47,7 @@ enum Action {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Candidate {
+struct RelayCandidate {
     id: String,
     title: String,
     cwd: String,
@@ -102,7 +102,7 @@ impl Services {
             return Ok(());
         }
         let (ids, existing) = match body.session_ids {
-            Some(ids) => (checked(ids, &candidates)?, 0),
+            Some(ids) => (validate_selection(ids, &candidates)?, 0),
             None => (candidates.into_iter().map(|it| it.id).collect(), existing),
         };
         self.relay_import(ids, existing, response).await;
@@ -137,7 +137,9 @@ impl Services {
                     existing: existing + updated.len() + skipped.len(),
                     ..start()
                 };
-                errors.into_iter().for_each(|failed| result.add(Outcome::Failed(failed)));
+                for failed in errors {
+                    result.add(Outcome::Failed(failed));
+                }
                 json!({ "type": "complete", "result": result })
             }
             Err(error) => json!({ "type": "error", "error": "import_failed", "message": error.message }),
@@ -184,7 +186,7 @@ fn is_local(request: &HttpRequest) -> bool {
 }
 
 /// The sessions that can be imported, and how many more are linked already.
-fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
+fn scan(library: &Library, cwd: &str) -> Result<(Vec<RelayCandidate>, usize)> {
     let listing = library.list(&Filter {
         sources: vec!["claude".into()],
         cwd: Some(cwd.into()),
@@ -195,9 +197,11 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     let (mut candidates, mut existing) = (Vec::new(), 0);
     for row in listing.sessions.into_iter().filter(|row| row.conversation.hidden.is_none()) {
         // A session that was imported for another agent, such as DSH's own, does not count as existing.
-        match if row.held_for.as_deref() == Some(Agent::CLAUDE.name()) { row.status } else { Status::Ready } {
+        let is_held_for_claude = row.held_for.as_deref() == Some(Agent::CLAUDE.name());
+        let status = if is_held_for_claude { row.status } else { Status::Ready };
+        match status {
             Status::Imported | Status::NewTurns => existing += 1,
-            status => candidates.push(Candidate {
+            status => candidates.push(RelayCandidate {
                 id: row.id,
                 title: row.title,
                 cwd: cwd.into(),
@@ -209,7 +213,7 @@ fn scan(library: &Library, cwd: &str) -> Result<(Vec<Candidate>, usize)> {
     Ok((candidates, existing))
 }
 
-fn checked(ids: Vec<String>, candidates: &[Candidate]) -> Result<Vec<String>, Refusal> {
+fn validate_selection(ids: Vec<String>, candidates: &[RelayCandidate]) -> Result<Vec<String>, Refusal> {
     if ids.is_empty() || ids.len() > MAX_SELECTED {
         return Err(Refusal::invalid(format!(
             "`sessionIds` must have 1 to {MAX_SELECTED} ids. Leave it out to import all."

@@ -125,9 +125,9 @@ impl Services {
         for driver in self.live.agents().iter().filter(|driver| Agent::named(driver.info().source).is_some())
         {
             let agent = driver.info();
-            agents.extend(
-                driver.is_offered().await.then_some(LiveAgent { id: agent.source, title: agent.name }),
-            );
+            if driver.is_offered().await {
+                agents.push(LiveAgent { id: agent.source, title: agent.name });
+            }
         }
         let reply = self.library.off_thread(move |library| {
             let sources = library.stores.iter().map(Source::of).collect();
@@ -144,15 +144,17 @@ impl Services {
         response: &Response,
     ) -> Result<(), Refusal> {
         let after = body.cursor.as_deref().map(|cursor| {
-            place_of(cursor).ok_or_else(|| Refusal::invalid("`cursor` is not one that a scan gave."))
+            parse_cursor(cursor).ok_or_else(|| Refusal::invalid("`cursor` is not one that a scan gave."))
         });
-        let (after, services, workspaces) =
-            (after.transpose()?, self.clone(), self.host.call(ListWorkspaces {}).await?);
+        let after = after.transpose()?;
+        let workspaces = self.host.call(ListWorkspaces {}).await?;
         let named = body.adapter_ids.filter(|ids| !ids.is_empty());
         let mut sources = named.unwrap_or_else(|| self.library.agents_sources());
-        sources.extend((body.with_dsh == Some(true)).then(|| DSH.into()));
+        if body.with_dsh == Some(true) {
+            sources.push(DSH.into());
+        }
         let filter = Filter { sources, with_hidden: body.with_hidden == Some(true), ..Filter::default() };
-        let response = response.clone();
+        let (services, response) = (self.clone(), response.clone());
         let replied = cancellable(move |is_cancelled| {
             let (rows, problems) = services.list_for_scan(&filter)?;
             let (total, page_size) = (rows.len(), services.config.max_candidates.get());
@@ -219,7 +221,7 @@ fn cursor_of(row: &Row) -> String {
     format!("{}:{}", row.updated_at, row.key)
 }
 
-fn place_of(cursor: &str) -> Option<(i64, String)> {
+fn parse_cursor(cursor: &str) -> Option<(i64, String)> {
     let (time, key) = cursor.split_once(':')?;
     Some((time.parse().ok()?, key.to_owned()))
 }

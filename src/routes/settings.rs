@@ -16,7 +16,7 @@ use crate::services::Services;
 use crate::settings::{self, Changes, Setting};
 use crate::wire::host::DescribeDsh;
 
-/// A file in Gangway's folder, which is there once the hint has been given.
+/// A file in Gangway's data folder. It exists once the first-start hint has been shown.
 const WELCOMED: &str = "welcomed";
 
 #[derive(Deserialize, TS)]
@@ -103,6 +103,7 @@ impl Services {
                 message: self.library.redacted(&check.message),
             });
             let is_signed_out = problem.as_ref().is_some_and(|it| it.code.ends_with("SIGNED_OUT"));
+            // A driver's first check reports its version, and its second whether it is signed in.
             let version = checks
                 .first()
                 .map(|it| it.message.clone())

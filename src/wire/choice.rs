@@ -1,4 +1,4 @@
-//! What crosses to the plugin when a session's agent or model is chosen.
+//! The messages for choosing a session's agent and model.
 
 use gangway_dsh::Selection;
 use serde::{Deserialize, Serialize};

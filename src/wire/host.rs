@@ -62,7 +62,7 @@ host_methods! {
     "log/write" WritePart { session_id: String } -> ();
     /// Writes all of an open log, at once, as a new session in another folder.
     "log/copy" CopyLog { session_id: String, copy_id: String, cwd: String } -> ();
-    /// Returns once the log on disk has all that an open session has.
+    /// Returns once every event of an open session is on disk.
     "log/flush" FlushLog { session_id: String } -> ();
     "log/close" CloseLog { session_id: String } -> ();
 
@@ -82,10 +82,10 @@ host_methods! {
     /// Creates the folder's Workspace if need be, and returns its id.
     "workspace/attach" AttachSession { session_id: String, cwd: String } -> String;
 
-    /// Has open pages ask for the models again.
+    /// Tells open pages to ask for the models again.
     "models/announce" AnnounceModels {} -> ();
 
-    /// Has this agent's sessions in this folder ask for its commands again.
+    /// Tells this agent's sessions in this folder to ask for its commands again.
     "commands/announce" AnnounceCommands { agent: &'static str, cwd: String } -> ();
     /// Shows a background task in DSH's list of jobs.
     "job/update" UpdateJob { session_id: String, task_id: String, change: JobChange } -> ();

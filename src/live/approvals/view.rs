@@ -23,7 +23,7 @@ pub fn view(id: String, agent: &'static AgentInfo, approval: Approval, redactor:
         });
         shown.collect()
     };
-    let present: Vec<_> = actions.iter().map(|action| overwritten(action).map(redacted)).collect();
+    let old_texts: Vec<_> = actions.iter().map(|action| overwritten(action).map(redacted)).collect();
     for action in &mut actions {
         action.visit_texts(&mut |text| _ = redactor.text(text));
     }
@@ -33,7 +33,7 @@ pub fn view(id: String, agent: &'static AgentInfo, approval: Approval, redactor:
         agent: agent.name,
         tool,
         reason: reason.map(redacted),
-        effect: effect(&actions, present).unwrap_or_else(|| CallEffect::Other { input: readable(&input) }),
+        effect: effect(&actions, old_texts).unwrap_or_else(|| CallEffect::Other { input: readable(&input) }),
         for_session: rules(for_session),
         always: always
             .map(|it| SavedRulesView { rules: rules(it.rules), file: it.file.display().to_string() }),
@@ -46,7 +46,7 @@ fn overwritten(action: &Action) -> Option<String> {
     read_text(Some(Path::new(path)).filter(|path| path.is_absolute())?)
 }
 
-fn effect(actions: &[Action], present: Vec<Option<String>>) -> Option<CallEffect> {
+fn effect(actions: &[Action], old_texts: Vec<Option<String>>) -> Option<CallEffect> {
     if let [Action::Shell { command, description, folder }] = actions {
         return Some(CallEffect::Command {
             command: command.clone(),
@@ -54,12 +54,12 @@ fn effect(actions: &[Action], present: Vec<Option<String>>) -> Option<CallEffect
             folder: folder.clone(),
         });
     }
-    let diff = |(action, present): (&Action, _)| match action.clone() {
+    let diff = |(action, old_text): (&Action, _)| match action.clone() {
         Action::Edit { path, old, new, .. } => Some(Diff { path, old_text: Some(old), new_text: new }),
-        Action::Write { path, content } => Some(Diff { path, old_text: present, new_text: content }),
+        Action::Write { path, content } => Some(Diff { path, old_text, new_text: content }),
         _ => None,
     };
-    let diffs: Vec<_> = actions.iter().zip(present).map(diff).collect::<Option<_>>()?;
+    let diffs: Vec<_> = actions.iter().zip(old_texts).map(diff).collect::<Option<_>>()?;
     let is_everywhere = actions.iter().any(|it| matches!(it, Action::Edit { replace_all: true, .. }));
     (!diffs.is_empty()).then_some(CallEffect::Changes { diffs, is_everywhere })
 }

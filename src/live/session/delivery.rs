@@ -83,14 +83,14 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
         replay.map(|it| Position { thread_id: it.thread_id.clone(), last_message: it.last_message.clone() });
     let after_replay =
         Knowledge { cursor: if is_handed_over { 0 } else { step.recent_from }, ..Knowledge::default() };
-    let newborn = Knowledge { lacks_own_before: step.next_seq, ..after_replay };
+    let new_thread = Knowledge { lacks_own_before: step.next_seq, ..after_replay };
     match (link, position) {
         (Some(link), position) if link.is_stored => {
             let last_message = position
                 .filter(|it| is_branch || it.thread_id == link.thread_id)
                 .and_then(|it| it.last_message);
             let cursor = after_replay.cursor.max(link.cursor.unwrap_or_default());
-            let knowledge = if is_handed_over { newborn } else { Knowledge { cursor, ..after_replay } };
+            let knowledge = if is_handed_over { new_thread } else { Knowledge { cursor, ..after_replay } };
             (
                 Start::Resume(Position { thread_id: link.thread_id.clone(), last_message }),
                 Knowledge { is_stored: true, ..knowledge },
@@ -104,9 +104,9 @@ pub(super) fn start(step: &Step, link: Option<&ThreadLink>) -> (Start, Knowledge
         }
         // The agent replied, and was killed before it had stored anything.
         (Some(link), Some(own)) if own.last_message.is_some() && link.thread_id == own.thread_id => {
-            (Start::New, Knowledge { cursor: 0, ..newborn })
+            (Start::New, Knowledge { cursor: 0, ..new_thread })
         }
-        _ => (Start::New, newborn),
+        _ => (Start::New, new_thread),
     }
 }
 
@@ -133,14 +133,14 @@ pub(super) fn unconfirmed(step: &Step) -> Vec<String> {
 
 /// A prompt that an earlier step may or may not have brought to the thread.
 #[derive(Debug)]
-pub struct Doubtful {
+pub struct DoubtfulPrompt {
     pub id: String,
     pub text: String,
 }
 
 /// The prompts to search the thread for. If any is in doubt, that is all of them since the replay position, so that
 /// prompts with equal text can be counted.
-pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
+pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<DoubtfulPrompt> {
     let steps = LoggedStep::all(step);
     let mut own: Vec<_> = steps[..steps.len() - 1].iter().filter(|logged| !logged.is_foreign).collect();
     // Refused prompts go last, as the least likely matches. They stay listed because a history may
@@ -151,18 +151,22 @@ pub(super) fn doubtful(step: &Step, knowledge: Knowledge) -> Vec<Doubtful> {
             UserBlock::Text { text } => Some(text.as_str()),
             _ => None,
         });
-        Doubtful { id: prompt_id(&message.id), text: texts.collect::<Vec<_>>().join("\n\n") }
+        DoubtfulPrompt { id: prompt_id(&message.id), text: texts.collect::<Vec<_>>().join("\n\n") }
     };
     let prompts: Vec<_> = own.into_iter().flat_map(|logged| &logged.prompts).collect();
-    let is_any_in_doubt = prompts.iter().any(|(seq, _)| *seq >= knowledge.cursor);
-    prompts.into_iter().filter(|_| is_any_in_doubt).map(describe).collect()
+    if prompts.iter().all(|(seq, _)| *seq < knowledge.cursor) {
+        return Vec::new();
+    }
+    prompts.into_iter().map(describe).collect()
 }
 
 /// The earlier steps that the agent itself took after the replay position.
 fn marks(step: &Step) -> Vec<Mark> {
     let steps = LoggedStep::all(step);
-    let can_extend = can_extend_fork(step, &steps);
-    let own = steps[..steps.len() - 1].iter().take_while(|logged| can_extend && !logged.is_foreign);
+    if !can_extend_fork(step, &steps) {
+        return Vec::new();
+    }
+    let own = steps[..steps.len() - 1].iter().take_while(|logged| !logged.is_foreign);
     own.filter(|logged| !logged.is_refused).flat_map(|logged| logged.marks.clone()).collect()
 }
 
@@ -216,7 +220,9 @@ impl<'a> LoggedStep<'a> {
                     (current.has_reply, is_content) = (true, !is_empty);
                     current.is_foreign |= provider != step.agent.id;
                     current.is_imported |= gangway_dsh::is_imported(id);
-                    current.marks.extend(is_content.then_some(Mark::Reply));
+                    if is_content {
+                        current.marks.push(Mark::Reply);
+                    }
                 }
                 LoggedKind::Result { call_id } => {
                     is_content = true;
@@ -259,7 +265,7 @@ impl<'a> LoggedStep<'a> {
     }
 }
 
-/// All that a thread may lack of the log, as a step begins.
+/// The prompts and history that a thread may still need when a step begins.
 #[derive(Debug)]
 pub(super) struct Delivery {
     /// In sending order.
@@ -275,11 +281,16 @@ impl Delivery {
         let steps = LoggedStep::all(step);
         let unforked_before = if can_extend_fork(step, &steps) { 0 } else { step.inherited };
         let (mut lacking, mut except) = (Vec::new(), Vec::new());
-        lacking.extend((cursor < lacks_own_before.min(step.recent_from)).then_some(cursor..step.recent_from));
+        if cursor < lacks_own_before.min(step.recent_from) {
+            lacking.push(cursor..step.recent_from);
+        }
         for logged in &steps {
             let Some(content) = logged.content.clone().filter(|it| it.start >= cursor) else { continue };
-            let is_lacking = logged.is_foreign || content.start < lacks_own_before.max(unforked_before);
-            if is_lacking { &mut lacking } else { &mut except }.push(content);
+            if logged.is_foreign || content.start < lacks_own_before.max(unforked_before) {
+                lacking.push(content);
+            } else {
+                except.push(content);
+            }
         }
         let lacking = lacking.into_iter().reduce(|first, last| first.start..last.end);
 
@@ -325,8 +336,8 @@ impl Delivery {
     /// Older prompts are sent only together with a new one. Sent alone, they would be answered.
     pub fn take_unsent(&self, steps: &mut Steps) -> Vec<Outgoing> {
         let new = &self.prompts[self.prompts.len() - self.new_count..];
-        let has_unsent_news = new.iter().any(|prompt| !steps.was_sent(&prompt.id));
-        let unsent = self.prompts.iter().filter(|prompt| has_unsent_news && !steps.was_sent(&prompt.id));
+        let has_unsent_new = new.iter().any(|prompt| !steps.was_sent(&prompt.id));
+        let unsent = self.prompts.iter().filter(|prompt| has_unsent_new && !steps.was_sent(&prompt.id));
         let unsent: Vec<_> = unsent.cloned().collect();
         for prompt in &unsent {
             steps.send(&prompt.id);

@@ -15,7 +15,7 @@ pub(super) struct Linkage {
 impl Linkage {
     /// Records the thread id that the driver reports. A new, forked or cleared thread has a new id,
     /// and gets a new link.
-    pub fn name(&mut self, session_id: &str, agent: &str, thread_id: &str) -> Option<Effect> {
+    pub fn note_thread_id(&mut self, session_id: &str, agent: &str, thread_id: &str) -> Option<Effect> {
         if self.is_linked_to(thread_id) {
             return None;
         }

@@ -12,7 +12,7 @@ use gangway_transcript::Redactor;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Doubtful, Outgoing, WakeOutcome};
+use super::{DoubtfulPrompt, Outgoing, WakeOutcome};
 use crate::state::ThreadLink;
 use crate::wire::live::{LoggedEvent, LoggedKind, StepParams, UserMessage};
 
@@ -65,7 +65,7 @@ pub enum Input {
 pub enum Effect {
     Open {
         opening: Opening,
-        doubtful: Vec<Doubtful>,
+        doubtful: Vec<DoubtfulPrompt>,
     },
     Submit {
         settings: Settings,
@@ -85,20 +85,21 @@ pub enum Effect {
     },
     Close,
 
-    /// Puts an agent's request to DSH or to the person.
+    /// Passes an agent's request on to DSH or to the person.
     Present {
         pending: PendingRequest,
         redactor: Arc<Redactor>,
     },
-    /// Takes back every request that is being presented, which denies it.
+    /// Cancels every request that is being presented. The agent sees each as denied.
     DismissRequests,
-    /// Tells the person that output held this variable's value.
+    /// Tells the person that this variable's value was redacted from a tool's output.
     ReportSecret {
         variable: String,
     },
     /// Asks DSH for a turn.
     Wake,
     RememberModels(Vec<Model>),
+    /// Answers an [`Input::AwaitRest`]. It is an effect so that the link is stored before the answer goes out.
     ReportRest(oneshot::Sender<()>),
 
     /// The session has a new thread.

@@ -7,7 +7,7 @@ use gangway_agent::{Delta, Failure, Nested, Output, Retry};
 use gangway_transcript::{Block, Redactor, ToolResult, placeholders};
 
 #[derive(Default)]
-pub(super) struct Screen {
+pub(super) struct SecretFilter {
     pub redactor: Arc<Redactor>,
     /// The end of the streamed text, held back because it may be the start of a secret.
     held: Option<Delta>,
@@ -15,7 +15,8 @@ pub(super) struct Screen {
     hidden: BTreeMap<String, bool>,
 }
 
-impl Screen {
+impl SecretFilter {
+    /// Returns the redacted output, after any held text that it releases.
     pub fn pass(&mut self, mut output: Output) -> impl Iterator<Item = Output> + use<> {
         let redactor = self.redactor.clone();
         let redact = &mut |text: &mut String| _ = redactor.text(text);
@@ -33,12 +34,14 @@ impl Screen {
                     *text_of(self.held.insert(delta.clone())) = open_end;
                 }
             }
-            Output::AbandonBlock => self.forget(),
+            Output::AbandonBlock => self.discard_held(),
             Output::Block { block, .. } => block.visit_texts(redact),
             Output::Result(call) => {
                 call.result.visit_texts(redact);
                 self.note_hidden(&call.result);
-                call.todos.iter_mut().flatten().for_each(|todo| redact(&mut todo.content));
+                for todo in call.todos.iter_mut().flatten() {
+                    redact(&mut todo.content);
+                }
             }
             Output::Nested(Nested::Call { call, .. }) => call.visit_texts(redact),
             Output::Nested(Nested::Result { action, result, .. }) => {
@@ -72,7 +75,10 @@ impl Screen {
     /// The variables that were redacted from a result and have not been reported yet.
     pub fn take_newly_hidden(&mut self) -> impl Iterator<Item = String> {
         let unreported = self.hidden.iter_mut().filter(|(_, is_reported)| !**is_reported);
-        unreported.map(|(variable, is_reported)| (*is_reported = true, variable.clone()).1)
+        unreported.map(|(variable, is_reported)| {
+            *is_reported = true;
+            variable.clone()
+        })
     }
 
     /// Looks for placeholders rather than values, since the driver may have redacted the result already.
@@ -85,7 +91,7 @@ impl Screen {
     }
 
     /// Drops the text that is held back, after the stream was cut off.
-    pub fn forget(&mut self) {
+    pub fn discard_held(&mut self) {
         self.held = None;
     }
 }
@@ -117,13 +123,14 @@ mod tests {
         );
         let text = "a 秘密-hunter2-x b 秘密-hunter2 c 秘密-hun";
         for size in 1..text.len() {
-            let mut screen = Screen { redactor: Arc::new(Redactor::new(&secrets)), ..Screen::default() };
+            let mut filter =
+                SecretFilter { redactor: Arc::new(Redactor::new(&secrets)), ..SecretFilter::default() };
             let characters: Vec<_> = text.chars().collect();
             let pieces =
                 characters.chunks(size).map(|piece| Output::Delta(Delta::Text(piece.iter().collect())));
             let outputs =
                 pieces.flat_map(|it| [it, Output::Usage(Usage::default())]).chain([Output::TurnEnd(None)]);
-            let shown = outputs.flat_map(|output| screen.pass(output)).filter_map(|output| match output {
+            let shown = outputs.flat_map(|output| filter.pass(output)).filter_map(|output| match output {
                 Output::Delta(Delta::Text(text)) => Some(text),
                 _ => None,
             });
