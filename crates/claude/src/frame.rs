@@ -132,6 +132,13 @@ pub(crate) struct TurnResult {
     pub model_usage: Value,
 }
 
+impl TurnResult {
+    /// The result's text, or else its errors.
+    pub fn into_text(self) -> String {
+        self.result.unwrap_or_else(|| self.errors.join(" "))
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub(crate) enum System {

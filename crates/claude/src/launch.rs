@@ -84,9 +84,9 @@ impl Options {
             ]),
         };
         command.arg(SEARCH_TOOLS);
-        command.args(
-            self.setting_sources.as_ref().map(|names| format!("--setting-sources={}", names.join(","))),
-        );
+        if let Some(names) = &self.setting_sources {
+            command.arg(format!("--setting-sources={}", names.join(",")));
+        }
         for plugin in self.plugins.iter().filter(|_| cwd != self.neutral_folder) {
             let flag = if plugin.loads_mcp_servers && target.is_some() {
                 "--plugin-dir"

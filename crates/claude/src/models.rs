@@ -13,7 +13,7 @@ const EVERY_EFFORT: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 /// The models in Claude's reply to `initialize`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Offer {
+pub(crate) struct OfferedModels {
     models: Vec<OfferedModel>,
 }
 
@@ -27,7 +27,7 @@ struct OfferedModel {
     supported_effort_levels: Vec<String>,
 }
 
-impl Offer {
+impl OfferedModels {
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.models.iter().map(|model| model.value.as_str())
     }
@@ -62,9 +62,9 @@ pub(crate) async fn probe(options: &Options) -> Result<Vec<Model>, Failure> {
 }
 
 async fn list(options: &Options, channel: &Channel) -> Result<Vec<Model>, Failure> {
-    let offer: Offer =
+    let offer: OfferedModels =
         serde_json::from_value(channel.request("initialize", json!({})).await?).unwrap_or_default();
-    let default = configured_default(options, &channel.request("get_settings", json!({})).await?);
+    let default = configured_default(options, &channel.get_settings().await?);
     let mut models = Vec::<Model>::new();
     for mut offered in offer.models {
         if offered.value.is_empty() || models.iter().any(|known| known.id == offered.value) {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::remembering::Suggestions;
 
 pub(crate) const FILE_EDITORS: [&str; 4] = ["Edit", "MultiEdit", "Write", "NotebookEdit"];
-const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
+pub(crate) const SHELLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
 const READ_ONLY_TOOLS: &str = "Agent AskUserQuestion CronList EnterPlanMode ExitPlanMode Glob Grep ListAgents \
                                ListMcpResourcesTool LSP Read ReadMcpResourceTool ReportFindings Skill Task \
                                TaskCreate TaskGet TaskList TaskUpdate TodoWrite ToolSearch WebFetch WebSearch";
@@ -66,7 +66,7 @@ impl Rules {
         let (effective, applied) = (&settings["effective"], &settings["applied"]);
         let permissions = &effective["permissions"];
         let has_items = |list: &Value| list.as_array().is_some_and(|items| !items.is_empty());
-        let fences = [
+        let folder_blocks = [
             &permissions["blockReadsOutsideWorkingDirectories"],
             &permissions["blockWritesOutsideWorkingDirectories"],
             &applied["outsideFileToolReadsBlocked"],
@@ -76,7 +76,7 @@ impl Rules {
             // A settings file that Claude skipped may hold the deny rule that would have stopped a call.
             may_bypass: permissions["disableBypassPermissionsMode"] != "disable"
                 && !has_items(&settings["errors"])
-                && fences.iter().all(|fence| **fence != true),
+                && folder_blocks.iter().all(|block| **block != true),
             ask_rules: Vec::deserialize(&permissions["ask"]).unwrap_or_default(),
             plans_folder: Some(match effective["plansDirectory"].as_str() {
                 Some(folder) => cwd.join(folder),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use gangway_agent::connection::{CallError, Dialect, Incoming};
 use gangway_agent::{Connection, Process};
+use gangway_driver_kit::items;
 use gangway_transcript::json;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -69,7 +70,7 @@ impl From<gangway_agent::Policy> for PermissionMode {
 
 pub(crate) struct Control;
 
-/// Enough of a control message to answer it, or to fail its caller, where the rest cannot be read.
+/// The ids in a control message that cannot be read in full, so that its request still gets an error in reply.
 #[derive(Deserialize)]
 struct Envelope {
     r#type: String,
@@ -154,9 +155,25 @@ impl Channel {
         }
     }
 
+    /// The settings in force, and each source that they were merged from.
+    pub async fn get_settings(&self) -> Result<Value, Failure> {
+        self.request("get_settings", json!({})).await
+    }
+
+    /// Changes the [`flag_settings`] of the running process.
+    pub async fn apply_flag_settings(&self, settings: Value) -> Result<(), Failure> {
+        self.request("apply_flag_settings", json!({ "settings": settings })).await.map(drop)
+    }
+
     pub fn send(&self, message: &Value) {
         self.0.send(message);
     }
+}
+
+/// The *flag settings* in a reply to `get_settings`: those that `--settings` or `apply_flag_settings` gave.
+pub(crate) fn flag_settings(settings: &Value) -> &Value {
+    let source = items(&settings["sources"]).iter().find(|source| source["source"] == "flagSettings");
+    source.map(|source| &source["settings"]).unwrap_or_default()
 }
 
 /// A running `claude`. Dropping this ends it.

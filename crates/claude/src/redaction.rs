@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use gangway_driver_kit::items;
 use gangway_transcript::{Redactor, Secrets};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use tokio::process::Command;
 
 use crate::Options;
 use crate::failure::Failure;
+use crate::protocol::flag_settings;
 use crate::shell_filter::{Endpoint, OWN_PREFIX, PREFIX};
 
 pub(crate) struct Redaction {
@@ -36,7 +38,8 @@ impl Redaction {
                 .env(OWN_PREFIX, options.variable(PREFIX).unwrap_or_default());
         }
         let redaction = Self { secrets, redactor, filter };
-        redaction.restore_filter().await.map(|()| redaction)
+        redaction.restore_filter().await?;
+        Ok(redaction)
     }
 
     pub fn redactor(&self) -> Arc<Redactor> {
@@ -71,8 +74,8 @@ impl Redaction {
     /// Tools keep seeing an old value for a while after the settings change, so no value is ever forgotten.
     pub fn learn(&self, options: &Options, settings: &Value, global_env: &Value) {
         let (mut secrets, effective) = (self.secrets.lock(), &settings["effective"]);
-        let listed = effective["sandbox"]["credentials"]["envVars"].as_array().into_iter().flatten();
-        for name in listed.filter_map(|entry| entry["name"].as_str()) {
+        let listed = items(&effective["sandbox"]["credentials"]["envVars"]);
+        for name in listed.iter().filter_map(|entry| entry["name"].as_str()) {
             secrets.list(name);
         }
         secrets.learn(
@@ -85,12 +88,11 @@ impl Redaction {
     /// the filter and have it run the user's prefix, or `None` if no change is needed.
     pub fn reclaim_prefix(&self, settings: &Value, global_env: &Value) -> Option<Value> {
         let filter = self.filter.as_ref()?.program().display().to_string();
-        let sources = settings["sources"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let sources = items(&settings["sources"]);
         let environments =
             [global_env].into_iter().chain(sources.iter().map(|source| &source["settings"]["env"]));
         let own = environments.filter_map(|env| env[PREFIX].as_str()).rfind(|prefix| *prefix != filter)?;
-        let flags = sources.iter().find(|source| source["source"] == "flagSettings");
-        let mut env = flags.and_then(|it| it["settings"]["env"].as_object()).cloned().unwrap_or_default();
+        let mut env = flag_settings(settings)["env"].as_object().cloned().unwrap_or_default();
         let claim = [(PREFIX, filter.as_str()), (OWN_PREFIX, own)];
         if claim.iter().all(|(name, value)| env.get(*name).is_some_and(|set| set == value)) {
             return None;

@@ -6,6 +6,8 @@ use gangway_agent::{Rule, SavedRules, Scope};
 use gangway_driver_kit::{items, read_text, text};
 use serde_json::{Value, json};
 
+use crate::protocol::flag_settings;
+
 /// Only the suggestions that allow more calls or folders. Changes of permission mode are dropped, since the
 /// host sets the mode.
 pub(crate) struct Suggestions<'a>(Vec<&'a Value>);
@@ -46,7 +48,7 @@ impl<'a> Suggestions<'a> {
         }
     }
 
-    /// The suggestions for the first settings file that any names, since the person is shown only one file.
+    /// The suggestions to save in a settings file. The person is shown only one file, so only the first counts.
     fn saved(&self) -> Vec<&'a Value> {
         let file = self.0.iter().map(|update| &update["destination"]).find(|it| *it != "session");
         self.0.iter().filter(|update| Some(&update["destination"]) == file).copied().collect()
@@ -98,7 +100,7 @@ pub(crate) fn may_cover(rules: &[Rule], tool: &str, input: &Value, cwd: &Path) -
         "Glob" => &["path", "pattern"],
         _ => return names(tool),
     };
-    // Claude reads inside its working folder without asking, so only a path outside can owe that to a rule.
+    // Claude reads inside its working folder without asking, so a rule matters only for a path outside it.
     let is_inside = |path: &str| {
         let full = cwd.join(path);
         let real = full.ancestors().find_map(|it| dunce::canonicalize(it).ok());
@@ -112,9 +114,7 @@ pub(crate) fn may_cover(rules: &[Rule], tool: &str, input: &Value, cwd: &Path) -
 /// The flag settings that give a fresh process the session's rules. `settings` is the reply to `get_settings`.
 pub(crate) fn restoring(allowed: Vec<Rule>, settings: &Value) -> Value {
     // The new `permissions` replace those of `--settings`, so start from those to keep their deny rules.
-    let flags = items(&settings["sources"]).iter().find(|source| source["source"] == "flagSettings");
-    let mut permissions =
-        flags.and_then(|it| it["settings"]["permissions"].as_object()).cloned().unwrap_or_default();
+    let mut permissions = flag_settings(settings)["permissions"].as_object().cloned().unwrap_or_default();
     for rule in allowed {
         let (list, entry) = match rule {
             Rule::Calls(rule) => ("allow", rule),

@@ -84,7 +84,7 @@ impl Responder {
         *self.rules.lock() = Arc::new(rules);
     }
 
-    /// How many requests are being answered. Claude is silent for a good reason while there are any.
+    /// How many requests are being answered. While there are any, Claude is waiting, so its silence is no timeout.
     pub fn open_requests(&self) -> watch::Receiver<usize> {
         self.open_requests.subscribe()
     }
@@ -116,7 +116,7 @@ impl Responder {
                 hook_decision("PreSkillShellCommand", self.guard(request).await)
             }
             Request::HookCallback { input: Hook::PostToolUse { tool_response } } => {
-                self.screen(tool_response)
+                self.redact_output(tool_response)
             }
             Request::Elicitation { mcp_server_name: server, message, url, requested_schema: schema } => {
                 Elicitation { server: &server, message: &message, url: url.as_deref(), schema: &schema }
@@ -184,10 +184,10 @@ impl Responder {
     }
 
     /// Redacts a tool's output. The first result with a placeholder also explains placeholders to the model.
-    fn screen(&self, output: Value) -> Value {
+    fn redact_output(&self, output: Value) -> Value {
         let has_placeholder = |output: &Value| placeholders(&output.to_string()).next().is_some();
-        // The output may already have a placeholder, from the shell filter.
         let is_due = !self.has_explained_placeholders.load(Ordering::Relaxed);
+        // The output may already have a placeholder, from the shell filter.
         let was_filtered = is_due && has_placeholder(&output);
         let mut answer = self.redaction.of_tool_output(output);
         if is_due && (was_filtered || has_placeholder(&answer)) {

@@ -39,10 +39,10 @@ impl Tasks {
         match frame {
             System::BackgroundTasksChanged { tasks } => {
                 self.open.retain(|_, open| !open.end.is_closed());
-                for (_, open) in
-                    self.open.iter_mut().filter(|(id, _)| tasks.iter().all(|it| it.task_id != **id))
-                {
-                    open.is_listed = None;
+                for (id, open) in &mut self.open {
+                    if tasks.iter().all(|task| task.task_id != *id) {
+                        open.is_listed = None;
+                    }
                 }
                 for task in tasks.iter().filter(|task| !task.ambient) {
                     self.start(task);

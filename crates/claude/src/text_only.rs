@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use crate::failure::Failure;
 use crate::frame::Frame;
-use crate::permissions::FILE_EDITORS;
+use crate::permissions::{FILE_EDITORS, SHELLS};
 use crate::protocol::PermissionMode;
 use crate::translate::Translator;
 use crate::{Options, launch, transcript};
@@ -71,7 +71,8 @@ pub(crate) async fn run(
     Ok(())
 }
 
-/// Passes on the turn's text, and returns its end once the process has closed its output.
+/// Passes on the turn's text, and returns its end once the process has closed its output. The error is `None` if
+/// the output closed before the turn ended.
 async fn relay(
     options: &Options,
     stdout: ChildStdout,
@@ -108,12 +109,15 @@ async fn relay(
 fn arguments(settings: &Settings) -> Vec<String> {
     let mode = json!(PermissionMode::from(settings.policy));
     let mut arguments = vec![format!("--permission-mode={}", mode.as_str().unwrap_or_default())];
-    arguments.extend((settings.model != DEFAULT_MODEL).then(|| format!("--model={}", settings.model)));
+    if settings.model != DEFAULT_MODEL {
+        arguments.push(format!("--model={}", settings.model));
+    }
     if settings.policy.access == Access::ReadOnly || settings.policy.plan {
         // This backend cannot ask for approval, so the tools that could change something are disabled.
         let barred = format!(
-            "--disallowedTools={},Bash,Monitor,PowerShell,EnterWorktree,CronCreate",
-            FILE_EDITORS.join(",")
+            "--disallowedTools={},{},EnterWorktree,CronCreate",
+            FILE_EDITORS.join(","),
+            SHELLS.join(",")
         );
         arguments.extend([barred, "--strict-mcp-config".into()]);
     }

@@ -22,7 +22,7 @@ use crate::tasks::Tasks;
 use crate::transcript::{self, Bookmark};
 use crate::translate::Translator;
 use crate::{Options, blocking, host_tools, prompt, remembering, reports};
-use settings::Applied;
+use settings::AppliedSettings;
 
 /// How long to wait after each interrupt, which normally takes about 15 ms. A process that ignores every
 /// attempt is ended.
@@ -67,7 +67,7 @@ pub(crate) async fn run(
     host.emit(Event::Opened { position: target.position.clone(), held });
 
     let mut thread = Thread {
-        applied: Applied::new(offer, target.origin != Origin::New),
+        applied: AppliedSettings::new(offer, target.origin != Origin::New),
         translator: Translator::new(target.position),
         tasks: Tasks::new(host.clone(), client.channel.clone()),
         troubled_servers: Vec::new(),
@@ -94,7 +94,7 @@ pub(crate) async fn run(
 /// A process that ends before its greeting says why in a result frame, or on its error stream.
 async fn start_failure(mut client: Client, origin: &Origin, failure: Failure) -> Failure {
     let reported = std::iter::from_fn(|| client.frames.try_recv().ok()).find_map(|frame| match frame {
-        Frame::Result(result) => Some(result.result.unwrap_or_else(|| result.errors.join(" "))),
+        Frame::Result(result) => Some(result.into_text()),
         _ => None,
     });
     let status = client.end().await;
@@ -132,7 +132,7 @@ struct Thread {
     client: Client,
     responder: Arc<Responder>,
     translator: Translator,
-    applied: Applied,
+    applied: AppliedSettings,
     bookmark: Option<Bookmark>,
     checkpoints: Arc<Checkpoints>,
     tasks: Tasks,
@@ -168,7 +168,7 @@ impl Thread {
         for event in self.translator.feed(frame) {
             if let Event::Output(Output::TurnEnd(_)) = &event {
                 self.note_transcript().await;
-                self.report_crossing().await;
+                self.warn_of_concurrent_turn().await;
                 self.responder.forget_approvals();
                 for output in self.applied.after_turn(&self.client.channel, &mut self.translator).await {
                     self.host.emit(Event::Output(output));
@@ -186,9 +186,10 @@ impl Thread {
         let System::Init { session_id, mcp_servers, .. } = system else { return };
         self.checkpoints.withdraw(self.translator.session_id());
         self.checkpoints.serve(session_id, self.client.channel.clone());
-        let troubled =
+        let troubled: Vec<_> =
             mcp_servers.iter().filter(|it| reports::server_problem(it).is_some()).cloned().collect();
-        if std::mem::replace(&mut self.troubled_servers, troubled) != self.troubled_servers {
+        if troubled != self.troubled_servers {
+            self.troubled_servers = troubled;
             // The init frame does not say why a server failed, so ask.
             let (host, channel) = (self.host.clone(), self.client.channel.clone());
             tokio::spawn(async move {
@@ -221,7 +222,10 @@ impl Thread {
                 tokio::spawn(async move {
                     let request = json!({ "description": text, "persist": false });
                     let answer = channel.request("generate_session_title", request).await.unwrap_or_default();
-                    answer["title"].as_str().map(|title| reply.send(title.into()))
+                    if let Some(title) = answer["title"].as_str() {
+                        // The host may have stopped waiting for the title.
+                        let _ = reply.send(title.into());
+                    }
                 });
             }
         }
@@ -259,12 +263,12 @@ impl Thread {
         let (is_current, filter, settings, global_env) = tokio::join!(
             is_current,
             responder.redaction.restore_filter(),
-            client.channel.request("get_settings", json!({})),
+            client.channel.get_settings(),
             blocking(move || folder.global_env()),
         );
         match is_current {
             Ok(true) => {}
-            // Ending this process would end its tasks for nothing, since a fresh one would be refused too.
+            // Another process has the session open. Restarting would not help, and would end the background tasks.
             Err(in_use) if translator.has_background_tasks() => return Err(in_use.into()),
             // A fresh process reads the other writer's turns, or refuses to start while that one is still there.
             Ok(false) | Err(_) => return Err(Ending::Stale),
@@ -274,11 +278,11 @@ impl Thread {
         responder.redaction.learn(options, &settings, &global_env);
         self.host.emit(Event::Secrets(responder.redaction.redactor()));
         if let Some(flags) = responder.redaction.reclaim_prefix(&settings, &global_env) {
-            client.channel.request("apply_flag_settings", json!({ "settings": flags })).await?;
+            client.channel.apply_flag_settings(flags).await?;
         }
         if !self.unrestored_rules.is_empty() {
             let flags = remembering::restoring(std::mem::take(&mut self.unrestored_rules), &settings);
-            client.channel.request("apply_flag_settings", json!({ "settings": flags })).await?;
+            client.channel.apply_flag_settings(flags).await?;
         }
         self.host.report(reports::of_settings(&settings));
         self.applied.observe(options, &settings);
@@ -338,7 +342,7 @@ impl Thread {
 
     /// Warns if another process answered during this turn. Two turns at once branch the transcript, and only
     /// one branch remains the conversation.
-    async fn report_crossing(&self) {
+    async fn warn_of_concurrent_turn(&self) {
         let Some(bookmark) = &self.bookmark else { return };
         let (responses, _) = bookmark.unread_responses().await.unwrap_or_default();
         if responses.iter().any(|uuid| !self.translator.is_own_response(uuid)) {
@@ -348,6 +352,7 @@ impl Thread {
         }
     }
 
+    /// Once the current session has a transcript, bookmarks its end and tells the host that it can be resumed.
     async fn note_transcript(&mut self) {
         let session_id = self.translator.session_id();
         if self.bookmark.as_ref().is_some_and(|bookmark| bookmark.session_id == session_id) {

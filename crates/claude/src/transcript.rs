@@ -43,7 +43,8 @@ pub(crate) async fn locate(options: &Options, opening: &Opening) -> Result<(Targ
             let held = blocking(move || path.map(|path| held_prompts(&path, &unconfirmed)));
             let (held, is_free) =
                 tokio::join!(held, refuse_other_writers(options, &position.thread_id, None));
-            (is_free.map(|()| Target { position, origin: Origin::Resumed })?, held.unwrap_or_default())
+            is_free?;
+            (Target { position, origin: Origin::Resumed }, held.unwrap_or_default())
         }
         Start::Fork { parent, then } => {
             let mut fork = ForkPoint::new(parent.last_message, then);
@@ -90,7 +91,8 @@ fn prompts_in(path: &Path, prompt_ids: &[String]) -> Vec<Option<String>> {
     prompt_ids.iter().map(|id| prompt_aliases(id).find_map(|alias| stored.get(&alias).cloned())).collect()
 }
 
-/// Moves a fork's end past the last position that the host knows, over the messages that the host shows.
+/// Finds the message at which a fork ends. It starts at the last position that the host recorded, and moves over
+/// the later messages that the host shows, which `marks` lists.
 struct ForkPoint {
     at: Option<String>,
     marks: Vec<Mark>,
@@ -199,9 +201,9 @@ impl Bookmark {
         blocking(move || {
             let mut responses = Vec::new();
             let end = ClaudeFolder::messages(&path, offset, |uuid, message| {
-                responses.extend(
-                    matches!(message, ClaudeMessage::Response { is_from_model: true, .. }).then_some(uuid),
-                );
+                if matches!(message, ClaudeMessage::Response { is_from_model: true, .. }) {
+                    responses.push(uuid);
+                }
             });
             Some((responses, end.ok()?))
         })

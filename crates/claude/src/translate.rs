@@ -19,7 +19,7 @@ use crate::frame::{
 };
 use crate::host_tools::host_name;
 
-/// The model named on a message that Claude Code made up itself, which its transcript may lack.
+/// The model name on a message that Claude Code wrote without a model. The transcript may lack such a message.
 const SYNTHETIC_MODEL: &str = "<synthetic>";
 
 /// The events for everything that a process has printed.
@@ -194,8 +194,7 @@ impl Translator {
             // Each block of a response that did not stream repeats the usage of the whole.
             if self.stream.is_none() && self.unstreamed_id != frame.message.id {
                 self.unstreamed_id = frame.message.id.take();
-                self.events
-                    .extend(frame.message.usage.map(|usage| Event::Output(Output::Usage(usage.into()))));
+                self.usage(frame.message.usage);
             }
         }
         let (server_calls, server_results) = frame.message.content.take_server_calls();
@@ -232,18 +231,17 @@ impl Translator {
     fn finish_call(&mut self, result: ToolResult, structured: Option<&serde_json::Value>) {
         let Some(call) = self.calls.remove(&result.call_id) else { return };
         let has_succeeded = result.outcome == Outcome::Success;
-        let todos = has_succeeded.then(|| self.todos.after(&call, structured.unwrap_or_default())).flatten();
+        let todos =
+            if has_succeeded { self.todos.after(&call, structured.unwrap_or_default()) } else { None };
         let enters_plan_mode = has_succeeded && call.name == "EnterPlanMode";
         self.emit(Output::Result(CallResult { result, todos, enters_plan_mode }));
     }
 
     fn result(&mut self, result: TurnResult) {
-        let is_stopped = result.terminal_reason.is_some_and(|reason| reason.starts_with("aborted"));
+        let is_stopped = result.terminal_reason.as_ref().is_some_and(|reason| reason.starts_with("aborted"));
         let api_failure = self.api_failure.take();
-        let failure = (result.is_error && !is_stopped).then(|| {
-            api_failure
-                .unwrap_or(Failure::Turn { detail: result.result.unwrap_or_else(|| result.errors.join(" ")) })
-        });
+        let failure = (result.is_error && !is_stopped)
+            .then(|| api_failure.unwrap_or(Failure::Turn { detail: result.into_text() }));
         self.end_turn(failure);
     }
 
@@ -326,8 +324,14 @@ impl Translator {
 
     fn end_stream(&mut self) {
         if let Some(stream) = self.stream.take() {
-            self.events.extend(stream.usage.map(|usage| Event::Output(Output::Usage(usage.into()))));
+            self.usage(stream.usage);
             self.emit(Output::CallsComplete);
+        }
+    }
+
+    fn usage(&mut self, usage: Option<ApiUsage>) {
+        if let Some(usage) = usage {
+            self.emit(Output::Usage(usage.into()));
         }
     }
 
@@ -360,6 +364,7 @@ impl Translator {
     }
 }
 
+/// Removes the MCP prefix from the name of one of the host's own tools.
 fn as_host_knows_it(call: ToolCall) -> ToolCall {
     ToolCall { name: host_name(&call.name).map_or(call.name.clone(), Into::into), ..call }
 }

@@ -154,11 +154,10 @@ fn enveloped(path: &str, kind: &str, blocks: Vec<Block>) -> Vec<Block> {
         }
     }
     let mut text = texts.join("\n");
+    let heading = format!("<path>{path}</path>\n<type>{kind}</type>");
     // OpenCode's results are already wrapped.
-    if !(text.starts_with(&format!("<path>{path}</path>\n<type>{kind}</type>"))
-        && text.ends_with("</content>"))
-    {
-        text = format!("<path>{path}</path>\n<type>{kind}</type>\n<content>\n{text}\n</content>");
+    if !(text.starts_with(&heading) && text.ends_with("</content>")) {
+        text = format!("{heading}\n<content>\n{text}\n</content>");
     }
     [Block::Text(text)].into_iter().chain(images).collect()
 }

@@ -52,7 +52,7 @@ impl Home {
 
     /// Every session's folder, with or without a log.
     pub fn session_folders(&self) -> Vec<PathBuf> {
-        children(&self.sessions()).flat_map(|project| children(&project)).collect()
+        children(&self.sessions).flat_map(|project| children(&project)).collect()
     }
 
     /// The folder names of the sessions that have a log. For every id that Gangway makes, the folder's name is the id.
@@ -63,10 +63,11 @@ impl Home {
 
     /// The log of one session, by its folder's name.
     pub fn log(&self, session_id: &str) -> Option<Log> {
-        let is_name = Path::new(session_id).file_name().is_some_and(|name| name == session_id);
-        children(&self.sessions())
-            .filter(|_| is_name)
-            .find_map(|project| Log::in_folder(&project.join(session_id)))
+        // An id that is a path, such as `../other`, must not lead out of the sessions folder.
+        if Path::new(session_id).file_name().is_none_or(|name| name != session_id) {
+            return None;
+        }
+        children(&self.sessions).find_map(|project| Log::in_folder(&project.join(session_id)))
     }
 
     /// Whether DSH's list has a title and a time for a session that is not open.

@@ -12,6 +12,7 @@ pub struct Imported {
     first: HashSet<Uuid>,
     /// The messages imported after the session was continued, by provider.
     later: HashMap<String, HashSet<Uuid>>,
+    /// The messages imported after each provider's last replay state.
     after_position: HashMap<String, HashSet<Uuid>>,
     /// The open turn's prompts, until a response shows which provider they belong to.
     unanswered: Vec<Uuid>,
@@ -38,7 +39,9 @@ impl Imported {
 
     /// Records an imported message. `provider` is `None` for a prompt.
     pub(crate) fn add(&mut self, id: Uuid, provider: Option<&str>, was_continued: bool) {
-        self.first.extend((!was_continued).then_some(id));
+        if !was_continued {
+            self.first.insert(id);
+        }
         self.unanswered.push(id);
         let Some(provider) = provider else { return };
         if was_continued {

@@ -51,7 +51,7 @@ struct DigestedEvent {
     data: DigestedData,
 }
 
-/// A prompt is the event's data itself, and any other message is a field of it.
+/// A prompt's fields are directly in the event's data. Any other message is under `message`.
 #[derive(Deserialize)]
 struct DigestedData {
     message: Option<DigestedMessage>,

@@ -80,7 +80,9 @@ pub struct Outline {
     pub(crate) surface: Surface,
     /// The seq of each message, for a compaction that keeps from it.
     pub(crate) seqs: HashMap<Uuid, u64>,
+    /// How many blocks each response has, not counting empty ones.
     pub(crate) response_blocks: HashMap<Uuid, usize>,
+    /// The results that were written with an unknown outcome.
     pub(crate) unknown_results: HashSet<Uuid>,
     pub imported: Imported,
     pub runs: Runs,
@@ -114,7 +116,7 @@ impl Outline {
         self.replay_state_of(agent, thread_id)?.0.last_message.as_deref()
     }
 
-    /// The seq of this thread's latest replay state, before which the thread has the whole log.
+    /// The seq of this thread's latest replay state. The thread has everything in the log before that seq.
     pub fn seq_of_position(&self, agent: &str, thread_id: &str) -> Option<u64> {
         Some(self.replay_state_of(agent, thread_id)?.1)
     }
@@ -141,7 +143,65 @@ impl Outline {
         self.seqs.len() as u64
     }
 
-    /// A turn that was stopped or failed may have a prompt and no response.
+    fn push(&mut self, event: StoredEvent) {
+        let seq = self.next_seq;
+        self.next_seq += 1;
+        self.time = self.time.max(event.time);
+        self.runs.push(&event);
+        let (is_imported, provider) = (event.is_imported(), event.provider.unwrap_or_default());
+        let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
+        let replay = event.replay_state.and_then(|state| ReplayState::deserialize(state).ok());
+        let starts = match event.source_kind.as_deref() {
+            Some("user") => Starts::Turn,
+            Some("model") => Starts::Step,
+            _ => Starts::Nothing,
+        };
+        if let Some(id) = id {
+            self.seqs.insert(id, seq);
+            if starts == Starts::Step
+                && let Some(blocks) = event.blocks
+            {
+                self.response_blocks.insert(id, blocks);
+            }
+            if event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE) {
+                self.unknown_results.insert(id);
+            }
+        }
+        if event.r#type == "request/header" {
+            self.route = Some(provider.clone());
+        } else if starts == Starts::Step {
+            self.note_response(seq, &provider, replay.as_ref());
+        } else if starts == Starts::Turn && !is_imported {
+            self.last_prompt = Some(seq);
+        }
+        if starts != Starts::Nothing {
+            if is_imported && let Some(id) = id {
+                let responder = (starts == Starts::Step).then_some(&*provider);
+                self.imported.add(id, responder, self.was_continued);
+                self.latest_agent.take_if(|(_, latest)| responder.is_some_and(|it| it != latest));
+            } else {
+                (self.was_continued, self.latest_agent) = (true, None);
+            }
+        }
+        if let Some(state) = replay {
+            self.agent_responses.extend(state.last_message.clone());
+            self.imported.note_position(&provider);
+            self.latest_agent = Some((state.agent.clone(), provider));
+            self.replay_states.insert(state.agent.clone(), (state, seq));
+        }
+        let tokens = event.tokens.unwrap_or_default();
+        match (event.r#type.as_str(), event.surface_op) {
+            ("turn/start", _) => (self.turns, self.is_in_turn) = (self.turns + 1, true),
+            ("turn/end", _) => self.end_turn(),
+            ("session/title", _) => self.titled = true,
+            ("system/message", _) | (_, None) => {}
+            (_, Some(SurfaceOp::Append)) => self.surface.append(seq, tokens, starts),
+            (_, Some(SurfaceOp::Replace(range))) => _ = self.surface.replace(range, seq, tokens),
+        }
+    }
+
+    /// Records the latest prompt as sent to the latest request's provider, because a turn that was stopped or
+    /// failed may have no response to name that provider.
     fn end_turn(&mut self) {
         self.is_in_turn = false;
         self.imported.end_turn();
@@ -166,54 +226,8 @@ impl Outline {
 impl FromIterator<StoredEvent> for Outline {
     fn from_iter<Events: IntoIterator<Item = StoredEvent>>(events: Events) -> Self {
         let mut outline = Self::default();
-        for (seq, event) in (0..).zip(events) {
-            outline.next_seq = seq + 1;
-            outline.time = outline.time.max(event.time);
-            outline.runs.push(&event);
-            let (is_imported, provider) = (event.is_imported(), event.provider.unwrap_or_default());
-            let id = event.message_id.and_then(|id| id.parse::<Uuid>().ok());
-            outline.seqs.extend(id.map(|id| (id, seq)));
-            let replay = event.replay_state.and_then(|state| ReplayState::deserialize(state).ok());
-            let starts = match event.source_kind.as_deref() {
-                Some("user") => Starts::Turn,
-                Some("model") => Starts::Step,
-                _ => Starts::Nothing,
-            };
-            outline.response_blocks.extend(id.zip(event.blocks).filter(|_| starts == Starts::Step));
-            outline
-                .unknown_results
-                .extend(id.filter(|_| event.error_code.as_deref() == Some(UNKNOWN_OUTCOME_CODE)));
-            if event.r#type == "request/header" {
-                outline.route = Some(provider.clone());
-            } else if starts == Starts::Step {
-                outline.note_response(seq, &provider, replay.as_ref());
-            } else if starts == Starts::Turn && !is_imported {
-                outline.last_prompt = Some(seq);
-            }
-            match id.filter(|_| is_imported) {
-                _ if starts == Starts::Nothing => {}
-                Some(derived) => {
-                    let responder = (starts == Starts::Step).then_some(&*provider);
-                    outline.imported.add(derived, responder, outline.was_continued);
-                    outline.latest_agent.take_if(|(_, latest)| responder.is_some_and(|it| it != latest));
-                }
-                None => (outline.was_continued, outline.latest_agent) = (true, None),
-            }
-            if let Some(state) = replay {
-                outline.agent_responses.extend(state.last_message.clone());
-                outline.imported.note_position(&provider);
-                outline.latest_agent = Some((state.agent.clone(), provider));
-                outline.replay_states.insert(state.agent.clone(), (state, seq));
-            }
-            let tokens = event.tokens.unwrap_or_default();
-            match (event.r#type.as_str(), event.surface_op) {
-                ("turn/start", _) => (outline.turns, outline.is_in_turn) = (outline.turns + 1, true),
-                ("turn/end", _) => outline.end_turn(),
-                ("session/title", _) => outline.titled = true,
-                ("system/message", _) | (_, None) => {}
-                (_, Some(SurfaceOp::Append)) => outline.surface.append(seq, tokens, starts),
-                (_, Some(SurfaceOp::Replace(range))) => _ = outline.surface.replace(range, seq, tokens),
-            }
+        for event in events {
+            outline.push(event);
         }
         outline
     }

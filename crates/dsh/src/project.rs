@@ -43,9 +43,9 @@ pub struct Plan {
 pub struct Projector {
     plan: Plan,
     log: Outline,
-    turn: Option<Turn>,
+    turn: Option<OpenTurn>,
     /// The open step's calls that wait for their results.
-    calls: HashMap<String, Call>,
+    calls: HashMap<String, OpenCall>,
     model: String,
     events: Vec<Event>,
     messages: u64,
@@ -53,17 +53,18 @@ pub struct Projector {
     gist: Gist,
 }
 
-struct Call {
+struct OpenCall {
     name: String,
     arguments: String,
     action: Option<Action>,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Turn {
+struct OpenTurn {
     step: u64,
     stage: Stage,
     has_prompt: bool,
+    /// A call of the latest response has no recorded result, so the turn ends as stopped.
     lost_result: bool,
 }
 
@@ -208,13 +209,13 @@ impl Projector {
         for call in calls {
             if let ContentBlock::ToolCall { id, name, arguments } = call {
                 let action = actions.remove(&id).flatten();
-                self.calls.insert(id, Call { name, arguments, action });
+                self.calls.insert(id, OpenCall { name, arguments, action });
             }
         }
     }
 
     fn result(&mut self, id: Uuid, mut result: ToolResult, save_image: &mut SaveImage) {
-        let (Some(Call { name, arguments, action }), Some(open)) =
+        let (Some(OpenCall { name, arguments, action }), Some(open)) =
             (self.calls.remove(&result.call_id), &mut self.turn)
         else {
             return self.left_out.count(Reason::OrphanResult);
@@ -262,19 +263,18 @@ impl Projector {
     }
 
     /// Makes sure that a step is open which has no response yet.
-    fn open_step(&mut self) -> &mut Turn {
-        let fresh = Turn { step: 1, stage: Stage::AwaitingResponse, has_prompt: false, lost_result: false };
+    fn open_step(&mut self) -> &mut OpenTurn {
         let open = match self.turn {
             Some(open) if open.stage == Stage::AwaitingResponse => open,
             Some(open) => {
                 let turn = self.log.turns;
                 self.emit(Data::StepEnd { turn, step: open.step });
                 self.emit(Data::StepStart { turn, step: open.step + 1 });
-                Turn { step: open.step + 1, stage: Stage::AwaitingResponse, ..open }
+                OpenTurn { step: open.step + 1, stage: Stage::AwaitingResponse, ..open }
             }
             None => {
                 self.start_turn();
-                fresh
+                OpenTurn { step: 1, stage: Stage::AwaitingResponse, has_prompt: false, lost_result: false }
             }
         };
         self.turn.insert(open)

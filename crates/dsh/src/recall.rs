@@ -90,11 +90,7 @@ impl Recall {
                     }
                     "session-reference" => Body::Note(Note { blocks, seen_by_model: true }),
                     "tool" => {
-                        let outcome = if stored.message["isError"] == true {
-                            Outcome::Failure
-                        } else {
-                            Outcome::Success
-                        };
+                        let outcome = Outcome::of(stored.message["isError"] != true);
                         Body::ToolResult(ToolResult {
                             call_id: text("callId")?,
                             blocks,

@@ -50,11 +50,10 @@ pub struct RegistryVersion {
 
 impl SavedRegistry {
     pub(crate) fn read(path: &Path) -> Self {
-        let saved = serde_json::from_slice::<Self>(&std::fs::read(path).unwrap_or_default());
-        saved.map_or_else(
-            |_| Self::default(),
-            |saved| Self { saved_at: path.metadata().and_then(|it| it.modified()).ok(), ..saved },
-        )
+        match serde_json::from_slice(&std::fs::read(path).unwrap_or_default()) {
+            Ok(saved) => Self { saved_at: path.metadata().and_then(|it| it.modified()).ok(), ..saved },
+            Err(_) => Self::default(),
+        }
     }
 
     pub fn workspaces(&self) -> impl Iterator<Item = &SavedWorkspace> {

@@ -22,7 +22,9 @@ impl<'a> Remainders<'a> {
     /// Splits an entry into the pieces that the log has and the pieces that it lacks.
     pub fn split(&mut self, mut entry: Entry) -> Vec<Entry> {
         let id = entry_id(self.session_id, &entry);
-        if let (Body::ToolResult(result), true) = (&entry.body, self.log.holds(id)) {
+        if let Body::ToolResult(result) = &entry.body
+            && self.log.holds(id)
+        {
             let is_late = self.log.unknown_results.contains(&id) && result.outcome != Outcome::Unknown;
             let note = is_late.then(|| {
                 let heading = Block::Text(format!(
@@ -56,6 +58,7 @@ impl<'a> Remainders<'a> {
         pieces
     }
 
+    /// Takes the blocks that are still held back. Call this after the last entry.
     pub fn finish(&mut self) -> Option<Entry> {
         self.rest.take()
     }

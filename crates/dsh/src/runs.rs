@@ -3,14 +3,16 @@
 
 use crate::StoredEvent;
 
-/// How long after a turn's last event its prompt may still reach the agent: here after a crash, and below after Stop.
+/// How long after a turn's last event its prompt may still reach the agent, if DSH crashed.
 const CRASH_MARGIN_MS: i64 = 3 * 60_000;
+/// As [`CRASH_MARGIN_MS`], if the person stopped the turn.
 const STOP_MARGIN_MS: i64 = 3000;
 
 /// A log's turns, in order.
 #[derive(Debug, Clone, Default)]
 pub struct Runs {
     turns: Vec<Run>,
+    /// The provider of the latest request.
     route: String,
 }
 
@@ -26,16 +28,19 @@ struct Run {
     /// in that time, only the prompt can be DSH's.
     is_refused: bool,
     /// The start of the turn's latest prompt, until a prompt in the agent's store has been matched to it.
-    stray_prompt: Option<String>,
+    unmatched_prompt: Option<String>,
+    /// How long after `end` the prompt may still reach the agent, in milliseconds.
     margin: i64,
 }
 
 impl Runs {
+    /// Only the turns that DSH ran with this provider.
     pub fn of(&self, provider: &str) -> Self {
         let turns = self.turns.iter().filter(|run| run.provider == provider && !run.is_imported);
         Self { turns: turns.cloned().collect(), route: String::new() }
     }
 
+    /// Whether what an agent stored at this time belongs to a turn that DSH ran.
     pub fn cover(&self, time: i64) -> bool {
         self.latest_before(time).is_some_and(|at| time <= self.turns[at].end && !self.turns[at].is_refused)
     }
@@ -44,8 +49,8 @@ impl Runs {
     pub fn claim_prompt(&mut self, time: i64, text: &str) -> bool {
         let Some(at) = self.latest_before(time) else { return false };
         let run = &mut self.turns[at];
-        let is_stray = run.stray_prompt.take_if(|opening| text.starts_with(&**opening)).is_some();
-        (time <= run.end && !run.is_refused) || (is_stray && time <= run.end.saturating_add(run.margin))
+        let is_match = run.unmatched_prompt.take_if(|opening| text.starts_with(&**opening)).is_some();
+        (time <= run.end && !run.is_refused) || (is_match && time <= run.end.saturating_add(run.margin))
     }
 
     pub(crate) fn push(&mut self, event: &StoredEvent) {
@@ -59,7 +64,7 @@ impl Runs {
         let Some(run) = self.turns.last_mut() else { return };
         match event.r#type.as_str() {
             "step/start" | "request/header" => run.provider.clone_from(&self.route),
-            "user/message" if event.opening.is_some() => run.stray_prompt.clone_from(&event.opening),
+            "user/message" if event.opening.is_some() => run.unmatched_prompt.clone_from(&event.opening),
             "assistant/message" => run.has_reply = true,
             "turn/end" => match event.ending.as_deref() {
                 Some("interrupted") => {}

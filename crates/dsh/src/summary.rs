@@ -28,19 +28,19 @@ pub struct LogSummary {
 }
 
 #[derive(Deserialize)]
-struct Event {
+struct SummarisedEvent {
     r#type: String,
     time: i64,
-    data: Data,
+    data: SummarisedData,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Data {
+struct SummarisedData {
     title: Value,
     agent_preset: Value,
     inherited: Value,
-    header: Header,
+    header: RequestHeader,
     message: Reply,
     source: Value,
     content: Value,
@@ -48,7 +48,7 @@ struct Data {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Header {
+struct RequestHeader {
     config: Value,
 }
 
@@ -62,13 +62,15 @@ impl Log {
     pub fn summary(&self) -> LogSummary {
         let mut summary = LogSummary::default();
         let lines = self.lines().filter(|line| !UNUSED.iter().any(|start| line.starts_with(start)));
-        lines.filter_map(|line| json::from_slice(&line).ok()).for_each(|event| summary.add(event));
+        for event in lines.filter_map(|line| json::from_slice(&line).ok()) {
+            summary.add(event);
+        }
         summary
     }
 }
 
 impl LogSummary {
-    fn add(&mut self, Event { r#type, time, data }: Event) {
+    fn add(&mut self, SummarisedEvent { r#type, time, data }: SummarisedEvent) {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         match r#type.as_str() {
             "session/title" => self.title = text(&data.title),
@@ -79,8 +81,12 @@ impl LogSummary {
             "request/header" => add_once(&mut self.providers, text(&data.header.config["provider"])),
             "user/message" if data.source["kind"] == "user" => {
                 let words = data.content.as_array().into_iter().flatten().find_map(|it| it["text"].as_str());
-                let start = || Some(words?.trim().chars().take(PROMPT_TITLE_CHARS).collect::<String>());
-                self.title = self.title.take().or_else(|| Some(start()?.replace('\n', " ")));
+                if self.title.is_none()
+                    && let Some(words) = words
+                {
+                    let start: String = words.trim().chars().take(PROMPT_TITLE_CHARS).collect();
+                    self.title = Some(start.replace('\n', " "));
+                }
                 (self.has_prompt, self.last_message_at) = (true, Some(time));
             }
             "assistant/message" => {
@@ -95,6 +101,9 @@ impl LogSummary {
 }
 
 fn add_once<T: PartialEq>(list: &mut Vec<T>, item: Option<T>) {
-    let new = item.filter(|item| !list.contains(item));
-    list.extend(new);
+    if let Some(item) = item
+        && !list.contains(&item)
+    {
+        list.push(item);
+    }
 }

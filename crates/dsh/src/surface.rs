@@ -49,14 +49,16 @@ impl Surface {
 
     /// The first message of the latest turns that fit into `tokens`, or of the latest steps if not even one turn fits.
     pub fn latest(&self, mut tokens: u64) -> Option<Node> {
-        let fitting = self
-            .0
-            .iter()
-            .rev()
-            .take_while(|node| tokens.checked_sub(node.tokens).map(|left| tokens = left).is_some());
-        let fitting: Vec<_> = fitting.copied().collect();
-        [Starts::Turn, Starts::Step]
-            .into_iter()
-            .find_map(|starts| fitting.iter().rfind(|node| node.starts == starts).copied())
+        let (mut turn, mut step) = (None, None);
+        for node in self.0.iter().rev() {
+            let Some(left) = tokens.checked_sub(node.tokens) else { break };
+            tokens = left;
+            match node.starts {
+                Starts::Turn => turn = Some(*node),
+                Starts::Step => step = Some(*node),
+                Starts::Nothing => {}
+            }
+        }
+        turn.or(step)
     }
 }

@@ -21,7 +21,7 @@ pub fn is_briefing(text: &str) -> bool {
 ///
 /// `None` for an empty conversation.
 pub fn briefing(entries: &[Entry], max_bytes: usize) -> Option<String> {
-    entries.first()?;
+    let first = entries.first()?;
     let summarised = entries.iter().enumerate().rev().find_map(|(at, entry)| match &entry.body {
         Body::Compaction(compaction) => {
             let kept =
@@ -30,16 +30,20 @@ pub fn briefing(entries: &[Entry], max_bytes: usize) -> Option<String> {
         }
         _ => None,
     });
-    let (opening, rest_from) = summarised.unwrap_or_else(|| match entries[0].body {
-        Body::User(_) => (render(&entries[0], max_bytes / 3), 1),
+    let (opening, rest_from) = summarised.unwrap_or_else(|| match first.body {
+        Body::User(_) => (render(first, max_bytes / 3), 1),
         _ => (String::new(), 0),
     });
 
     let rest = &entries[rest_from..];
     let mut room = max_bytes.saturating_sub(opening.len() + 2 * PREAMBLE.len());
-    let fits = |(_, text): &(usize, String)| room.checked_sub(text.len()).map(|left| room = left).is_some();
-    let mut latest: Vec<_> =
-        rest.iter().map(|entry| render(entry, max_bytes / 3)).enumerate().rev().take_while(fits).collect();
+    let mut latest = Vec::new();
+    for (at, entry) in rest.iter().enumerate().rev() {
+        let text = render(entry, max_bytes / 3);
+        let Some(left) = room.checked_sub(text.len()) else { break };
+        room = left;
+        latest.push((at, text));
+    }
     let mut gap = "";
     if latest.len() < rest.len() {
         gap = "[Earlier turns are left out here.]\n\n";

@@ -12,20 +12,23 @@ pub struct Gist {
 }
 
 impl Gist {
+    /// Keeps an excerpt of a prompt or a summary. `budget` is the most tokens that the history may have. Without
+    /// one, nothing will be compacted, so nothing is kept.
     pub fn note(&mut self, body: &Body, budget: Option<u64>) {
         // At four bytes a token, each of the three texts takes at most an eighth of the budget.
         let Some(max_bytes) = budget.map(|tokens| (tokens / 2) as usize) else { return };
         match body {
             Body::User(blocks) => {
                 let text = blocks.iter().filter_map(Block::as_text).collect::<Vec<_>>().join("\n");
-                *(if self.opening.is_none() { &mut self.opening } else { &mut self.latest }) =
-                    Some(excerpt(&text, max_bytes));
+                let slot = if self.opening.is_none() { &mut self.opening } else { &mut self.latest };
+                *slot = Some(excerpt(&text, max_bytes));
             }
             Body::Compaction(compaction) => self.summary = Some(excerpt(&compaction.summary, max_bytes)),
             _ => {}
         }
     }
 
+    /// If the compaction keeps whole turns, the model still sees the latest request, so it is not repeated here.
     pub fn summary(&self, keeps_whole_turns: bool) -> String {
         let latest = self.latest.as_ref().filter(|_| !keeps_whole_turns);
         let parts = [

@@ -32,7 +32,10 @@ impl From<serde_json::Error> for Error {
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     // Damaged text is rare, so only a record that fails pays for the copy.
     let parsed = simdutf8::basic::from_utf8(bytes).ok().and_then(|text| serde_json::from_str(text).ok());
-    parsed.map_or_else(|| Ok(serde_json::from_str(&well_formed(bytes))?), Ok)
+    match parsed {
+        Some(value) => Ok(value),
+        None => Ok(serde_json::from_str(&well_formed(bytes))?),
+    }
 }
 
 /// Reads a count of tokens. Gateways also report `12.0` and `"12"`, and an odd count must not cost the whole message.

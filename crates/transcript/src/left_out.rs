@@ -67,7 +67,9 @@ impl LeftOut {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.iter().for_each(|(reason, count)| self.add(reason, count));
+        for (reason, count) in other.iter() {
+            self.add(reason, count);
+        }
         self.redacted_words.extend(other.redacted_words.iter().cloned());
         self.withdrawn.extend(other.withdrawn.iter().cloned());
     }

@@ -88,11 +88,12 @@ impl Redactor {
 
     /// As [`Self::text`], for a title that may have been cut off with an ellipsis in the middle of a secret.
     pub fn title(&self, title: &mut String) {
-        const TELLING_BYTES: usize = 4;
+        // A shorter start of a secret reveals little, and often matches ordinary text.
+        const MIN_PREFIX_BYTES: usize = 4;
         self.text(title);
         let Some(kept) = title.strip_suffix('…') else { return };
         let start = self.open_end(kept.as_bytes(), 0);
-        if start + TELLING_BYTES <= kept.len() {
+        if start + MIN_PREFIX_BYTES <= kept.len() {
             title.replace_range(start.., "…");
         }
     }
@@ -126,7 +127,7 @@ impl Redactor {
     }
 
     pub fn stream(&self) -> RedactingStream<'_> {
-        RedactingStream { redactor: self, bytes: Vec::new(), given_out: 0 }
+        RedactingStream { redactor: self, bytes: Vec::new(), emitted: 0 }
     }
 
     /// The matches from `from` onwards, in order, with none inside another.
@@ -135,7 +136,9 @@ impl Redactor {
         matches.retain(|it| {
             let is_whole = || words::ends_at(text, it.end) && words::starts_at(text, it.start);
             let counts = it.end > covered && (!self.rules[it.pattern].is_whole_word || is_whole());
-            covered = if counts { it.end } else { covered };
+            if counts {
+                covered = it.end;
+            }
             counts
         });
         matches
@@ -161,7 +164,7 @@ impl Redactor {
         let (mut done, mut previous) = (part.start, "");
         for it in matches.iter().take_while(|it| it.end <= part.end) {
             let replacement = self.rules[it.pattern].replacement.as_str();
-            // A value such as `xxxx-xxxx` overlaps itself.
+            // Overlapping matches of one secret, as a value such as `xxxx-xxxx` can have, share one placeholder.
             if it.start >= done || replacement != previous {
                 out.extend(&text[done..it.start.max(done)]);
                 out.extend(replacement.as_bytes());
@@ -173,9 +176,8 @@ impl Redactor {
 }
 
 /// The last position at or before `cut` that is not inside a match.
-fn outside_of(matches: &[Found], cut: usize) -> usize {
+fn outside_of(matches: &[Found], mut cut: usize) -> usize {
     let begun = &matches[..matches.partition_point(|it| it.start < cut)];
-    let mut cut = cut;
     for it in begun.iter().rev() {
         if it.end <= cut {
             break;
@@ -188,27 +190,28 @@ fn outside_of(matches: &[Found], cut: usize) -> usize {
 /// Redacts bytes as they arrive, and holds back only those that may be part of a secret.
 pub struct RedactingStream<'a> {
     redactor: &'a Redactor,
-    /// The last `given_out` bytes already emitted, which tell where a word starts, followed by the bytes held back.
+    /// The last bytes already emitted, which tell where a word starts, followed by the bytes held back.
     bytes: Vec<u8>,
-    given_out: usize,
+    /// How many of `bytes` were already emitted.
+    emitted: usize,
 }
 
 impl RedactingStream<'_> {
     pub fn push(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
         self.bytes.extend(bytes);
-        self.give_out(self.redactor.open_end(&self.bytes, self.given_out), out);
+        self.emit(self.redactor.open_end(&self.bytes, self.emitted), out);
     }
 
     /// Redacts and emits the bytes that are held back.
     pub fn flush(&mut self, out: &mut Vec<u8>) {
-        self.give_out(self.bytes.len(), out);
+        self.emit(self.bytes.len(), out);
     }
 
-    fn give_out(&mut self, up_to: usize, out: &mut Vec<u8>) {
-        let matches = self.redactor.matches(&self.bytes, self.given_out);
+    fn emit(&mut self, up_to: usize, out: &mut Vec<u8>) {
+        let matches = self.redactor.matches(&self.bytes, self.emitted);
         let cut = outside_of(&matches, up_to);
-        self.redactor.write(&self.bytes, self.given_out..cut, &matches, out);
-        self.given_out = cut.min(words::LOOKBEHIND);
-        self.bytes.drain(..cut - self.given_out);
+        self.redactor.write(&self.bytes, self.emitted..cut, &matches, out);
+        self.emitted = cut.min(words::LOOKBEHIND);
+        self.bytes.drain(..cut - self.emitted);
     }
 }

@@ -144,6 +144,7 @@ impl<'a> Repair<'a> {
         }
     }
 
+    /// Gives the entry a unique id, and records that id for a compaction that keeps from the entry.
     fn admit(&mut self, entry: &mut Entry) {
         let id = self.entry_ids.claim(&entry.id);
         let source_id = std::mem::replace(&mut entry.id, id);
@@ -151,7 +152,9 @@ impl<'a> Repair<'a> {
     }
 
     fn set_keep_point(&mut self, source_id: String, point: &str) {
-        self.dropped.drain(..).chain([source_id]).for_each(|id| self.keep_points.set(&id, point));
+        for id in self.dropped.drain(..).chain([source_id]) {
+            self.keep_points.set(&id, point);
+        }
     }
 
     fn keep_point(&self, source_id: String) -> Option<String> {
@@ -170,7 +173,9 @@ impl<'a> Repair<'a> {
             let result = result.unwrap_or_else(|| self.unknown_result(call_id, &open.id));
             self.emit(result);
         }
-        open.held_back.into_iter().for_each(|entry| self.emit(entry));
+        for entry in open.held_back {
+            self.emit(entry);
+        }
     }
 
     fn unknown_result(&mut self, call_id: String, response_id: &str) -> Entry {

@@ -77,7 +77,9 @@ impl Secrets {
         // A value that was read from a file often ends in a line break, which the program that uses it strips.
         let trimmed = Some(secret.trim()).filter(|it| *it != secret && names::can_be_secret(it));
         for secret in [secret].into_iter().chain(trimmed) {
-            forms::of(secret).into_iter().for_each(|form| name_first(&mut self.names, form, name));
+            for form in forms::of(secret) {
+                name_first(&mut self.names, form, name);
+            }
             if shape::is_ordinary_word(secret) {
                 self.words.entry(secret.into()).or_default().insert(name.into());
             }
@@ -115,7 +117,7 @@ impl Secrets {
     }
 
     fn keep_url_secrets(&mut self, name: &str, value: &str) {
-        for urls::Found { written, decoded, is_common } in urls::secrets_in(value) {
+        for urls::UrlSecret { written, decoded, is_common } in urls::secrets_in(value) {
             if is_common {
                 self.variables.insert(name.into());
                 name_first(&mut self.in_urls, written.into(), name);

@@ -21,7 +21,7 @@ impl Body {
         }
     }
 
-    /// The length of its texts and images. It changes nothing, but walks the texts as [`Self::visit_texts`] does.
+    /// The length of its texts and images. It changes nothing, and takes `&mut` only to reuse [`Self::visit_texts`].
     pub fn content_bytes(&mut self) -> usize {
         let blocks = match self {
             Self::User(blocks)
@@ -41,14 +41,15 @@ impl Body {
 impl ToolResult {
     pub fn visit_texts(&mut self, visit: &mut Visit) {
         of_blocks(&mut self.blocks, visit);
-        if let Some(Detail::Calls(calls)) = &mut self.detail {
-            for (call, result) in calls {
-                call.visit_texts(visit);
-                result.visit_texts(visit);
+        match &mut self.detail {
+            Some(Detail::Calls(calls)) => {
+                for (call, result) in calls {
+                    call.visit_texts(visit);
+                    result.visit_texts(visit);
+                }
             }
-        }
-        if let Some(detail) = &mut self.detail {
-            of_detail(detail).into_iter().for_each(visit);
+            Some(detail) => of_detail(detail).into_iter().for_each(visit),
+            None => {}
         }
     }
 }
@@ -86,7 +87,9 @@ impl Question {
 }
 
 fn of_blocks(blocks: &mut [Block], visit: &mut Visit) {
-    blocks.iter_mut().for_each(|block| block.visit_texts(visit));
+    for block in blocks {
+        block.visit_texts(visit);
+    }
 }
 
 fn of_action(action: &mut Action) -> Vec<&mut String> {

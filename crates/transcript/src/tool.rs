@@ -112,18 +112,18 @@ impl ToolResult {
     }
 }
 
-impl Outcome {
-    pub fn of(succeeded: bool) -> Self {
-        if succeeded { Self::Success } else { Self::Failure }
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Success,
     Failure,
     /// The source holds no result for the call.
     Unknown,
+}
+
+impl Outcome {
+    pub fn of(succeeded: bool) -> Self {
+        if succeeded { Self::Success } else { Self::Failure }
+    }
 }
 
 /// The structure behind a result's text.

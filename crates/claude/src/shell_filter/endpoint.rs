@@ -20,7 +20,7 @@ pub(super) const SOCKET: &str = "socket";
 /// A socket's path may have about 100 bytes, and the folder's name and the socket's take 34 of them.
 const MAX_PARENT_BYTES: usize = 64;
 const ID_CHARS: usize = 12;
-const MAKING_TAKES_AT_MOST: Duration = Duration::from_secs(10);
+const MAX_SETUP_TIME: Duration = Duration::from_secs(10);
 
 /// Serves the secrets to one Claude process's filters. Dropping it ends the commands that still run under them.
 pub(crate) struct Endpoint {
@@ -98,7 +98,7 @@ pub(crate) fn remove_abandoned() {
             // new that it is still being set up.
             io::ErrorKind::NotFound => {
                 let made = entry.metadata().and_then(|folder| folder.modified());
-                made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > MAKING_TAKES_AT_MOST))
+                made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > MAX_SETUP_TIME))
             }
             _ => false,
         };

@@ -62,8 +62,13 @@ pub fn filter(
     }
     let mut child = command.stdout(writer).spawn()?;
     drop(command);
+    // This pipe closes when the command exits, so that one `poll` waits for both its output and its exit.
     let (exited, running) = io::pipe()?;
-    let waiter = std::thread::spawn(move || (child.wait(), drop(running)).0);
+    let waiter = std::thread::spawn(move || {
+        let status = child.wait();
+        drop(running);
+        status
+    });
 
     let mut chunk = vec![0; CHUNK_BYTES];
     loop {
@@ -116,10 +121,11 @@ pub fn relay_mcp(redactor: &Redactor) -> io::Result<()> {
         let mut line = line?;
         let mut message = json::from_slice::<Value>(&line).unwrap_or_default();
         let outputs = ["/result/content", "/result/structuredContent", "/error/message", "/error/data"];
-        if outputs
-            .map(|at| message.pointer_mut(at).is_some_and(|output| redactor.json(output)))
-            .contains(&true)
-        {
+        let mut changed = false;
+        for at in outputs {
+            changed |= message.pointer_mut(at).is_some_and(|output| redactor.json(output));
+        }
+        if changed {
             line = message.to_string().into_bytes();
         }
         line.push(b'\n');

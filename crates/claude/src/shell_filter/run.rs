@@ -87,9 +87,10 @@ fn run(program: &Path, line: OsString) -> io::Result<ExitCode> {
 /// needs a reader for its output.
 fn outlive_the_command() -> io::Result<()> {
     // Handle the signals instead of ignoring them, since the command would inherit an ignored signal.
-    [SIGHUP, SIGINT, SIGTERM]
-        .into_iter()
-        .try_for_each(|signal| flag::register(signal, Arc::default()).map(drop))
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        flag::register(signal, Arc::default())?;
+    }
+    Ok(())
 }
 
 fn command(shell: OsString, line: OsString) -> Command {
@@ -132,6 +133,7 @@ fn end_with_claude(mut engine: UnixStream, ending: &Mutex<()>) {
     }
 }
 
+/// Ends this process as the command ended: by the same signal, or with the same exit code.
 fn end_like(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
         // If this process survives the signal, the exit code below reports it as a shell would.

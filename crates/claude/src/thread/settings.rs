@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use crate::Options;
 use crate::failure::Failure;
 use crate::frame::LocalCommand;
-use crate::models::{self, Offer};
+use crate::models::{self, OfferedModels};
 use crate::protocol::{Channel, PermissionMode};
 use crate::translate::Translator;
 
@@ -19,8 +19,8 @@ const WINDOW_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What is in force in one process.
 #[derive(Default)]
-pub(super) struct Applied {
-    offer: Offer,
+pub(super) struct AppliedSettings {
+    offer: OfferedModels,
     /// A resumed session starts with the model that it last used, and not with the default.
     has_restored_model: bool,
     /// What [`DEFAULT_MODEL`] stands for.
@@ -31,17 +31,17 @@ pub(super) struct Applied {
     resolved_model: String,
     effort: Option<String>,
     permission_mode: Option<PermissionMode>,
-    window: Option<Window>,
+    window: Option<ContextWindow>,
 }
 
-struct Window {
+struct ContextWindow {
     tokens: Option<u64>,
     /// Claude revises the size after its first response, when it knows what the endpoint offers.
     is_final: bool,
 }
 
-impl Applied {
-    pub fn new(offer: Offer, has_restored_model: bool) -> Self {
+impl AppliedSettings {
+    pub fn new(offer: OfferedModels, has_restored_model: bool) -> Self {
         Self { offer, has_restored_model, default_model: DEFAULT_MODEL.into(), ..Self::default() }
     }
 
@@ -61,13 +61,11 @@ impl Applied {
     pub async fn apply(&mut self, channel: &Channel, settings: &Settings) -> Result<(), Failure> {
         if self.model.as_ref() != Some(&settings.model) {
             channel.request("set_model", json!({ "model": self.claude_name(&settings.model) })).await?;
-            self.resolved_model = applied_model(&channel.request("get_settings", json!({})).await?).into();
+            self.resolved_model = applied_model(&channel.get_settings().await?).into();
             (self.model, self.window) = (Some(settings.model.clone()), None);
         }
         if self.effort != settings.effort {
-            channel
-                .request("apply_flag_settings", json!({ "settings": { "effortLevel": settings.effort } }))
-                .await?;
+            channel.apply_flag_settings(json!({ "effortLevel": settings.effort })).await?;
             self.effort.clone_from(&settings.effort);
         }
         let mode = settings.policy.into();
@@ -97,7 +95,7 @@ impl Applied {
         let is_final = translator.has_responded();
         if self.window.as_ref().is_none_or(|window| window.is_final != is_final) {
             let measured = timeout(WINDOW_PATIENCE, models::context_window(channel)).await;
-            self.window = measured.ok().map(|tokens| Window { tokens, is_final });
+            self.window = measured.ok().map(|tokens| ContextWindow { tokens, is_final });
         }
         outputs.extend(self.window.as_ref().and_then(|window| window.tokens).map(Output::ContextWindow));
         outputs
@@ -112,7 +110,7 @@ impl Applied {
         if !matches!(command.as_str(), "model" | "effort") {
             return None;
         }
-        let (settings, named) = (channel.request("get_settings", json!({})).await.ok()?, args.trim());
+        let (settings, named) = (channel.get_settings().await.ok()?, args.trim());
         let applied = applied_model(&settings);
         if command == "effort" && settings["applied"]["effort"] == named {
             self.effort = Some(named.into());

@@ -15,8 +15,8 @@ impl Todos {
             (_, "TaskCreate") => self.0.push(task(&output["task"])?),
             (_, "TaskList") => self.0 = output["tasks"].as_array()?.iter().filter_map(task).collect(),
             (_, "TaskUpdate") if output["success"] == true => {
-                let (change, at) =
-                    (&call.arguments, self.0.iter().position(|(id, _)| output["taskId"] == *id)?);
+                let change = &call.arguments;
+                let at = self.0.iter().position(|(id, _)| output["taskId"] == *id)?;
                 let todo = &mut self.0[at].1;
                 todo.status = status(&change["status"]).unwrap_or(todo.status);
                 if let Some(subject) = change["subject"].as_str() {

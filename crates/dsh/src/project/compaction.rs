@@ -32,6 +32,7 @@ impl Projector {
         self.hide_before(kept.map_or(u64::MAX, |node| node.seq), id, summary);
     }
 
+    /// Replaces the messages before `kept_seq` with the summary. If there are none, the summary becomes a note.
     fn hide_before(&mut self, kept_seq: u64, id: Uuid, summary: String) {
         let summary = vec![ContentBlock::Text { text: summary }];
         let hidden = self.log.surface.before(kept_seq).to_vec();

@@ -20,7 +20,9 @@ pub struct Finder {
     samples: Vec<Sample>,
     /// Indexed by a word's hash: false if the word is certainly not among `samples`.
     sieve: Option<Box<[bool; 1 << SIEVE_BITS]>>,
+    /// Finds the patterns shorter than [`LONG`].
     short: Option<AhoCorasick>,
+    /// For each pattern of `short`, its index in `patterns`.
     short_patterns: Vec<usize>,
 }
 
@@ -56,7 +58,9 @@ impl Finder {
         samples.sort_unstable();
         let sieve = (!samples.is_empty()).then(|| {
             let mut sieve = Box::new([false; 1 << SIEVE_BITS]);
-            samples.iter().for_each(|sample| sieve[hash(sample.word)] = true);
+            for sample in &samples {
+                sieve[hash(sample.word)] = true;
+            }
             sieve
         });
         let short = (!short_patterns.is_empty()).then(|| {
@@ -94,6 +98,7 @@ impl Finder {
         found
     }
 
+    /// The matches of the long patterns that have `word`, which lies at `at`, as one of their samples.
     fn around(&self, text: &[u8], at: usize, word: u64) -> impl Iterator<Item = Found> {
         let samples = &self.samples[self.samples.partition_point(|it| it.word < word)..];
         samples.iter().take_while(move |it| it.word == word).filter_map(

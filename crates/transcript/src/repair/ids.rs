@@ -44,10 +44,11 @@ pub(super) struct KeepPoints(HashMap<u64, Box<str>>);
 
 impl KeepPoints {
     pub(super) fn set(&mut self, source_id: &str, point: &str) {
-        match source_id == point {
-            true => self.0.remove(&hash(source_id)),
-            false => self.0.insert(hash(source_id), point.into()),
-        };
+        if source_id == point {
+            self.0.remove(&hash(source_id));
+        } else {
+            self.0.insert(hash(source_id), point.into());
+        }
     }
 
     pub(super) fn get(&self, source_id: &str) -> Option<&str> {

@@ -21,9 +21,10 @@ const IDENTIFYING: &str =
 /// Suffixes that tell one secret from another of its kind, as in `DB_PASS_PROD`.
 const VARIANTS: &str = "PROD PRODUCTION STAGING DEV TEST LOCAL LIVE OLD NEW BASE64 B64 HEX";
 
-/// Last words that make a variable a setting about a secret, as in `TOKEN_FILE`. So do those in `SETTINGS`.
+/// Last words that make a variable the location of a secret, as in `TOKEN_FILE`.
 const PLACES: &str = "URL URI ENDPOINT FILE FILENAME PATH DIR DIRECTORY FOLDER LOCATION SOCK SOCKET HOST DOMAIN \
                       BACKEND STORE STORAGE SOURCE";
+/// Last words that make a variable some other setting about a secret, as in `TOKEN_TTL`.
 const SETTINGS: &str = "TTL EXPIRY EXPIRE EXPIRES EXPIRATION LIFETIME LIFESPAN TIMEOUT TIME AGE DURATION INTERVAL \
                         VALIDITY MS SECONDS SECS MINUTES HOURS DAYS LENGTH LEN SIZE LIMIT BUDGET COUNT MAX MIN ROUNDS \
                         COST NAME TYPE KIND MODE METHOD FORMAT ALGORITHM ALG HASHER ENCODING HEADER PREFIX FIELD PARAM \
@@ -40,7 +41,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
     }
     // Try the name both whole and split at capitals: `passWord` is one word, and `authToken` is two.
     shape::is_private_key(value)
-        || [name.to_owned(), with_humps_apart(name)].iter().any(|name| {
+        || [name.to_owned(), split_camel_case(name)].iter().any(|name| {
             let name = name.to_ascii_uppercase();
             let words: Vec<_> =
                 name.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
@@ -51,7 +52,7 @@ pub fn is_secret(name: &str, value: &str) -> bool {
         })
 }
 
-fn with_humps_apart(name: &str) -> String {
+fn split_camel_case(name: &str) -> String {
     let previous = [' '].into_iter().chain(name.chars());
     let apart = |(before, it): (char, char)| {
         (before.is_lowercase() && it.is_uppercase()).then_some('_').into_iter().chain([it])
@@ -123,10 +124,10 @@ fn is_secret_by_last_word(words: &[&str], value: &str) -> bool {
     let identifies = last.starts_with("KEY")
         && (before.last().is_some_and(|it| is_among(IDENTIFYING, it)) || shape::is_identifier(value));
     // Rules out short values such as `user_id` and `ctrl-a`.
-    let is_telling =
+    let is_long_enough =
         value.len() >= 12 || (value.len() >= 6 && value.contains(|it: char| it.is_ascii_digit()));
     is_among(MAYBE_SECRETS, last)
-        && is_telling
+        && is_long_enough
         && !(is_public || identifies || shape::is_ordinary_word(value))
         && (!value.contains("://") || urls::grants_access(value))
 }

@@ -8,7 +8,7 @@ use super::{names, shape};
 const STOCK_PASSWORDS: [&str; 9] =
     ["password", "pass", "secret", "admin", "root", "test", "example", "guest", "postgres"];
 
-pub struct Found<'a> {
+pub struct UrlSecret<'a> {
     pub written: &'a str,
     pub decoded: String,
     /// The password would match ordinary text, as in `postgres://postgres:postgres@db`, so it is redacted
@@ -16,8 +16,8 @@ pub struct Found<'a> {
     pub is_common: bool,
 }
 
-pub fn secrets_in(value: &str) -> impl Iterator<Item = Found<'_>> {
-    // Go's MySQL driver takes an address without a scheme.
+pub fn secrets_in(value: &str) -> impl Iterator<Item = UrlSecret<'_>> {
+    // A login follows a scheme, except in the addresses of Go's MySQL driver, which have none.
     let first = usize::from(!value.contains("@tcp("));
     let logins = value.split("://").skip(first).filter_map(login).flat_map(move |(user, password)| {
         // A token may take the user's place, as in `https://TOKEN@github.com`.
@@ -30,7 +30,7 @@ pub fn secrets_in(value: &str) -> impl Iterator<Item = Found<'_>> {
     let parameters = parameters(value).filter(|(name, value)| names::is_secret(name, &decoded(value)));
     let found = logins.chain(parameters.map(|(_, value)| (value, false)));
     let found = found.filter(|(written, _)| !written.is_empty() && !is_template(written));
-    found.map(|(written, is_common)| Found { written, decoded: decoded(written), is_common })
+    found.map(|(written, is_common)| UrlSecret { written, decoded: decoded(written), is_common })
 }
 
 fn decoded(written: &str) -> String {
