@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 
 /// All that an agent has said of one call. Each update replaces the fields that it has.
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct CallReport {
     fields: Map<String, Value>,
     /// Some agents put the tool's name in the first title, and replace it with a description later.
     pub first_title: String,
 }
 
-impl Report {
+impl CallReport {
     pub fn merge(&mut self, update: &Value) {
         if self.fields.is_empty() {
             self.first_title = text(&update["title"]).into();

@@ -137,8 +137,12 @@ impl Choices {
             choice.values.iter().map(|it| &it.id).find(|id| *id == DEFAULT_MODEL).unwrap_or(&choice.usual);
         let effort = settings.effort.as_ref().unwrap_or(unset).clone();
         if self.effort.as_ref() != Some(&effort) {
-            let set = self.set(client, session_id, Subject::Effort, &effort).await?;
-            set.or_else(|detail| settings.effort.as_ref().map_or(Ok(()), |_| Err(Fault::Refused(detail))))?;
+            // A refusal matters only if the person chose the effort.
+            if let Err(detail) = self.set(client, session_id, Subject::Effort, &effort).await?
+                && settings.effort.is_some()
+            {
+                return Err(Fault::Refused(detail));
+            }
             self.effort = Some(effort);
         }
         Ok(())

@@ -52,13 +52,8 @@ impl Flavor for Modes {
             Access::ReadOnly => (self.read_only.as_ref(), "read-only"),
             Access::Workspace => (self.workspace_write.as_ref(), "workspace-write"),
             Access::Full => {
-                return Ok(self
-                    .danger_full_access
-                    .as_deref()
-                    .or(usual)
-                    .map(Into::into)
-                    .into_iter()
-                    .collect());
+                let mode = self.danger_full_access.as_deref().or(usual);
+                return Ok(Vec::from_iter(mode.map(String::from)));
             }
         };
         let unmapped = || Fault::Unguarded(policy, format!("its `modes` in `acpAgents` has no `{key}`"));

@@ -9,11 +9,12 @@ use gangway_transcript::{Block, ToolCall, ToolResult};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::calls::Report;
+use crate::calls::CallReport;
 use crate::choices::Choices;
 
+/// The differences between agents that are plain data.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Habits {
+pub(crate) struct Quirks {
     /// Gangway reads the agent's store, and so can tell whether a session exists.
     pub has_store: bool,
     /// A turn that is stopped or fails may drop out of the model's history, with its prompt. The agent's
@@ -44,8 +45,8 @@ pub(crate) enum Permission {
 /// One agent's departures from the plain protocol. Each thread has its own instance.
 #[async_trait]
 pub(crate) trait Flavor: Send + Sync {
-    fn habits(&self) -> Habits {
-        Habits::default()
+    fn quirks(&self) -> Quirks {
+        Quirks::default()
     }
 
     /// Empty if only a running session can tell. Listing adds no session to the agent's store.
@@ -89,20 +90,20 @@ pub(crate) trait Flavor: Send + Sync {
     }
 
     /// Whether a call that has started can be shown before it ends. An edit may report its diff only when it ends.
-    fn can_describe(&self, report: &Report) -> bool {
-        self.habits().has_store || report.field("kind") != "edit" || report.call().action.is_some()
+    fn can_describe(&self, report: &CallReport) -> bool {
+        self.quirks().has_store || report.field("kind") != "edit" || report.call().action.is_some()
     }
 
     /// The call that a report describes. The caller sets its id.
-    async fn call(&mut self, report: &Report) -> ToolCall {
+    async fn call(&mut self, report: &CallReport) -> ToolCall {
         report.call()
     }
 
-    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
+    async fn result(&mut self, report: &CallReport, call: &ToolCall) -> ToolResult {
         report.result(call)
     }
 
-    async fn permission(&mut self, _: &ToolCall, _: &Report, _mode: &str) -> Permission {
+    async fn permission(&mut self, _: &ToolCall, _: &CallReport, _mode: &str) -> Permission {
         Permission::Ask
     }
 
@@ -112,11 +113,11 @@ pub(crate) trait Flavor: Send + Sync {
     }
 
     /// Handles what the agent's plugin reports and the protocol leaves out.
-    fn report(&mut self, _: &Program, _: &Value) -> Option<Output> {
+    fn plugin_event(&mut self, _: &Program, _: &Value) -> Option<Output> {
         None
     }
 
-    /// Why the turn has just failed, where that is known better than from the reply.
+    /// Why the turn has just failed, if the agent's plugin has reported more than the reply to the prompt says.
     fn fault(&mut self) -> Option<Fault> {
         None
     }

@@ -15,10 +15,10 @@ use gangway_transcript::{Action, ToolCall, ToolResult};
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::calls::Report;
+use crate::calls::CallReport;
 use crate::choices::Choices;
 use crate::driver::{Acp, stored};
-use crate::flavor::{self, Flavor, Habits, Permission};
+use crate::flavor::{self, Flavor, Permission, Quirks};
 
 pub const KIND: Kind = Kind {
     info: &INFO,
@@ -76,7 +76,7 @@ impl Gemini {
         self.path.clone()
     }
 
-    async fn recorded(&mut self, report: &Report) -> Option<(ToolCall, Option<ToolResult>)> {
+    async fn recorded(&mut self, report: &CallReport) -> Option<(ToolCall, Option<ToolResult>)> {
         let (path, id) = (self.path().await?, text(report.field("toolCallId")).to_owned());
         blocking(move || recorded::call(&path, &id)).await
     }
@@ -97,12 +97,12 @@ impl Gemini {
 
 #[async_trait]
 impl Flavor for Gemini {
-    fn habits(&self) -> Habits {
-        Habits {
+    fn quirks(&self) -> Quirks {
+        Quirks {
             has_store: true,
             forgets_unanswered: true,
             host_tool_prefix: Some("mcp_dsh_"),
-            ..Habits::default()
+            ..Quirks::default()
         }
     }
 
@@ -196,14 +196,17 @@ impl Flavor for Gemini {
         }
     }
 
-    async fn call(&mut self, report: &Report) -> ToolCall {
+    async fn call(&mut self, report: &CallReport) -> ToolCall {
         self.recorded(report).await.map_or_else(|| report.call(), |(call, _)| call)
     }
 
     /// Reads the result from the session file, unless the call failed. A declined call is not recorded there,
     /// and for any failure the report says as much as the file.
-    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
-        for _ in (0..RECORD_ATTEMPTS).filter(|_| !report.has_failed()) {
+    async fn result(&mut self, report: &CallReport, call: &ToolCall) -> ToolResult {
+        if report.has_failed() {
+            return report.result(call);
+        }
+        for _ in 0..RECORD_ATTEMPTS {
             match self.recorded(report).await {
                 Some((_, Some(result))) => return result,
                 Some((_, None)) => tokio::time::sleep(RECORD_INTERVAL).await,
@@ -213,7 +216,7 @@ impl Flavor for Gemini {
         report.result(call)
     }
 
-    async fn permission(&mut self, call: &ToolCall, report: &Report, mode: &str) -> Permission {
+    async fn permission(&mut self, call: &ToolCall, report: &CallReport, mode: &str) -> Permission {
         let path = Path::new(text(&report.field("locations")[0]["path"]));
         match (call.name.as_str(), &call.action) {
             ("enter_plan_mode", _) => Permission::EnterPlanMode,

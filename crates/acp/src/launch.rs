@@ -38,10 +38,7 @@ pub(crate) async fn run(
     let prepared = Prepared::new(program.clone(), flavor, opening, host.clone(), &inbox).await;
     let (prepared, command) = prepared.map_err(|fault| program.failure(fault))?;
     let launch = Launch { command, inbox, tools: prepared.bridge.tools().clone() };
-    drive(&program, launch, host, commands, |client, inbox| async {
-        Ok((prepared.open(client).await?, inbox))
-    })
-    .await
+    drive(&program, launch, host, commands, |client| prepared.open(client)).await
 }
 
 /// Returns the agent's capabilities.
@@ -72,7 +69,7 @@ impl Prepared {
         let claim = match &opening.start {
             Start::Resume(Position { thread_id, .. }) => {
                 // Check the store first, because the agent's own error for a missing session explains nothing.
-                if flavor.habits().has_store && stored(program.info, thread_id).await.is_none() {
+                if flavor.quirks().has_store && stored(program.info, thread_id).await.is_none() {
                     return Err(Fault::Resume("its session is gone".into()));
                 }
                 Some(Claim::take(&program, thread_id).await?)
@@ -88,10 +85,10 @@ impl Prepared {
 
     async fn open(self, client: Client) -> Result<AcpThread, Fault> {
         let Self { program, mut flavor, opening, host, bridge, claim } = self;
-        let (capabilities, gate) =
-            (greet(&client).await?, Gate::new(host.clone(), &opening, flavor.habits().protected));
-        let (has_tools, takes_tools) =
-            (!opening.tools.is_empty(), capabilities["mcpCapabilities"]["http"] == true);
+        let capabilities = greet(&client).await?;
+        let gate = Gate::new(host.clone(), &opening, flavor.quirks().protected);
+        let has_tools = !opening.tools.is_empty();
+        let takes_tools = capabilities["mcpCapabilities"]["http"] == true;
         let headers = json!([{ "name": "Authorization", "value": bridge.authorization() }]);
         let server = (has_tools && takes_tools)
             .then(|| json!({ "type": "http", "name": SERVER, "url": bridge.mcp_url(), "headers": headers }));
@@ -125,8 +122,8 @@ impl Prepared {
         flavor.opened(&position.thread_id, &bridge, &mut choices).await?;
 
         host.emit(Event::Opened { position: position.clone(), held: Vec::new() });
-        let (name, habits) = (program.info.name, flavor.habits());
-        if !habits.has_store {
+        let (name, quirks) = (program.info.name, flavor.quirks());
+        if !quirks.has_store {
             host.emit(Event::Models(choices.models(program.info)));
         }
         let mut caveats = Vec::new();

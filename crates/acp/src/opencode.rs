@@ -1,6 +1,7 @@
 //! OpenCode. It runs commands without asking by default, and its settings can allow the same in many places.
 //!
-//! So Gangway overrides none of them. Its plugin checks every call, a subagent's too, before those settings apply.
+//! Gangway therefore leaves those settings alone. Its plugin checks every call, a subagent's too, before they
+//! apply.
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,10 +14,10 @@ use gangway_transcript::{ToolCall, ToolResult};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::calls::Report;
+use crate::calls::CallReport;
 use crate::choices::{Choices, Subject};
 use crate::driver::Acp;
-use crate::flavor::{self, Flavor, Habits};
+use crate::flavor::{self, Flavor, Quirks};
 use crate::{Client, commands, launch};
 
 pub const KIND: Kind = Kind {
@@ -100,14 +101,14 @@ async fn list(client: Client, folder: &Path) -> Result<Vec<Model>, Fault> {
 
 #[async_trait]
 impl Flavor for OpenCode {
-    fn habits(&self) -> Habits {
-        Habits {
+    fn quirks(&self) -> Quirks {
+        Quirks {
             has_store: true,
             swallows_unknown_commands: true,
             compacts: true,
             host_tool_prefix: Some("dsh_"),
             protected: &["opencode.json", "opencode.jsonc"],
-            ..Habits::default()
+            ..Quirks::default()
         }
     }
 
@@ -118,11 +119,11 @@ impl Flavor for OpenCode {
     }
 
     async fn commands(&mut self, program: &Program, cwd: &Path) -> Result<Vec<SlashCommand>, Fault> {
-        let (command, habits) = (self.command_without_store(program, cwd).await?, self.habits());
+        let (command, quirks) = (self.command_without_store(program, cwd).await?, self.quirks());
         listen(program, command, |client, mut inbox| async move {
             new_session(&client, cwd).await?;
             let is_list = |params: &Value| params["update"]["sessionUpdate"] == commands::UPDATE;
-            Ok(commands::listed(&inbox.notification(is_list).await?["update"], habits))
+            Ok(commands::listed(&inbox.notification(is_list).await?["update"], quirks))
         })
         .await
     }
@@ -190,11 +191,11 @@ impl Flavor for OpenCode {
         flavor::chunk(update)
     }
 
-    async fn call(&mut self, report: &Report) -> ToolCall {
+    async fn call(&mut self, report: &CallReport) -> ToolCall {
         call(&report.first_title, report.field("rawInput").clone())
     }
 
-    async fn result(&mut self, report: &Report, call: &ToolCall) -> ToolResult {
+    async fn result(&mut self, report: &CallReport, call: &ToolCall) -> ToolResult {
         let output = report.field("rawOutput");
         let mut blocks = report.result(call).blocks;
         // The report's content is only a preview. `rawOutput` has all that the model was given.
@@ -220,9 +221,9 @@ impl Flavor for OpenCode {
         Some((call, reach))
     }
 
-    fn report(&mut self, program: &Program, news: &Value) -> Option<Output> {
-        let (status, error) = (&news["status"], &news["error"]);
-        if news["sessionID"] != *self.session_id {
+    fn plugin_event(&mut self, program: &Program, event: &Value) -> Option<Output> {
+        let (status, error) = (&event["status"], &event["error"]);
+        if event["sessionID"] != *self.session_id {
             return None;
         } else if error.is_object() {
             let detail = text(&error["data"]["message"]).to_owned();
@@ -232,8 +233,8 @@ impl Flavor for OpenCode {
             });
             return None;
         }
-        let (attempt, cause) =
-            (status["attempt"].as_u64()? as u32, Fault::Overloaded(text(&status["message"]).into()));
+        let attempt = status["attempt"].as_u64()? as u32;
+        let cause = Fault::Overloaded(text(&status["message"]).into());
         Some(Output::Retry(Retry {
             attempt,
             max_retries: attempt,

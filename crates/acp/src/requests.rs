@@ -26,11 +26,20 @@ impl Reasons {
     }
 }
 
+/// A call that the agent asks permission for, and how to handle the request.
+pub(crate) struct PermissionRequest {
+    pub call: ToolCall,
+    pub is_host_tool: bool,
+    pub permission: Permission,
+}
+
 /// Answers a request with `allow_once` or `reject_once`. The lasting options are never chosen, since they
 /// name neither their rule nor where it is saved.
 pub(crate) async fn decide(
-    (gate, host, reasons): (Gate, Host, Reasons),
-    (call, is_host_tool, permission): (ToolCall, bool, Permission),
+    gate: Gate,
+    host: Host,
+    reasons: Reasons,
+    PermissionRequest { call, is_host_tool, permission }: PermissionRequest,
     options: Value,
 ) -> Value {
     let approval = gate.describe(&call, Vec::new());

@@ -5,6 +5,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use async_trait::async_trait;
 use gangway_agent::{Event, Host, Output, Position, Report, Settings, Spending};
+use gangway_driver_kit::host_tools::image_block;
 use gangway_driver_kit::{
     Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, blocking, text,
 };
@@ -44,7 +45,7 @@ pub(crate) struct AcpThread {
     parts: Parts,
     position: Position,
     updates: Updates,
-    turn: Option<Turn>,
+    turn: Option<AcpTurn>,
     waiting: Vec<Outgoing>,
     reasons: Reasons,
     /// Whether updates are shown. Those before the first prompt replay the history, and those after a Stop
@@ -54,7 +55,7 @@ pub(crate) struct AcpThread {
     needs_sign_in: bool,
 }
 
-struct Turn {
+struct AcpTurn {
     /// The prompts that the agent may still forget.
     untaken: Vec<String>,
     last_prompt: String,
@@ -81,7 +82,7 @@ impl AcpThread {
     }
 
     fn has_command(&self, name: &str) -> bool {
-        (name == COMPACT && self.updates.flavor.habits().compacts)
+        (name == COMPACT && self.updates.flavor.quirks().compacts)
             || self.updates.commands.iter().flatten().any(|it| it == name)
     }
 
@@ -107,17 +108,16 @@ impl AcpThread {
             self.waiting.iter().position(|it| it.command().is_some_and(|(name, _)| self.has_command(name)));
         let mut prompts: Vec<_> =
             self.waiting.drain(..command.map_or(self.waiting.len(), |at| at.max(1))).collect();
-        let (habits, is_command) = (self.updates.flavor.habits(), command == Some(0));
+        let (quirks, is_command) = (self.updates.flavor.quirks(), command == Some(0));
         let is_compaction = is_compaction(&prompts[0]);
         let last_prompt = prompts[prompts.len() - 1].id.clone();
-        if !is_command && (habits.swallows_unknown_commands || !prompts[0].is_typed) {
+        if !is_command && (quirks.swallows_unknown_commands || !prompts[0].is_typed) {
             prompts[0].disarm();
         }
         let mut blocks: Vec<_> = prompts.iter().flat_map(content).collect();
-        blocks.extend(
-            (command > Some(0) && prompts.iter().all(|it| !it.is_typed))
-                .then(|| json!({ "type": "text", "text": BEFORE_COMMAND })),
-        );
+        if command.is_some_and(|at| at > 0) && prompts.iter().all(|it| !it.is_typed) {
+            blocks.push(json!({ "type": "text", "text": BEFORE_COMMAND }));
+        }
         let sent_at = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
         self.parts
             .client
@@ -125,9 +125,15 @@ impl AcpThread {
         self.parts.host.show(self.parts.caveats.drain(..).map(Output::Notice));
         let untaken = prompts.into_iter().map(|prompt| prompt.id).collect();
         self.is_showing = true;
-        self.turn =
-            Some(Turn { untaken, last_prompt, sent_at, has_calls: false, is_compaction, is_stopping: false });
-        if !habits.forgets_unanswered {
+        self.turn = Some(AcpTurn {
+            untaken,
+            last_prompt,
+            sent_at,
+            has_calls: false,
+            is_compaction,
+            is_stopping: false,
+        });
+        if !quirks.forgets_unanswered {
             self.report_taken();
         }
     }
@@ -155,10 +161,8 @@ impl AcpThread {
         self.parts.client.stop_asking();
         self.parts.gate.forget_approvals();
         self.updates.end_turn(reply.as_ref().map_or(&Value::Null, |reply| &reply["usage"]));
-        let (record, has_store) = (
-            self.updates.flavor.turn_ended(turn.is_compaction).await,
-            self.updates.flavor.habits().has_store,
-        );
+        let record = self.updates.flavor.turn_ended(turn.is_compaction).await;
+        let has_store = self.updates.flavor.quirks().has_store;
         self.position.last_message =
             if has_store { record.or(self.position.last_message.take()) } else { Some(turn.last_prompt) };
         if !self.is_stored && self.parts.can_resume {
@@ -244,19 +248,12 @@ impl Thread for AcpThread {
                     .updates
                     .requested(&params["toolCall"], params["sessionId"] == *self.position.thread_id)
                     .await;
-                client.answer(
-                    reply,
-                    requests::decide(
-                        (gate.clone(), host.clone(), self.reasons.clone()),
-                        request,
-                        params["options"].take(),
-                    ),
-                );
+                let (reasons, options) = (self.reasons.clone(), params["options"].take());
+                client.answer(reply, requests::decide(gate.clone(), host.clone(), reasons, request, options));
             }
             "hook/check" => {
-                let (Some((call, reach)), gate) = (self.updates.hooked(&params), gate.clone()) else {
-                    return;
-                };
+                let Some((call, reach)) = self.updates.hooked(&params) else { return };
+                let gate = gate.clone();
                 client.answer(reply, async move {
                     let parts = call.arguments["patchText"].as_str().and_then(mapping::patch::actions);
                     let verdict = gate.check(gate.describe(&call, parts.unwrap_or_default()), reach).await;
@@ -266,7 +263,10 @@ impl Thread for AcpThread {
             "hook/redact" => _ = reply.send(if redactor.json(&mut params) { params } else { json!({}) }),
             "hook/report" => {
                 host.show(
-                    self.updates.flavor.report(&self.parts.program, &params).filter(|_| self.turn.is_some()),
+                    self.updates
+                        .flavor
+                        .plugin_event(&self.parts.program, &params)
+                        .filter(|_| self.turn.is_some()),
                 );
                 let _ = reply.send(json!({}));
             }
@@ -277,6 +277,7 @@ impl Thread for AcpThread {
     async fn done(&mut self, name: &str, result: Result<Value, RpcError>) -> Result<(), Ending> {
         match name {
             PROMPT => self.end_turn(result).await?,
+            // The wait for the list of commands is over, so treat a missing list as empty.
             _ => _ = self.updates.commands.get_or_insert_default(),
         }
         self.send_waiting();
@@ -342,9 +343,5 @@ impl Thread for AcpThread {
 
 fn content(prompt: &Outgoing) -> impl Iterator<Item = Value> {
     let words = (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));
-    let images = prompt
-        .images
-        .iter()
-        .map(|it| json!({ "type": "image", "data": it.base64, "mimeType": it.media_type }));
-    words.into_iter().chain(images)
+    words.into_iter().chain(prompt.images.iter().map(image_block))
 }

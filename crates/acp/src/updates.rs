@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gangway_agent::{CallResult, Host, Output};
+use gangway_agent::{CallResult, Host, Output, Report};
 use gangway_driver_kit::{CallIds, HostTools, Reach, items, text};
 use gangway_transcript::{Action, Todo, ToolCall, ToolResult, Usage};
 use serde_json::{Value, json};
 
-use crate::calls::Report;
+use crate::calls::CallReport;
 use crate::choices::Choices;
 use crate::commands;
 use crate::flavor::{Flavor, Permission};
+use crate::requests::PermissionRequest;
 
 pub(crate) struct Updates {
     pub flavor: Box<dyn Flavor>,
@@ -23,7 +24,8 @@ pub(crate) struct Updates {
     ids: CallIds,
     /// The open calls, by the agent's id.
     calls: HashMap<String, OpenCall>,
-    /// The calls of the host's tools that have yet to reach the bridge, which is not told their ids.
+    /// The calls of the host's tools that have not reached the bridge yet. An MCP request does not carry the call's
+    /// id, so it is matched to one of these by name and arguments.
     host_calls: Vec<ToolCall>,
     /// How many tokens the latest response had in its context.
     used: Option<u64>,
@@ -31,7 +33,7 @@ pub(crate) struct Updates {
 
 #[derive(Default)]
 struct OpenCall {
-    report: Report,
+    report: CallReport,
     /// The call once it is shown, and whether the tool is one of the host's.
     card: Option<(ToolCall, bool)>,
     enters_plan_mode: bool,
@@ -47,10 +49,7 @@ impl Updates {
     pub async fn feed(&mut self, update: &Value, is_shown: bool) -> bool {
         match text(&update["sessionUpdate"]) {
             commands::UPDATE => {
-                self.host.report([gangway_agent::Report::Commands(commands::listed(
-                    update,
-                    self.flavor.habits(),
-                ))]);
+                self.host.report([Report::Commands(commands::listed(update, self.flavor.quirks()))]);
                 self.commands = Some(
                     items(&update["availableCommands"]).iter().map(|it| text(&it["name"]).into()).collect(),
                 );
@@ -80,9 +79,8 @@ impl Updates {
         true
     }
 
-    /// Shows the call that a permission request is about. Returns the call, whether it is to one of the
-    /// host's tools, and how to handle the request.
-    pub async fn requested(&mut self, about: &Value, is_own_session: bool) -> (ToolCall, bool, Permission) {
+    /// Shows the call that a permission request is about, and decides how to handle the request.
+    pub async fn requested(&mut self, about: &Value, is_own_session: bool) -> PermissionRequest {
         let own_id = text(&about["toolCallId"]);
         let mut open = self.calls.remove(own_id).unwrap_or_default();
         open.report.merge(about);
@@ -96,7 +94,7 @@ impl Updates {
             self.show(&mut open, (call.clone(), is_host_tool));
             self.calls.insert(own_id.into(), open);
         }
-        (call, is_host_tool, permission)
+        PermissionRequest { call, is_host_tool, permission }
     }
 
     /// Describes a call that the agent's plugin is holding for a check, and what the call can change.
@@ -128,7 +126,9 @@ impl Updates {
             }
             _ => Usage { input, output, cache_read, cache_write },
         };
-        self.host.show((usage != Usage::default()).then_some(Output::Usage(usage)));
+        if usage != Usage::default() {
+            self.host.show([Output::Usage(usage)]);
+        }
     }
 
     /// Shows a call once it starts, since only then is its input complete. An agent may also report an end
@@ -157,7 +157,7 @@ impl Updates {
         }
     }
 
-    async fn describe(&mut self, own_id: &str, report: &Report) -> (ToolCall, bool) {
+    async fn describe(&mut self, own_id: &str, report: &CallReport) -> (ToolCall, bool) {
         let call = self.flavor.call(report).await;
         self.identify(own_id, call)
     }
@@ -166,7 +166,7 @@ impl Updates {
     /// returns true.
     fn identify(&mut self, own_id: &str, mut call: ToolCall) -> (ToolCall, bool) {
         call.id = self.ids.of(own_id);
-        let name = self.flavor.habits().host_tool_prefix.and_then(|prefix| call.name.strip_prefix(prefix));
+        let name = self.flavor.quirks().host_tool_prefix.and_then(|prefix| call.name.strip_prefix(prefix));
         let Some(name) = name.filter(|name| self.tools.offers(name)) else { return (call, false) };
         call.name = name.into();
         if self.host_calls.iter().all(|known| known.id != call.id) {

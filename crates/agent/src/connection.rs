@@ -72,6 +72,7 @@ impl<D: Dialect> Connection<D> {
     pub fn new(mut output: impl AsyncWrite + Unpin + Send + 'static) -> Self {
         let (lines, mut outbox) = mpsc::unbounded_channel::<Vec<u8>>();
         tokio::spawn(async move {
+            // An empty line is the signal from `close`.
             while let Some(line) = outbox.recv().await.filter(|line| !line.is_empty()) {
                 output.write_all(&line).await?;
                 if outbox.is_empty() {
@@ -89,8 +90,10 @@ impl<D: Dialect> Connection<D> {
         method: &str,
         params: Params,
     ) -> impl Future<Output = Result<Value, CallError<D::Error>>> + use<D, Params> {
-        let (id, (caller, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        if self.callers.lock().as_mut().map(|callers| callers.insert(id, caller)).is_some() {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (caller, reply) = oneshot::channel();
+        let is_open = self.callers.lock().as_mut().map(|callers| callers.insert(id, caller)).is_some();
+        if is_open {
             self.send(&D::request(id, method, params));
         }
         let cancel = CancelOnDrop { connection: self.clone(), id };

@@ -21,7 +21,7 @@ pub trait Driver: Send + Sync {
     /// Called once at the start, to remove what a host that was killed has left behind.
     async fn clean_up(&self) {}
 
-    /// Quick, and starts no process.
+    /// Must be quick, and start no process.
     async fn is_installed(&self) -> bool;
 
     async fn is_offered(&self) -> bool {
@@ -43,7 +43,8 @@ pub trait Driver: Send + Sync {
         }
     }
 
-    /// What a prompt in this folder can start with. It stores no thread. Empty if only a running thread can tell.
+    /// The slash commands available in a folder. Listing them must not add a thread to the agent's store. Empty if
+    /// only a running thread can tell.
     async fn commands(&self, cwd: &Path) -> Result<Vec<SlashCommand>, Failure>;
 
     /// Puts the files that a thread's edits changed back as they were at a prompt. `None` if the agent has no
@@ -55,8 +56,8 @@ pub trait Driver: Send + Sync {
     /// Runs one thread until `commands` closes or the agent ends. No command comes before
     /// [`Opened`](crate::Event::Opened).
     ///
-    /// A driver that needs a fresh process returns `Ok`. It is then run again, and given the prompts that it
-    /// had not taken.
+    /// A driver that needs a fresh process returns `Ok`. The host then runs it again, and resends the prompts
+    /// that the agent had not taken.
     async fn run(&self, opening: Opening, host: Host, commands: Commands) -> Result<(), Failure>;
 
     /// Whether the agent's store holds this thread, so that it can be resumed.
@@ -65,16 +66,16 @@ pub trait Driver: Send + Sync {
     /// Whether any process has this thread open, as far as the agent tells.
     async fn is_thread_open(&self, thread_id: &str) -> Result<bool, Failure>;
 
-    /// What resumes the thread in the agent's own terminal, if that is known.
+    /// The command that resumes the thread in a terminal, if the driver knows one.
     fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand>;
 
-    /// Does what it takes, beyond writing the file, for the agent to list an exported thread.
+    /// Registers an exported thread with the agent, for agents that do not list a thread just because its file exists.
     async fn take_in(&self, intake: Intake) -> Result<(), Failure> {
         intake.written(None).await;
         Ok(())
     }
 
-    /// Has the agent delete what [`Self::take_in`] has just stored of a file that is outside its store.
+    /// Undoes [`Self::take_in`]: has the agent delete a thread that it has just imported from a file.
     async fn take_out(&self, _: &ExportedThread) -> Result<(), Failure> {
         Ok(())
     }
@@ -98,7 +99,7 @@ pub struct AgentInfo {
     pub resumes_anywhere: bool,
 }
 
-/// Where an agent can fork a thread. What a branch's thread lacks, it is told as a history.
+/// Where an agent can fork a thread. The host sends the turns that a fork lacks as a history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Forking {
     Never,
@@ -108,12 +109,13 @@ pub enum Forking {
     Anywhere,
 }
 
-/// When the host asks for an agent's models. By default it does once in each run, and nobody waits for that.
+/// When the host asks for an agent's models and commands. By default it asks for the models once in each run, in
+/// the background.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Listing {
-    /// It is quick enough for the picker to wait, as long as no list is remembered.
+    /// Listing is quick, so the model picker waits for it if no list is cached.
     pub is_awaited: bool,
-    /// A remembered list that is younger than this is not renewed.
+    /// How long a cached list is used before the agent is asked again.
     pub lasts: Duration,
 }
 
@@ -181,8 +183,8 @@ pub struct Opening {
     pub cwd: PathBuf,
     /// Some agents take the host's tools only as a thread starts. Each submission repeats them.
     pub tools: Vec<HostTool>,
-    /// Prompts that the thread may hold already, because an earlier run ended before it could say so.
-    /// [`Opened`](crate::Event::Opened) names those that it does.
+    /// Prompts that were sent to an earlier process, which ended before it confirmed them.
+    /// [`Opened`](crate::Event::Opened) names those that the thread holds.
     pub unconfirmed: Vec<String>,
     /// What the person has allowed this agent for the session, in its earlier processes.
     pub allowed: Vec<Rule>,
@@ -210,14 +212,14 @@ pub enum Mark {
 pub struct Restoration {
     pub thread_id: String,
     pub cwd: PathBuf,
-    /// Oldest first, by the host's id or by the store's. The first that has a checkpoint is taken.
+    /// Oldest first, by the host's id or by the store's. The first that has a checkpoint is restored.
     pub prompt_ids: Vec<String>,
     pub is_dry_run: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Restored {
-    /// Which of the prompts was taken.
+    /// The index in [`Restoration::prompt_ids`] of the prompt whose checkpoint was used.
     pub prompt_index: usize,
     /// The absolute paths of the files that differ from the checkpoint.
     pub files: Vec<String>,

@@ -88,11 +88,15 @@ impl Host {
     }
 
     pub fn show(&self, outputs: impl IntoIterator<Item = Output>) {
-        outputs.into_iter().for_each(|output| self.emit(Event::Output(output)));
+        for output in outputs {
+            self.emit(Event::Output(output));
+        }
     }
 
     pub fn report(&self, reports: impl IntoIterator<Item = Report>) {
-        reports.into_iter().for_each(|report| self.emit(Event::Report(report)));
+        for report in reports {
+            self.emit(Event::Report(report));
+        }
     }
 
     pub fn notice(&self, text: impl Into<String>) {
@@ -141,19 +145,20 @@ impl Host {
 
     async fn request(&self, request: Request) -> Option<Response> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (id, (reply, response)) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        let _end = ReportEnd { host: self, id };
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let (reply, response) = oneshot::channel();
+        let _end = EndRequestOnDrop { host: self, id };
         self.emit(Event::Request(PendingRequest { id, request, reply }));
         response.await.ok()
     }
 }
 
-struct ReportEnd<'a> {
+struct EndRequestOnDrop<'a> {
     host: &'a Host,
     id: u64,
 }
 
-impl Drop for ReportEnd<'_> {
+impl Drop for EndRequestOnDrop<'_> {
     fn drop(&mut self) {
         self.host.emit(Event::RequestEnded(self.id));
     }

@@ -24,7 +24,8 @@ pub struct Intake {
 impl Intake {
     /// Also returns the writer's end: where the driver's setting arrives, and where the finished thread goes.
     pub fn new(cwd: PathBuf) -> (Self, oneshot::Receiver<Option<String>>, oneshot::Sender<ExportedThread>) {
-        let ((setting, for_writer), (from_writer, written)) = (oneshot::channel(), oneshot::channel());
+        let (setting, for_writer) = oneshot::channel();
+        let (from_writer, written) = oneshot::channel();
         (Self { cwd, setting, written }, for_writer, from_writer)
     }
 

@@ -186,24 +186,23 @@ impl Steps {
                         return Some(self.end_turn());
                     }
                 }
-                drawn if is_visible(&drawn) && self.deferred_failure.is_some() => {
-                    self.queue.push_front(drawn);
-                    return self
-                        .deferred_failure
-                        .take()
-                        .map(|it| StepPart::Output(Output::Notice(it.message)));
+                // More output follows the failure, so show it as a notice instead of ending the turn with it.
+                shown if is_visible(&shown) && self.deferred_failure.is_some() => {
+                    self.queue.push_front(shown);
+                    let failure = self.deferred_failure.take()?;
+                    return Some(StepPart::Output(Output::Notice(failure.message)));
                 }
-                drawn => {
-                    match &drawn {
+                shown => {
+                    match &shown {
                         Output::Block { block: Block::ToolCall(call), .. } => {
-                            _ = self.step_calls.insert(call.id.clone())
+                            self.step_calls.insert(call.id.clone());
                         }
                         Output::Retract(block_ids) => {
                             self.step_calls.retain(|id| !self.calls.remove_if_in(id, block_ids))
                         }
                         _ => {}
                     }
-                    return Some(StepPart::Output(drawn));
+                    return Some(StepPart::Output(shown));
                 }
             }
         }

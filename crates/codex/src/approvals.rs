@@ -26,8 +26,8 @@ impl Approver {
             Value::Null => cards::command(text(&params["itemId"]), params),
             network => cards::call(&CallIds::fresh(), "network", network.clone()),
         };
-        let (mut approval, prefix) =
-            (gate.describe(&call, Vec::new()), &params["proposedExecpolicyAmendment"]);
+        let mut approval = gate.describe(&call, Vec::new());
+        let prefix = &params["proposedExecpolicyAmendment"];
         if params["kind"] == "writeStdin" || !params["additionalPermissions"].is_null() {
             // The request is for more than the command shows, so it can only be allowed once.
             approval.for_session.clear();

@@ -12,7 +12,7 @@ use gangway_agent::{
 use gangway_driver_kit::{Fault, Kind, Program, Vendor, blocking, query};
 use gangway_stores::find_thread;
 
-use crate::settings::Configured;
+use crate::settings::UserConfig;
 use crate::{Client, launch, reports};
 
 pub const KIND: Kind = Kind {
@@ -74,7 +74,7 @@ impl Driver for Codex {
     async fn models(&self) -> Result<Vec<Model>, Failure> {
         let folder = self.0.setup.folder.clone();
         let listed =
-            self.ask(async move |client| Configured::read(client, &folder).await?.models(client).await);
+            self.ask(async move |client| UserConfig::read(client, &folder).await?.models(client).await);
         listed.await.map_err(|fault| self.0.failure(fault))
     }
 
@@ -109,7 +109,7 @@ impl Driver for Codex {
     /// Codex's picker shows only the threads that it has indexed, and naming one indexes it.
     async fn take_in(&self, intake: Intake) -> Result<(), Failure> {
         let named = self.ask(async move |client| {
-            let provider = Configured::read(client, &intake.cwd).await?.provider();
+            let provider = UserConfig::read(client, &intake.cwd).await?.provider();
             let Some(thread) = intake.written(provider).await else { return Ok(()) };
             // A repeated export must not undo the person's rename.
             let stored = client.call("thread/read", serde_json::json!({ "threadId": thread.id })).await?;

@@ -33,7 +33,7 @@ pub(crate) fn arguments(program: &Program) -> impl Iterator<Item = String> {
 pub(crate) struct Hooks {
     /// The hash of each of Gangway's hooks, by its key. Codex skips a hook until it is given that hash as trusted.
     trust: Arc<Map<String, Value>>,
-    /// A rule or a hook of the user's may approve a call in the person's place.
+    /// The user has a Codex rule or hook that can approve a call without asking.
     has_own_approvals: Arc<AtomicBool>,
     gate: Gate,
     host: Host,

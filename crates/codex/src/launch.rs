@@ -8,7 +8,7 @@ use gangway_driver_kit::{Bridge, Fault, Gate, Inbox, JsonRpc, Launch, Program, d
 use serde_json::{Value, json};
 
 use crate::hooks::{self, Hooks};
-use crate::settings::Configured;
+use crate::settings::UserConfig;
 use crate::thread::{CodexThread, Parts};
 use crate::{Client, reports};
 
@@ -29,8 +29,8 @@ pub(crate) async fn run(
     command.args(hooks::arguments(&program)).arg(SERVER);
     host.emit(Event::Secrets(program.redactor([bridge.secret()])));
     let launch = Launch { command, inbox, tools: bridge.tools().clone() };
-    drive(&program.clone(), launch, host.clone(), commands, |client, inbox| async move {
-        Ok((open(program, opening, host, client, bridge).await?, inbox))
+    drive(&program.clone(), launch, host.clone(), commands, |client| {
+        open(program, opening, host, client, bridge)
     })
     .await
 }
@@ -69,19 +69,20 @@ async fn open(
     greet(&client).await?;
     require_sign_in(&client).await?;
     report_commands(&client, &host).await?;
-    let mut configured = Configured::read(&client, &opening.cwd).await?;
+    let mut user_config = UserConfig::read(&client, &opening.cwd).await?;
     let listed_hooks = client.call("hooks/list", json!({ "cwds": [opening.cwd] })).await?;
-    let redactor = program.redactor(configured.variables().chain([bridge.secret()]));
+    let redactor = program.redactor(user_config.variables().chain([bridge.secret()]));
     host.emit(Event::Secrets(redactor.clone()));
     let rules_file = crate::driver::home(&program).map(|home| home.join("rules/default.rules"));
     let gate = Gate::new(host.clone(), &opening, &[]);
-    let hooks = Hooks::new(&listed_hooks, configured.has_rules().await, gate.clone(), host.clone(), redactor);
+    let hooks =
+        Hooks::new(&listed_hooks, user_config.has_rules().await, gate.clone(), host.clone(), redactor);
 
     let mut config = json!({
         "hooks.state": hooks.trust(),
         // Otherwise a steer cuts off the response, and the model loses text that the chat shows.
         "features.instant_interrupt": false,
-        "tools.update_plan.enabled": configured.offers_todos(),
+        "tools.update_plan.enabled": user_config.offers_todos(),
     });
     if !opening.tools.is_empty() {
         config[format!("mcp_servers.{TOOL_SERVER}")] = json!({
@@ -112,7 +113,7 @@ async fn open(
         Some(_) => Fault::Resume(error.message),
         None => Fault::CannotStart(error.message),
     })?;
-    configured.settle_default(&client, from.is_none().then(|| text(&opened["model"]))).await?;
+    user_config.settle_default(&client, from.is_none().then(|| text(&opened["model"]))).await?;
 
     let thread_id = text(&opened["thread"]["id"]).to_owned();
     let position =
@@ -122,7 +123,7 @@ async fn open(
         host.emit(Event::Persisted { thread_id });
     }
     Ok(CodexThread::new(
-        Parts { program, host, client, bridge, configured, gate, hooks, rules_file },
+        Parts { program, host, client, bridge, user_config, gate, hooks, rules_file },
         position,
     ))
 }

@@ -28,8 +28,8 @@ pub(crate) fn ask(host: Host, params: Value) -> impl Future<Output = Value> {
             .map(|it| (text(&it["label"]).into(), text(&it["description"]).into()))
             .collect(),
     };
-    let (id, questions): (_, Vec<_>) =
-        (CallIds::fresh(), items(&params["questions"]).iter().map(question).collect());
+    let id = CallIds::fresh();
+    let questions: Vec<_> = items(&params["questions"]).iter().map(question).collect();
     let action = Some(Action::Ask(questions.clone()));
     host.show(Output::lone_call(ToolCall {
         id: id.clone(),

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use crate::Client;
 use crate::driver::INFO;
 
-pub(crate) struct Configured {
+pub(crate) struct UserConfig {
     /// The configuration with all of its layers merged.
     config: Value,
     layers: Vec<Value>,
     default_model: String,
 }
 
-impl Configured {
+impl UserConfig {
     pub async fn read(client: &Client, cwd: &Path) -> Result<Self, Fault> {
         let reply = client.call("config/read", json!({ "cwd": cwd, "includeLayers": true })).await?;
         let (layers, config) = (items(&reply["layers"]).into(), reply["config"].clone());

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::approvals::Approver;
 use crate::hooks::Hooks;
-use crate::settings::Configured;
+use crate::settings::UserConfig;
 use crate::translate::{Translator, fault};
 use crate::{Client, cards, launch, reports, requests};
 
@@ -25,7 +25,7 @@ pub(crate) struct Parts {
     pub host: Host,
     pub client: Client,
     pub bridge: Bridge,
-    pub configured: Configured,
+    pub user_config: UserConfig,
     pub gate: Gate,
     pub hooks: Hooks,
     /// Where Codex saves the commands that are always allowed.
@@ -36,13 +36,13 @@ pub(crate) struct Parts {
 enum State {
     #[default]
     Idle,
-    Running(Turn),
+    Running(CodexTurn),
     /// Codex's turn is over, and the host's lasts until the person has judged the plan.
     Reviewing,
 }
 
 #[derive(Default)]
-struct Turn {
+struct CodexTurn {
     /// Codex's id for the turn. A compaction's id is not known until it has started.
     id: Option<String>,
     /// A thread can be forked only at a turn that has a response.
@@ -54,6 +54,7 @@ struct Turn {
     /// Codex has taken a steer and produced nothing since. If one comes as the turn ends, Codex stores it
     /// without answering.
     has_unanswered_steer: bool,
+    /// The background commands that were already running when the turn began.
     earlier_commands: HashSet<String>,
     is_stopping: bool,
     retries: u32,
@@ -101,12 +102,11 @@ impl CodexThread {
     }
 
     fn require_hooks(&self) -> Result<(), Fault> {
+        if self.parts.hooks.are_active() {
+            return Ok(());
+        }
         let reason = "its settings turn hooks off, and without them its sandbox is not enough";
-        self.parts
-            .hooks
-            .are_active()
-            .then_some(())
-            .ok_or_else(|| Fault::Unguarded(self.settings.policy, reason.into()))
+        Err(Fault::Unguarded(self.settings.policy, reason.into()))
     }
 
     async fn call(&self, method: &str, mut params: Value) -> Result<Value, Fault> {
@@ -131,12 +131,13 @@ impl CodexThread {
             self.call("thread/inject_items", json!({ "items": items })).await?;
             self.injected.extend(prompts.iter().map(|prompt| prompt.id.clone()));
         }
-        let mut turn = Turn { earlier_commands: self.translator.background().clone(), ..Turn::default() };
+        let mut turn =
+            CodexTurn { earlier_commands: self.translator.background().clone(), ..CodexTurn::default() };
         if is_compaction(&last) {
             self.call("thread/compact/start", json!({})).await?;
             prompts.push(last);
         } else {
-            let mut params = self.parts.configured.turn(&self.settings);
+            let mut params = self.parts.user_config.turn(&self.settings);
             (params["input"], params["clientUserMessageId"]) = (input(&last), last.id.clone().into());
             turn.id = self.call("turn/start", params).await?["turn"]["id"].as_str().map(Into::into);
             (turn.prompt, self.sandbox) = (Some(last.id), self.settings.policy.level());
@@ -149,7 +150,8 @@ impl CodexThread {
 
     async fn end_turn(&mut self, ended: &Value) -> Result<(), Ending> {
         let State::Running(turn) = std::mem::take(&mut self.state) else { return Ok(()) };
-        let (host, (outputs, plan)) = (self.parts.host.clone(), self.translator.end_turn());
+        let host = self.parts.host.clone();
+        let (outputs, plan) = self.translator.end_turn();
         self.parts.client.stop_asking();
         self.parts.gate.forget_approvals();
         host.show(outputs);
@@ -197,10 +199,10 @@ impl CodexThread {
         Ok(self.begin_turn(waiting).await?)
     }
 
-    async fn end_commands(&mut self, is_meant: impl Fn(&str) -> bool) -> Result<(), Fault> {
+    async fn end_commands(&mut self, should_end: impl Fn(&str) -> bool) -> Result<(), Fault> {
         let running = self.call("thread/backgroundTerminals/list", json!({})).await?;
         for command in items(&running["data"]) {
-            if !is_meant(text(&command["itemId"])) {
+            if !should_end(text(&command["itemId"])) {
                 continue;
             }
             self.translator.forget_command(text(&command["itemId"]));
@@ -233,11 +235,11 @@ impl CodexThread {
             "error" if params["willRetry"] == true => {
                 turn.retries += 1;
                 // The message reads "Reconnecting... 1/5".
-                let most =
+                let max_retries =
                     text(&params["error"]["message"]).rsplit('/').next().and_then(|it| it.parse().ok());
                 let retry = Retry {
                     attempt: turn.retries,
-                    max_retries: most.unwrap_or(turn.retries),
+                    max_retries: max_retries.unwrap_or(turn.retries),
                     delay_ms: 0.0,
                     cause: self.parts.program.failure(fault(&params["error"])),
                 };
@@ -282,18 +284,20 @@ impl Thread for CodexThread {
             ("turn/started", State::Running(turn)) => turn.id = params["turn"]["id"].as_str().map(Into::into),
             // Codex starts turns by itself, as for a goal.
             ("turn/started", state) => {
-                *state = State::Running(Turn {
+                *state = State::Running(CodexTurn {
                     id: params["turn"]["id"].as_str().map(Into::into),
-                    ..Turn::default()
+                    ..CodexTurn::default()
                 });
             }
             _ => {}
         }
-        let (progress, tasks) = (self.note_progress(method, &params), self.translator.background().len());
-        let drawn = if method == "error" { Some(Vec::new()) } else { self.translator.feed(method, &params) };
-        let (host, is_known) = (&self.parts.host, drawn.is_some());
+        let progress = self.note_progress(method, &params);
+        let tasks = self.translator.background().len();
+        let translated =
+            if method == "error" { Some(Vec::new()) } else { self.translator.feed(method, &params) };
+        let (host, is_known) = (&self.parts.host, translated.is_some());
         host.report(self.translator.reports.drain(..));
-        let outputs = progress.into_iter().chain(drawn.into_iter().flatten());
+        let outputs = progress.into_iter().chain(translated.into_iter().flatten());
         match self.state {
             _ if method == "turn/started" => {
                 host.show([Output::TurnStart].into_iter().chain(self.late.drain(..)))
@@ -379,7 +383,7 @@ impl Thread for CodexThread {
     async fn steer(&mut self, prompt: Outgoing) -> Result<(), Ending> {
         let params = match &self.state {
             State::Idle => return Ok(self.begin_turn(vec![prompt]).await?),
-            State::Running(Turn { id: Some(id), .. })
+            State::Running(CodexTurn { id: Some(id), .. })
                 if self.waiting.is_empty() && !is_compaction(&prompt) =>
             {
                 Some(
@@ -409,7 +413,10 @@ impl Thread for CodexThread {
 
     async fn interrupt(&mut self) {
         self.waiting.clear();
-        let State::Running(turn) = &mut self.state else { return self.state = State::Idle };
+        let State::Running(turn) = &mut self.state else {
+            self.state = State::Idle;
+            return;
+        };
         turn.is_stopping = true;
         if let Some(id) = turn.id.clone() {
             // The request fails if the turn has just ended, and the next notification reports that.

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use crate::{cards, reports};
 
 /// The prefixes of known notifications that show nothing.
-const UNDRAWN: &str = "account/ app/ configWarning deprecationNotice hook/ item/ mcpServer/ model remoteControl/ \
+const SILENT_PREFIXES: &str = "account/ app/ configWarning deprecationNotice hook/ item/ mcpServer/ model remoteControl/ \
                        skills/ thread/ turn/";
-const UNDRAWN_ITEMS: [&str; 5] =
+const SILENT_ITEMS: [&str; 5] =
     ["userMessage", "hookPrompt", "functionCallOutput", "subAgentActivity", "sleep"];
 
 #[derive(Default)]
@@ -48,9 +48,9 @@ impl Translator {
             "item/commandExecution/outputDelta" => {
                 let id = text(&params["itemId"]);
                 self.open.entry(id.into()).and_modify(|(_, output)| *output += &delta());
-                self.reports.extend(
-                    self.background.contains(id).then(|| Report::task(id, TaskNews::Output(delta()))),
-                );
+                if self.background.contains(id) {
+                    self.reports.push(Report::task(id, TaskNews::Output(delta())));
+                }
                 Vec::new()
             }
             // A search has its query only once it is done.
@@ -58,17 +58,18 @@ impl Translator {
             "item/started" => self.start(&params["item"]),
             "item/completed" => self.complete(&params["item"])?,
             "turn/plan/updated" => {
+                // The notification says `inProgress` where the tool's own input says `in_progress`.
                 let step = |it: &Value| json!({ "step": it["step"], "status": text(&it["status"]).replace("inP", "in_p") });
                 let plan: Value = items(&params["plan"]).iter().map(step).collect();
                 let call = cards::call(&CallIds::fresh(), "update_plan", json!({ "plan": plan }));
-                self.whole(ToolResult::text(&call.id, "Plan updated", true), call)
+                self.finished_call(ToolResult::text(&call.id, "Plan updated", true), call)
             }
             "thread/tokenUsage/updated" => self.usage(&params["tokenUsage"]),
             "warning" | "guardianWarning" => vec![Output::Notice(text(&params["message"]).into())],
             "model/rerouted" => {
                 vec![Output::Notice(format!("Codex changed to {}.", text(&params["toModel"])))]
             }
-            _ if UNDRAWN.split_whitespace().any(|start| method.starts_with(start)) => Vec::new(),
+            _ if SILENT_PREFIXES.split_whitespace().any(|start| method.starts_with(start)) => Vec::new(),
             _ => return None,
         })
     }
@@ -145,12 +146,12 @@ impl Translator {
             "contextCompaction" => {
                 return Some(vec![Output::Notice("Codex compacted the conversation.".into())]);
             }
-            kind if UNDRAWN_ITEMS.contains(&kind) => return Some(Vec::new()),
+            kind if SILENT_ITEMS.contains(&kind) => return Some(Vec::new()),
             _ if self.background.remove(id) => {
                 let end = if item["exitCode"] == 0 { TaskEnd::Completed } else { TaskEnd::Failed };
                 self.reports.push(Report::task(id, TaskNews::Ended(end)));
                 let call = cards::command(&format!("{id}-ended"), item);
-                return Some(self.whole(cards::result(item, &call), call));
+                return Some(self.finished_call(cards::result(item, &call), call));
             }
             _ => {
                 let mut outputs = self.start(item);
@@ -199,10 +200,11 @@ impl Translator {
         let failed = |call: &ToolCall, output: Option<String>| {
             ToolResult::text(&call.id, output.unwrap_or(cards::NOT_RUN.into()), false)
         };
-        hooked.flat_map(|(call, output)| self.whole(failed(&call, output), call)).collect()
+        hooked.flat_map(|(call, output)| self.finished_call(failed(&call, output), call)).collect()
     }
 
-    fn whole(&mut self, result: ToolResult, call: ToolCall) -> Vec<Output> {
+    /// Shows a call together with its result, as a step of its own.
+    fn finished_call(&mut self, result: ToolResult, call: ToolCall) -> Vec<Output> {
         self.streaming = None;
         let result = Output::Result(CallResult::of(&call, result));
         Output::lone_call(call).into_iter().chain([result]).collect()

@@ -172,11 +172,9 @@ pub fn run_if_hook() -> Option<ExitCode> {
         let response = request.with_body(body).send().ok().filter(|it| it.status_code == 200)?;
         std::io::Write::write_all(&mut std::io::stdout(), response.as_bytes()).ok()
     };
-    Some(call().map_or_else(
-        || {
-            eprintln!("Gangway did not let this call through.");
-            ExitCode::from(2)
-        },
-        |()| ExitCode::SUCCESS,
-    ))
+    if call().is_none() {
+        eprintln!("Gangway did not let this call through.");
+        return Some(ExitCode::from(2));
+    }
+    Some(ExitCode::SUCCESS)
 }

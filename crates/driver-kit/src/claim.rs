@@ -21,7 +21,9 @@ impl Claim {
         }
         let path = lock_file(program, thread_id);
         let take = move || {
-            path.parent().map(std::fs::create_dir_all).transpose()?;
+            if let Some(folder) = path.parent() {
+                std::fs::create_dir_all(folder)?;
+            }
             let lock = File::create(&path)?;
             // This blocks only for the moment in which another process tests the lock in `is_taken`.
             lock.lock_shared()?;

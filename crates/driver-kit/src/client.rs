@@ -16,8 +16,8 @@ use crate::Fault;
 
 /// Long, because an agent may install packages as it starts.
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
-/// How long an agent gets to exit after its input closes. It then ends its running commands, which a signal
-/// may not leave it time for.
+/// How long an agent gets to exit after its input closes, before it is signalled. An agent that exits by itself
+/// also ends its running commands.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// A dialect whose messages are a name and its parameters.
@@ -145,7 +145,8 @@ impl<P: Protocol> Client<P> {
             Process::spawn(command).map_err(|error| Fault::CannotStart(error.to_string()))?;
         let client =
             Self { connection: Connection::new(stdin), inbox: inbox.sender.clone(), asking: Arc::default() };
-        let (Self { connection, inbox, .. }, (keep_running, dropped)) = (client.clone(), oneshot::channel());
+        let Self { connection, inbox, .. } = client.clone();
+        let (keep_running, dropped) = oneshot::channel();
         let reader = tokio::spawn(async move {
             let on_notification = |(method, params)| _ = inbox.send(Message::Notification { method, params });
             let closing = async {

@@ -32,9 +32,13 @@ impl Elicitation<'_> {
             for (field, Answer { mut selected, custom }) in std::mem::take(&mut open).into_iter().zip(answers)
             {
                 selected.extend(custom);
+                if selected.is_empty() {
+                    if self.is_required(&field) {
+                        return action("decline");
+                    }
+                    continue;
+                }
                 match field.value(&selected) {
-                    _ if selected.is_empty() && self.is_required(&field) => return action("decline"),
-                    _ if selected.is_empty() => {}
                     Some(value) => _ = content.insert(field.name.into(), value),
                     None => open.push(Field { misfit: Some(selected.join(", ")), ..field }),
                 }
@@ -62,8 +66,12 @@ impl Elicitation<'_> {
     fn question(&self, field: &Field) -> Question {
         let Field { name, schema, misfit } = field;
         let mut words = format!("{} — {}", self.message, schema["title"].as_str().unwrap_or(name));
-        words.extend(schema["description"].as_str().map(|it| format!(": {it}")));
-        words.extend(misfit.as_ref().map(|it| format!(" (\"{it}\" does not fit. {})", field.expectation())));
+        if let Some(description) = schema["description"].as_str() {
+            words += &format!(": {description}");
+        }
+        if let Some(answer) = misfit {
+            words += &format!(" (\"{answer}\" does not fit. {})", field.expectation());
+        }
         Question {
             text: words,
             header: self.server.into(),

@@ -63,7 +63,9 @@ impl Gate {
         }
         let mut approval = Approval::of(&call);
         let has_input = call.arguments.as_object().is_some_and(|input| !input.is_empty());
-        approval.for_session.extend(has_input.then(|| Rule::Calls(approval.summary.clone())));
+        if has_input {
+            approval.for_session.push(Rule::Calls(approval.summary.clone()));
+        }
         if approval.actions.is_empty() {
             approval.actions = parts;
         }

@@ -79,15 +79,18 @@ fn listed(tool: &HostTool) -> Value {
 pub fn call_result(output: ToolOutput) -> Value {
     let content = output.blocks.into_iter().filter_map(|block| match block {
         Block::Text(text) => Some(json!({ "type": "text", "text": text })),
-        Block::Image(image) => {
-            Some(json!({ "type": "image", "data": image.base64, "mimeType": image.media_type }))
-        }
+        Block::Image(image) => Some(image_block(&image)),
         Block::Reasoning(_) | Block::ToolCall(_) => None,
     });
     json!({ "isError": output.is_error, "content": content.collect::<Value>() })
 }
 
-/// The texts and images among MCP's content blocks, which other protocols spell the same way.
+/// An image as one of MCP's content blocks, which other protocols spell the same way.
+pub fn image_block(image: &Image) -> Value {
+    json!({ "type": "image", "data": image.base64, "mimeType": image.media_type })
+}
+
+/// The texts and images among MCP's content blocks. Any other block is kept as its JSON text.
 pub fn blocks<'a>(content: impl IntoIterator<Item = &'a Value>) -> Vec<Block> {
     let block = |part: &Value| match part["type"].as_str()? {
         "text" => Some(Block::Text(part["text"].as_str()?.into())),

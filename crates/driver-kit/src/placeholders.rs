@@ -17,9 +17,9 @@ pub async fn refuse_placeholders(call: &Approval) -> Result<(), Denial> {
     for action in &call.actions {
         found = found.or(match action {
             Action::Shell { command, .. } => first_in(command).filter(|_| !is_read_only(command)),
-            Action::Write { path, content } => added(&present(path, content).await, content),
+            Action::Write { path, content } => added(&current_text(path, content).await, content),
             Action::Edit { path, old, new, .. } => {
-                added(&present(path, old).await, old).or_else(|| added(old, new))
+                added(&current_text(path, old).await, old).or_else(|| added(old, new))
             }
             _ => None,
         });
@@ -34,7 +34,7 @@ fn added(before: &str, after: &str) -> Option<String> {
 }
 
 /// The file's text, which is read only if `written` has a placeholder to compare.
-async fn present(path: &str, written: &str) -> String {
+async fn current_text(path: &str, written: &str) -> String {
     if placeholders(written).next().is_none() {
         return String::new();
     }

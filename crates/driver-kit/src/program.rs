@@ -29,7 +29,7 @@ pub struct Setup {
     /// A name on `PATH`, or a path.
     pub command: String,
     pub arguments: Vec<String>,
-    /// Beside Gangway's own environment.
+    /// Added to Gangway's own environment.
     pub variables: Vec<(String, String)>,
     /// Variables that are not secret, whatever their names.
     pub public_variables: Vec<String>,
@@ -40,12 +40,13 @@ pub struct Setup {
     pub folder: PathBuf,
 }
 
-/// What an agent's makers tell their users.
+/// Facts from an agent's own documentation: how to install it, sign in and resume a thread.
 pub struct Vendor {
     /// The release that the driver is tested against.
     pub tested: Option<&'static str>,
-    /// Whole sentences.
+    /// How to install or update the agent, in whole sentences.
     pub install: &'static str,
+    /// How to sign in, in whole sentences.
     pub sign_in: &'static str,
     /// The argument before a thread's id that resumes it in a terminal.
     pub resume: Option<&'static str>,
@@ -65,7 +66,7 @@ impl Program {
         blocking(move || which::which(name).is_ok()).await
     }
 
-    /// With the person's own arguments and variables.
+    /// The command that starts the agent in `cwd`, with the person's own arguments and variables.
     pub async fn command(&self, cwd: &Path) -> Result<Command, Fault> {
         let (name, folder) = (self.setup.command.clone(), cwd.to_owned());
         let (program, has_folder) = blocking(move || (which::which(name), folder.is_dir())).await;
@@ -79,7 +80,8 @@ impl Program {
 
     /// What one of the agent's own subcommands prints.
     pub async fn output(&self, arguments: &[&str]) -> Result<String, Fault> {
-        let output = finish(self.command(&self.setup.folder).await?.args(arguments), QUERY_PATIENCE).await?;
+        let output =
+            output_within(self.command(&self.setup.folder).await?.args(arguments), QUERY_PATIENCE).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
@@ -90,7 +92,7 @@ impl Program {
         arguments: impl IntoIterator<Item: AsRef<OsStr>>,
         patience: Duration,
     ) -> Result<String, Fault> {
-        let output = finish(self.command(cwd).await?.args(arguments), patience).await?;
+        let output = output_within(self.command(cwd).await?.args(arguments), patience).await?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
@@ -99,7 +101,7 @@ impl Program {
         Err(Fault::Refused(format!("{}; {complaint:.COMPLAINT_CHARS$}", output.status)))
     }
 
-    /// Fails for one that is older than the tested release.
+    /// The installed version. Fails if it is older than the tested release.
     pub async fn version(&self) -> Result<Version, Fault> {
         let printed = self.output(&["--version"]).await?;
         let version = printed.split_whitespace().find_map(|word| word.parse::<Version>().ok());
@@ -110,14 +112,14 @@ impl Program {
         }
     }
 
-    /// The version, and then what `sign_in` finds. It finds `None` for an agent that cannot be asked.
+    /// Checks the version, and then the sign-in. `sign_in` yields `None` for an agent that cannot be asked about it.
     pub async fn checks(
         &self,
         sign_in: impl Future<Output = Result<Option<&'static str>, Fault>>,
     ) -> Vec<Check> {
         let (source, describe) = (self.info.source, |fault| self.failure(fault));
         match self.version().await {
-            // Nobody needs every agent.
+            // A missing agent is not a failure, since each one is optional.
             Err(Fault::NotFound) => {
                 vec![Check::new(
                     source,
@@ -158,14 +160,14 @@ impl Program {
         self.variables().filter(|it| it.0 == name).last().map(|(_, value)| value).filter(|it| !it.is_empty())
     }
 
-    /// For the secrets in the agent's environment, and among `more` variables.
+    /// A redactor for the secrets in the agent's environment and in `more` variables.
     pub fn redactor(&self, more: impl IntoIterator<Item = (String, String)>) -> Arc<Redactor> {
         let mut secrets = Secrets::new(self.setup.public_variables.clone());
         secrets.learn(self.variables().chain(more));
         Arc::new(Redactor::new(&secrets))
     }
 
-    /// Stores a file that the agent is to load. It is written for every process, so that no edit of it lasts.
+    /// Writes a file for the agent to load. It is rewritten for every process, so that an edit cannot persist.
     pub async fn provide(&self, name: &'static str, content: &'static str) -> Result<PathBuf, Fault> {
         let folder = self.own_folder();
         let write = move || {
@@ -183,7 +185,7 @@ impl Program {
     }
 }
 
-async fn finish(command: &mut Command, patience: Duration) -> Result<Output, Fault> {
+async fn output_within(command: &mut Command, patience: Duration) -> Result<Output, Fault> {
     let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(patience, output).await.map_err(|_| Fault::Silent)?;
     output.map_err(|error| Fault::CannotStart(error.to_string()))

@@ -73,19 +73,21 @@ pub struct Launch {
     pub tools: Arc<HostTools>,
 }
 
-/// Runs a thread until `commands` closes or the process ends. `open` opens the thread, and gives the inbox back.
+/// Runs a thread until `commands` closes or the process ends. `open` opens the thread in the new process.
 ///
 /// `open` must emit `Opened` after its last `await`, since a command that arrives before it returns is lost.
-pub async fn drive<P: Protocol, T: Thread, Opened: Future<Output = Result<(T, Inbox), Fault>>>(
+pub async fn drive<P: Protocol, T: Thread, Opened: Future<Output = Result<T, Fault>>>(
     program: &Program,
     Launch { command, inbox, tools }: Launch,
     host: Host,
     mut commands: Commands,
-    open: impl FnOnce(Client<P>, Inbox) -> Opened,
+    open: impl FnOnce(Client<P>) -> Opened,
 ) -> Result<(), Failure> {
     let (client, running) = Client::spawn(command, &inbox).map_err(|fault| program.failure(fault))?;
+    // This future owns the inbox, so that the agent's requests fail at once if the thread does not open.
+    let opening = async { open(client.clone()).await.map(|thread| (thread, inbox)) };
     let opened = tokio::select! {
-        opened = open(client.clone(), inbox) => Some(opened),
+        opened = opening => Some(opened),
         None = commands.recv() => None,
     };
     let (thread, inbox) = match opened.transpose() {
@@ -96,13 +98,13 @@ pub async fn drive<P: Protocol, T: Thread, Opened: Future<Output = Result<(T, In
         }
         Err(fault) => return Err(program.failure(start_fault(program, fault, running.end().await).await)),
     };
-    let mut server = Server { program, host, client, tools, thread, inbox, unknown_messages: 0 };
-    let ending = server.serve(&mut commands).await;
-    server.client.stop_asking();
-    if server.unknown_messages > 0 {
+    let mut event_loop = EventLoop { program, host, client, tools, thread, inbox, unknown_messages: 0 };
+    let ending = event_loop.serve(&mut commands).await;
+    event_loop.client.stop_asking();
+    if event_loop.unknown_messages > 0 {
         tracing::warn!(
             "{} unknown messages from {} were skipped",
-            server.unknown_messages,
+            event_loop.unknown_messages,
             program.info.name
         );
     }
@@ -131,7 +133,8 @@ pub async fn listen<P: Protocol, T, Answer: Future<Output = Result<T, Fault>>>(
 ) -> Result<T, Fault> {
     let inbox = Inbox::default();
     let (client, running) = Client::spawn(command, &inbox)?;
-    let (answer, status) = (ask(client, inbox).await, running.end().await);
+    let answer = ask(client, inbox).await;
+    let status = running.end().await;
     match answer {
         Err(fault) => Err(start_fault(program, fault, status).await),
         answer => answer,
@@ -146,14 +149,15 @@ async fn start_fault(program: &Program, fault: Fault, status: String) -> Fault {
         Fault::Refused(detail) | Fault::CannotStart(detail) => detail,
         other => return other,
     };
-    match program.vendor.tested {
-        Some(_) => program.version().await.err().filter(|it| matches!(it, Fault::TooOld(_))),
-        None => None,
+    if program.vendor.tested.is_some()
+        && let Err(too_old @ Fault::TooOld(_)) = program.version().await
+    {
+        return too_old;
     }
-    .unwrap_or(Fault::CannotStart(detail))
+    Fault::CannotStart(detail)
 }
 
-struct Server<'a, P: Protocol, T> {
+struct EventLoop<'a, P: Protocol, T> {
     program: &'a Program,
     host: Host,
     client: Client<P>,
@@ -163,7 +167,7 @@ struct Server<'a, P: Protocol, T> {
     unknown_messages: u64,
 }
 
-impl<P: Protocol, T: Thread> Server<'_, P, T> {
+impl<P: Protocol, T: Thread> EventLoop<'_, P, T> {
     async fn serve(&mut self, commands: &mut Commands) -> Ending {
         loop {
             let handled = tokio::select! {
@@ -205,13 +209,13 @@ impl<P: Protocol, T: Thread> Server<'_, P, T> {
                     submission.prompts.into_iter().map(Outgoing::from).partition(Outgoing::is_empty);
                 let sent = self.thread.submit(submission.settings, prompts).await;
                 if sent.is_ok() {
-                    self.take_as_read(empty);
+                    self.skip_empty(empty);
                 }
                 (prompt_ids, sent)
             }
             Command::Steer(prompt) => match Outgoing::from(prompt) {
                 empty if empty.is_empty() => {
-                    self.take_as_read(vec![empty]);
+                    self.skip_empty(vec![empty]);
                     return Ok(());
                 }
                 steer => (vec![steer.id.clone()], self.thread.steer(steer).await),
@@ -236,10 +240,13 @@ impl<P: Protocol, T: Thread> Server<'_, P, T> {
         }
     }
 
-    fn take_as_read(&self, prompts: Vec<Outgoing>) {
+    /// Reports empty prompts as taken, without sending them, so that the host does not wait for them.
+    fn skip_empty(&self, prompts: Vec<Outgoing>) {
         let ends_turn = !prompts.is_empty() && !self.thread.is_working();
         self.host.show(prompts.into_iter().map(|prompt| Output::PromptTaken(prompt.id)));
-        self.host.show(ends_turn.then_some(Output::TurnEnd(None)));
+        if ends_turn {
+            self.host.show([Output::TurnEnd(None)]);
+        }
     }
 
     async fn interrupt(&mut self) -> Result<(), Ending> {

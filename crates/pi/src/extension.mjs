@@ -14,7 +14,7 @@ const PLANNING =
  *
  * @typedef {{ toolCallId: string, toolName: string, input: object, content: object[], details: unknown, structuredContent: unknown, systemPrompt: string }} Event
  * @typedef {{ name: string, description: string, parameters: object }} Tool
- * @typedef {{ tools?: Tool[], isPlanning?: boolean, tell?: object[], forkAt?: string }} Order
+ * @typedef {{ tools?: Tool[], isPlanning?: boolean, tell?: object[], forkAt?: string }} Instruction
  *
  * @typedef {object} Pi
  * @property {(name: string, handler: (event: Event, ctx: Context) => unknown) => void} on
@@ -77,13 +77,13 @@ export default function (pi) {
   pi.registerCommand(NAME, {
     description: 'Used by Gangway',
     async handler(text, ctx) {
-      /** @type {Order} */
-      const order = JSON.parse(text)
-      isPlanning = order.isPlanning ?? isPlanning
-      if (order.tell) pi.sendMessage({ customType: NAME, content: order.tell, display: true })
-      if (order.forkAt) await ctx.fork(order.forkAt, { position: 'at' })
-      if (order.tools) {
-        order.tools.forEach(register)
+      /** @type {Instruction} */
+      const instruction = JSON.parse(text)
+      isPlanning = instruction.isPlanning ?? isPlanning
+      if (instruction.tell) pi.sendMessage({ customType: NAME, content: instruction.tell, display: true })
+      if (instruction.forkAt) await ctx.fork(instruction.forkAt, { position: 'at' })
+      if (instruction.tools) {
+        instruction.tools.forEach(register)
         const { defaultProvider, defaultModel, defaultThinkingLevel } = pi.getSettings()
         report(ctx, { settings: { defaultProvider, defaultModel, defaultThinkingLevel } })
       }

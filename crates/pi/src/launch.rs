@@ -13,8 +13,8 @@ use tokio::process::Command;
 
 use crate::Client;
 use crate::driver::INFO;
-use crate::models::Choice;
-use crate::protocol::{EXTENSION, order};
+use crate::models::ModelChoice;
+use crate::protocol::{EXTENSION, instruct_extension};
 use crate::requests::Responder;
 use crate::thread::{Parts, PiThread};
 use crate::translate::HOST_TOOL;
@@ -30,8 +30,8 @@ pub(crate) async fn run(
     let (command, claim) = prepare(&program, &opening).await.map_err(|fault| program.failure(fault))?;
     let launch = Launch { command, inbox: Inbox::default(), tools: Arc::default() };
     host.emit(Event::Secrets(program.redactor([])));
-    drive(&program.clone(), launch, host.clone(), commands, |client, inbox| async move {
-        Ok((open(program, opening, host, client, claim).await?, inbox))
+    drive(&program.clone(), launch, host.clone(), commands, |client| {
+        open(program, opening, host, client, claim)
     })
     .await
 }
@@ -68,10 +68,11 @@ async fn open(
     }
     host.report([Report::Commands(crate::reports::commands(&commands))]);
     if let Start::Fork { parent, .. } = &opening.start {
-        order(&client, json!({ "forkAt": parent.last_message })).await?;
+        instruct_extension(&client, json!({ "forkAt": parent.last_message })).await?;
     }
     let tool = |it: &gangway_agent::HostTool| json!({ "name": format!("{HOST_TOOL}{}", it.name), "description": it.description, "parameters": it.parameters });
-    order(&client, json!({ "tools": opening.tools.iter().map(tool).collect::<Value>() })).await?;
+    instruct_extension(&client, json!({ "tools": opening.tools.iter().map(tool).collect::<Value>() }))
+        .await?;
 
     let state = client.call("get_state", json!({})).await?;
     let thread_id = text(&state["sessionId"]).to_owned();
@@ -86,8 +87,8 @@ async fn open(
         Some(claim) => claim,
         None => Claim::take(&program, &thread_id).await?,
     };
-    let (position, file) =
-        (Position { thread_id, last_message }, FileStamp::of(text(&state["sessionFile"]).into()).await);
+    let position = Position { thread_id, last_message };
+    let file = FileStamp::of(text(&state["sessionFile"]).into()).await;
     host.emit(Event::Opened { position: position.clone(), held: Vec::new() });
     if file.exists() {
         host.emit(Event::Persisted { thread_id: position.thread_id.clone() });
@@ -100,5 +101,5 @@ async fn open(
         redactor: program.redactor([]),
     };
     let parts = Parts { program, host, client, responder, tools: opening.tools, _claim: claim };
-    Ok(PiThread::new(parts, position, file, Choice::new(&state, is_default)))
+    Ok(PiThread::new(parts, position, file, ModelChoice::new(&state, is_default)))
 }

@@ -40,7 +40,7 @@ pub(crate) async fn list(client: Client) -> Result<Vec<Model>, Fault> {
 }
 
 /// The model and thinking level of one process.
-pub(crate) struct Choice {
+pub(crate) struct ModelChoice {
     model: String,
     /// `None` after a change of model, which also changes the level.
     level: Option<String>,
@@ -52,7 +52,7 @@ pub(crate) struct Choice {
     knows_defaults: bool,
 }
 
-impl Choice {
+impl ModelChoice {
     /// `state` is the reply to `get_state`.
     pub fn new(state: &Value, is_default: bool) -> Self {
         let (model, level) = (id_of(&state["model"]), text(&state["thinkingLevel"]).to_owned());

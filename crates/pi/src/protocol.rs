@@ -15,8 +15,8 @@ const DIALOGS: [&str; 4] = ["select", "confirm", "input", "editor"];
 pub(crate) struct Rpc;
 
 /// Sends an instruction to Gangway's extension, by running its command.
-pub(crate) async fn order(client: &Client, order: Value) -> Result<(), Fault> {
-    client.call("prompt", json!({ "message": format!("/{EXTENSION} {order}") })).await.map(drop)
+pub(crate) async fn instruct_extension(client: &Client, instruction: Value) -> Result<(), Fault> {
+    client.call("prompt", json!({ "message": format!("/{EXTENSION} {instruction}") })).await.map(drop)
 }
 
 impl Dialect for Rpc {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use gangway_agent::{Event, Host, HostTool, Output, Position, Report, Retry, Settings};
+use gangway_driver_kit::host_tools::image_block;
 use gangway_driver_kit::{
     Claim, Ending, Fault, FileStamp, Outgoing, Program, Reply, RpcError, Thread, items, text,
 };
 use serde_json::{Value, json};
 
 use crate::Client;
-use crate::models::Choice;
-use crate::protocol::{EXTENSION, order};
+use crate::models::ModelChoice;
+use crate::protocol::{EXTENSION, instruct_extension};
 use crate::requests::Responder;
 use crate::translate::{Translator, fault};
 
@@ -32,9 +33,10 @@ pub(crate) struct PiThread {
     parts: Parts,
     position: Position,
     file: FileStamp,
-    choice: Choice,
+    choice: ModelChoice,
     translator: Translator,
     is_planning: bool,
+    /// pi's agent loop is running, until `agent_settled`.
     is_running: bool,
     /// The host has been told of a turn, and not yet of its end.
     is_in_turn: bool,
@@ -43,6 +45,7 @@ pub(crate) struct PiThread {
     sending: Option<Sending>,
     /// Prompts that pi has accepted. It takes them in this order, without saying which one it took.
     queued: VecDeque<Outgoing>,
+    /// Prompts that have not been sent to pi yet.
     waiting: VecDeque<Outgoing>,
 }
 
@@ -52,26 +55,25 @@ struct Sending {
 }
 
 impl PiThread {
-    pub fn new(parts: Parts, position: Position, file: FileStamp, choice: Choice) -> Self {
+    pub fn new(parts: Parts, position: Position, file: FileStamp, choice: ModelChoice) -> Self {
         let translator = Translator::new(parts.tools.iter().map(|tool| tool.name.clone()));
-        let (is_planning, is_running, is_in_turn, is_stopping, sending, queued, waiting) = Default::default();
         Self {
             parts,
             position,
             file,
             choice,
             translator,
-            is_planning,
-            is_running,
-            is_in_turn,
-            is_stopping,
-            sending,
-            queued,
-            waiting,
+            is_planning: false,
+            is_running: false,
+            is_in_turn: false,
+            is_stopping: false,
+            sending: None,
+            queued: VecDeque::new(),
+            waiting: VecDeque::new(),
         }
     }
 
-    /// Sends what can go now, or ends the turn if nothing is left.
+    /// Sends the next waiting prompt if pi can accept it, or ends the turn if nothing is left to do.
     async fn advance(&mut self) -> Result<(), Ending> {
         let is_compaction = |prompt: &Outgoing| matches!(prompt.command(), Some((COMPACT, _)));
         let is_next_due = self.waiting.front().is_some_and(|next| !(self.is_running && is_compaction(next)));
@@ -136,20 +138,30 @@ impl PiThread {
         self.report_taken(id);
     }
 
-    fn note_news(&mut self, news: &str) {
-        let news: Value = serde_json::from_str(news).unwrap_or_default();
-        match news["lastResponse"].as_str() {
+    /// Handles a report from Gangway's extension, which sends JSON as its status text.
+    fn note_extension_status(&mut self, status: &str) {
+        let status: Value = serde_json::from_str(status).unwrap_or_default();
+        match status["lastResponse"].as_str() {
             Some(id) => self.position.last_message = Some(id.into()),
-            None => self.choice.learn_defaults(&news["settings"]),
+            None => self.choice.learn_defaults(&status["settings"]),
         }
     }
 
     /// Takes back the steers that a failed run left in pi's queue, where nothing would take them.
     async fn recall_leftovers(&mut self) {
         if !self.is_running && !self.queued.is_empty() {
-            let left = self.recall_steers().await.into_iter().rev();
-            left.filter(|_| !self.is_stopping).for_each(|prompt| self.waiting.push_front(prompt));
+            let left = self.recall_steers().await;
+            if !self.is_stopping {
+                self.requeue(left);
+            }
             self.queued.clear();
+        }
+    }
+
+    /// Puts prompts back at the front of `waiting`, in their order.
+    fn requeue(&mut self, prompts: Vec<Outgoing>) {
+        for prompt in prompts.into_iter().rev() {
+            self.waiting.push_front(prompt);
         }
     }
 
@@ -190,7 +202,7 @@ impl Thread for PiThread {
                 self.parts.host.show([Output::AbandonBlock, Output::Retry(retry)]);
             }
             "extension_ui_request" if event["statusKey"] == EXTENSION => {
-                self.note_news(text(&event["statusText"]))
+                self.note_extension_status(text(&event["statusText"]))
             }
             _ => {}
         }
@@ -252,13 +264,13 @@ impl Thread for PiThread {
             self.choice.apply(&client, &settings).await?;
         }
         if std::mem::replace(&mut self.is_planning, settings.policy.plan) != self.is_planning {
-            order(&client, json!({ "isPlanning": self.is_planning })).await?;
+            instruct_extension(&client, json!({ "isPlanning": self.is_planning })).await?;
         }
         if begins_turn {
             self.is_stopping = false;
             for prompt in prompts.drain(..prompts.len() - 1).collect::<Vec<_>>() {
                 let words = (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));
-                order(
+                instruct_extension(
                     &client,
                     json!({ "tell": images(&prompt).into_iter().chain(words).collect::<Value>() }),
                 )
@@ -277,7 +289,8 @@ impl Thread for PiThread {
 
     async fn withdraw(&mut self, prompt_id: &str) -> bool {
         if self.queued.iter().any(|prompt| prompt.id == prompt_id) {
-            self.recall_steers().await.into_iter().rev().for_each(|prompt| self.waiting.push_front(prompt));
+            let recalled = self.recall_steers().await;
+            self.requeue(recalled);
         }
         let at = self.waiting.iter().position(|prompt| prompt.id == prompt_id);
         let withdrawn = at.and_then(|at| self.waiting.remove(at));
@@ -299,9 +312,5 @@ impl Thread for PiThread {
 }
 
 fn images(prompt: &Outgoing) -> Vec<Value> {
-    prompt
-        .images
-        .iter()
-        .map(|it| json!({ "type": "image", "data": it.base64, "mimeType": it.media_type }))
-        .collect()
+    prompt.images.iter().map(image_block).collect()
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 /// The prefix of the host's tools' names in pi.
 pub(crate) const HOST_TOOL: &str = "dsh_";
 /// The prefixes of known events that show nothing.
-const UNDRAWN: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_ message_ queue_ response session_ summarization_ \
+const SILENT_PREFIXES: &str = "agent_ auto_retry_ bash_ compaction_ entry_ extension_ui_ message_ queue_ response session_ summarization_ \
                        thinking_ tool_execution_ turn_";
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Translator {
             }
             "extension_ui_request" if event["method"] == "notify" => notice(text(&event["message"])),
             "extension_error" => notice(&format!("An extension of pi failed: {}", text(&event["error"]))),
-            _ if UNDRAWN.split_whitespace().any(|start| kind.starts_with(start)) => Vec::new(),
+            _ if SILENT_PREFIXES.split_whitespace().any(|start| kind.starts_with(start)) => Vec::new(),
             _ => return None,
         })
     }
@@ -101,11 +101,13 @@ impl Translator {
         }
         let usage = pi_message::Tokens::deserialize(&message["usage"]).ok().filter(|_| self.fault.is_none());
         outputs.extend(usage.map(|tokens| Output::Usage(tokens.into())));
-        outputs.extend(
-            (stop == "length").then(|| Output::Notice("The reply was cut off at the model's limit.".into())),
-        );
-        outputs
-            .extend((stop != "error").then_some(Output::EndBlock).into_iter().chain([Output::CallsComplete]));
+        if stop == "length" {
+            outputs.push(Output::Notice("The reply was cut off at the model's limit.".into()));
+        }
+        if stop != "error" {
+            outputs.push(Output::EndBlock);
+        }
+        outputs.push(Output::CallsComplete);
         outputs
     }
 

@@ -117,10 +117,9 @@ impl Calls {
         if self.open.get(call_id).is_some_and(|open| open.result.is_none()) {
             return None;
         }
-        let (action, result) = self.open.remove(call_id).map(|open| (open.call.action, open.result)).unzip();
-        Some(FinishedCall {
-            action: action.flatten(),
-            outcome: result.flatten().unwrap_or_else(|| unknown_outcome(call_id)),
+        Some(match self.open.remove(call_id) {
+            Some(open) => FinishedCall { action: open.call.action, outcome: open.result? },
+            None => FinishedCall { action: None, outcome: unknown_outcome(call_id) },
         })
     }
 
