@@ -100,6 +100,7 @@ async fn open(
         gate: Gate::new(host.clone(), &opening, &[]),
         redactor: program.redactor([]),
     };
-    let parts = Parts { program, host, client, responder, tools: opening.tools, _claim: claim };
+    let claims = [(position.thread_id.clone(), claim)].into();
+    let parts = Parts { program, host, client, responder, tools: opening.tools, claims };
     Ok(PiThread::new(parts, position, file, ModelChoice::new(&state, is_default)))
 }

@@ -1,6 +1,6 @@
 //! The turns of one open session.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -26,7 +26,8 @@ pub(crate) struct Parts {
     pub client: Client,
     pub responder: Responder,
     pub tools: Vec<HostTool>,
-    pub _claim: Claim,
+    /// On each session that this process has been in, by id.
+    pub claims: HashMap<String, Claim>,
 }
 
 pub(crate) struct PiThread {
@@ -105,7 +106,11 @@ impl PiThread {
         self.is_in_turn = false;
         // A command of an extension's may have moved pi to another session.
         let state = self.parts.client.call("get_state", json!({})).await?;
-        self.position.thread_id = text(&state["sessionId"]).into();
+        let thread_id = text(&state["sessionId"]);
+        if !self.parts.claims.contains_key(thread_id) {
+            self.parts.claims.insert(thread_id.into(), Claim::take(&self.parts.program, thread_id).await?);
+        }
+        self.position.thread_id = thread_id.into();
         self.file = FileStamp::of(text(&state["sessionFile"]).into()).await;
         let (host, fault) = (&self.parts.host, self.translator.fault.take());
         let stats = self.parts.client.try_call("get_session_stats", json!({})).await?;

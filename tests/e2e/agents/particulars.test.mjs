@@ -1,6 +1,6 @@
 // What only one agent can get wrong.
 import assert from 'node:assert/strict'
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENTS } from '../../support/live-agents.mjs'
@@ -184,6 +184,17 @@ test('pi', async (t) => {
       [world.said(fresh).slice(1), world.events(fresh, 'llm/retry').length],
       [['assistant: Second time.'], 1],
     )
+  })
+
+  await t.test('a session that an extension moves it to is locked too', async () => {
+    const command = `pi.registerCommand('fresh', { handler: (_, context) => context.newSession() })`
+    world.write('.pi/agent/extensions/moving.js', `export default (pi) => ${command}`)
+    const locks = () => readdirSync(`${world.dshHome}/gangway/agents/pi`).filter((name) => name.endsWith('.lock'))
+    const moving = await world.session()
+    await world.ask(moving, 'Before the move')
+    const before = locks()
+    assert.deepEqual(await world.ask(moving, '/fresh'), COMPLETED)
+    assert.equal(locks().filter((name) => !before.includes(name)).length, 1)
   })
 })
 
