@@ -1,6 +1,7 @@
 //! The checks of `gangway doctor` and of the settings page. They hold no title, message or secret,
 //! so they can go into a bug report.
 
+use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -63,8 +64,7 @@ impl Checks {
             Level::Ok,
             format!("{VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH),
         );
-        let mut on_path: Vec<_> = which::which_all("gangway").into_iter().flatten().collect();
-        on_path.dedup();
+        let on_path: BTreeSet<_> = which::which_all("gangway").into_iter().flatten().collect();
         for path in on_path {
             let printed =
                 Command::new(&path).arg("--version").stdin(Stdio::null()).output().map(|it| it.stdout);

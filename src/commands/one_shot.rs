@@ -35,9 +35,20 @@ const BOOT_PATIENCE: Duration = Duration::from_secs(60);
 pub struct OneShot {
     dsh: Dsh,
     child: Child,
+    _profile: TemporaryProfile,
+}
+
+/// Removed when it is dropped, so that a failed start leaves no profile behind.
+struct TemporaryProfile {
     folder: PathBuf,
     /// Keeps two commands from sharing the profile.
     _lock: fs::File,
+}
+
+impl Drop for TemporaryProfile {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
 }
 
 impl OneShot {
@@ -46,6 +57,7 @@ impl OneShot {
         let patch = patch(&command.dump_config(profile.name())?);
         let lock = paths::lock(profile.home(), "profile.lock")?;
         let folder = profile.home().profile(PROFILE);
+        let temporary = TemporaryProfile { folder: folder.clone(), _lock: lock };
         install::write_plugin(&folder.join("gangway"))?;
         let manifest = r#"{"private": true, "dsh": {"profile": {"bundles": []}}}"#;
         for (name, text) in [("package.json", manifest), ("cordis.patch.yml", &patch)] {
@@ -73,7 +85,7 @@ impl OneShot {
         };
         paths::with_log_root(profile.home().clone(), host.call(ReadLogRoot {}).await?);
         let dsh = Dsh { host, config: Arc::new(Config::parse(config)?), runtime: Handle::current() };
-        Ok(Self { dsh, child, folder, _lock: lock })
+        Ok(Self { dsh, child, _profile: temporary })
     }
 
     /// Starts a temporary DSH to read the configuration, because only DSH can evaluate a profile.
@@ -91,7 +103,6 @@ impl OneShot {
     /// Every log is flushed and closed by now, so nothing is lost, whatever fails here.
     pub async fn stop(mut self) {
         let _ = self.child.kill().await;
-        let _ = fs::remove_dir_all(&self.folder);
     }
 }
 

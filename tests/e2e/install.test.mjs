@@ -94,8 +94,12 @@ test('install names the other profiles, and doctor notices another version', asy
   assert.match(world.read('.dsh/profiles/desktop/package.json'), /dsh-gangway/)
 
   const old = world.write('bin/gangway', '#!/bin/sh\necho gangway 0.0.9\n', { mode: 0o755 })
-  const { checks } = await world.json('doctor')
-  assert.ok(checks.some(({ status, message }) => status === 'warning' && message.startsWith(`${old} is version 0.0.9`)))
+  world.configure({ maxMessages: 'many' })
+  const env = { PATH: `${world.env.PATH}:${world.folder('bin')}` }
+  const { checks } = JSON.parse((await world.run(GANGWAY, ['doctor', '--json'], { env })).stdout)
+  const statusesOf = (text) => checks.filter(({ message }) => message.includes(text)).map(({ status }) => status)
+  assert.deepEqual([`${old} is version 0.0.9`, '`maxMessages` is invalid'].map(statusesOf), [['warning'], ['error']])
+  assert.ok(!existsSync(`${world.dshHome}/profiles/gangway-import`))
   assert.match((await world.gangway('install', '--profile', 'headless')).stderr, /has no Web UI/)
 
   // Someone who has only DSH Desktop.
