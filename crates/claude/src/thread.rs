@@ -281,8 +281,9 @@ impl Thread {
             client.channel.apply_flag_settings(flags).await?;
         }
         if !self.unrestored_rules.is_empty() {
-            let flags = remembering::restoring(std::mem::take(&mut self.unrestored_rules), &settings);
+            let flags = remembering::restoring(self.unrestored_rules.clone(), &settings);
             client.channel.apply_flag_settings(flags).await?;
+            self.unrestored_rules.clear();
         }
         self.host.report(reports::of_settings(&settings));
         self.applied.observe(options, &settings);

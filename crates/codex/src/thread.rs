@@ -117,9 +117,10 @@ impl CodexThread {
     /// Starts a turn with the last prompt. The earlier ones are only stored in the thread, so no command in them runs.
     async fn begin_turn(&mut self, mut prompts: Vec<Outgoing>) -> Result<(), Fault> {
         // A compaction is a turn of its own.
+        let mut for_next_turn = Vec::new();
         if let Some(at) = prompts.iter().position(is_compaction) {
             let follows_typed = prompts[..at].iter().any(|prompt| prompt.is_typed);
-            self.waiting = prompts.split_off(if follows_typed { at } else { at + 1 });
+            for_next_turn = prompts.split_off(if follows_typed { at } else { at + 1 });
         }
         let Some(last) = prompts.pop() else { return Ok(()) };
         if self.settings.policy.level() == Access::ReadOnly {
@@ -143,6 +144,8 @@ impl CodexThread {
             (turn.prompt, self.sandbox) = (Some(last.id), self.settings.policy.level());
             self.loosest_sandbox = self.loosest_sandbox.max(self.sandbox);
         }
+        // Only now: if a call above fails, the host is told that every prompt was refused.
+        self.waiting.extend(for_next_turn);
         self.state = State::Running(turn);
         self.parts.host.show(prompts.into_iter().map(|prompt| Output::PromptTaken(prompt.id)));
         Ok(())
