@@ -33,11 +33,11 @@ agent: string | null, limits: Array<PlanLimit>,
  */
 spent: Array<Spent>, };
 /**
- * Has this agent's sessions in this folder ask for its commands again.
+ * Tells this agent's sessions in this folder to ask for its commands again.
  */
 export type AnnounceCommands = { agent: string, cwd: string, };
 /**
- * Has open pages ask for the models again.
+ * Tells open pages to ask for the models again.
  */
 export type AnnounceModels = Record<string, never>;
 export type ApprovalView = {
@@ -202,7 +202,7 @@ unusableKey?: string, };
 export type Failed = { key: string, code: string, message: string, };
 export type FinishReason = { "kind": "stop" } | { "kind": "tool-calls" };
 /**
- * Returns once the log on disk has all that an open session has.
+ * Returns once every event of an open session is on disk.
  */
 export type FlushLog = { sessionId: string, };
 export type FolderParams = { agent: string, cwd: string, };

@@ -9,7 +9,7 @@ use ts_rs::TS;
 
 use super::http::Response;
 use crate::error::Result;
-use crate::library::{DSH, Filter, Hit, Problem, Query, Status};
+use crate::library::{DSH, Filter, Hit, Problem, Query, Status, stop_if};
 use crate::runtime::cancellable;
 use crate::services::Services;
 
@@ -73,17 +73,13 @@ pub struct TerminalReply {
     command: String,
 }
 
-pub(super) fn flow(is_cancelled: bool) -> ControlFlow<()> {
-    if is_cancelled { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-}
-
 impl Services {
     pub(super) async fn counts(&self, body: CountsBody) -> Result<CountsReply> {
         let library = self.library.clone();
         cancellable(move |is_cancelled| {
             let count = |key: String| {
-                let count =
-                    library.count_messages(library.row(&key).ok()?.fullest(), &mut |_| flow(is_cancelled()));
+                let count = library
+                    .count_messages(library.row(&key).ok()?.fullest(), &mut |_| stop_if(is_cancelled()));
                 Some((key, count.ok()?))
             };
             // Loads the cache file.
@@ -99,7 +95,7 @@ impl Services {
         let library = self.library.clone();
         cancellable(move |is_cancelled| {
             let warning = |key: String| {
-                let (row, observer) = (library.row(&key).ok()?, &mut |_| flow(is_cancelled()));
+                let (row, observer) = (library.row(&key).ok()?, &mut |_| stop_if(is_cancelled()));
                 let source = Some(&row.conversation).filter(|it| it.source != DSH)?;
                 let placeholders = row.session_id.as_deref().and_then(|id| library.placeholders_in(id));
                 let mut warning = RedactionWarning::default();

@@ -8,9 +8,8 @@ use gangway_transcript::{Body, LeftOut, excerpt};
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use super::browse::flow;
 use crate::error::Result;
-use crate::library::{find_said, needle_for, parts_around};
+use crate::library::{find_said, needle_for, parts_around, stop_if};
 use crate::runtime::cancellable;
 use crate::services::Services;
 use crate::shown::{EntryKind, ShownEntry};
@@ -72,7 +71,7 @@ impl Services {
                 (body.text.as_deref().map(needle_for).transpose()?, Builder::default());
             let left_out = library.read(
                 library.row(&body.key)?.fullest(),
-                &mut |_| flow(is_cancelled()),
+                &mut |_| stop_if(is_cancelled()),
                 &mut |entry| {
                     builder.push(Line::of(entry.body, needle.as_ref()));
                     ControlFlow::Continue(())

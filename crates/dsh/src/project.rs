@@ -5,8 +5,8 @@ mod compaction;
 use std::collections::HashMap;
 
 use gangway_transcript::{
-    Action, Block, Body, Cutoff, Detail, Entry, Gist, Image, LeftOut, Outcome, Reason, Response, ToolCall,
-    ToolResult,
+    Action, Block, Body, Cutoff, Detail, Entry, FallbackSummary, Image, LeftOut, Outcome, Reason, Response,
+    ToolCall, ToolResult,
 };
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -50,7 +50,7 @@ pub struct Projector {
     events: Vec<Event>,
     messages: u64,
     left_out: LeftOut,
-    gist: Gist,
+    fallback: FallbackSummary,
 }
 
 struct OpenCall {
@@ -89,13 +89,13 @@ impl Projector {
             events: Vec::new(),
             messages: 0,
             left_out: LeftOut::default(),
-            gist: Gist::default(),
+            fallback: FallbackSummary::default(),
         }
     }
 
     /// Takes an entry that the log already has. No event is written, but a later summary may quote the entry.
     pub fn pass(&mut self, entry: &Entry) {
-        self.gist.note(&entry.body, self.plan.budget);
+        self.fallback.note(&entry.body, self.plan.budget);
     }
 
     pub fn push(&mut self, entry: Entry, save_image: &mut SaveImage) {

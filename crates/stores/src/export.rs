@@ -8,7 +8,7 @@ mod window;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use gangway_transcript::{Action, Block, Body, Entry, Gist, LeftOut, Reason, ToolCall};
+use gangway_transcript::{Action, Block, Body, Entry, FallbackSummary, LeftOut, Reason, ToolCall};
 use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
@@ -82,7 +82,7 @@ pub struct Export<'a> {
     plan: &'a Plan,
     writer: Box<dyn Writer + 'a>,
     window: Window,
-    gist: Gist,
+    fallback: FallbackSummary,
     /// A response that waits for its results: its entry's id, the item, and the number of results so far.
     open: Option<(String, Item, usize)>,
     time: i64,
@@ -120,7 +120,7 @@ impl<'a> Export<'a> {
             plan,
             writer: target.writer(plan, out)?,
             window: Window::new(target.budget()),
-            gist: Gist::default(),
+            fallback: FallbackSummary::default(),
             open: None,
             time: plan.started_at,
             last_number: 0,
@@ -134,7 +134,7 @@ impl<'a> Export<'a> {
         if let Body::Compaction(compaction) = &mut body {
             compaction.summary = items::bare_summary(&compaction.summary).into();
         }
-        self.gist.note(&body, Some(self.target.budget()));
+        self.fallback.note(&body, Some(self.target.budget()));
         let left_out = &mut self.done.left_out;
         match body {
             Body::Note(note) if !note.seen_by_model => left_out.count(Reason::UnseenNote),
@@ -170,7 +170,7 @@ impl<'a> Export<'a> {
     pub fn finish(mut self) -> io::Result<Exported> {
         if self.window.is_overfull() {
             let keeps_whole_turns = self.window.keep_latest();
-            self.compact(&self.gist.summary(keeps_whole_turns))?;
+            self.compact(&self.fallback.summary(keeps_whole_turns))?;
         }
         self.writer.finish()?;
         Ok(self.done)

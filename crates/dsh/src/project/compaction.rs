@@ -27,7 +27,7 @@ impl Projector {
         };
         // Keep half the budget, so that the session can grow for a while before DSH compacts it again.
         let kept = self.log.surface.latest(budget / 2);
-        let summary = self.gist.summary(kept.is_some_and(|node| node.starts == Starts::Turn));
+        let summary = self.fallback.summary(kept.is_some_and(|node| node.starts == Starts::Turn));
         let id = self.id(&format!("\0size\0{}", self.log.next_seq));
         self.hide_before(kept.map_or(u64::MAX, |node| node.seq), id, summary);
     }

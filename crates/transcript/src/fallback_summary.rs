@@ -5,13 +5,13 @@ use crate::{Block, Body, excerpt};
 /// What a compaction without a model keeps of the turns that it hides: the opening request, the last summary
 /// and the latest request.
 #[derive(Default)]
-pub struct Gist {
+pub struct FallbackSummary {
     opening: Option<String>,
     summary: Option<String>,
     latest: Option<String>,
 }
 
-impl Gist {
+impl FallbackSummary {
     /// Keeps an excerpt of a prompt or a summary. `budget` is the most tokens that the history may have. Without
     /// one, nothing will be compacted, so nothing is kept.
     pub fn note(&mut self, body: &Body, budget: Option<u64>) {
