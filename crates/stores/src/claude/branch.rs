@@ -11,7 +11,7 @@ use crate::tree;
 
 pub(super) enum Step {
     /// Every line of one response.
-    Response(Vec<Span>),
+    Response(Box<[Span]>),
     /// A prompt, results, or anything else under the user's role.
     Input(Span),
     /// `kept_from` is the position of an earlier step.
@@ -31,12 +31,10 @@ impl Step {
 /// The whole history that leads to the latest message, across compactions.
 pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
     // Each result's parent is its own call, so parallel results, and some blocks, lie off the path.
-    let mut responses = HashMap::<usize, Vec<usize>>::new();
-    for (at, node) in index.nodes.iter().enumerate() {
-        if let (Kind::Reply | Kind::ToolResult, Some(response)) = (node.kind, node.response) {
-            responses.entry(response).or_default().push(at);
-        }
-    }
+    let is_member = |at: &usize| matches!(index.nodes[*at].kind, Kind::Reply | Kind::ToolResult);
+    let response_of = |at: &usize| index.nodes[*at].response;
+    let mut by_response: Vec<_> = (0..index.nodes.len()).filter(is_member).collect();
+    by_response.sort_by_key(response_of);
     let compactions: HashMap<_, _> = index.compactions.iter().filter_map(|c| Some((c.summary?, c))).collect();
 
     let mut steps = Vec::new();
@@ -50,9 +48,9 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
         let node = &index.nodes[at];
         match node.kind {
             Kind::Reply => {
-                let members =
-                    node.response.and_then(|response| responses.remove(&response)).unwrap_or_default();
-                for member in &members {
+                let from = &by_response[by_response.partition_point(|at| response_of(at) < node.response)..];
+                let members = &from[..from.iter().take_while(|at| response_of(at) == node.response).count()];
+                for member in members {
                     positions[*member] = Some(steps.len());
                 }
                 let spans = |kind| {
@@ -62,9 +60,7 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
                         .filter(move |node| node.kind == kind)
                         .map(|n| n.span)
                 };
-                if !members.is_empty() {
-                    steps.push(Step::Response(spans(Kind::Reply).collect()));
-                }
+                steps.push(Step::Response(spans(Kind::Reply).collect()));
                 steps.extend(spans(Kind::ToolResult).map(Step::Input));
             }
             Kind::Prompt | Kind::ToolResult => steps.push(Step::Input(node.span)),

@@ -30,8 +30,8 @@ pub(super) struct Node {
     /// The first node of the response that this one is part of or follows.
     pub response: Option<usize>,
     parent: Parent,
-    /// The node that starts this node's turn: a typed prompt or a compaction boundary.
-    turn: Option<usize>,
+    /// The number of this node's turn, or zero if that is unknown. A typed prompt or a compaction boundary starts a turn.
+    turn: u32,
     is_caveat: bool,
 }
 
@@ -55,6 +55,7 @@ struct Thread {
 pub(super) struct Index {
     pub nodes: Vec<Node>,
     pub compactions: Vec<Compaction>,
+    turns: u32,
     by_uuid: HashMap<Key, usize>,
     /// The parent of each recent progress line, in two generations, the newer first.
     progress: [HashMap<Key, Parent>; 2],
@@ -152,9 +153,12 @@ impl Index {
             _ => self.before_message(&line, is_typed),
         };
         let turn = match parent {
-            _ if is_typed || kind == Kind::Boundary => Some(node),
+            _ if is_typed || kind == Kind::Boundary => {
+                self.turns += 1;
+                self.turns
+            }
             Parent::Node(parent) => self.nodes[parent].turn,
-            _ => None,
+            _ => 0,
         };
         let is_caveat = is_meta && opening == Opening::Caveat;
         let response = self.response_of(node, parent, &line);
