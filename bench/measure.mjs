@@ -21,7 +21,7 @@ export function memoryOf(pid, field) {
   }
 }
 
-/** A process's memory and CPU time over 20 idle seconds, after 5 to settle. `start` starts it and returns its id. */
+/** A process's memory and CPU time over 20 idle seconds, after 15 to settle. `start` starts it and returns its id. */
 export async function idling(start) {
   const { memory, cpu } = await medians(async () => usageOf(await start()))
   return `${mib(memory)}, ${cpu} ms of CPU in 20 s`
@@ -33,7 +33,8 @@ async function usageOf(pid) {
       .split(' ')
       .slice(13, 15)
       .reduce((sum, it) => sum + Number(it), 0)
-  await sleep(5000)
+  // The engine gives back unused memory once, ten seconds after its last work.
+  await sleep(15_000)
   const before = ticks()
   await sleep(20_000)
   return { memory: memoryOf(pid, 'VmRSS'), cpu: 10 * (ticks() - before) }
