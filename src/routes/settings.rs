@@ -103,7 +103,7 @@ impl Services {
                 message: self.library.redacted(&check.message),
             });
             let is_signed_out = problem.as_ref().is_some_and(|it| it.code.ends_with("SIGNED_OUT"));
-            // A driver's first check reports its version, and its second whether it is signed in.
+            // For a working agent, the first check reports its version, and the second whether it is signed in.
             let version = checks
                 .first()
                 .map(|it| it.message.clone())

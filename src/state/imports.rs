@@ -128,7 +128,7 @@ impl State {
                 params![source.updated_at, source.name, session_id, source.id],
             )?;
             Ok(())
-})
+        })
     }
 
     pub fn updates(&self) -> Result<Vec<Update>> {

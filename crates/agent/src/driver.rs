@@ -115,7 +115,7 @@ pub enum Forking {
 pub struct Listing {
     /// Listing is quick, so the model picker waits for it if no list is cached.
     pub is_awaited: bool,
-    /// How long a cached list is used before the agent is asked again.
+    /// A cached list that is younger than this is used without asking the agent.
     pub lasts: Duration,
 }
 

@@ -70,7 +70,7 @@ impl From<gangway_agent::Policy> for PermissionMode {
 
 pub(crate) struct Control;
 
-/// The ids in a control message that cannot be read in full, so that its request still gets an error in reply.
+/// The ids in a control message that cannot be read in full. The request that it makes or answers must still fail.
 #[derive(Deserialize)]
 struct Envelope {
     r#type: String,

@@ -50,7 +50,7 @@ impl Catalog {
         self.threads.get(thread)?.rollout.as_deref()
     }
 
-    /// Adds the catalog's title and model to a row.
+    /// Adds the catalog's title and model to a row, and hides the row if it is a copy.
     pub fn describe(&self, row: &mut Conversation) {
         // Hide a thread that Codex imported and never continued: only a turn that Codex itself ran names a model.
         if row.model.is_none() && self.originals.get(&row.id).is_some_and(|original| original.exists()) {
