@@ -33,11 +33,13 @@ pub(super) fn live_steps(index: &Index, left_out: &mut LeftOut) -> Vec<Step> {
     // Each result's parent is its own call, so parallel results, and some blocks, lie off the path.
     let is_member = |at: &usize| matches!(index.nodes[*at].kind, Kind::Reply | Kind::ToolResult);
     let response_of = |at: &usize| index.nodes[*at].response;
-    let mut by_response: Vec<_> = (0..index.nodes.len()).filter(is_member).collect();
+    // This list and `steps` are allocated once. The copies that a growing list leaves would raise the peak of memory.
+    let mut by_response = Vec::with_capacity(index.nodes.len());
+    by_response.extend((0..index.nodes.len()).filter(is_member));
     by_response.sort_by_key(response_of);
     let compactions: HashMap<_, _> = index.compactions.iter().filter_map(|c| Some((c.summary?, c))).collect();
 
-    let mut steps = Vec::new();
+    let mut steps = Vec::with_capacity(index.nodes.len());
     // For each live node, the step that holds it or the next after it.
     let mut positions = vec![None; index.nodes.len()];
     for at in live_path(index) {
