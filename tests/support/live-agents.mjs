@@ -26,6 +26,8 @@ export const AGENTS = {
     turn: (prompt, id) => ['-p', prompt, ...(id ? ['--resume', id] : [])],
     /** The arguments with which it holds a thread open until its input closes. */
     hold: (id) => ['-p', '--verbose', '--input-format=stream-json', '--output-format=stream-json', '--resume', id],
+    /** A request that it answers once it is holding. An agent without one is held in mid-turn instead. */
+    greeting: { type: 'control_request', request_id: '1', request: { subtype: 'initialize' } },
     /** A file in the home that defines a command, and that command's name in DSH's menu. */
     command: [skill('shop/.claude/skills'), 'tidy'],
     background: (command) => ['Bash', { command, run_in_background: true }],
@@ -99,6 +101,7 @@ ${toml}`,
     },
     turn: (prompt, id) => [...(id ? ['--session', id] : []), '-p', prompt],
     hold: (id) => ['--mode', 'rpc', '--session', id],
+    greeting: { type: 'get_state' },
     command: [skill('.pi/agent/skills'), 'skill-tidy'],
     shell: (command) => ['bash', { command }],
     read: (path) => ['read', { path }],
