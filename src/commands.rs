@@ -18,6 +18,7 @@ mod terminal;
 mod times;
 mod undo;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};

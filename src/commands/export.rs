@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::export::{self, Export, Report, markdown};
 use crate::library::{Library, Row};
 use crate::paths;
-use crate::shown::{self, plain};
+use crate::shown;
 use crate::signals::Signal;
 
 const MARKDOWN: &str = "markdown";
@@ -87,7 +87,7 @@ async fn to_agent(args: Args) -> Result<()> {
         }
         (None, None) => {}
     }
-    terminal::print(|out| writeln!(out, "{}", plain(&report.command)))
+    terminal::print_line(&report.command)
 }
 
 fn warn(report: &Report) {

@@ -6,7 +6,6 @@ use super::terminal;
 use crate::error::{Error, Result};
 use crate::install::{self, DshCommand, Profile};
 use crate::paths;
-use crate::shown::plain;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +40,7 @@ pub fn install(args: &Args) -> Result<()> {
         other_profiles(&profile),
     ];
     let text = sections.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
-    terminal::print(|out| writeln!(out, "{}", plain(&text)))?;
+    terminal::print_line(&text)?;
 
     for other in profile.clashing_plugins()? {
         terminal::note(&format!(
@@ -103,5 +102,5 @@ pub fn uninstall(args: &Args) -> Result<()> {
             profile.where_else_installed().unwrap_or_default()
         ),
     };
-    terminal::print(|out| writeln!(out, "{}", plain(text.trim_end())))
+    terminal::print_line(text.trim_end())
 }

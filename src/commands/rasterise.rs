@@ -1,6 +1,7 @@
 //! `gangway rasterise`: an SVG file as a PNG on stdout, for the engine.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::Path;
 
 use resvg::tiny_skia::{Color, Pixmap, Transform};

@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::library::{DSH, Library};
 use crate::paths;
 use crate::resume::{self, Resumption};
-use crate::shown::plain;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,7 +75,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             &json!({ "key": key, "sessionId": session_id, "command": resumption.line() }),
         )?,
         false if args.run => return start(&resumption),
-        false => terminal::print(|out| writeln!(out, "{}", plain(&resumption.line())))?,
+        false => terminal::print_line(&resumption.line())?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! Output for people and for programs.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::shown::{cell, plain};
 /// The error code for output whose reader has exited, as `head` does. The command still succeeds.
 pub const PIPE_CLOSED: &str = "PIPE_CLOSED";
 const BAR_STEPS: f64 = 1000.0;
-const JSON_BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 const GAP: usize = 2;
 /// A table's last column goes under its row where it would be narrower than this.
 const NARROWEST_COLUMN: usize = 32;
@@ -47,9 +47,13 @@ pub fn indented(text: &str, indent: usize) -> impl Iterator<Item = String> {
     lines.map(move |line| format!("{:indent$}{line}", ""))
 }
 
-pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+pub fn print(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
     write(&mut out).and_then(|()| out.flush()).map_err(output_failed)
+}
+
+pub fn print_line(text: &str) -> Result<()> {
+    print(|out| writeln!(out, "{}", plain(text)))
 }
 
 pub fn output_failed(error: io::Error) -> Error {
@@ -61,10 +65,8 @@ pub fn output_failed(error: io::Error) -> Error {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(|out| {
-        // JSON is written in tiny pieces, and each call of a `dyn Write` costs more than the copy.
-        let mut out = BufWriter::with_capacity(JSON_BUFFER_BYTES, out);
-        serde_json::to_writer(&mut out, value)?;
-        writeln!(out).and_then(|()| out.flush())
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
     })
 }
 
