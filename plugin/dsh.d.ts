@@ -176,6 +176,7 @@ interface Services {
     wait(id: string, timeoutMs: number, owner: string): Promise<unknown>
   }
   dshHomePath(): string
+  loader: { await(): Promise<void> }
   profileContext: { name: string } | undefined
   goals?: {
     get(agent: Agent): { id: string; revision: number; phase: string } | undefined

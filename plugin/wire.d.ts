@@ -74,6 +74,10 @@ export type AttachSession = { sessionId: string, cwd: string, };
  */
 export type Attachment = object;
 export type Auto = "auto";
+/**
+ * Replies once DSH has finished loading its plugins, including this one.
+ */
+export type AwaitPlugins = Record<string, never>;
 export type BlockType = "text" | "reasoning" | "tool-call" | "image";
 /**
  * Returns the id of a new session with the events before `before_seq`, and with no message queued.
@@ -926,6 +930,7 @@ export interface HostMethods {
   'image/read': { params: ReadImage; reply: ImageData; item: null }
   'session/publish': { params: PublishSession; reply: null; item: null }
   'dsh/about': { params: DescribeDsh; reply: RunningDsh; item: null }
+  'dsh/loaded': { params: AwaitPlugins; reply: null; item: null }
   'workspace/list': { params: ListWorkspaces; reply: Array<Workspace>; item: null }
   'workspace/version': { params: ReadRegistryVersion; reply: LoadedRegistry; item: null }
   'session/archive': { params: ArchiveSession; reply: null; item: null }

@@ -116,7 +116,7 @@ impl Adoption {
             {
                 activity.last_summary = Some(summary.clone());
             }
-            summary.inspect_err(|error| tracing::warn!("a scan for outside sessions failed: {}", error.code))
+            summary.inspect_err(|error| error.log("a scan for outside sessions failed"))
         });
         scan.await.map_err(|_| Error::internal("a scan panicked"))?
     }

@@ -44,7 +44,7 @@ async fn handle(slot: Arc<OnceLock<Arc<Services>>>, host: Peer, request: Request
     let engine = Services::start(parse(&request.method, request.params)?, host).await?;
     let engine = slot.get_or_init(|| engine);
     let _ = tokio::time::timeout(RESUME_PATIENCE, tokio::spawn(engine.importer.clone().resume())).await;
-    engine.follower.start();
+    tokio::spawn(engine.follower.clone().run());
     let (routes, commands) = (routes::list(&engine.config), engine.commands());
     Ok(serde_json::json!(StartReply { routes, modes: engine.live.modes(), commands }))
 }

@@ -10,6 +10,9 @@ use ts_rs::TS;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// DSH has closed its connection to the engine, as it does whenever it stops.
+pub const DSH_GONE: &str = "DSH_GONE";
+
 /// `code` is stable. `message` names the cause and the next step.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[error("{message}")]
@@ -38,6 +41,14 @@ impl Error {
     /// A fault in Gangway itself.
     pub fn internal(cause: impl Display) -> Self {
         Self::new("INTERNAL", format!("Gangway failed ({cause}). Try again, and report it if it repeats."))
+    }
+
+    /// Logs what follows from a failure that nobody waits for. The message is left out, since it may quote a conversation.
+    pub fn log(&self, consequence: impl Display) {
+        // Stopping DSH cuts all background work short, and its next start takes that work up again.
+        if self.code != DSH_GONE {
+            tracing::warn!("{consequence}: {}", self.code);
+        }
     }
 }
 

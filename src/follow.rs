@@ -22,7 +22,7 @@ use crate::library::{Library, TurnScope};
 use crate::live::Live;
 use crate::rpc::Peer;
 use crate::state::{ThreadLink, Update};
-use crate::wire::host::{Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
+use crate::wire::host::{AwaitPlugins, Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
 use crate::wire::notice::Notice;
 
 pub struct Follower {
@@ -62,9 +62,12 @@ impl Follower {
         Arc::new(Self { library, config, host, live, importer, checks, comparing })
     }
 
-    pub fn start(self: &Arc<Self>) {
-        tokio::spawn(self.clone().watch_threads());
-        tokio::spawn(self.clone().watch_stores());
+    /// Follows from the moment DSH has loaded. Until then DSH cannot open a session, whose mode may still be missing.
+    pub async fn run(self: Arc<Self>) {
+        if let Err(error) = self.host.call(AwaitPlugins {}).await {
+            return error.log("no session is followed");
+        }
+        tokio::join!(self.clone().watch_threads(), self.watch_stores());
     }
 
     /// Adds pending outside turns before a prompt, while the session is held. Returns whether the log gained any.
@@ -109,7 +112,7 @@ impl Follower {
             let mut next = Some(cause);
             while let Some(cause) = next {
                 if let Err(error) = follower.catch_up(&key, cause).await {
-                    tracing::warn!("the new turns of {key} were not taken in: {}", error.code);
+                    error.log(format_args!("the new turns of {key} were not taken in"));
                 }
                 let mut checks = follower.checks.lock();
                 next = checks.remove(&key).flatten();

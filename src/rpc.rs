@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::error::{Error, Result};
+use crate::error::{DSH_GONE, Error, Result};
 
 /// JSON-RPC requires a numeric code. Gangway's own error code is in `data`.
 const APPLICATION_ERROR: i32 = -32000;
@@ -68,7 +68,7 @@ impl Peer {
                 .map_err(|_| Error::internal(format!("DSH's reply to {} is malformed", M::NAME))),
             Err(CallError::Failed(error)) => Err(error),
             Err(CallError::Closed) => Err(Error::new(
-                "DSH_GONE",
+                DSH_GONE,
                 "DSH ended before the work was done. Try again; finished work is kept.",
             )),
         }

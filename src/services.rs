@@ -91,7 +91,7 @@ impl Services {
                 params.choices = self.host.call(ReadChoices { session_id: session_id.clone() }).await?
             }
             Ok(false) => {}
-            Err(error) => tracing::warn!("{session_id} continues without its outside turns: {}", error.code),
+            Err(error) => error.log(format_args!("{session_id} continues without its outside turns")),
         }
         if !self.live.is_changing(&params.choices) {
             return Ok(());

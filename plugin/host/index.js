@@ -51,6 +51,7 @@ export async function apply(ctx, config) {
   /** @type {Engine} */
   const engine = new Engine(ctx, config, (ended) => ({
     'dsh/about': () => ({ version: getDshRuntimeVersion(), profile: ctx.get('profileContext')?.name ?? null }),
+    'dsh/loaded': () => ctx.get('loader').await(),
     'models/announce': () => announceModels(),
     ...commands.handlers(),
     ...imageHandlers(ctx),

@@ -256,7 +256,7 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
             report
                 .errors
                 .iter()
-                .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.message, it.code))),
+                .map(|it| (it.key.clone(), "failed".into(), format!("{} [{}]", it.error, it.error.code))),
         );
     let rows: Vec<_> =
         rows.map(|(key, result, detail)| [cell(&key, 120), result, cell(&detail, 1000)]).collect();

@@ -32,7 +32,7 @@ struct Roots {
 impl Follower {
     pub(super) async fn watch_stores(self: Arc<Self>) {
         if let Err(error) = self.sweep_forever().await {
-            tracing::warn!("`follow: all` and `autoImport` have stopped: {}", error.code);
+            error.log("`follow: all` and `autoImport` have stopped");
         }
     }
 
@@ -55,7 +55,7 @@ impl Follower {
                 })
                 .await?;
             if let Err(error) = async { self.act_on(due?).await }.await {
-                tracing::warn!("some conversations wait for their next change: {}", error.code);
+                error.log("some conversations wait for their next change");
             }
             let first = changes.first().await;
             batch = changes.gather(first, GATHERING).await;
@@ -76,7 +76,7 @@ impl Follower {
         let keys = rows.into_iter().rev().map(|row| row.key).collect();
         let request = Request { keys, scope: TurnScope::WholeOutsideTurns, ..Request::default() };
         for failed in self.importer.import(request, drop).await?.errors {
-            tracing::warn!("{} was not imported: {}", failed.key, failed.code);
+            failed.error.log(format_args!("{} was not imported", failed.key));
         }
         Ok(())
     }

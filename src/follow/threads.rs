@@ -56,7 +56,7 @@ impl Follower {
                         self.start_check(key, cause);
                     }
                 }
-                Err(error) => tracing::warn!("some threads are not followed: {}", error.code),
+                Err(error) => error.log("some threads are not followed"),
             }
             let next_refresh = Instant::now() + BETWEEN_REFRESHES;
             loop {

@@ -54,7 +54,7 @@ impl Importer {
         for update in updates.into_iter().filter(|it| it.is_written) {
             if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
             {
-                tracing::warn!("{} is listed with its old time: {}", update.session_id, error.code);
+                error.log(format_args!("{} is listed with its old time", update.session_id));
             }
             self.library.off_thread(move |it| it.state.remove_update(&update)).await?;
         }
@@ -96,7 +96,7 @@ impl Importer {
         }
         match self.registry().change(ArchiveSession { session_id: replaced_id.clone() }).await {
             Ok(()) => self.library.off_thread(move |it| it.state.finish_replacement(&replaced_id)).await?,
-            Err(error) => tracing::warn!("{replaced_id} is not archived yet: {}", error.code),
+            Err(error) => error.log(format_args!("{replaced_id} is not archived yet")),
         }
         Ok(())
     }
@@ -124,7 +124,7 @@ impl Importer {
         };
         let attached = attach.await;
         if let Err(error) = &attached {
-            tracing::warn!("{session_id} is not in its Workspace yet: {}", error.code);
+            error.log(format_args!("{session_id} is not in its Workspace yet"));
             filing.refusal = Some(error.clone()).filter(|it| it.code == CHANGED_ELSEWHERE);
         }
         let is_attached = attached.is_ok();

@@ -137,10 +137,10 @@ impl Importer {
     pub async fn file_waiting(&self) {
         let _turn = self.turn.lock().await;
         if let Err(error) = self.file().await {
-            tracing::warn!("imports wait to be filed: {}", error.code);
+            error.log("imports wait to be filed");
         }
         if let Err(error) = self.undo_waiting().await {
-            tracing::warn!("an undo is not finished: {}", error.code);
+            error.log("an undo is not finished");
         }
     }
 
@@ -150,11 +150,11 @@ impl Importer {
             let request =
                 Request { keys: vec![key.clone()], with: Some(With::Agent(agent)), ..Request::default() };
             let failure = match self.import(request, drop).await {
-                Ok(mut report) => report.errors.pop().map(|it| it.code),
-                Err(error) => Some(error.code),
+                Ok(mut report) => report.errors.pop().map(|it| it.error),
+                Err(error) => Some(error),
             };
-            if let Some(code) = failure {
-                tracing::warn!("the import of {key} is still unfinished: {code}");
+            if let Some(error) = failure {
+                error.log(format_args!("the import of {key} is still unfinished"));
             }
         }
         self.file_waiting().await;

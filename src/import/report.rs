@@ -130,8 +130,8 @@ impl SkipReason {
 #[derive(Debug, Clone, Serialize, TS)]
 pub struct Failed {
     pub key: String,
-    pub code: String,
-    pub message: String,
+    #[serde(flatten)]
+    pub error: Error,
 }
 
 #[derive(Debug, Clone, Serialize, TS)]
@@ -170,8 +170,8 @@ impl Outcome {
         }
     }
 
-    pub fn failed(key: &str, Error { code, message }: Error) -> Self {
-        Self::Failed(Failed { key: key.into(), code, message })
+    pub fn failed(key: &str, error: Error) -> Self {
+        Self::Failed(Failed { key: key.into(), error })
     }
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use ts_rs::TS;
 
 use super::Importer;
-use crate::error::{Error, Result};
+use crate::error::{DSH_GONE, Error, Result};
 use crate::library::Library;
 use crate::registry::CHANGED_ELSEWHERE;
 use crate::state::{Batched, Standing};
@@ -102,7 +102,7 @@ impl Importer {
             }
             match self.registry().change(ArchiveSession { session_id: session_id.clone() }).await {
                 Ok(()) => _ = gone.insert(session_id),
-                Err(error) if error.code == CHANGED_ELSEWHERE || error.code == "DSH_GONE" => {
+                Err(error) if error.code == CHANGED_ELSEWHERE || error.code == DSH_GONE => {
                     return Err(error);
                 }
                 // The session is running a turn, or has no log, so it is kept.

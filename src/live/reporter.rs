@@ -84,7 +84,7 @@ impl Reporter {
                 let stored = library
                     .off_thread(move |it| it.state.record_spending(&session_id, agent.source, &spending));
                 if let Err(error) = stored.await {
-                    tracing::warn!("the usage of {} was not recorded: {}", self.session_id, error.code);
+                    error.log(format_args!("the usage of {} was not recorded", self.session_id));
                 }
             }
             Report::Warning(warning) => self.warn(warning).await,
@@ -149,7 +149,7 @@ impl Reporter {
         };
         let update = UpdateJob { session_id: self.session_id.clone(), task_id: id, change };
         if let Err(error) = self.context.host.call(update).await {
-            tracing::warn!("a background task of {} is not listed: {}", self.session_id, error.code);
+            error.log(format_args!("a background task of {} is not listed", self.session_id));
         }
     }
 }

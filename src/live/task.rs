@@ -263,9 +263,8 @@ impl Task {
         &self,
         work: impl FnOnce(&Library) -> Result<T> + Send + 'static,
     ) -> T {
-        let warn = |error: Error| {
-            tracing::warn!("the thread of {} was not recorded: {}", self.session_id, error.code)
-        };
+        let warn =
+            |error: Error| error.log(format_args!("the thread of {} was not recorded", self.session_id));
         self.context.library.off_thread(work).await.map_err(warn).unwrap_or_default()
     }
 }

@@ -169,7 +169,7 @@ impl Tally {
             Outcome::Failed(failed) => {
                 self.failed += 1;
                 self.failures.push(
-                    json!({ "session": failed.key.trim_start_matches("claude:"), "message": failed.message }),
+                    json!({ "session": failed.key.trim_start_matches("claude:"), "message": failed.error.message }),
                 );
             }
         }

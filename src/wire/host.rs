@@ -73,6 +73,8 @@ host_methods! {
     /// Updates a closed session's title and time in DSH's list, on open pages too.
     "session/publish" PublishSession { session_id: String } -> ();
     "dsh/about" DescribeDsh {} -> RunningDsh;
+    /// Replies once DSH has finished loading its plugins, including this one.
+    "dsh/loaded" AwaitPlugins {} -> ();
     "workspace/list" ListWorkspaces {} -> Vec<Workspace>;
     "workspace/version" ReadRegistryVersion {} -> LoadedRegistry;
     /// Fails if the session is busy. This method and the next three must go through `Registry::change`.

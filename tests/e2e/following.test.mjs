@@ -10,7 +10,7 @@ import { ClaudeSession, CodexSession, GeminiSession, OpenCodeSession } from '../
 import { button, openSession, see } from '../support/browser.mjs'
 import { claudeSessionOf, count, dialogue } from '../support/model.mjs'
 import { PiSession } from '../support/pi.mjs'
-import { gate, pagesFor, worldFor } from '../support/suite.mjs'
+import { gate, pagesFor, testPlugin, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
 
 /** Longer than the follower takes to act. */
@@ -210,12 +210,16 @@ test("a terminal's turns come into the linked session", async (t) => {
   await t.test('what was said while DSH was off is there after its start', async () => {
     const [{ sessionId, terminal }, hurried] = [await linked('Evening'), await linked('Early')]
     await world.dsh.stop()
+    assert.doesNotMatch(world.output, /DSH_GONE/)
+    world.configure(undefined, [{ insert: [testPlugin(world, 'slow-modes')] }])
     await terminal('Night')
     await hurried.terminal('Late')
     await world.startDsh()
     await world.ask(hurried.sessionId, 'At once')
     assert.deepEqual(world.prompts(hurried.sessionId), ['Early', 'Late', 'At once'])
     await has(sessionId, ['Evening', 'Night'])
+    // Had its log been written while it was closed, DSH would have refused a prompt meanwhile.
+    assert.ok((await world.dsh.sessions()).find((it) => it.sessionId === sessionId).agentAvailable)
     await world.reopen(...world.logs().keys())
   })
 

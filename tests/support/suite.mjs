@@ -19,12 +19,16 @@ export async function worldFor(t, options) {
   return world
 }
 
+/** The row for a plugin of this folder. It is copied, since DSH takes two under this repository for the same package. */
+export const testPlugin = (world, id) => ({
+  id,
+  name: world.write(`${id}.mjs`, readFileSync(`${ROOT}tests/support/${id}-plugin.mjs`)),
+})
+
 /** A running DSH in which a plugin answers for the person. */
 export async function guardedWorld(t, { mode, ...options } = {}) {
   const world = await worldFor(t, { fallback: 'Fine.', ...options })
-  // Copied, since DSH takes two plugins under this repository for the same package.
-  const copy = (id) => ({ id, name: world.write(`${id}.mjs`, readFileSync(`${ROOT}tests/support/${id}-plugin.mjs`)) })
-  world.plugins = [{ insert: ['asking', 'ledger'].map(copy) }]
+  world.plugins = [{ insert: ['asking', 'ledger'].map((id) => testPlugin(world, id)) }]
   world.configure(options.config, world.plugins)
   await world.startDsh()
   let prompts = 0
