@@ -11,6 +11,11 @@ fn files(path: &Path) -> Vec<(PathBuf, String)> {
     }
 }
 
+#[cfg(test)]
+fn read(path: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
+}
+
 /// The modules that follow `crate::`, alone or in braces.
 fn imports(source: &str) -> impl Iterator<Item = String> {
     let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
@@ -57,7 +62,6 @@ fn the_live_core_and_the_plugin_name_no_agent() {
 
 #[test]
 fn the_page_translates_every_code_that_it_can_show() {
-    let read = |path| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
     let (manual, translations) = (read("docs/troubleshooting.md"), read("plugin/client/client.failures.js"));
     // These end the command line, or keep the plugin from loading.
     let never_in_page = [
@@ -85,4 +89,15 @@ fn the_page_translates_every_code_that_it_can_show() {
     let missing: Vec<_> =
         codes.iter().filter(|code| !never_in_page.contains(code) && !is_translated(code)).collect();
     assert!(codes.len() > 50 && missing.is_empty(), "{missing:?} of {}", codes.len());
+}
+
+#[test]
+fn the_page_has_words_for_every_reason_to_leave_something_out() {
+    let source = read("crates/transcript/src/left_out.rs");
+    let variants = source.lines().skip_while(|it| *it != "pub enum Reason {").take_while(|it| *it != "}");
+    let reasons: Vec<_> = variants.filter_map(|line| line.trim().strip_suffix(',')).collect();
+    let texts = read("plugin/client/client.strings.js").replace('-', "").to_lowercase();
+    let has_words = |reason: &str| texts.contains(&format!("'leftout.{}':", reason.to_lowercase()));
+    let missing: Vec<_> = reasons.iter().filter(|reason| !has_words(reason)).collect();
+    assert!(reasons.len() > 10 && missing.is_empty(), "{missing:?} of {}", reasons.len());
 }

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { chooseClaudeMode, see, send } from '../support/browser.mjs'
 import { gate, guardedWorld, pagesFor, worldFor } from '../support/suite.mjs'
-import { eventually } from '../support/world.mjs'
+import { eventually, ROOT } from '../support/world.mjs'
 
 const bash = (command, more) => ['Bash', { command, ...more }]
 
@@ -201,4 +201,25 @@ test("the shell filter never gets in the way of the user's hooks and commands", 
         '[REDACTED_ENV:ANTHROPIC_API_KEY]\n[exit code: 1]',
       )
     })
+})
+
+test('what was allowed for the session survives a failure to give it to a new process', async (t) => {
+  const world = await guardedWorld(t)
+  // While `~/garble` exists, a new process does not understand the first request that sets permissions.
+  const garble = `sed -u '0,/apply_flag_settings.*"permissions"\\|"permissions".*apply_flag_settings/{//s/apply_flag/garbled/}'`
+  world.write(
+    'bin/claude',
+    `#!/bin/bash\n[ -e ~/garble ] && exec < <(${garble})\nexec '${ROOT}.local/bin/claude' "$@"\n`,
+    { mode: 0o755 },
+  )
+  await world.restartDsh()
+  const read = ['Read', { file_path: world.write('welcome-mat/note.txt', 'one') }]
+  const sessionId = await world.session()
+  await world.callWithRemark(sessionId, read, { remember: 'session' })
+  world.write('garble', '')
+  const [pid] = world.dsh.claudePids()
+  process.kill(pid, 'SIGKILL')
+  await eventually(() => !existsSync(`/proc/${pid}`))
+  assert.match((await world.ask(sessionId, 'Refused')).error.message, /garbled/)
+  assert.deepEqual(await world.call(sessionId, read), [])
 })

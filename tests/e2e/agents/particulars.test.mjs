@@ -109,6 +109,22 @@ test('Codex', async (t) => {
     world.write(codex.settings, world.read(codex.settings).replace('plugins = false', 'hooks = false, plugins = false'))
     assert.equal((await world.ask(await world.session(READ_ONLY), 'Hello')).error.code, 'CODEX_UNGUARDED')
   })
+
+  await t.test('a prompt that is refused together with a `/compact` never runs later', async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    world.model.script('Long story', { text: 'Telling.', holdUntil: gate() })
+    world.model.script('Short story', { text: 'Told.' })
+    await world.dsh.prompt(sessionId, 'Long story')
+    await eventually(() => count(last(), 'Long story'))
+    // After the Stop, this steer comes in one step with the next prompt.
+    await world.dsh.prompt(sessionId, '/compact', 'steer')
+    await world.stop(sessionId)
+    await world.dsh.command(sessionId, READ_ONLY)
+    assert.equal((await world.ask(sessionId, 'Turned away')).error.code, 'CODEX_UNGUARDED')
+    await world.dsh.command(sessionId, FULL_ACCESS)
+    assert.deepEqual(await world.ask(sessionId, 'Short story'), COMPLETED)
+    assert.equal(count(last(), 'Turned away'), 0)
+  })
 })
 
 test('a prompt that Codex stored but had not confirmed at a Stop is not sent again', async (t) => {
