@@ -204,8 +204,8 @@ div.gw-rewind { width: min(620px, 100%); font-size: 13px; line-height: 20px }
 .gw-effects ul { margin: 0; padding: 0; list-style: none; color: var(--dsw-alias-label-secondary); font: 12px/20px var(--ds-font-family-code); white-space: pre-wrap; overflow-wrap: anywhere }
 
 .gw-preview h3 { margin: 0 0 0 4px; font-size: 14px; font-weight: 500 }
-.gw-transcript { padding: 8px 12px }
-.gw-said { display: grid; grid-template-columns: 64px 1fr; padding: 4px 0; font-size: 13px; line-height: 20px }
+.gw-transcript { padding: 8px 12px; font-size: 13px; line-height: 20px }
+.gw-said { display: grid; grid-template-columns: 64px 1fr; padding: 4px 0 }
 .gw-said b { color: var(--dsw-alias-label-tertiary); font-size: 12px; font-weight: 500 }
 .gw-said p { min-width: 0; margin: 0; white-space: pre-wrap; overflow-wrap: anywhere }
 .gw-user p { font-weight: 500 }
