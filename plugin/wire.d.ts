@@ -279,6 +279,10 @@ messages: number, leftOut: Record<string, number>,
  */
 pending?: boolean,
 /**
+ * The session comes back from DSH's archive.
+ */
+restored?: boolean,
+/**
  * The variables whose value is redacted in it, and looks like an ordinary word.
  */
 redactedWords?: Array<string>,

@@ -235,6 +235,10 @@ fn print(report: &Report, dry_run: bool) -> Result<()> {
         let detail = format!("{} messages in {}, with {}{left_out}", it.messages, it.cwd, it.with.name());
         let (verb, detail) = match it.moved_from {
             Some(_) => ("moved", format!("to {}, as {}", it.cwd, it.session_id)),
+            None if it.restored && it.messages == 0 => {
+                ("restored", format!("from DSH's archive, in {}", it.cwd))
+            }
+            None if it.restored => ("restored and updated", detail),
             None => (verb, detail),
         };
         let result = match it.pending {

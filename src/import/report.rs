@@ -38,6 +38,10 @@ pub struct Imported {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[ts(as = "Option<bool>", optional)]
     pub pending: bool,
+    /// The session comes back from DSH's archive.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[ts(as = "Option<bool>", optional)]
+    pub restored: bool,
     /// The variables whose value is redacted in it, and looks like an ordinary word.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     #[ts(as = "Option<Vec<String>>", optional)]
@@ -68,6 +72,7 @@ impl Imported {
             messages: 0,
             left_out: LeftOut::default(),
             pending: false,
+            restored: false,
             redacted_words: BTreeSet::new(),
             shredded_by: BTreeSet::new(),
             moved_from: None,

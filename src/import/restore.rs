@@ -42,16 +42,21 @@ impl Whereabouts {
             true => is_undone || !request.spares_archive,
             false => matches!(outcome, Outcome::Updated(_)) && !self.filed.contains(id),
         };
-        if comes_back && !request.dry_run {
+        if !comes_back {
+            return Ok(outcome);
+        }
+        if !request.dry_run {
             match is_archived {
                 true => library.state.add_to_batch(batch, id, Standing::ToRestore)?,
                 false => library.state.file_again(id)?,
             }
         }
         Ok(match outcome {
-            Outcome::Skipped(Skipped { key, .. }) if comes_back => {
-                Outcome::Imported(Imported::unchanged(key, import.session_id, import.cwd, import.agent))
-            }
+            Outcome::Skipped(Skipped { key, .. }) => Outcome::Imported(Imported {
+                restored: true,
+                ..Imported::unchanged(key, import.session_id, import.cwd, import.agent)
+            }),
+            Outcome::Updated(updated) => Outcome::Updated(Imported { restored: is_archived, ..updated }),
             other => other,
         })
     }

@@ -46,7 +46,10 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
 
   await t.test('importing again restores the same sessions, but `--all` spares what was archived by hand', async () => {
     await eventually(() => world.dsh.rpc('workspace/archiveSession', { request: { sessionId: inWiki.sessionId } }))
-    assert.deepEqual(ids((await world.json('import', '--all')).imported), ids([inShop, inBlog]))
+    const { stdout } = await world.gangway('import', inShop.key, '--dry-run')
+    assert.match(stdout, /would be restored +from DSH's archive/)
+    const { imported } = await world.json('import', '--all')
+    assert.deepEqual([ids(imported), imported.map((it) => it.restored)], [ids([inShop, inBlog]), [true, true]])
     await eventually(() => archived(world).length === 1 && world.members(blog)?.length)
     assert.deepEqual([archived(world), world.members(blog)], [[inWiki.sessionId], [inBlog.sessionId]])
     assert.deepEqual([ids((await world.import(inWiki.key)).imported), archived(world)], [[inWiki.sessionId], []])
