@@ -11,7 +11,9 @@ declare module '@deepseek-ai/dsh-attachment' {
 declare module '@deepseek-ai/dsh-llm' {
   export function isAgentLoopRequest(request: object): boolean
   export function markAgentLoopRequest<Request>(request: Request): Request
-  export class LlmAdapter {}
+  export class LlmAdapter {
+    prepareCall(provider: string, model: string, signal?: AbortSignal): Promise<object>
+  }
   export class LlmError extends Error {
     constructor(message: string, code: string)
   }

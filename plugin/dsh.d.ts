@@ -133,7 +133,10 @@ interface Events {
   'agent/created'(event: { agent: Agent }): void
   'agent-preset/selected'(sessionId: string): void
   'agent/status'(event: { agent: Agent; status: Agent['status'] }): unknown
-  'agent/pre-step'(event: { turn: number }, next: () => Promise<StepDecision>): Promise<StepDecision>
+  'agent/pre-step'(
+    event: { turn: number; messages: Message[] },
+    next: () => Promise<StepDecision>,
+  ): Promise<StepDecision>
   'llm/stream'(request: ModelRequest, next: () => unknown): unknown
   'agent/inbox/inserted'(event: { agent: Agent; message: Message }): void
   'agent/inbox/claimed'(event: { message: Message }): unknown

@@ -1,5 +1,5 @@
 // The model adapter by which DSH's loop asks the engine for each step.
-import { LlmAdapter } from '@deepseek-ai/dsh-llm'
+import { LlmAdapter, LlmError } from '@deepseek-ai/dsh-llm'
 import { ENGINE_DOWN } from './engine.js'
 import { eventsOf, recentEvents } from './history.js'
 import { Mirrors } from './mirrors.js'
@@ -22,6 +22,11 @@ export class Adapter extends LlmAdapter {
   #selections
   #mirrors
   #records
+  /**
+   * The signals of turns whose call could not be prepared at the first attempt.
+   * @type {WeakSet<AbortSignal>}
+   */
+  #unprepared = new WeakSet()
 
   /**
    * @param {Context} ctx
@@ -60,15 +65,23 @@ export class Adapter extends LlmAdapter {
     return models
   }
 
+  /** @type {(agent: string, id: string, signal?: AbortSignal) => Promise<object>} */
+  resolveModel = (agent, id, signal) => this.#engine.call('live/model', { agent, id }, { signal }).catch(rethrow)
+
   /**
-   * DSH calls this before it logs a prompt, so a failure would lose the prompt. If the engine died, retry once.
-   * @type {(agent: string, id: string, signal?: AbortSignal) => Promise<object>}
+   * DSH calls this before it logs a prompt, and loses the prompt on any failure but `NO_ADAPTER`. After that one it logs
+   * the prompt and calls again, so only the second failure keeps its own code.
+   * @param {string} agent
+   * @param {string} id
+   * @param {AbortSignal} [signal]
    */
-  resolveModel = (agent, id, signal) => {
-    const resolve = () => this.#engine.call('live/model', { agent, id }, { signal })
-    return resolve()
-      .catch((error) => (isEngineDown(error) ? resolve() : Promise.reject(error)))
-      .catch(rethrow)
+  prepareCall(agent, id, signal) {
+    const prepared = super.prepareCall(agent, id, signal)
+    if (!signal || this.#unprepared.delete(signal)) return prepared
+    return prepared.catch((error) => {
+      this.#unprepared.add(signal)
+      throw new LlmError(error.message, 'NO_ADAPTER')
+    })
   }
 
   /** @param {ModelRequest} request */

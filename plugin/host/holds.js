@@ -107,6 +107,7 @@ export class Hold {
    * @param {Message} message
    */
   async runTurn(message) {
+    this.throwIfOver()
     const { inbox } = this.#agent
     const steers = inbox.nextStep
     this.#ownTurn = 'due'
@@ -121,6 +122,11 @@ export class Hold {
       inbox.remove(message.id)
       inbox.splice('next-step', 0, 0, taken)
     })
+  }
+
+  /** A hold ends under a running job when the engine dies or the plugin is unloaded. */
+  throwIfOver() {
+    if (this.#isOver) throw new Error('the hold on the session has ended')
   }
 
   /** The person has pressed Stop, so the queue waits for their next message. */

@@ -35,6 +35,7 @@ export class OpenLog {
       /** @type {DshEvent[] | undefined} */
       let turn
       for (const event of events) {
+        this.#hold.throwIfOver()
         if (event.type === 'turn/start') turn = []
         else if (!turn) this.#appendOne(event)
         else if (event.type !== 'turn/end') turn.push(event)
@@ -63,7 +64,9 @@ export class OpenLog {
     let isWritten = false
     const dispose = agent.ctx.on(
       'agent/pre-step',
-      async ({ turn }) => {
+      async ({ turn, messages }, next) => {
+        // If the hold ends meanwhile, DSH goes on to the user's queued prompt.
+        if (!messages.some(({ id }) => id === marker.id)) return next()
         for (const event of events) this.#appendOne(event, turn)
         isWritten = true
         if (ending.error) throw new LlmError(ending.error.message, ending.error.code)

@@ -155,6 +155,8 @@ export class Selections {
    */
   async #align(agent) {
     const preset = await this.#correct(agent, { isPick: false })
+    // Just after a reload of the plugin, the modes are still being registered.
+    if (preset) await this.#modes.registerPresets()
     const obstacle = preset && (await changePreset(this.#ctx, agent, preset).catch((error) => error.message))
     if (obstacle) await this.#correct(agent, { isPick: false, obstacle })
     return !obstacle

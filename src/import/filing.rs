@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Importer, Outcome, Report};
-use crate::error::{Error, Result};
+use crate::error::{DSH_GONE, Error, Result};
 use crate::registry::CHANGED_ELSEWHERE;
 use crate::state::{Import, Replacement, Stage, Standing};
 use crate::wire::host::{ArchiveSession, AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
@@ -52,9 +52,10 @@ impl Importer {
     pub(super) async fn publish_updates(&self) -> Result<()> {
         let updates = self.library.off_thread(|it| it.state.updates()).await?;
         for update in updates.into_iter().filter(|it| it.is_written) {
-            if let Err(error) = self.host.call(PublishSession { session_id: update.session_id.clone() }).await
-            {
-                error.log(format_args!("{} is listed with its old time", update.session_id));
+            match self.host.call(PublishSession { session_id: update.session_id.clone() }).await {
+                Ok(()) => {}
+                Err(error) if error.code == DSH_GONE => return Err(error),
+                Err(error) => error.log(format_args!("{} is listed with its old time", update.session_id)),
             }
             self.library.off_thread(move |it| it.state.remove_update(&update)).await?;
         }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { CodexSession } from '../support/agents.mjs'
 import { button, openSession, pickModel, see, send } from '../support/browser.mjs'
 import { blocksIn, claudeSessionOf, count, dialogue } from '../support/model.mjs'
-import { gate, pagesFor, worldFor } from '../support/suite.mjs'
+import { gate, pagesFor, testPlugin, worldFor } from '../support/suite.mjs'
 import { eventually, GANGWAY, ROOT } from '../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
@@ -197,6 +197,21 @@ test('a pick changes the agent of that session', async (t) => {
     await world.reconfigure({ claudeMaxIdle: 7 })
     held.open()
     await world.turnEnd(sessionId, 2)
+    assert.deepEqual(answerers(sessionId), ['dsh', 'claude'])
+  })
+
+  await t.test('and one during which its turn ends', async () => {
+    const [sessionId, held] = [await fresh('standard'), gate()]
+    model.script('Ends unwatched', { text: 'Working', holdUntil: held })
+    await world.dsh.prompt(sessionId, 'Ends unwatched')
+    await eventually(() => count(last('deepseek'), 'Ends unwatched'))
+    await world.pick(sessionId, 'claude')
+    await sleep(2000)
+    await world.unloadPlugin({ claudeMaxIdle: 8 }, [{ insert: [testPlugin(world, 'slow-modes')] }])
+    held.open()
+    await world.turnEnd(sessionId, 1)
+    await eventually(async () => (await world.dsh.fetch('/session-adopt/status')).ok)
+    await world.ask(sessionId, 'After the reload')
     assert.deepEqual(answerers(sessionId), ['dsh', 'claude'])
   })
 

@@ -312,6 +312,22 @@ test('`follow: all` and `autoImport`', async (t) => {
     assert.deepEqual([world.prompts(sessionId), world.logs().size], [['One'], logs])
   })
 
+  await t.test(
+    'an engine that dies while turns come in leaves the rest to the next, and no model is asked',
+    async () => {
+      const session = new PiSession(world, shop, Date.now()).turn('Turn 0', 'Yes').save()
+      const { sessionId } = await sessionOf(session)
+      const expected = Array.from({ length: 60 }, (_, n) => `Turn ${n}`)
+      for (const prompt of expected.slice(1)) session.turn(prompt, 'Yes')
+      const engine = world.dsh.enginePid()
+      session.save()
+      await eventually(() => world.prompts(sessionId).length > 1)
+      process.kill(engine, 'SIGKILL')
+      await has(sessionId, expected)
+      assert.deepEqual([world.model.turns('deepseek').length, world.events(sessionId, 'turn/start').length], [0, 60])
+    },
+  )
+
   await t.test('where both went on, the session says so once', async () => {
     const session = new CodexSession(world, shop, Date.now()).turn('Shared', 'Yes').save()
     const { sessionId } = await sessionOf(session)

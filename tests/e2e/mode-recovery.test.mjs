@@ -1,7 +1,7 @@
 // Streams that break, processes that die or hang, and a state that is lost.
 import assert from 'node:assert/strict'
 import { spawnSync } from 'node:child_process'
-import { closeSync, constants, existsSync, openSync, readdirSync, rmSync } from 'node:fs'
+import { closeSync, constants, existsSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { CodexSession } from '../support/agents.mjs'
@@ -131,6 +131,20 @@ test('a turn survives what goes wrong under it', async (t) => {
     t.after(() => isRunning(engine) && process.kill(engine, 'SIGKILL'))
     assert.deepEqual(await world.ask(sessionId, 'Wake up'), COMPLETED)
   })
+
+  await t.test(
+    'a prompt that finds no engine able to start stays in the chat, and arrives once when it is sent again',
+    async () => {
+      const [sessionId, engine] = [await fresh(), dsh.enginePid()]
+      const [executable] = commandOf(engine)
+      renameSync(executable, `${executable}.away`)
+      process.kill(engine, 'SIGKILL')
+      const ending = await world.ask(sessionId, 'Unheard').finally(() => renameSync(`${executable}.away`, executable))
+      assert.deepEqual([ending.error.code, world.prompts(sessionId)], ['GANGWAY_ENGINE_DOWN', ['Unheard']])
+      assert.deepEqual(await world.ask(sessionId, 'Unheard'), COMPLETED)
+      assert.deepEqual(JSON.stringify(last().messages).match(/Unheard/g), ['Unheard'])
+    },
+  )
 
   await t.test('every session reopens', () => world.reopen(...sessions))
 })
