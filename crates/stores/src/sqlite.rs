@@ -14,20 +14,36 @@ pub(crate) fn read<T>(
     path: &Path,
     work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
 ) -> Result<T, StoreError> {
-    let open = || {
-        // Even a read-only connection creates `-wal` and `-shm` files, which `immutable` avoids. Without a write-ahead
-        // log, the main file has all the data.
-        let mut log = std::fs::canonicalize(path).unwrap_or_else(|_| path.into()).into_os_string();
-        log.push("-wal");
-        let mode = if Path::new(&log).exists() { "mode=ro" } else { "immutable=1" };
-        let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let connection = Connection::open_with_flags(format!("file:{name}?{mode}"), flags)?;
-        connection.busy_timeout(Duration::from_secs(5))?;
-        connection.execute_batch("BEGIN")?;
-        work(&connection)
+    // The agent may close the database just as it is opened here, which changes how it must be opened.
+    let connection = begin(path).or_else(|_| begin(path)).or_else(|_| begin(path));
+    connection.and_then(|it| work(&it)).map_err(|cause| StoreError::Database { path: path.into(), cause })
+}
+
+fn begin(path: &Path) -> rusqlite::Result<Connection> {
+    let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{name}?{}", mode_for(path)), flags)?;
+    connection.busy_timeout(Duration::from_secs(5))?;
+    // A transaction gets its snapshot with its first read.
+    connection.execute_batch("BEGIN; SELECT count(*) FROM sqlite_schema WHERE false")?;
+    Ok(connection)
+}
+
+/// A plain read-only connection creates the write-ahead log and its index, and locks the index while it builds it. An
+/// OpenCode that starts just then fails with "database is locked".
+fn mode_for(path: &Path) -> &'static str {
+    let size_of = |suffix: &str| {
+        let mut file = std::fs::canonicalize(path).ok()?.into_os_string();
+        file.push(suffix);
+        Some(std::fs::metadata(file).ok()?.len())
     };
-    open().map_err(|cause| StoreError::Database { path: path.into(), cause })
+    match (size_of("-wal"), size_of("-shm")) {
+        (Some(_), Some(_)) => "mode=ro&readonly_shm=1",
+        // A log that was copied without its index.
+        (Some(1..), None) => "mode=ro",
+        // The main file has all the data.
+        _ => "immutable=1",
+    }
 }
 
 /// Empty if there is no such table.

@@ -248,6 +248,21 @@ fn a_database_is_read_in_place_whether_or_not_it_is_in_use() {
 }
 
 #[test]
+fn what_a_crash_left_in_the_log_is_read_without_rebuilding_the_index() {
+    let (home, crashed) = (Home::new(), Home::new());
+    let _writer = first_generation(&home, &[user(json!([text("one")]))]);
+    let [main, log, index] = ["db", "db-wal", "db-shm"].map(|end| format!("{DATA}/opencode.{end}"));
+    crashed.write(&index, "stale");
+    for file in [main, log] {
+        std::fs::copy(home.path(&file), crashed.path(&file)).unwrap();
+    }
+    assert_eq!(crashed.outline("opencode"), ["user: one"]);
+    assert_eq!(std::fs::read(crashed.path(&index)).unwrap(), b"stale");
+    std::fs::remove_file(crashed.path(&index)).unwrap();
+    assert_eq!(crashed.outline("opencode"), ["user: one"]);
+}
+
+#[test]
 fn a_damaged_part_loses_only_itself() {
     let home = Home::new();
     let database = first_generation(&home, &[user(json!([text("one"), text("two"), text("three")]))]);
