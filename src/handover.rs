@@ -1,5 +1,6 @@
 //! Hands a session to another agent on request: by `/handover`, or by one click after a turn has failed.
 
+use gangway_dsh::Log;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -63,7 +64,7 @@ impl Services {
         for agent in self.live.available_agents(&choices).await {
             let starts_over = match self.thread_status(&choices, agent).await? {
                 ThreadStatus::Gone => true,
-                ThreadStatus::Unreadable => agent == failed && code.ends_with("RESUME_FAILED"),
+                ThreadStatus::Unknown => agent == failed && code.ends_with("RESUME_FAILED"),
                 ThreadStatus::None | ThreadStatus::Stored => false,
             };
             if agent != failed || starts_over {
@@ -87,7 +88,7 @@ impl Services {
         let is_present = is_same && !retries;
         let reply = match (agent, self.thread_status(&choices, agent).await?) {
             (Some(agent), thread)
-                if thread == ThreadStatus::Gone || (thread == ThreadStatus::Unreadable && is_same) =>
+                if thread == ThreadStatus::Gone || (thread == ThreadStatus::Unknown && is_same) =>
             {
                 let config = self.config.clone();
                 blocking(move || agents::require_for_history(&config, agent)).await?;
@@ -141,10 +142,13 @@ impl Services {
         self.library
             .off_thread(move |library| {
                 let link = library.state.link_of_session(&session_id, agent.source)?;
+                let has_replied =
+                    |log: Log| log.digest().replay_states.iter().any(|it| it.agent == agent.source);
                 Ok(match link.filter(|it| it.is_stored) {
-                    Some(_) if library.stores.get(agent.source).is_none() => ThreadStatus::Unreadable,
+                    Some(_) if library.stores.get(agent.source).is_none() => ThreadStatus::Unknown,
                     Some(link) if library.thread(&link)?.is_some() => ThreadStatus::Stored,
                     Some(_) => ThreadStatus::Gone,
+                    None if library.home.log(&session_id).is_some_and(has_replied) => ThreadStatus::Unknown,
                     None => ThreadStatus::None,
                 })
             })
@@ -158,6 +162,7 @@ enum ThreadStatus {
     None,
     Stored,
     Gone,
-    /// Gangway cannot read this agent's store, so only the person can tell whether the thread is gone.
-    Unreadable,
+    /// Only a failed turn can tell whether the thread is gone: Gangway cannot read this agent's store, or the session is
+    /// a branch that has yet to fork its parent's thread.
+    Unknown,
 }

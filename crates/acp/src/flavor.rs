@@ -20,8 +20,10 @@ pub(crate) struct Quirks {
     /// A turn that is stopped or fails may drop out of the model's history, with its prompt. The agent's
     /// store shows whether it did.
     pub forgets_unanswered: bool,
-    /// The agent silently ends the turn on a slash command that it does not have.
+    /// The agent takes some prompts for commands, though they name none that it lists. Its model then never gets them.
     pub swallows_unknown_commands: bool,
+    /// The agent's own commands that change the Workspace without asking, in any mode.
+    pub writing_commands: &'static [&'static str],
     /// The agent has `/compact`, but does not list it.
     pub compacts: bool,
     /// The prefix that the agent adds to the names of the host's tools.

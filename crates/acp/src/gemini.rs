@@ -101,6 +101,8 @@ impl Flavor for Gemini {
         Quirks {
             has_store: true,
             forgets_unanswered: true,
+            swallows_unknown_commands: true,
+            writing_commands: &["init", "restore"],
             host_tool_prefix: Some("mcp_dsh_"),
             ..Quirks::default()
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use async_trait::async_trait;
-use gangway_agent::{Event, Host, Output, Position, Report, Settings, Spending};
+use gangway_agent::{Access, Event, Host, Output, Policy, Position, Report, Settings, Spending};
 use gangway_driver_kit::host_tools::image_block;
 use gangway_driver_kit::{
     Bridge, Claim, Ending, Fault, Gate, JsonRpc, Outgoing, Program, Reply, RpcError, Thread, blocking, text,
@@ -45,6 +45,7 @@ pub(crate) struct AcpThread {
     parts: Parts,
     position: Position,
     updates: Updates,
+    policy: Policy,
     turn: Option<AcpTurn>,
     waiting: Vec<Outgoing>,
     reasons: Reasons,
@@ -72,6 +73,7 @@ impl AcpThread {
             parts,
             position,
             updates,
+            policy: Policy::default(),
             turn: None,
             waiting: Vec::new(),
             reasons: Reasons::default(),
@@ -86,6 +88,18 @@ impl AcpThread {
             || self.updates.commands.iter().flatten().any(|it| it == name)
     }
 
+    /// Why a slash command must be refused, if it must.
+    fn obstacle_to(&self, command: &str) -> Option<Fault> {
+        let writes = self.updates.flavor.quirks().writing_commands.contains(&command);
+        if writes && self.policy.level() == Access::ReadOnly {
+            return Some(Fault::Unguarded(
+                self.policy,
+                format!("its `/{command}` changes files without asking"),
+            ));
+        }
+        (command == COMPACT && !self.has_command(COMPACT)).then_some(Fault::Cannot("compact on request"))
+    }
+
     /// Sends the waiting prompts as one message. A slash command is sent separately, because it runs only at
     /// the start of a message.
     fn send_waiting(&mut self) {
@@ -98,10 +112,9 @@ impl AcpThread {
                 Value::Null
             });
         }
-        let is_compaction = |prompt: &Outgoing| matches!(prompt.command(), Some((COMPACT, _)));
-        if self.waiting.iter().any(is_compaction) && !self.has_command(COMPACT) {
+        if let Some(fault) = self.waiting.iter().find_map(|prompt| self.obstacle_to(prompt.command()?.0)) {
             let prompt_ids = self.waiting.drain(..).map(|prompt| prompt.id).collect();
-            let failure = self.parts.program.failure(Fault::Cannot("compact on request"));
+            let failure = self.parts.program.failure(fault);
             return self.parts.host.emit(Event::Refused { prompt_ids, failure });
         }
         let command =
@@ -109,7 +122,7 @@ impl AcpThread {
         let mut prompts: Vec<_> =
             self.waiting.drain(..command.map_or(self.waiting.len(), |at| at.max(1))).collect();
         let (quirks, is_command) = (self.updates.flavor.quirks(), command == Some(0));
-        let is_compaction = is_compaction(&prompts[0]);
+        let is_compaction = matches!(prompts[0].command(), Some((COMPACT, _)));
         let last_prompt = prompts[prompts.len() - 1].id.clone();
         if !is_command && (quirks.swallows_unknown_commands || !prompts[0].is_typed) {
             prompts[0].disarm();
@@ -198,6 +211,7 @@ impl AcpThread {
     }
 
     async fn apply(&mut self, settings: &Settings) -> Result<(), Fault> {
+        self.policy = settings.policy;
         let (Parts { client, host, program, .. }, session_id) = (&self.parts, &self.position.thread_id);
         let Updates { flavor, choices, .. } = &mut self.updates;
         let modes = flavor.modes(settings.policy, choices.usual(Subject::Mode))?;

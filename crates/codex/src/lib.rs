@@ -46,6 +46,7 @@ mod launch;
 mod reports;
 mod requests;
 mod settings;
+mod subagents;
 mod thread;
 mod translate;
 

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use crate::approvals::Approver;
 use crate::hooks::Hooks;
 use crate::settings::UserConfig;
+use crate::subagents::Subagents;
 use crate::translate::{Translator, fault};
 use crate::{Client, cards, launch, reports, requests};
 
@@ -65,6 +66,7 @@ pub(crate) struct CodexThread {
     position: Position,
     state: State,
     translator: Translator,
+    subagents: Subagents,
     settings: Settings,
     /// The level of the latest turn's sandbox.
     sandbox: Access,
@@ -90,6 +92,7 @@ impl CodexThread {
             position,
             state: State::Idle,
             translator: Translator::default(),
+            subagents: Subagents::default(),
             settings: Settings::default(),
             sandbox: Access::ReadOnly,
             loosest_sandbox: Access::ReadOnly,
@@ -114,6 +117,10 @@ impl CodexThread {
         self.parts.client.call(method, params).await
     }
 
+    fn new_turn(&self) -> CodexTurn {
+        CodexTurn { earlier_commands: self.translator.background().clone(), ..CodexTurn::default() }
+    }
+
     /// Starts a turn with the last prompt. The earlier ones are only stored in the thread, so no command in them runs.
     async fn begin_turn(&mut self, mut prompts: Vec<Outgoing>) -> Result<(), Fault> {
         // A compaction is a turn of its own.
@@ -132,8 +139,7 @@ impl CodexThread {
             self.call("thread/inject_items", json!({ "items": items })).await?;
             self.injected.extend(prompts.iter().map(|prompt| prompt.id.clone()));
         }
-        let mut turn =
-            CodexTurn { earlier_commands: self.translator.background().clone(), ..CodexTurn::default() };
+        let mut turn = self.new_turn();
         if is_compaction(&last) {
             self.call("thread/compact/start", json!({})).await?;
             prompts.push(last);
@@ -162,6 +168,7 @@ impl CodexThread {
             self.position.last_message = turn.id;
         }
         if turn.is_stopping {
+            self.subagents.interrupt(&self.parts.client).await;
             // An interrupt leaves commands running, so end this turn's. Those of earlier turns, such as a
             // server, are meant to keep running.
             self.end_commands(|id| !turn.earlier_commands.contains(id)).await?;
@@ -278,19 +285,17 @@ impl Thread for CodexThread {
             "skills/changed" => launch::report_commands(&self.parts.client, &self.parts.host).await?,
             _ => self.parts.host.report(reports::of_notification(method, &params)),
         }
-        // A subagent is a thread of its own.
         if params["threadId"].as_str().is_some_and(|id| id != self.position.thread_id) {
+            self.subagents.note(&self.parts.client, method, &params).await?;
             return Ok(true);
         }
         match (method, &mut self.state) {
             ("turn/completed", _) => return self.end_turn(&params["turn"]).await.map(|()| true),
             ("turn/started", State::Running(turn)) => turn.id = params["turn"]["id"].as_str().map(Into::into),
             // Codex starts turns by itself, as for a goal.
-            ("turn/started", state) => {
-                *state = State::Running(CodexTurn {
-                    id: params["turn"]["id"].as_str().map(Into::into),
-                    ..CodexTurn::default()
-                });
+            ("turn/started", _) => {
+                let id = params["turn"]["id"].as_str().map(Into::into);
+                self.state = State::Running(CodexTurn { id, ..self.new_turn() });
             }
             _ => {}
         }

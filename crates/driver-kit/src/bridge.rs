@@ -151,7 +151,7 @@ async fn hook(
 }
 
 async fn through_inbox(shared: &Shared, method: String, params: Value) -> Response {
-    match forward(&shared.inbox, (method, params)).await {
+    match forward(Some(&shared.inbox), (method, params)).await {
         Ok(answer) => Json(answer).into_response(),
         Err(_) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
     }

@@ -1,6 +1,7 @@
 //! The connection to a running agent. Everything that the agent sends reaches one inbox, in the order of arrival.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use gangway_agent::connection::{CallError, Dialect};
@@ -98,13 +99,13 @@ impl Inbox {
     }
 }
 
-/// Puts a request into an inbox at once, and waits for its answer.
+/// Puts a request into an inbox at once, and waits for its answer. With no inbox, the request fails.
 pub(crate) fn forward(
-    inbox: &mpsc::UnboundedSender<Message>,
+    inbox: Option<&mpsc::UnboundedSender<Message>>,
     (method, params): (String, Value),
 ) -> impl Future<Output = Result<Value, RpcError>> + use<> {
     let (reply, answer) = oneshot::channel();
-    let _ = inbox.send(Message::Request { method, params, reply });
+    let _ = inbox.map(|inbox| inbox.send(Message::Request { method, params, reply }));
     async {
         answer
             .await
@@ -117,11 +118,17 @@ pub struct Client<P: Protocol> {
     inbox: mpsc::UnboundedSender<Message>,
     /// The tasks that wait for the person.
     asking: Arc<Mutex<JoinSet<()>>>,
+    is_declining: Arc<AtomicBool>,
 }
 
 impl<P: Protocol> Clone for Client<P> {
     fn clone(&self) -> Self {
-        Self { connection: self.connection.clone(), inbox: self.inbox.clone(), asking: self.asking.clone() }
+        Self {
+            connection: self.connection.clone(),
+            inbox: self.inbox.clone(),
+            asking: self.asking.clone(),
+            is_declining: self.is_declining.clone(),
+        }
     }
 }
 
@@ -143,19 +150,25 @@ impl<P: Protocol> Client<P> {
     pub(crate) fn spawn(command: Command, inbox: &Inbox) -> Result<(Self, Running), Fault> {
         let (mut process, stdin, stdout) =
             Process::spawn(command).map_err(|error| Fault::CannotStart(error.to_string()))?;
-        let client =
-            Self { connection: Connection::new(stdin), inbox: inbox.sender.clone(), asking: Arc::default() };
-        let Self { connection, inbox, .. } = client.clone();
+        let client = Self {
+            connection: Connection::new(stdin),
+            inbox: inbox.sender.clone(),
+            asking: Arc::default(),
+            is_declining: Arc::default(),
+        };
+        let Self { connection, inbox, is_declining, .. } = client.clone();
         let (keep_running, dropped) = oneshot::channel();
         let reader = tokio::spawn(async move {
             let on_notification = |(method, params)| _ = inbox.send(Message::Notification { method, params });
+            let on_request =
+                |_: &Value, request| forward((!is_declining.load(Relaxed)).then_some(&inbox), request);
             let closing = async {
                 let _ = dropped.await;
                 connection.close();
                 sleep(GRACE).await;
             };
             tokio::select! {
-                () = connection.serve(stdout, |_, request| forward(&inbox, request), on_notification) => {}
+                () = connection.serve(stdout, on_request, on_notification) => {}
                 () = process.exited() => {}
                 () = closing => {}
             }
@@ -195,6 +208,14 @@ impl<P: Protocol> Client<P> {
             };
             let _ = inbox.send(Message::Done { name: method, result });
         });
+    }
+
+    /// Fails the agent's requests for as long as `work` runs.
+    pub async fn declining_requests<T>(&self, work: impl Future<Output = T>) -> T {
+        self.is_declining.store(true, Relaxed);
+        let result = work.await;
+        self.is_declining.store(false, Relaxed);
+        result
     }
 
     pub fn send(&self, message: &Value) {

@@ -142,10 +142,13 @@ impl Program {
     pub fn terminal_command(&self, thread_id: &str) -> Option<TerminalCommand> {
         let moves_store =
             |(name, value): &(String, String)| self.vendor.homes.contains(&&**name) && !value.is_empty();
+        // A launcher such as `npx` needs its arguments. The agent's own are left out, as they may hold secrets.
+        let is_launcher = Path::new(&self.setup.command).file_stem().is_none_or(|it| it != self.info.source);
+        let own = self.setup.arguments.iter().filter(|_| is_launcher).cloned();
         Some(TerminalCommand {
             variables: self.variables().filter(moves_store).collect(),
             program: self.setup.command.clone(),
-            arguments: vec![self.vendor.resume?.into(), thread_id.into()],
+            arguments: own.chain([self.vendor.resume?.into(), thread_id.into()]).collect(),
         })
     }
 

@@ -8,16 +8,15 @@ use gangway_driver_kit::{
     Claim, Fault, FileStamp, Gate, Inbox, Launch, Program, blocking, drive, items, text,
 };
 use gangway_stores::find_thread;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::process::Command;
 
 use crate::Client;
 use crate::driver::INFO;
 use crate::models::ModelChoice;
-use crate::protocol::{EXTENSION, instruct_extension};
+use crate::protocol::{EXTENSION, instruct_extension, set_up_extension};
 use crate::requests::Responder;
 use crate::thread::{Parts, PiThread};
-use crate::translate::HOST_TOOL;
 
 pub(crate) const RPC: [&str; 2] = ["--mode", "rpc"];
 
@@ -68,11 +67,12 @@ async fn open(
     }
     host.report([Report::Commands(crate::reports::commands(&commands))]);
     if let Start::Fork { parent, .. } = &opening.start {
-        instruct_extension(&client, json!({ "forkAt": parent.last_message })).await?;
+        // An extension may ask before a fork, and no question can be shown until the thread is open.
+        client
+            .declining_requests(instruct_extension(&client, json!({ "forkAt": parent.last_message })))
+            .await?;
     }
-    let tool = |it: &gangway_agent::HostTool| json!({ "name": format!("{HOST_TOOL}{}", it.name), "description": it.description, "parameters": it.parameters });
-    instruct_extension(&client, json!({ "tools": opening.tools.iter().map(tool).collect::<Value>() }))
-        .await?;
+    set_up_extension(&client, &opening.tools, false).await?;
 
     let state = client.call("get_state", json!({})).await?;
     let thread_id = text(&state["sessionId"]).to_owned();
@@ -81,7 +81,9 @@ async fn open(
         Start::Resume(own) if own.thread_id == thread_id => own.last_message.clone(),
         Start::Fork { parent, .. } if parent.thread_id != thread_id => parent.last_message.clone(),
         Start::Resume(_) => return Err(Fault::Resume("it opened another session".into())),
-        Start::Fork { .. } => return Err(Fault::Resume("it could not fork the session".into())),
+        Start::Fork { .. } => {
+            return Err(Fault::Resume("it did not fork the session, which an extension may prevent".into()));
+        }
     };
     let claim = match claim {
         Some(claim) => claim,

@@ -42,6 +42,8 @@ pub(crate) async fn list(client: Client) -> Result<Vec<Model>, Fault> {
 /// The model and thinking level of one process.
 pub(crate) struct ModelChoice {
     model: String,
+    /// The picker names a model, and not the default.
+    is_picked: bool,
     /// `None` after a change of model, which also changes the level.
     level: Option<String>,
     pub context_window: Option<u64>,
@@ -65,6 +67,7 @@ impl ModelChoice {
                 DEFAULT_LEVEL.into()
             },
             model,
+            is_picked: false,
             level: Some(level),
             context_window: state["model"]["contextWindow"].as_u64(),
             knows_defaults: is_default,
@@ -83,8 +86,21 @@ impl ModelChoice {
         self.default_level = settings["defaultThinkingLevel"].as_str().unwrap_or(DEFAULT_LEVEL).into();
     }
 
+    /// Takes note of pi's model, which an extension may have changed. A changed one becomes the default. Returns it if
+    /// the picker names another, which the next prompt goes back to.
+    pub fn follow(&mut self, state: &Value) -> Option<&str> {
+        let model = id_of(&state["model"]);
+        if model == self.model {
+            return None;
+        }
+        self.context_window = state["model"]["contextWindow"].as_u64();
+        (self.default_model, self.model) = (model.clone(), model);
+        self.is_picked.then_some(&*self.model)
+    }
+
     pub async fn apply(&mut self, client: &Client, settings: &Settings) -> Result<(), Fault> {
-        let model = if settings.model == DEFAULT_MODEL { &self.default_model } else { &settings.model };
+        self.is_picked = settings.model != DEFAULT_MODEL;
+        let model = if self.is_picked { &settings.model } else { &self.default_model };
         if *model != self.model {
             let (provider, id) = model.split_once('/').unwrap_or_default();
             let set = client.try_call("set_model", json!({ "provider": provider, "modelId": id })).await?;

@@ -1,5 +1,6 @@
 //! pi's RPC mode: commands with responses, events, and the dialogs of extensions.
 
+use gangway_agent::HostTool;
 use gangway_agent::connection::{Dialect, Incoming};
 use gangway_driver_kit::{Fault, RpcError, text};
 use gangway_transcript::json;
@@ -7,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::Client;
+use crate::translate::HOST_TOOL;
 
 /// The name of the command that Gangway's extension adds, and the title of its dialogs.
 pub(crate) const EXTENSION: &str = "gangway";
@@ -17,6 +19,17 @@ pub(crate) struct Rpc;
 /// Sends an instruction to Gangway's extension, by running its command.
 pub(crate) async fn instruct_extension(client: &Client, instruction: Value) -> Result<(), Fault> {
     client.call("prompt", json!({ "message": format!("/{EXTENSION} {instruction}") })).await.map(drop)
+}
+
+/// Tells a newly loaded extension of Gangway's all that it must know.
+pub(crate) async fn set_up_extension(
+    client: &Client,
+    tools: &[HostTool],
+    is_planning: bool,
+) -> Result<(), Fault> {
+    let tool = |it: &HostTool| json!({ "name": format!("{HOST_TOOL}{}", it.name), "description": it.description, "parameters": it.parameters });
+    let tools: Value = tools.iter().map(tool).collect();
+    instruct_extension(client, json!({ "tools": tools, "isPlanning": is_planning })).await
 }
 
 impl Dialect for Rpc {

@@ -1,12 +1,14 @@
 //! Answers Gangway's extension, and puts the dialogs of other extensions to the person.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use gangway_agent::Host;
 use gangway_driver_kit::host_tools::call_result;
 use gangway_driver_kit::{CallIds, Gate, Reach, items, text};
 use gangway_transcript::{Action, Question, Redactor, ToolCall};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 /// Tools that change nothing, besides those whose action shows it.
 const HARMLESS: [&str; 2] = ["ls", "tool_search"];
@@ -57,8 +59,11 @@ impl Responder {
             multi_select: false,
             options: labels.iter().map(|label| ((*label).into(), String::new())).collect(),
         };
-        let answer =
-            self.host.ask(CallIds::fresh(), vec![question]).await.and_then(|mut answers| answers.pop());
+        // When a dialog's time is up, pi goes on without telling its client.
+        let patience =
+            dialog["timeout"].as_u64().filter(|it| *it > 0).map_or(Duration::MAX, Duration::from_millis);
+        let answers = timeout(patience, self.host.ask(CallIds::fresh(), vec![question])).await;
+        let answer = answers.ok().flatten().and_then(|mut answers| answers.pop());
         match answer.and_then(|mut answer| answer.custom.or(answer.selected.pop())) {
             Some(words) if is_confirmation => json!({ "confirmed": words == YES }),
             Some(words) if labels.is_empty() || labels.contains(&&*words) => json!({ "value": words }),

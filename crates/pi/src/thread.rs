@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::Client;
 use crate::models::ModelChoice;
-use crate::protocol::{EXTENSION, instruct_extension};
+use crate::protocol::{EXTENSION, instruct_extension, set_up_extension};
 use crate::requests::Responder;
 use crate::translate::{Translator, fault};
 
@@ -110,7 +110,15 @@ impl PiThread {
         if !self.parts.claims.contains_key(thread_id) {
             self.parts.claims.insert(thread_id.into(), Claim::take(&self.parts.program, thread_id).await?);
         }
-        self.position.thread_id = thread_id.into();
+        if std::mem::replace(&mut self.position.thread_id, thread_id.into()) != thread_id {
+            // pi loads its extensions anew for each session.
+            set_up_extension(&self.parts.client, &self.parts.tools, self.is_planning).await?;
+        }
+        if let Some(model) = self.choice.follow(&state) {
+            self.parts.host.notice(format!(
+                "An extension changed pi's model to {model}. Pick it, or Default, to keep it for your next message."
+            ));
+        }
         self.file = FileStamp::of(text(&state["sessionFile"]).into()).await;
         let (host, fault) = (&self.parts.host, self.translator.fault.take());
         let stats = self.parts.client.try_call("get_session_stats", json!({})).await?;

@@ -5,7 +5,8 @@ import { test } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENTS } from '../../support/live-agents.mjs'
 import { count } from '../../support/model.mjs'
-import { gate, guardedWorld } from '../../support/suite.mjs'
+import { PiSession } from '../../support/pi.mjs'
+import { gate, guardedWorld, worldFor } from '../../support/suite.mjs'
 import { commandOf, eventually, isRunning, ROOT } from '../../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
@@ -91,6 +92,34 @@ test('Codex', async (t) => {
       [[], false],
     )
     world.installAgent('codex')
+  })
+
+  await t.test('Stop ends a subagent and its command', async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    const waiting = ['exec_command', { cmd: 'sleep 986', yield_time_ms: 30_000 }]
+    world.model.script('Inner task', { tools: [waiting] }, { tools: [codex.shell('touch later')] }, { text: 'Done.' })
+    const spawning = ['multi_agent_v1.spawn_agent', { message: 'Inner task' }]
+    world.model.script('Delegate', { tools: [spawning] }, { text: 'Waiting.', holdUntil: gate() })
+    await world.dsh.prompt(sessionId, 'Delegate')
+    const command = await eventually(() => world.dsh.agentPids().find((pid) => commandOf(pid)[1] === '986'))
+    await world.stop(sessionId)
+    await eventually(() => !isRunning(command))
+    await sleep(1000)
+    assert.ok(!has('later'))
+  })
+
+  await t.test('a server outlasts the Stop of a turn that Codex began for a goal', async () => {
+    const sessionId = await world.session(FULL_ACCESS)
+    await world.call(sessionId, codex.background('sleep 987'))
+    const server = world.dsh.agentPids().find((pid) => commandOf(pid)[1] === '987')
+    const setting = { tools: [['goals.create_goal', { objective: 'Polish the shop' }]] }
+    world.model.script('Set a goal', setting, { text: 'Set.' }, { text: 'Polishing.', holdUntil: gate() })
+    await world.ask(sessionId, 'Set a goal')
+    await eventually(() => count(last(), 'Set.') && world.events(sessionId, 'turn/start').length === 3)
+    await world.stop(sessionId)
+    await sleep(1000)
+    assert.ok(isRunning(server))
+    process.kill(server)
   })
 
   await t.test('in code mode the calls of a script get cards, and its secrets are hidden', async () => {
@@ -211,7 +240,72 @@ test('pi', async (t) => {
     const before = locks()
     assert.deepEqual(await world.ask(moving, '/fresh'), COMPLETED)
     assert.equal(locks().filter((name) => !before.includes(name)).length, 1)
+    await world.ask(moving, 'After the move')
+    assert.ok(last().tools.some(({ name }) => name.includes('ledger')))
   })
+
+  await t.test("an extension's model counts as the default, and gives way to a pick with a notice", async () => {
+    const [provider, id] = pi.otherModel.split('/')
+    const handler = `(_, { modelRegistry }) => pi.setModel(modelRegistry.find('${provider}', '${id}'))`
+    world.write(
+      '.pi/agent/extensions/preset.js',
+      `export default (pi) => pi.registerCommand('preset', { handler: ${handler} })`,
+    )
+    const sessionId = await world.session()
+    await world.ask(sessionId, 'Before the preset')
+    const usual = last().model
+    await world.ask(sessionId, '/preset')
+    await world.ask(sessionId, 'With the preset')
+    assert.equal(last().model, id)
+    await world.models(pi.mode)
+    const request = { sessionId, provider: pi.mode, model: `${provider}/${usual}` }
+    await world.dsh.rpc('session/selectModel', { request })
+    await world.ask(sessionId, '/preset')
+    assert.match(world.said(sessionId).at(-1), /Pick it/)
+    await world.ask(sessionId, 'With the pick')
+    assert.equal(last().model, usual)
+  })
+
+  await t.test('a branch that an extension would ask about fails at once, and can go on from the history', async () => {
+    const handler = `async (_, { ui }) => ({ cancel: !(await ui.confirm('Fork?', 'Really?')) })`
+    const file = world.write(
+      '.pi/agent/extensions/wary.js',
+      `export default (pi) => pi.on('session_before_fork', ${handler})`,
+    )
+    const sessionId = await world.session()
+    await world.ask(sessionId, 'Before the branch')
+    const branch = (await world.dsh.rpc('session/fork', { request: { sessionId } })).sessionId
+    await eventually(() => world.logs().has(branch))
+    assert.match((await world.ask(branch, 'In the branch')).error.message, /extension.*\/handover pi/)
+    await world.dsh.command(branch, '/handover pi')
+    assert.deepEqual([await world.ask(branch, 'Go on here'), count(last(), 'Before the branch')], [COMPLETED, 1])
+    rmSync(file)
+  })
+})
+
+test("the command for a terminal keeps a launcher's arguments, and no others", async (t) => {
+  const world = await worldFor(t, { agents: ['pi'] })
+  const { key, id } = new PiSession(world, world.shop).turn('Hello', 'Hi').save()
+  const commandWith = async (launch) => {
+    world.configure({ agents: { pi: launch } })
+    return (await world.json('resume', key)).command.split(' && ')[1]
+  }
+  assert.equal(await commandWith({ command: 'env', args: ['pi'] }), `env pi --session ${id}`)
+  assert.equal(await commandWith({ args: ['--api-key', SECRET] }), `pi --session ${id}`)
+})
+
+test("a pi extension's dialog goes away when its time is up", async (t) => {
+  const world = await worldFor(t, { agents: ['pi'] })
+  const handler = `async (_, { ui }) => ui.notify('Got ' + await ui.confirm('Sure?', 'Quick', { timeout: 1500 }))`
+  world.write(
+    '.pi/agent/extensions/own.js',
+    `export default (pi) => pi.registerCommand('hasty', { handler: ${handler} })`,
+  )
+  const sessionId = await (await world.startDsh()).newSession(world.shop, pi.mode)
+  assert.deepEqual(
+    [await world.ask(sessionId, '/hasty'), world.said(sessionId).at(-1).includes('Got false')],
+    [COMPLETED, true],
+  )
 })
 
 test('Gemini CLI', async (t) => {
@@ -223,6 +317,17 @@ test('Gemini CLI', async (t) => {
     assert.deepEqual(await world.call(sessionId, gemini.shell('cat a.txt')), [])
     assert.equal((await world.call(sessionId, gemini.shell('uniq a.txt b.txt'))).length, 1)
     assert.ok(!existsSync(`${world.shop}/b.txt`))
+  })
+
+  await t.test('its commands that write are refused in Read only, and no prompt is taken for one', async () => {
+    const [sessionId, hasFile] = [await world.session(READ_ONLY), () => existsSync(`${world.shop}/GEMINI.md`)]
+    assert.equal((await world.ask(sessionId, '/init')).error?.code, 'GEMINI_UNGUARDED')
+    for (const prompt of ['$init is never called', '/ init is a path']) {
+      assert.deepEqual(await world.ask(sessionId, prompt), COMPLETED)
+      assert.deepEqual([count(world.model.turns('gemini').at(-1), prompt), hasFile()], [1, false])
+    }
+    await world.dsh.command(sessionId, FULL_ACCESS)
+    assert.deepEqual([await world.ask(sessionId, '/init'), hasFile()], [COMPLETED, true])
   })
 
   await t.test('a turn that fails after a call says so, and its prompt is not lost', async () => {
