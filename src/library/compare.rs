@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
+use gangway_driver_kit::DISARMED;
 use gangway_dsh::{Outline, Remainders, Runs, entry_id, message_id};
 use gangway_stores::{Conversation, HostPrompts};
 use gangway_transcript::{Block, Body, Entry, LeftOut, Sink, exported_until, is_briefing};
@@ -230,8 +231,8 @@ impl<'a> Walk<'a> {
                 let ran_in_dsh = match self.host_prompts {
                     Some(ids_of) => ids_of(&entry.id).into_iter().any(|id| log.holds(id)),
                     None => {
-                        !is_held
-                            && entry.time.is_some_and(|time| self.runs.claim_prompt(time, first_text(blocks)))
+                        let typed = first_text(blocks).trim_start_matches(DISARMED);
+                        !is_held && entry.time.is_some_and(|time| self.runs.claim_prompt(time, typed))
                     }
                 };
                 // Claude stores a compaction before the `/compact` that asked for it.
@@ -303,7 +304,9 @@ impl<'a> Walk<'a> {
         let Some(link) = self.pair.link.filter(|_| self.pair.log.was_continued) else { return false };
         let is_history = matches!(&entry.body, Body::Note(note) if is_briefing(first_text(&note.blocks)));
         let ran_in_dsh = entry.time.is_some_and(|time| self.runs.cover(time));
-        let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time <= link.synced_at);
+        // The message at that very time may have grown since: OpenCode adds a prompt's words later, and Gemini CLI a
+        // response's calls.
+        let is_old = !link.has_outside_turns && entry.time.is_some_and(|time| time < link.synced_at);
         // If the thread lacks some of the log's turns, its summary would hide those turns from DSH's agent.
         let is_partial_summary = matches!(entry.body, Body::Compaction(_)) && !link.has_all_of(self.pair.log);
         is_history || ran_in_dsh || is_partial_summary || (is_old && self.pair.scope != TurnScope::Everything)

@@ -51,6 +51,25 @@ fn what_was_missed_in_the_middle_is_not_added_at_the_end() {
 }
 
 #[test]
+fn a_followed_response_may_grow_after_it_was_taken_in() {
+    let prompt = json!({"type": "message", "time": 0, "messageId": Uuid::new_v4(), "sourceKind": "user"});
+    let (log, source) = (serde_json::from_value(prompt).into_iter().collect(), Conversation::default());
+    let link = ThreadLink { synced_at: 20, ..ThreadLink::new(SESSION, "gemini", "thread".into()) };
+    let scope = TurnScope::OutsideTurns;
+    let pair =
+        Pair { source: &source, session_id: SESSION, log: &log, link: Some(&link), is_origin: false, scope };
+    let mut walk = Walk::new(pair, None);
+    for (id, time) in [("withdrawn", 10), ("calls", 20), ("answer", 30)] {
+        let _ =
+            walk.push(&Entry { id: id.into(), time: Some(time), body: Body::Assistant(Response::default()) });
+    }
+    assert_eq!(
+        walk.finish().new.into_keys().collect::<HashSet<_>>(),
+        ["calls".into(), "answer".into()].into()
+    );
+}
+
+#[test]
 fn a_withdrawn_message_is_no_rewind() {
     let (logged, read) = (["u1", "u-warning", "a1"], ["u1", "a1", "u2"]);
     assert_eq!(compare(&logged, &read, &["u-warning"]), (vec!["u2".into()], false));
