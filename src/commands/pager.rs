@@ -5,8 +5,10 @@ use std::process::{Child, Command, Stdio};
 
 use super::terminal;
 
-/// Quit if it fits on a screen, pass colours, leave the text on the screen, and quit on Ctrl-C as Gangway does.
-const LESS: &str = "FRXK";
+/// Pass colours, and quit on Ctrl-C as Gangway does. These come before the person's own options.
+const NEEDED_OPTIONS: &str = "-RK";
+/// Quit if it fits on a screen, and leave the text there.
+const DEFAULT_OPTIONS: &str = "-FX";
 
 /// Gives `write` the pager, or else stdout, and returns once the person has left the pager.
 pub fn paged<T>(is_wanted: bool, write: impl FnOnce(&mut dyn Write) -> T) -> T {
@@ -26,6 +28,6 @@ pub fn paged<T>(is_wanted: bool, write: impl FnOnce(&mut dyn Write) -> T) -> T {
 fn start() -> Option<Child> {
     let words = shlex::split(&std::env::var("PAGER").unwrap_or("less".into()))?;
     let (program, arguments) = words.split_first()?;
-    let less = std::env::var_os("LESS").unwrap_or(LESS.into());
+    let less = format!("{NEEDED_OPTIONS} {}", std::env::var("LESS").unwrap_or(DEFAULT_OPTIONS.into()));
     Command::new(program).args(arguments).env("LESS", less).stdin(Stdio::piped()).spawn().ok()
 }

@@ -33,7 +33,8 @@ fn period(text: &str, now: &Zoned) -> Result<(i64, i64), String> {
     let lasting = |start: Date, span: Span| {
         Some((millis(start.into())?, millis(start.checked_add(span).ok()?.into())? - 1))
     };
-    let date = |text: &str| Date::strptime("%Y-%m-%d", text).ok();
+    // `%Y` also takes two digits, which would put `12/01` into the first century.
+    let date = |text: &str| Date::strptime("%Y-%m-%d", text).ok().filter(|date| date.year() >= 1000);
     let day = match text.as_str() {
         "today" => Some(now.date()),
         "yesterday" => now.date().yesterday().ok(),
@@ -103,8 +104,8 @@ mod tests {
             assert_eq!(read(text).as_deref(), Some(expected), "{text}");
         }
         assert_eq!(
-            ["", "7", "soon", "2026-13-01", "2026-02-30", "99999y", "1M"].map(read),
-            [const { None }; 7]
+            ["", "7", "soon", "2026-13-01", "2026-02-30", "99999y", "1M", "12/01", "26-12-01"].map(read),
+            [const { None }; 9]
         );
     }
 }
