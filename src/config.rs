@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
+use gangway_transcript::Secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -131,6 +132,14 @@ impl Config {
 
     pub fn ignored_variables(&self) -> Vec<String> {
         self.redact_ignore.iter().map(|name| name.0.clone()).collect()
+    }
+
+    /// The secrets among the variables that agents are started with.
+    pub fn secrets(&self) -> Secrets {
+        let launches = self.agents.values().map(|it| &it.env).chain(self.acp_agents.iter().map(|it| &it.env));
+        let mut secrets = Secrets::new(self.ignored_variables());
+        secrets.learn(launches.flat_map(Clone::clone));
+        secrets
     }
 }
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use gangway_agent::Driver;
 use gangway_stores::Environment;
-use gangway_transcript::Secrets;
 use serde::Serialize;
 use ts_rs::TS;
 
@@ -120,10 +119,8 @@ impl Checks {
     /// Call this after [`Self::add_library`], which redacts. A placeholder in one of these fixed sentences would reveal
     /// which word is the secret.
     pub fn add_secrets(&mut self, config: &Config) {
-        let launches =
-            config.agents.values().map(|it| &it.env).chain(config.acp_agents.iter().map(|it| &it.env));
-        let mut secrets = Secrets::new(config.ignored_variables());
-        secrets.learn(Environment::current().variables().chain(launches.flat_map(Clone::clone)));
+        let mut secrets = config.secrets();
+        secrets.learn(Environment::current().variables());
         let message = match Vec::from_iter(secrets.variables().iter().map(String::as_str))[..] {
             [] => "No variable counts as secret.".into(),
             ref names => format!("These variables count as secret: {}", names.join(", ")),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use gangway_agent::{Driver, ExportedThread, Intake};
 use gangway_stores::Conversation;
-use gangway_stores::export::Plan;
+use gangway_stores::export::{Exported, Plan};
 use gangway_transcript::LeftOut;
 use serde::Serialize;
 use ts_rs::TS;
@@ -63,6 +63,16 @@ struct WriteOrReuse {
     /// The earlier export to reuse, if there is one.
     stored: Option<(Conversation, LeftOut)>,
     unusable_key: Option<String>,
+}
+
+impl WriteOrReuse {
+    /// Reuses `earlier` if it has all of `wanted` and no secret.
+    fn depending_on(library: &Library, plan: Plan, earlier: Conversation, wanted: Exported) -> Self {
+        match storing::holds(library, &earlier, &wanted) {
+            true => Self { plan, stored: Some((earlier, wanted.left_out)), unusable_key: None },
+            false => Self { plan, stored: None, unusable_key: Some(earlier.key()) },
+        }
+    }
 }
 
 impl Export {
@@ -123,15 +133,14 @@ impl Export {
         let plan = self.source.plan(agent, attempt);
         let is_taken = latest.as_ref().map_or(Ok(false), |it| self.source.would_take(library, it))?;
         let Some(latest) = latest.filter(|_| !is_taken) else {
-            let stored = self.source.current_export(library)?.map(|thread| (thread, LeftOut::default()));
-            return Ok(WriteOrReuse { plan, stored, unusable_key: None });
+            return Ok(match self.source.current_export(library)? {
+                Some(current) => WriteOrReuse::depending_on(library, plan, current, Exported::default()),
+                None => WriteOrReuse { plan, stored: None, unusable_key: None },
+            });
         };
         let conversion = Conversion { library, source: &self.source, target, plan: &plan };
         let wanted = conversion.run(|| Ok(None), &mut io::sink(), &latest.path)?;
-        Ok(match storing::holds(library, &latest, &wanted) {
-            true => WriteOrReuse { plan, stored: Some((latest, wanted.left_out)), unusable_key: None },
-            false => WriteOrReuse { plan, stored: None, unusable_key: Some(latest.key()) },
-        })
+        Ok(WriteOrReuse::depending_on(library, plan, latest, wanted))
     }
 
     /// The agent starts while the file is written. A file that goes straight into its store is read back meanwhile.

@@ -21,7 +21,7 @@ use crate::import::{Importer, Outcome, SkipReason, Skipped};
 use crate::library::{Library, TurnScope};
 use crate::live::Live;
 use crate::rpc::Peer;
-use crate::state::{ThreadLink, Update};
+use crate::state::{Import, ThreadLink, Update};
 use crate::wire::host::{AwaitPlugins, Held, HoldSession, PostNotice, ReleaseSession, RenameSession};
 use crate::wire::notice::Notice;
 
@@ -73,7 +73,11 @@ impl Follower {
     /// Adds pending outside turns before a prompt, while the session is held. Returns whether the log gained any.
     pub async fn take_in_waiting(&self, session_id: &str) -> Result<bool> {
         let (follow, id) = (self.config.follow, session_id.to_owned());
-        let waiting = self.library.off_thread(move |library| waiting_for(library, &id, follow)).await?;
+        let waiting = self.library.off_thread(move |library| {
+            library.state.keep_if_undone(&id)?;
+            waiting_for(library, &id, follow)
+        });
+        let waiting = waiting.await?;
         let mut has_gained = false;
         for (key, scope) in waiting {
             let outcome = self.update(session_id, &key, scope).await?;
@@ -161,7 +165,7 @@ impl Follower {
             self.library.off_thread(move |library| library.find_if_present(&key)).await?.is_some();
         if is_stored
             && let Some(Outcome::Updated(_)) =
-                self.importer.update(&update.key, TurnScope::Everything).await?
+                self.importer.update(&update.session_id, &update.key, TurnScope::Everything).await?
         {
             return Ok(());
         }
@@ -217,7 +221,7 @@ impl Follower {
 
     /// Updates the session. If it has diverged from its source, posts a notice in the chat, once.
     async fn update(&self, session_id: &str, key: &str, scope: TurnScope) -> Result<Option<Outcome>> {
-        let outcome = self.importer.update(key, scope).await?;
+        let outcome = self.importer.update(session_id, key, scope).await?;
         if let Some(Skipped { rewind, .. }) = divergence(outcome.as_ref()) {
             let store = key.split(':').next().and_then(|source| self.library.stores.get(source));
             let notice = Notice::Diverged {
@@ -249,8 +253,8 @@ fn waiting_for(library: &Library, session_id: &str, follow: Follow) -> Result<Ve
     waiting.retain(|(key, _)| library.find(key).is_ok());
     if follow == Follow::All
         && let Some(import) = library.state.import_of_session(session_id)?
-        && library.state.link_of_key(&import.key)?.is_none()
-        && library.state.imports_of(&import.key)?.iter().all(|it| it.copy <= import.copy)
+        && !library.state.is_linked(&import.key)?
+        && Import::foremost(&library.state.imports_of(&import.key)?).is_some_and(|it| it.copy == import.copy)
         && library.find_if_present(&import.key)?.is_some_and(|it| it.updated_at > import.source_updated_at)
     {
         waiting.push((import.key, TurnScope::WholeOutsideTurns));

@@ -50,6 +50,8 @@ pub struct Request {
     /// The agent that continues. By default that of an earlier import, else Claude Code for its own conversations, else
     /// DSH's agent.
     pub with: Option<With>,
+    /// The session to update, in place of the one that holds the conversation.
+    pub session_id: Option<String>,
     /// In place of the recorded folder.
     pub cwd: Option<String>,
     /// Folders that have moved, each with where it is now.
@@ -72,6 +74,10 @@ impl Request {
     /// An empty request with a new batch id, for an import that a person asked for.
     pub fn new_batch() -> Self {
         Self { batch: Some(Self::batch_id()), ..Self::default() }
+    }
+
+    fn for_session(session_id: &str) -> Self {
+        Self { session_id: Some(session_id.into()), ..Self::default() }
     }
 
     pub fn batch_id() -> String {
@@ -226,7 +232,7 @@ fn follow_up(
     connect: &mut dyn FnMut() -> Result<Dsh>,
 ) -> Result<Outcome> {
     let outcome = with_other_threads(library, request, key, outcome, connect)?;
-    let outcome = whereabouts.restore(library, request, outcome)?;
+    let outcome = whereabouts.restore(library, request, key, outcome)?;
     if whereabouts.stays_archived(request, &outcome) {
         return Ok(outcome);
     }
@@ -249,7 +255,7 @@ fn with_other_threads(
     };
     for link in library.state.links_of_session(id)?.iter().filter(|link| link.key() != key) {
         if library.is_behind_thread(link)? {
-            let request = Request { dry_run: request.dry_run, ..Request::default() };
+            let request = Request { dry_run: request.dry_run, ..Request::for_session(&link.session_id) };
             if let Some(Outcome::Updated(updated)) = update(library, &connect()?, &link.key(), &request)? {
                 outcome = Outcome::Updated(Imported { key: key.into(), ..updated });
             }
@@ -258,10 +264,12 @@ fn with_other_threads(
     Ok(outcome)
 }
 
-/// Appends a conversation's new turns to its existing session. It never creates a session, so it needs no [`Lock`].
+/// Appends a conversation's new turns to the request's session. It never creates a session, so it needs no [`Lock`].
 fn update(library: &Library, dsh: &Dsh, key: &str, request: &Request) -> Result<Option<Outcome>> {
     match plan::decide(library, request, key, &StoredSessions::on_demand(library))? {
-        Decision::Write(job) if job.is_update() => {
+        Decision::Write(job)
+            if job.is_update() && request.session_id.as_ref() == Some(&job.import.session_id) =>
+        {
             write::write(library, dsh, *job, request, &mut |_| ControlFlow::Continue(())).map(Some)
         }
         _ => Ok(None),

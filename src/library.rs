@@ -79,7 +79,7 @@ impl Library {
             redactor: Mutex::default(),
             cache_is_loaded: Once::new(),
         };
-        library.redact_all_but(redact_ignore::read(&library.home));
+        library.redact(Secrets::new(redact_ignore::read(&library.home)));
         Ok(library)
     }
 
@@ -92,9 +92,8 @@ impl Library {
         runtime::blocking(move || work(&library)).await
     }
 
-    /// Redacts the values of this process's secret variables from everything that is read, except those in `ignored`.
-    pub fn redact_all_but(&self, ignored: Vec<String>) {
-        let mut secrets = Secrets::new(ignored);
+    /// Redacts `secrets`, and those of this process's variables that it does not ignore, from everything that is read.
+    pub fn redact(&self, mut secrets: Secrets) {
         secrets.learn(self.environment.variables());
         *self.redactor.lock() = Arc::new(Redactor::new(&secrets));
         *self.secrets.lock() = Arc::new(secrets);

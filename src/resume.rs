@@ -15,7 +15,7 @@ pub struct Resumption {
 /// The thread of a DSH session that a terminal could resume. `name` is the session's id, or a conversation's key.
 pub fn linked_thread(library: &Library, name: &str) -> Result<Option<ThreadLink>> {
     let mut imports = library.state.imports_of(name)?;
-    imports.sort_by_key(|import| std::cmp::Reverse(import.copy));
+    imports.sort_by_key(|import| (import.is_undone, std::cmp::Reverse(import.copy)));
     let imported =
         imports.into_iter().map(|import| import.session_id).filter(|id| library.home.log(id).is_some());
     let mut link = library.state.link_of_key(name)?;

@@ -59,7 +59,7 @@ impl Services {
             })
             .await?,
         );
-        library.redact_all_but(config.ignored_variables());
+        library.redact(config.secrets());
         let live = Arc::new(Live::start(&config, library.clone(), host.clone()).await?);
         let importer = Importer::new(library.clone(), config.clone(), host.clone());
         let services = Arc::new(Self {

@@ -122,6 +122,8 @@ export class Hold {
       inbox.remove(message.id)
       inbox.splice('next-step', 0, 0, taken)
     })
+    // DSH forgets a wake-up that came during this turn, as that of a hold which ended meanwhile.
+    if (this.#isOver) this.#agent.whenIdle().then(() => this.#wakeIfOwed())
   }
 
   /** A hold ends under a running job when the engine dies or the plugin is unloaded. */
@@ -152,7 +154,7 @@ export class Hold {
     this.#isOver = true
     this.#onEnd()
     const agent = this.#agent
-    if (this.#wish === 'run' && this.#hasForgottenWake && agent.inbox.hasPending) this.#wake()
+    this.#wakeIfOwed()
     // DSH keeps a pending wake-up even after Stop, so cancel the run that unlocking would start.
     const dispose = this.#wish === 'stop' ? agent.ctx.on('agent/status', () => this.#cancel()) : undefined
     Promise.resolve(this.#unlock?.())
@@ -206,6 +208,10 @@ export class Hold {
   #oweWake() {
     this.#wish = 'run'
     this.#hasForgottenWake = true
+  }
+
+  #wakeIfOwed() {
+    if (this.#wish === 'run' && this.#hasForgottenWake && this.#agent.inbox.hasPending) this.#wake()
   }
 
   #cancel() {

@@ -31,8 +31,10 @@ export function followTurns(ctx, engine, holds, { of: modeOf }) {
   // If the session's folder is gone, DSH fails here with no error code. The engine's error says what to do.
   ctx.on(
     'system-prompt/assemble',
-    (_, { agent }, next) =>
+    (assembly, { agent }, next) =>
       next().catch(async (error) => {
+        // A turn that only appends outside events calls no model, so it needs no prompt.
+        if (agent && holds.of(agent)?.isInOwnTurn) return assembly
         const mode = agent && modeOf(agent.session)
         if (mode)
           await engine.call('live/checkFolder', { agent: mode.id, cwd: agent.session.header.cwd }).catch(rethrow)

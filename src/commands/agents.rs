@@ -17,10 +17,16 @@ use crate::state::ThreadLink;
 
 const RELEASE_ATTEMPTS: u32 = 12;
 
-/// The agents as the profile configures them. Also applies the profile's `redactIgnore` to `library`.
+/// The agents as the profile configures them. Also has `library` redact as the profile says.
 pub async fn configured(library: &Library, profile: &str) -> Result<Agents> {
     let profile = Profile::new(&library.home, profile)?;
     let config = match profile.may_have_settings() {
+        true if profile.is_desktop() => {
+            terminal::note(
+                "warning: only DSH Desktop can read its profile, so Gangway's settings there do not apply.",
+            );
+            Config::default()
+        }
         true => OneShot::read_config(&profile).await.or_else(|error| match error.code.as_str() {
             "DSH_NOT_FOUND" => {
                 terminal::note(
@@ -32,7 +38,7 @@ pub async fn configured(library: &Library, profile: &str) -> Result<Agents> {
         })?,
         false => Config::default(),
     };
-    library.redact_all_but(config.ignored_variables());
+    library.redact(config.secrets());
     Agents::new(&config, &paths::data_folder(&library.home), &library.state.used_agents()?)
 }
 

@@ -37,7 +37,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     match Library::open_to_look(home) {
         Ok(library) => {
-            library.redact_all_but(config.ignored_variables());
+            library.redact(config.secrets());
             checks.add_library(&library);
         }
         Err(error) => checks.add("state", Level::Error, error.message),

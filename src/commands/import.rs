@@ -1,10 +1,10 @@
 //! `gangway import`
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -19,13 +19,15 @@ use crate::agents::With;
 use crate::error::{Error, Result};
 use crate::import::{self, Imported, Lock, Report, Request};
 use crate::install::Profile;
-use crate::library::{Filter, Library, Row};
+use crate::library::{Filter, Library, Row, stop_if};
 use crate::paths;
 use crate::runtime::blocking;
 use crate::shown::{self, cell};
 use crate::signals::Signal;
 
 const DSH_PATIENCE: Duration = Duration::from_secs(5);
+/// The status that shells give a program which Ctrl+C has ended.
+const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +80,7 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (json, dry_run, runtime) = (args.json, args.dry_run, Handle::current());
-    let report = blocking(move || import(args, &runtime)).await?;
+    let (report, is_interrupted) = blocking(move || import(args, &runtime)).await?;
     if json { terminal::print_json(&report) } else { print(&report, dry_run) }?;
     warn_of_redaction(&report, dry_run);
     for it in report.imported.iter().filter(|it| it.earlier_session_id.is_some()) {
@@ -90,10 +92,20 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Some(batch) = report.batch.as_ref().filter(|_| !json) {
         terminal::note(&format!("To take this back, run `gangway undo {batch}`."));
     }
-    Ok(if report.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_interrupted { INTERRUPTED } else { u8::from(!report.errors.is_empty()) }.into())
 }
 
-fn import(args: Args, runtime: &Handle) -> Result<Report> {
+/// The first Ctrl+C cancels what is not yet being written, and the second ends the program.
+async fn cancel_on_ctrl_c(is_cancelled: Arc<AtomicBool>) -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await?;
+    is_cancelled.store(true, Relaxed);
+    terminal::note("Stopping once what is being written is whole. Press Ctrl+C again to stop at once.");
+    tokio::signal::ctrl_c().await?;
+    std::process::exit(INTERRUPTED.into())
+}
+
+/// The report, and whether Ctrl+C was pressed.
+fn import(args: Args, runtime: &Handle) -> Result<(Report, bool)> {
     let home = paths::dsh_home()?;
     let profile = Profile::new(&home, &args.profile)?;
     if args.picks() {
@@ -106,16 +118,17 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
         terminal::note("Waiting for another import to finish.");
     }
     let lock = Lock::acquire(&library)?;
+    runtime.spawn(cancel_on_ctrl_c(request.is_cancelled.clone()));
     library.cache();
     let (bar, mut writer) = (Bar::new(), None);
     let mut connect = || {
         let writer = writer.get_or_insert_with(|| runtime.block_on(OneShot::start(&profile)));
         let dsh = writer.as_ref().map(OneShot::dsh).map_err(Clone::clone);
-        dsh.inspect(|dsh| library.redact_all_but(dsh.config.ignored_variables()))
+        dsh.inspect(|dsh| library.redact(dsh.config.secrets()))
     };
     let mut report = import::run(&library, &lock, &request, &mut connect, &mut |at| {
         bar.show((at.completed as f64 + at.fraction) / at.total as f64, &at.key);
-        ControlFlow::Continue(())
+        stop_if(request.is_cancelled.load(Relaxed))
     });
     drop(bar);
     if let Some(Ok(writer)) = writer {
@@ -134,7 +147,7 @@ fn import(args: Args, runtime: &Handle) -> Result<Report> {
             Err(error) => terminal::note(&format!("warning: {error}")),
         }
     }
-    Ok(report)
+    Ok((report, request.is_cancelled.load(Relaxed)))
 }
 
 /// Waits briefly for DSH Web to apply the pending updates: only the DSH that has a session open can append to it.

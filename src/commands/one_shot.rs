@@ -66,6 +66,9 @@ impl OneShot {
 
         let mut command = Command::from(command.with(["--profile", PROFILE]));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        // Ctrl+C must not end it in the middle of a log. It ends by itself when its input closes.
+        #[cfg(unix)]
+        command.process_group(0);
         let mut child = command.spawn().map_err(|cause| failed(&cause.to_string()))?;
         let streams = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), mut stderr) = streams.ok_or_else(|| Error::internal("DSH has no pipes"))?;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::terminal;
 use crate::error::Result;
+use crate::import::Lock;
 use crate::import::undo::{self, UndoReport, UndoneSession};
 use crate::library::Library;
 use crate::paths;
@@ -31,9 +32,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let library = Library::open_to_look(paths::dsh_home()?)?;
-    let batch = undo::batch_named(&library, args.batch)?;
+    if !args.dry_run && Lock::is_taken(&library) {
+        terminal::note("Waiting for an import to finish.");
+    }
+    let batch = undo::ask(&library, args.batch, args.dry_run)?;
     if !args.dry_run {
-        library.state.ask_to_undo(&batch)?;
         wait_for_dsh(&library, &Signal::Imported.send(&library.home)?)?;
     }
     let report = undo::report(&library, batch)?;

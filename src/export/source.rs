@@ -33,6 +33,10 @@ pub fn whole_row(library: &Library, key: &str) -> Result<Row> {
     let mut row = library.main_row(key)?;
     row.title = library.redacted(Some(row.title.trim()).filter(|it| !it.is_empty()).unwrap_or(UNTITLED));
     let Some(session_id) = &row.session_id else { return Ok(row) };
+    // The log is free of the secrets that DSH knew, which this process may not know. An agent's own file may have them.
+    if row.began_in_dsh && row.status == Status::Imported {
+        row.fuller = library.sessions.find(session_id)?.map(Box::new);
+    }
     let (links, fullest) = (library.state.links_of_session(session_id)?, row.fullest().key());
     for link in links.iter().filter(|link| link.key() != fullest) {
         require_taken_in(library, link)?;

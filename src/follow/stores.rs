@@ -100,9 +100,7 @@ impl Roots {
         let mut rows = library.list(&Filter { sources, ..Filter::default() })?.sessions;
         rows.retain_mut(|row| {
             let is_due = match row.status {
-                Status::NewTurns => {
-                    follows && library.state.link_of_key(&row.key).is_ok_and(|it| it.is_none())
-                }
+                Status::NewTurns => follows && library.state.is_linked(&row.key).is_ok_and(|it| !it),
                 Status::Ready if since.is_some_and(|since| row.updated_at >= since) => {
                     row.cwd = row.cwd.as_ref().and_then(paths::canonical_folder);
                     row.cwd.is_some() && row.earlier_session_id.is_none() && !imported.contains(&row.key)

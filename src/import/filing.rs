@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Importer, Outcome, Report};
+use super::{Importer, Outcome, Report, plan};
 use crate::error::{DSH_GONE, Error, Result};
+use crate::library::Library;
 use crate::registry::CHANGED_ELSEWHERE;
-use crate::state::{Import, Replacement, Stage, Standing};
+use crate::runtime::blocking;
+use crate::state::{Batched, Import, Replacement, Stage, Standing};
 use crate::wire::host::{ArchiveSession, AttachSession, ListWorkspaces, PublishSession, UnarchiveSession};
 
 impl Importer {
@@ -15,28 +17,21 @@ impl Importer {
     pub(super) async fn file(&self) -> Result<HashMap<String, Result<String>>> {
         let library = &self.library;
         self.publish_updates().await?;
-        let whole = library.off_thread(|library| {
-            let is_whole = |it: &Import| it.has_whole_log() && library.home.log(&it.session_id).is_some();
-            Ok(library.state.uncommitted_imports()?.into_iter().filter(is_whole).collect::<Vec<_>>())
-        });
-        let (whole, restored) =
-            (whole.await?, library.off_thread(|it| it.state.batched_as(Standing::ToRestore)).await?);
-        let mut filing = Filing { folders: HashSet::new(), filed: HashMap::new(), refusal: None };
+        let mut filing = Filing::default();
+        for batched in library.off_thread(|it| it.state.batched_as(Standing::ToRestore)).await? {
+            let session_id = batched.session_id.clone();
+            if let Err(error) = self.unarchive(batched, &filing).await {
+                filing.note(&session_id, Err(error));
+            }
+        }
+        let mut whole = library.off_thread(unfiled).await?;
+        whole.retain(|import| !filing.filed.contains_key(&import.session_id));
         let replacements = library.off_thread(|it| it.state.waiting_replacements()).await?;
-        if !(whole.is_empty() && restored.is_empty() && replacements.is_empty()) {
+        if !(whole.is_empty() && replacements.is_empty()) {
             filing.folders.extend(self.host.call(ListWorkspaces {}).await?.into_iter().map(|it| it.path));
         }
         for import in whole {
-            self.attach(&import.session_id, &import.cwd, false, &mut filing).await;
-        }
-        for batched in restored {
-            let id = batched.session_id.clone();
-            let Some(import) = library.off_thread(move |it| it.state.import_of_session(&id)).await? else {
-                continue;
-            };
-            if self.attach(&import.session_id, &import.cwd, true, &mut filing).await {
-                library.off_thread(move |it| it.state.settle(&batched, Standing::Present)).await?;
-            }
+            self.attach(&import.session_id, &import.cwd, &mut filing).await;
         }
         for replacement in replacements {
             self.replace(replacement, &mut filing).await?;
@@ -88,11 +83,9 @@ impl Importer {
         let Replacement { replaced_id, session_id, cwd } = replacement;
         let is_filed = match filing.filed.get(&session_id) {
             Some(filed) => filed.is_ok(),
-            None => self.attach(&session_id, &cwd, false, filing).await,
+            None => self.attach(&session_id, &cwd, filing).await,
         };
-        // If the new session has itself been moved, its folder may be gone. The old one is then archived anyway.
-        let next = gangway_dsh::successor_id(&session_id);
-        if !is_filed && self.library.off_thread(move |it| Ok(it.home.log(&next).is_none())).await? {
+        if !is_filed {
             return Ok(());
         }
         match self.registry().change(ArchiveSession { session_id: replaced_id.clone() }).await {
@@ -102,42 +95,72 @@ impl Importer {
         Ok(())
     }
 
+    /// Takes a session out of the archive. An import is then filed again, as its Workspace may be gone.
+    async fn unarchive(&self, batched: Batched, filing: &Filing) -> Result<()> {
+        filing.check()?;
+        self.registry().change(UnarchiveSession { session_id: batched.session_id.clone() }).await?;
+        self.library
+            .off_thread(move |library| {
+                library.state.file_again(&batched.session_id)?;
+                library.state.settle(&batched, Standing::Present)
+            })
+            .await
+    }
+
     /// Adds a session to the Workspace of `cwd`, and returns whether that worked.
-    async fn attach(&self, session_id: &str, cwd: &str, unarchives: bool, filing: &mut Filing) -> bool {
-        let (id, cwd) = (|| session_id.to_owned(), cwd.to_owned());
-        let folder = cwd.clone();
+    async fn attach(&self, session_id: &str, cwd: &str, filing: &mut Filing) -> bool {
+        let (id, folder) = (|| session_id.to_owned(), || cwd.to_owned());
         let attach = async {
-            if let Some(refusal) = &filing.refusal {
-                return Err(refusal.clone());
-            }
+            filing.check()?;
             self.host.call(PublishSession { session_id: id() }).await?;
-            if unarchives {
-                self.registry().change(UnarchiveSession { session_id: id() }).await?;
-            }
+            let recorded = Some(folder());
+            blocking(|| plan::folder(recorded)).await?;
             // Record the Workspace before creating it, so that an undo can remove it even after a crash.
-            if filing.folders.insert(cwd.clone()) {
-                let id = id();
+            if filing.folders.insert(folder()) {
+                let (id, folder) = (id(), folder());
                 self.library.off_thread(move |it| it.state.note_made_workspace(&id, &folder)).await?;
             }
             let workspace_id =
-                self.registry().change(AttachSession { session_id: id(), cwd: cwd.clone() }).await?;
+                self.registry().change(AttachSession { session_id: id(), cwd: folder() }).await?;
             self.advance(vec![id()], Stage::Attached).await.map(|()| workspace_id)
         };
         let attached = attach.await;
-        if let Err(error) = &attached {
-            error.log(format_args!("{session_id} is not in its Workspace yet"));
-            filing.refusal = Some(error.clone()).filter(|it| it.code == CHANGED_ELSEWHERE);
-        }
         let is_attached = attached.is_ok();
-        filing.filed.insert(id(), attached);
+        filing.note(session_id, attached);
         is_attached
     }
 }
 
+/// The imports that have a whole log and wait for their Workspace.
+fn unfiled(library: &Library) -> Result<Vec<Import>> {
+    let undone: HashSet<_> =
+        library.state.batched_as(Standing::Undone)?.into_iter().map(|it| it.session_id).collect();
+    let mut imports = library.state.uncommitted_imports()?;
+    imports.retain(|it| {
+        it.has_whole_log() && !undone.contains(&it.session_id) && library.home.log(&it.session_id).is_some()
+    });
+    Ok(imports)
+}
+
+#[derive(Default)]
 struct Filing {
     /// The folders that have a Workspace.
     folders: HashSet<String>,
     filed: HashMap<String, Result<String>>,
     /// Set once another process has changed the registry. Every later session then fails with this error.
     refusal: Option<Error>,
+}
+
+impl Filing {
+    fn check(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    fn note(&mut self, session_id: &str, workspace_id: Result<String>) {
+        if let Err(error) = &workspace_id {
+            error.log(format_args!("{session_id} is not in its Workspace yet"));
+            self.refusal = Some(error.clone()).filter(|it| it.code == CHANGED_ELSEWHERE);
+        }
+        self.filed.insert(session_id.into(), workspace_id);
+    }
 }

@@ -61,6 +61,7 @@ pub fn run(
             source_updated_at: 0,
             source_revision: String::new(),
             stage: Stage::Reserved,
+            is_undone: false,
         },
     };
     let title = log.title.unwrap_or_default();

@@ -88,16 +88,13 @@ impl Importer {
         result.await.map_err(|_| Error::internal("an import panicked"))?
     }
 
-    /// Imports a conversation's new turns, without waiting for a running batch. `None` if the conversation has no
-    /// session, or is unchanged.
-    pub async fn update(&self, key: &str, scope: TurnScope) -> Result<Option<Outcome>> {
+    /// Adds a conversation's new turns to a session, without waiting for a running batch. `None` if the conversation is
+    /// unchanged, or is not that session's.
+    pub async fn update(&self, session_id: &str, key: &str, scope: TurnScope) -> Result<Option<Outcome>> {
         let (dsh, key) = (self.dsh(), key.to_owned());
-        let outcome = self
-            .library
-            .off_thread(move |library| {
-                super::update(library, &dsh, &key, &Request { scope, ..Request::default() })
-            })
-            .await?;
+        let request = Request { scope, ..Request::for_session(session_id) };
+        let outcome =
+            self.library.off_thread(move |library| super::update(library, &dsh, &key, &request)).await?;
         self.publish_updates().await.map(|()| outcome)
     }
 
@@ -121,10 +118,8 @@ impl Importer {
         // A task of its own, so that a caller who hangs up does not cut it short.
         let undoing = tokio::spawn(async move {
             let (_turn, library) = (importer.turn.lock().await, &importer.library);
-            let batch = library.off_thread(move |library| undo::batch_named(library, batch)).await?;
+            let batch = library.off_thread(move |library| undo::ask(library, batch, dry_run)).await?;
             if !dry_run {
-                let batch = batch.clone();
-                library.off_thread(move |library| library.state.ask_to_undo(&batch)).await?;
                 importer.file().await?;
                 importer.undo_waiting().await?;
             }
@@ -161,10 +156,11 @@ impl Importer {
     }
 }
 
-/// The imports with a half-written log. One with no log is invisible in DSH, so it waits to be requested again.
+/// The imports with a half-written log. One that is undone or has no log is invisible, so it waits to be requested again.
 fn unfinished(library: &Library) -> Result<Vec<(String, Agent)>> {
     let imports = library.state.uncommitted_imports()?.into_iter();
-    let begun = imports.filter(|it| !it.has_whole_log() && library.home.log(&it.session_id).is_some());
+    let begun = imports
+        .filter(|it| !it.has_whole_log() && !it.is_undone && library.home.log(&it.session_id).is_some());
     let mut work: Vec<_> = begun.map(|import| (import.key, import.agent)).collect();
     // Skip imports whose source is gone: retrying one with a named agent would start a hand-over.
     work.retain(|(key, _)| library.find(key).is_ok());

@@ -78,7 +78,9 @@ impl StoredSessions {
 pub fn decide(library: &Library, request: &Request, key: &str, stored: &StoredSessions) -> Result<Decision> {
     let held_link = library.state.link_of_key(key)?.filter(|link| stored.contains(&link.session_id));
     let conversation = match (library.find(key), held_link.clone()) {
-        (Err(error), Some(link)) if error.code == "NOT_FOUND" => return stranded(link, request),
+        (Err(error), Some(link)) if error.code == "NOT_FOUND" && library.state.is_linked(key)? => {
+            return stranded(link, request);
+        }
         (Err(error), _) if error.code == "NOT_FOUND" && !request.copy => {
             return outlived(library, request, key, stored).ok_or(error);
         }
@@ -152,6 +154,7 @@ fn plan(
             source_revision: String::new(),
             // A log with no record is a session that DSH started, or one from before the state was lost.
             stage: if has_log { Stage::Committed } else { Stage::Reserved },
+            is_undone: false,
             session_id: target.session_id,
         },
     };
@@ -191,7 +194,14 @@ impl TargetSession {
             Self { session_id: recorded.map_or_else(derived, |it| it.session_id.clone()), agent, copy }
         };
         let has_log = |agent, copy| stored.contains(&of(agent, copy).session_id);
-        let earlier = earlier.iter().filter(|import| named.is_none_or(|agent| agent == import.agent));
+        // An update is for one session. Otherwise an undone session counts only if its agent is named, or it is the only one.
+        let counts = |session_id: &str| match &request.session_id {
+            Some(wanted) => wanted == session_id,
+            None => named.is_some() || !Import::gives_way(session_id, earlier),
+        };
+        let link = link.filter(|link| counts(&link.session_id));
+        let earlier =
+            earlier.iter().filter(|it| named.is_none_or(|agent| agent == it.agent) && counts(&it.session_id));
         if let Some(unfinished) = earlier.clone().find(|import| !import.has_whole_log()) {
             return Ok(of(unfinished.agent, unfinished.copy));
         }
@@ -205,10 +215,7 @@ impl TargetSession {
             }
             _ => {}
         }
-        // The latest copy is the one that is kept current.
-        let latest = earlier
-            .filter(|it| stored.contains(&it.session_id))
-            .max_by_key(|it| (it.copy, it.source_updated_at));
+        let latest = Import::foremost(earlier.filter(|it| stored.contains(&it.session_id)));
         let is_claudes = own == Agent::CLAUDE && conversation.hidden != Some(Hidden::Subagent);
         let agent = (named.or(link.map(|_| Agent::Dsh)).or(latest.map(|import| import.agent)))
             .or_else(|| Agent::all().find(|agent| has_log(*agent, 0)))
@@ -242,11 +249,11 @@ fn stranded(link: ThreadLink, request: &Request) -> Result<Decision> {
 /// Reports a conversation as already imported if its agent has deleted the source but a complete session exists.
 fn outlived(library: &Library, request: &Request, key: &str, stored: &StoredSessions) -> Option<Decision> {
     let is_whole = |it: &Import| it.has_whole_log() && stored.contains(&it.session_id);
-    let mut imports = library.state.imports_of(key).ok()?.into_iter().filter(is_whole);
+    let is_wanted =
+        |it: &&Import| is_whole(it) && request.agent_for(key).is_none_or(|agent| agent == it.agent);
+    let imports = library.state.imports_of(key).ok()?;
     Some(Decision::Skip {
-        session_id: imports
-            .find(|it| request.agent_for(key).is_none_or(|agent| agent == it.agent))?
-            .session_id,
+        session_id: Import::foremost(imports.iter().filter(is_wanted))?.session_id.clone(),
     })
 }
 

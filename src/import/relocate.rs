@@ -89,8 +89,11 @@ fn hand_on(library: &Library, old: &Log, cwd: String) -> Result<()> {
             links.extend(link.map(|link| ThreadLink { session_id: new_id.clone(), ..link.clone() }));
             continue;
         }
-        // Mark the source as imported up to here. Once unlinked, its turns that ran in DSH would look like new ones.
-        if let Some(thread) = link.map(|link| library.thread(link)).transpose()?.flatten() {
+        // Mark the source as imported, unless turns are waiting. Once unlinked, those that ran in DSH would look new.
+        if let Some(link) = link
+            && let Some(thread) = library.thread(link)?
+            && library.compare_thread(link, &thread)?.new.is_empty()
+        {
             state.note_current(old_id, &thread)?;
         }
         links.extend([old_id, &new_id].map(|id| ThreadLink::for_whole_log(id, &agent)));
@@ -98,11 +101,11 @@ fn hand_on(library: &Library, old: &Log, cwd: String) -> Result<()> {
     state.record_move(&Replacement { replaced_id: old_id.into(), session_id: new_id, cwd }, &links)
 }
 
-fn folder_of(log: &Log) -> Result<String> {
+pub fn folder_of(log: &Log) -> Result<String> {
     Ok(log.header().map_err(Error::file("read", log.path()))?.cwd.unwrap_or_default())
 }
 
-fn agent_of(log: &Log) -> Agent {
+pub fn agent_of(log: &Log) -> Agent {
     let mode = log.summary().preset.or_else(|| log.header().ok()?.agent_preset);
     mode.and_then(|mode| Agent::named(source_of(&mode))).unwrap_or(Agent::Dsh)
 }

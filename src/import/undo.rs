@@ -9,7 +9,7 @@ use gangway_dsh::{Log, first_id};
 use serde::Serialize;
 use ts_rs::TS;
 
-use super::Importer;
+use super::{Importer, Lock};
 use crate::error::{DSH_GONE, Error, Result};
 use crate::library::Library;
 use crate::registry::CHANGED_ELSEWHERE;
@@ -37,8 +37,16 @@ pub struct UndoneSession {
     pub title: String,
 }
 
-/// Checks that the named batch exists. Without a name, returns the latest batch.
-pub fn batch_named(library: &Library, name: Option<String>) -> Result<String> {
+/// Marks the named batch, or else the latest, for DSH Web to undo. Waits for a running import, which may still add to it.
+pub fn ask(library: &Library, name: Option<String>, dry_run: bool) -> Result<String> {
+    if dry_run {
+        return batch_named(library, name);
+    }
+    let (_lock, batch) = (Lock::acquire(library)?, batch_named(library, name)?);
+    library.state.ask_to_undo(&batch).map(|()| batch)
+}
+
+fn batch_named(library: &Library, name: Option<String>) -> Result<String> {
     let missing = |message| Error::new("NOTHING_TO_UNDO", message);
     match name {
         Some(name) if library.state.batch(&name)?.is_empty() => Err(missing(format!(
@@ -114,7 +122,10 @@ impl Importer {
             // Unarchive another plugin's session that the import replaced. A moved session's original stays archived.
             for it in replaced.into_iter().filter(|it| first_id(&it.replaced_id) != first_id(&it.session_id))
             {
-                self.registry().change(UnarchiveSession { session_id: it.replaced_id }).await?;
+                self.registry().change(UnarchiveSession { session_id: it.replaced_id.clone() }).await?;
+                self.library
+                    .off_thread(move |library| library.state.finish_replacement(&it.replaced_id))
+                    .await?;
             }
         }
         let made: HashSet<_> = waiting.iter().filter_map(|it| it.made_workspace.clone()).collect();

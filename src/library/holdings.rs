@@ -75,10 +75,11 @@ impl Holdings {
             cwd: Some(import.cwd.clone()),
         };
         let status = |has_grown| if has_grown { Status::NewTurns } else { Status::Imported };
-        if let Some(unfinished) = imports.iter().find(|import| !import.has_whole_log()) {
+        let counts = |session_id: &str| !Import::gives_way(session_id, imports);
+        if let Some(unfinished) = imports.iter().find(|it| !it.has_whole_log() && counts(&it.session_id)) {
             return Some(held(Status::Recoverable, unfinished));
         }
-        if let Some(link) = self.links.get(&key) {
+        if let Some(link) = self.links.get(&key).filter(|link| counts(&link.session_id)) {
             let cwd = imports.iter().find(|it| it.session_id == link.session_id).map(|it| it.cwd.clone());
             // The time alone is not proof: it also advances in a DSH turn that is running, or that a crash cut short.
             let has_grown = link.lacks_turns_of(conversation)
@@ -90,7 +91,7 @@ impl Holdings {
                 cwd,
             });
         }
-        if let Some(import) = imports.iter().max_by_key(|import| (import.copy, import.source_updated_at)) {
+        if let Some(import) = Import::foremost(imports) {
             return Some(held(status(conversation.updated_at > import.source_updated_at), import));
         }
         // If the state was lost, a log with the derived id still shows that the conversation was imported.
@@ -138,15 +139,17 @@ impl Holdings {
 
     /// Whether the session has turns that the source or thread `key` never had.
     pub fn exceeds(&self, session: &Conversation, key: &str) -> bool {
-        let Hosted { providers, is_branch, .. } = hosted(session);
+        let Hosted { providers, threads, is_branch, is_mixed, .. } = hosted(session);
         let is_its_thread = self.links.get(key).is_some_and(|link| link.session_id == session.id);
         let ran_elsewhere =
             providers.iter().any(|it| !is_its_thread || key.split(':').next() != Some(source_of(it)));
-        ran_elsewhere || *is_branch || self.keys_of(session).len() > 2
+        let has_other_source = threads.iter().chain(self.origin_of(&session.id)).any(|other| other != key);
+        ran_elsewhere || has_other_source || *is_branch || *is_mixed
     }
 }
 
 pub(super) fn hosted(session: &Conversation) -> &Hosted {
-    static NONE: Hosted = Hosted { providers: Vec::new(), threads: Vec::new(), mode: None, is_branch: false };
+    static NONE: Hosted =
+        Hosted { providers: Vec::new(), threads: Vec::new(), mode: None, is_branch: false, is_mixed: false };
     session.hosted.as_deref().unwrap_or(&NONE)
 }

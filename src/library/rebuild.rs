@@ -80,6 +80,7 @@ impl Library {
             source_updated_at,
             source_revision,
             stage: Stage::Committed,
+            is_undone: false,
         })
     }
 

@@ -89,6 +89,7 @@ fn summarise(path: &Path) -> Result<Conversation, StoreError> {
         _ => (summary.is_branch && summary.providers.is_empty()).then_some(Hidden::Copy),
     };
     let hosted = Hosted {
+        is_mixed: summary.is_mixed(),
         providers: summary.providers,
         threads: summary.threads.iter().map(|(agent, id)| format!("{agent}:{id}")).collect(),
         mode: summary.preset.or(header.agent_preset),

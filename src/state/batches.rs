@@ -13,7 +13,7 @@ pub enum Standing {
     /// The session waits for DSH Web to archive it.
     ToUndo,
     Undone,
-    /// The session's batch was undone, but the session was kept because it was in use.
+    /// The session's batch was undone, but the session was kept because it was in use, or is again.
     Kept,
     /// The session waits for DSH Web to unarchive it and put it back into its Workspace.
     ToRestore,
@@ -72,6 +72,12 @@ impl State {
             "UPDATE batches SET standing = 'to-undo' WHERE batch = ? AND standing != 'undone'",
             [batch],
         )
+    }
+
+    /// Records that the person has taken an undone session out of the archive, and uses it.
+    pub fn keep_if_undone(&self, session_id: &str) -> Result<()> {
+        let undone = self.select_batched("session_id = ? AND standing = 'undone'", [session_id])?;
+        undone.iter().try_for_each(|it| self.settle(it, Standing::Kept))
     }
 
     /// Sets the session's standing to `settled`, unless another process has changed it since it was read.

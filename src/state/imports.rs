@@ -38,12 +38,25 @@ pub struct Import {
     pub source_updated_at: i64,
     pub source_revision: String,
     pub stage: Stage,
+    /// Its batch was undone, or is about to be.
+    pub is_undone: bool,
 }
 
 impl Import {
     /// Whether the first import was written to its end. The session may still lack its Workspace.
     pub fn has_whole_log(&self) -> bool {
         self.stage >= Stage::Hydrated
+    }
+
+    /// Of a conversation's imports, the one that is kept current: the latest, unless that was undone.
+    pub fn foremost<'a>(imports: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        imports.into_iter().max_by_key(|it| (!it.is_undone, it.copy, it.source_updated_at))
+    }
+
+    /// Whether this session was undone while another of the conversation's `imports` was not.
+    pub fn gives_way(session_id: &str, imports: &[Self]) -> bool {
+        imports.iter().any(|it| it.session_id == session_id && it.is_undone)
+            && imports.iter().any(|it| !it.is_undone && it.has_whole_log())
     }
 }
 
@@ -178,14 +191,27 @@ impl State {
     }
 
     fn select_imports(&self, condition: &'static str, values: impl Params) -> Result<Vec<Import>> {
-        let select = format!("SELECT * FROM imports WHERE {condition} ORDER BY created_at, copy");
+        let select = format!(
+            "SELECT imports.*, ifnull(standing IN ('to-undo', 'undone'), 0) AS is_undone
+             FROM imports LEFT JOIN batches USING (session_id) WHERE {condition} ORDER BY created_at, copy"
+        );
         self.with(|connection| connection.prepare(&select)?.query_map(values, import)?.collect())
     }
 }
 
 pub(super) fn put(connection: &Connection, import: &Import) -> rusqlite::Result<()> {
-    let Import { session_id, key, agent, copy, cwd, created_at, source_updated_at, source_revision, stage } =
-        import;
+    let Import {
+        session_id,
+        key,
+        agent,
+        copy,
+        cwd,
+        created_at,
+        source_updated_at,
+        source_revision,
+        stage,
+        ..
+    } = import;
     let values = params![
         session_id,
         key,
@@ -211,6 +237,7 @@ fn import(row: &Row) -> rusqlite::Result<Import> {
         source_updated_at: row.get("source_updated_at")?,
         source_revision: row.get("source_revision")?,
         stage: row.get("stage")?,
+        is_undone: row.get("is_undone")?,
     })
 }
 

@@ -22,8 +22,11 @@ impl State {
         let Replacement { replaced_id: old, session_id: new, cwd } = moved;
         self.in_transaction(|transaction| {
             transaction.execute("INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, 0)", [old, new, cwd])?;
-            transaction.execute("UPDATE imports SET cwd = ? WHERE session_id = ?", [cwd, old])?;
-            for table in ["imports", "updates", "spending", "batches"] {
+            for table in ["imports", "replacements"] {
+                transaction
+                    .execute(&format!("UPDATE {table} SET cwd = ? WHERE session_id = ?"), [cwd, old])?;
+            }
+            for table in ["imports", "replacements", "updates", "spending", "batches"] {
                 let update = format!("UPDATE OR IGNORE {table} SET session_id = ? WHERE session_id = ?");
                 transaction.execute(&update, [new, old])?;
             }

@@ -26,6 +26,7 @@ fn a_released_state_opens_whole() {
         source_updated_at: 2000,
         source_revision: "3-4".into(),
         stage: Stage::Committed,
+        is_undone: false,
     };
     let [whole, begun] = state.imports().unwrap().try_into().unwrap();
     assert_eq!(

@@ -6,7 +6,7 @@ use gangway_transcript::exported_until;
 use rusqlite::{Connection, Params, Row, params};
 use uuid::Uuid;
 
-use super::State;
+use super::{Import, State};
 use crate::agents::mode_of;
 use crate::clock;
 use crate::error::Result;
@@ -105,6 +105,12 @@ impl State {
     pub fn link_of_key(&self, key: &str) -> Result<Option<ThreadLink>> {
         let Some((agent, thread_id)) = key.split_once(':') else { return Ok(None) };
         Ok(self.select_links("agent = ? AND thread_id = ?", [agent, thread_id])?.pop())
+    }
+
+    /// Whether the conversation is the thread of a session that has not given way to another.
+    pub fn is_linked(&self, key: &str) -> Result<bool> {
+        let Some(link) = self.link_of_key(key)? else { return Ok(false) };
+        Ok(!Import::gives_way(&link.session_id, &self.imports_of(key)?))
     }
 
     /// Replaces the session's link with that agent. A session that had the thread before will get a new one.

@@ -214,6 +214,14 @@ test("an export of a DSH session is that agent's thread of it", async (t) => {
       [id],
     )
 
+  /** One terminal turn of each of `agents`, each taken in before the next. */
+  async function takeTurns(session, reports, agents) {
+    for (const [at, agent] of agents.entries()) {
+      await resume(world, reports[agent], `Terminal turn ${at}`)
+      await eventually(() => world.said(session).at(-1).endsWith(`TERMINAL TURN ${at}`))
+    }
+  }
+
   for (const to of TARGETS) {
     await t.test(`${to} has every agent's turns, and its own come back`, async () => {
       const report = await world.json('export', id, '--to', to)
@@ -303,6 +311,40 @@ test("an export of a DSH session is that agent's thread of it", async (t) => {
     )
   })
 
+  await t.test('terminals of two agents take turns, and each agent is told what it missed', async () => {
+    const session = await world.dsh.newSession(shop, AGENTS.pi.mode)
+    await world.ask(session, 'Pi begins')
+    await world.pick(session, 'claude')
+    await world.ask(session, 'Claude joins')
+    const [pi, claude] = world.events(session, 'assistant/message').map(({ data }) => data.message.source.replayState)
+    const reports = {
+      pi: { to: 'pi', exportedKey: `pi:${pi.response.threadId}` },
+      claude: { to: 'claude', exportedKey: `claude:${claude.response.claudeSessionId}` },
+    }
+    await takeTurns(session, reports, ['claude', 'pi', 'claude'])
+    await world.ask(session, 'Back in DSH')
+    assert.equal(count(model.turns('claude').at(-1), 'Terminal turn 1'), 1)
+  })
+
+  await t.test('so do the terminals of a linked import and of its export', async () => {
+    await world.must('pi', AGENTS.pi.turn('Linked prompt'), { cwd: shop })
+    const source = (await world.json('list', '--source', 'pi')).sessions.find((row) => row.title === 'Linked prompt')
+    const [{ sessionId }] = (await world.import(source.key, { with: 'pi' })).imported
+    const claude = await world.json('export', source.key, '--to', 'claude')
+    await takeTurns(sessionId, { pi: { to: 'pi', exportedKey: source.key }, claude }, ['pi', 'claude', 'pi'])
+    assert.deepEqual([(await world.row(source.key)).status, world.notices(sessionId)], ['imported', []])
+  })
+
+  await t.test('an export that nobody has continued is no turn of its session', async () => {
+    const source = new PiSession(world, shop).turn('Oldest prompt', 'Yes').turn('Latest prompt', 'Yes').save()
+    await world.json('import', source.key, '--last', '1')
+    const exported = async (to) =>
+      (await world.gangway('show', (await world.json('export', source.key, '--to', to)).exportedKey)).stdout
+    for (const to of ['claude', 'gemini']) assert.match(await exported(to), /Oldest prompt/)
+    source.turn('Added prompt', 'Yes').save()
+    assert.match(await exported('claude'), /Added prompt/)
+  })
+
   await t.test('an export that has become another session stays with that one', async () => {
     const source = new PiSession(world, shop).turn('Twice prompt', 'Twice answer').save()
     const first = await world.json('export', source.key, '--to', 'claude')
@@ -384,5 +426,45 @@ test("an export of a DSH session is that agent's thread of it", async (t) => {
     assert.match(transcript, /^<h1>Stock &lt;b&gt;take<.*<summary>bash: echo eleven-boxes<.*Pasted it/s)
     await world.json('export', `dsh:${id}`, '--to', 'markdown', '-o', 'stock.md')
     assert.equal(world.read('stock.md'), transcript)
+  })
+})
+
+test('an export has no secret that only DSH knows, or that became one later', async (t) => {
+  const [CONFIGURED, LATER] = ['made-up-gemini-token-51c7', 'made-up-later-token-77d2']
+  const config = { agents: { gemini: { env: { GEMINI_TOKEN: CONFIGURED } } } }
+  const world = await worldFor(t, { agents: ['gemini'], fallback: 'Fine.', env: { DEPLOY_TOKEN: SECRET }, config })
+  await world.startDsh()
+  delete world.env.DEPLOY_TOKEN
+  const exportOf = async (key) => {
+    const report = await world.json('export', key, '--to', 'claude')
+    const [project] = readdirSync(`${world.home}/.claude/projects`)
+    return { ...report, text: world.read(`.claude/projects/${project}/${idOf(report)}.jsonl`) }
+  }
+
+  await t.test("though the agent's own file has it", async () => {
+    const session = await world.dsh.newSession(world.shop, AGENTS.gemini.mode)
+    await world.dsh.command(session, '/permission danger-full-access')
+    world.write('shop/.env', `${SECRET} ${CONFIGURED}`)
+    world.model.script('Show it', { tools: [AGENTS.gemini.shell('cat .env')] }, { text: 'Shown.' })
+    await world.ask(session, 'Show it')
+    const [{ key }] = (await world.json('list')).sessions
+    assert.match((await exportOf(key)).text, /\[REDACTED_ENV:DEPLOY_TOKEN\] \[REDACTED_ENV:GEMINI_TOKEN\]/)
+    assert.ok(!(await world.gangway('export', key, '--to', 'markdown')).stdout.includes(SECRET))
+  })
+
+  await t.test("an agent's configured variables count for any conversation", async () => {
+    const { key } = new PiSession(world, world.shop).turn('Which?', CONFIGURED).save()
+    assert.match((await exportOf(key)).text, /REDACTED_ENV:GEMINI_TOKEN/)
+  })
+
+  await t.test('an earlier export with such a value is not reused, also after a rename', async () => {
+    const sessionId = await world.dsh.newSession(world.shop, 'standard')
+    await world.ask(sessionId, `Remember ${LATER}`)
+    const before = await exportOf(sessionId)
+    await world.dsh.rpc('session/rename', { request: { sessionId, title: 'Renamed' } })
+    await eventually(async () => (await world.row(`dsh:${sessionId}`)).title === 'Renamed')
+    world.env.LATER_TOKEN = LATER
+    const { text, unusableKey } = await exportOf(sessionId)
+    assert.deepEqual([text.includes(LATER), unusableKey], [false, before.exportedKey])
   })
 })

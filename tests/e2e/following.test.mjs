@@ -207,6 +207,47 @@ test("a terminal's turns come into the linked session", async (t) => {
     })
   })
 
+  /** A session whose prompt has just begun to take in the many turns that came while it was archived. */
+  async function promptWaiting(prompt) {
+    const session = new ClaudeSession(world, shop).turn('Turn 0', 'Yes').save()
+    const [{ sessionId }] = (await world.import(session.key)).imported
+    const expected = Array.from({ length: 80 }, (_, n) => `Turn ${n}`)
+    await world.dsh.rpc('workspace/archiveSession', { request: { sessionId } })
+    for (const prompt of expected.slice(1)) session.turn(prompt, 'Yes')
+    session.save()
+    await settle()
+    await world.dsh.rpc('workspace/unarchiveSession', { request: { sessionId } })
+    await world.dsh.prompt(sessionId, prompt)
+    await eventually(() => world.prompts(sessionId).length > 1)
+    return { sessionId, expected }
+  }
+
+  await t.test('a prompt that waits behind them is answered last, though the engine dies', async () => {
+    const engine = world.dsh.enginePid()
+    const { sessionId, expected } = await promptWaiting('Waiting')
+    process.kill(engine, 'SIGKILL')
+    await has(sessionId, [...expected, 'Waiting'])
+    await eventually(() => world.said(sessionId).at(-1) === 'assistant: Fine.')
+  })
+
+  await t.test('and is not left in the queue when the plugin reloads', async () => {
+    const { sessionId, expected } = await promptWaiting('Reloaded')
+    await world.reconfigure({ maxCandidates: 7 })
+    await eventually(() => !assert.deepEqual(world.prompts(sessionId).toSorted(), [...expected, 'Reloaded'].toSorted()))
+  })
+
+  await t.test('while the folder is gone they still come, and a prompt fails once with the reason', async () => {
+    const cwd = world.folder('brief')
+    const session = new ClaudeSession(world, cwd).turn('Here', 'Yes').save()
+    const [{ sessionId }] = (await world.import(session.key)).imported
+    await world.dsh.commands(sessionId)
+    rmSync(cwd, { recursive: true })
+    session.turn('Elsewhere', 'Yes').save()
+    await has(sessionId, ['Here', 'Elsewhere'])
+    assert.match((await world.ask(sessionId, 'Anyone?')).error.message, /choose its new place/)
+    assert.equal(world.events(sessionId, 'turn/end').filter(({ data }) => data.reason.kind === 'error').length, 1)
+  })
+
   await t.test('what was said while DSH was off is there after its start', async () => {
     const [{ sessionId, terminal }, hurried] = [await linked('Evening'), await linked('Early')]
     await world.dsh.stop()
@@ -327,6 +368,15 @@ test('`follow: all` and `autoImport`', async (t) => {
       assert.deepEqual([world.model.turns('deepseek').length, world.events(sessionId, 'turn/start').length], [0, 60])
     },
   )
+
+  await t.test('once a linked session is undone, the other session follows again', async () => {
+    const session = new ClaudeSession(world, shop).turn('One', 'First').save()
+    const [{ sessionId }] = (await world.import(session.key, { with: 'dsh' })).imported
+    const { batch } = await world.import(session.key, { with: 'claude' })
+    await world.dsh.json('/session-import/undo', { batch })
+    session.turn('Two', 'Second').save()
+    await has(sessionId, ['One', 'Two'])
+  })
 
   await t.test('where both went on, the session says so once', async () => {
     const session = new CodexSession(world, shop, Date.now()).turn('Shared', 'Yes').save()

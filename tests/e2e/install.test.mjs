@@ -92,6 +92,10 @@ test('install names the other profiles, and doctor notices another version', asy
   ])
   assert.match((await desktop()).stdout, /Restart DSH Desktop.*web, which has Gangway/s)
   assert.match(world.read('.dsh/profiles/desktop/package.json'), /dsh-gangway/)
+  world.write('.dsh/profiles/desktop/cordis.patch.yml', '- { id: gangway, config: { maxMessages: 9 } }\n')
+  const { key } = new PiSession(world, world.shop).turn('Hello', 'Hi').save()
+  const { status, stderr } = await world.gangway('resume', key, '--profile', 'desktop')
+  assert.deepEqual([status, stderr.includes('only DSH Desktop can read its profile')], [0, true])
 
   const old = world.write('bin/gangway', '#!/bin/sh\necho gangway 0.0.9\n', { mode: 0o755 })
   world.configure({ maxMessages: 'many' })

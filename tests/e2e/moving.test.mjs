@@ -113,6 +113,21 @@ test('sessions follow a project that has moved', async (t) => {
   })
 })
 
+test('a move that ends a link loses no turn of the source', async (t) => {
+  const world = await worldFor(t, { agents: ['pi'], config: { follow: 'off' } })
+  await world.startDsh()
+  const source = new PiSession(world, world.shop).turn('Imported', 'Yes').save()
+  const [{ sessionId: open }] = (await world.import(source.key, { with: 'pi' })).imported
+  await world.dsh.commands(open)
+  source.turn('Waiting', 'Yes').save()
+  renameSync(world.shop, `${world.home}/store`)
+  const [{ sessionId }] = (await world.json('import', source.key, '--map', '~/shop=~/store')).imported
+  await eventually(() => world.prompts(sessionId).includes('Waiting'))
+  source.turn('Later', 'Yes').save()
+  await world.import(source.key)
+  assert.deepEqual(world.prompts(sessionId), ['Imported', 'Waiting', 'Later'])
+})
+
 test('a conversation that the relay plugin has linked makes no silent double', async (t) => {
   const world = await worldFor(t, { fallback: 'Fine.' })
   await world.startDsh()
@@ -130,7 +145,9 @@ test('a conversation that the relay plugin has linked makes no silent double', a
 
   await t.test('the command line warns, and archives on request', async () => {
     assert.equal((await world.row(cart.key)).earlierSessionId, cart.earlier)
-    assert.match((await world.gangway('import', cart.key)).stderr, /has a session for .* too.*--archive-earlier/)
+    const { stderr } = await world.gangway('import', cart.key)
+    assert.match(stderr, /has a session for .* too.*--archive-earlier/)
+    cart.batch = /gangway undo (\w+)/.exec(stderr)[1]
     await world.gangway('import', cart.key, '--archive-earlier')
     await eventually(() => archived(world).length)
     assert.deepEqual([archived(world), (await world.row(cart.key)).earlierSessionId], [[cart.earlier], undefined])
@@ -153,6 +170,12 @@ test('a conversation that the relay plugin has linked makes no silent double', a
     await button(dialog, 'Undo').click()
     await see(dialog, 'Undone: 1 archived')
     assert.deepEqual([archived(world).includes(stock.earlier), world.read(file)], [false, JSON.stringify(links)])
+  })
+
+  await t.test('also after the import has moved', async () => {
+    await world.json('import', cart.key, '--map', `${world.shop}=${world.folder('store')}`)
+    await world.json('undo', cart.batch)
+    assert.ok(!archived(world).includes(cart.earlier))
   })
 
   await t.test('a file that cannot be read is reported', async () => {

@@ -1,11 +1,14 @@
 import assert from 'node:assert/strict'
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
+import { ClaudeSession } from '../support/agents.mjs'
 import { claudeSessionOf } from '../support/model.mjs'
 import { PiSession } from '../support/pi.mjs'
 import { worldFor } from '../support/suite.mjs'
-import { eventually, isRunning, ROOT } from '../support/world.mjs'
+import { eventually, GANGWAY, isRunning, ROOT } from '../support/world.mjs'
 
 const TURNS = 40
 
@@ -52,6 +55,24 @@ test('an import survives SIGKILL at every state', async (t) => {
         await assertWhole(world, session, logs)
       })
 
+  /** Imports `key` until the engine dies at `point`. */
+  async function crash(point, key, options) {
+    const engine = world.dsh.enginePid()
+    const fault = world.write('fault.json', JSON.stringify({ point, pid: engine }))
+    await world.import(key, options).catch(() => 'the connection died with the engine')
+    await eventually(() => !existsSync(fault) && !isRunning(engine))
+    await eventually(async () => (await world.dsh.fetch('/session-adopt/status')).ok)
+  }
+
+  await t.test('a session still follows its thread after a copy of it was cut short', async () => {
+    const session = new ClaudeSession(world, world.shop).turn('First', 'Yes').save()
+    const [{ sessionId }] = (await world.import(session.key)).imported
+    await crash('reserved', session.key, { copy: true })
+    session.turn('Second', 'Yes').save()
+    await eventually(() => world.prompts(sessionId).includes('Second'))
+    assert.deepEqual((await world.import(session.key)).errors, [])
+  })
+
   await t.test('two requests and the command line at once end in one session', async () => {
     const [session, logs] = [longSession(world), world.logs().size]
     const reports = await Promise.all([
@@ -63,6 +84,52 @@ test('an import survives SIGKILL at every state', async (t) => {
     await assertWhole(world, session, logs)
     await eventually(async () => !(await world.json('doctor')).checks.some((check) => check.name === 'import'))
     await world.reopen(...world.logs().keys())
+  })
+})
+
+test('the command line is interrupted', async (t) => {
+  const world = await worldFor(t)
+  await (await world.startDsh()).workspace(world.shop)
+  const archived = () => JSON.parse(world.read('.dsh/storages/workspace.json')).global.archivedSessionIds
+
+  /** Starts an import in a process group of its own, as a shell does, and returns once it has begun `count` logs. */
+  async function begin(sessions, count) {
+    const [before, args] = [world.logs().size, ['import', ...sessions.map(({ key }) => key), '--json']]
+    const child = spawn(GANGWAY, args, { env: world.env, detached: true, stdio: ['ignore', 'pipe', 'ignore'] })
+    const ended = Promise.all([text(child.stdout), once(child, 'exit')])
+    await eventually(() => world.logs().size >= before + count)
+    return { pid: child.pid, ended }
+  }
+  const many = (length) => Array.from({ length }, () => longSession(world))
+
+  await t.test('by Ctrl+C: what is written is whole, filed and reported', async () => {
+    const { pid, ended } = await begin(many(12), 2)
+    process.kill(-pid, 'SIGINT')
+    const [stdout, [status]] = await ended
+    const { imported, skipped, errors } = JSON.parse(stdout)
+    assert.deepEqual([status, errors, skipped.at(-1).reason], [130, [], 'cancelled'])
+    assert.equal(imported.length, world.logs().size)
+    await eventually(() => world.members(world.shop).length === imported.length)
+  })
+
+  await t.test('by an undo, which takes the whole batch back', async () => {
+    const { ended } = await begin(many(6), 1)
+    const undone = await world.json('undo')
+    const { batch } = JSON.parse((await ended)[0])
+    assert.deepEqual([undone.batch, undone.archived.length, archived().length], [batch, 6, 6])
+  })
+
+  await t.test('by SIGKILL and an undo: importing again restores the session whole', async () => {
+    const session = new PiSession(world, world.folder('blog'))
+    for (let n = 1; n <= 400; n++) session.turn(`Prompt ${n}`, 'word '.repeat(4000))
+    const { pid, ended } = await begin([session.save()], 1)
+    process.kill(pid, 'SIGKILL')
+    await ended
+    const { status, sessionId } = await world.row(session.key)
+    await world.json('undo')
+    assert.deepEqual([status, archived().includes(sessionId)], ['recoverable', true])
+    await eventually(async () => (await world.import(session.key)).imported.length)
+    assert.deepEqual([archived().includes(sessionId), world.prompts(sessionId).length], [false, 400])
   })
 })
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
-import { existsSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { test } from 'node:test'
+import { ClaudeSession } from '../support/agents.mjs'
 import { PiSession } from '../support/pi.mjs'
 import { worldFor } from '../support/suite.mjs'
 import { eventually, GANGWAY } from '../support/world.mjs'
@@ -81,6 +82,56 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
     assert.equal(world.members(cwd), undefined)
     session.user('More').assistant('Done.').save()
     assert.deepEqual([(await world.import(session.key)).updated.length, world.members(cwd)], [1, [sessionId]])
+  })
+
+  await t.test('once a second session is undone, the first holds the conversation again', async () => {
+    for (const second of [['--copy'], ['--with', 'claude']]) {
+      const session = new ClaudeSession(world, shop).turn('Twice', 'Yes').save()
+      const [first] = (await world.json('import', session.key, '--with', 'dsh')).imported
+      await world.json('import', session.key, ...second)
+      await world.json('undo')
+      assert.equal((await world.row(session.key)).sessionId, first.sessionId)
+      session.turn('And again', 'Yes').save()
+      assert.deepEqual(ids((await world.import(session.key)).updated), [first.sessionId])
+      world.deleteTranscript(session.id)
+      assert.deepEqual(ids((await world.import(session.key)).skipped), [first.sessionId])
+    }
+  })
+
+  await t.test('unless the person takes the second out of the archive, and continues it', async () => {
+    const { key } = conversation(world, shop, 'Second thoughts')
+    await world.import(key)
+    const [{ sessionId }] = (await world.import(key, { copy: true })).imported
+    await world.json('undo')
+    await world.dsh.rpc('workspace/unarchiveSession', { request: { sessionId } })
+    await world.dsh.prompt(sessionId, 'Go on after all')
+    await eventually(async () => (await world.row(key)).sessionId === sessionId)
+  })
+
+  await t.test('a session that began in DSH is restored too', async () => {
+    const sessionId = await world.dsh.newSession(shop)
+    await world.dsh.prompt(sessionId, 'Begun here')
+    const { key } = await eventually(async () =>
+      (await world.json('list', '--source', 'claude')).sessions.find((row) => row.sessionId === sessionId),
+    )
+    await eventually(() => world.dsh.rpc('workspace/archiveSession', { request: { sessionId } }))
+    assert.deepEqual(
+      [ids((await world.import(key)).imported), archived(world).includes(sessionId)],
+      [[sessionId], false],
+    )
+  })
+
+  await t.test('a session whose folder is gone is restored once, and the report names the folder', async () => {
+    const cwd = world.folder('short-lived')
+    const { key } = conversation(world, cwd, 'Short-lived work')
+    const [{ sessionId }] = (await world.import(key)).imported
+    await world.json('undo')
+    rmSync(cwd, { recursive: true })
+    const [{ code, message }] = (await world.import(key)).errors
+    assert.deepEqual([code, message.includes(cwd)], ['FOLDER_MISSING', true])
+    await world.dsh.rpc('workspace/archiveSession', { request: { sessionId } })
+    await world.import(conversation(world, shop, 'Other work').key)
+    assert.ok(archived(world).includes(sessionId))
   })
 
   await t.test('routes answer 503 while the plugin reloads', async () => {

@@ -6,6 +6,12 @@ use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
+/// Whether responses by the provider `later` can be from the same source as earlier ones by `first`. A linked source is
+/// named by its mode, such as `pi-cli`, and by the start of that, `pi`, once a move has ended the link.
+pub(crate) fn is_same_source(first: &str, later: &str) -> bool {
+    first.starts_with(later)
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Imported {
     /// The messages imported before the session was continued, and so all from one source.

@@ -9,7 +9,7 @@ use ts_rs::TS;
 use uuid::Uuid;
 
 use crate::event::{SurfaceOp, UNKNOWN_OUTCOME_CODE};
-use crate::imported::Imported;
+use crate::imported::{Imported, is_same_source};
 use crate::surface::{Starts, Surface};
 use crate::{ReplayState, Runs};
 
@@ -91,8 +91,8 @@ pub struct Outline {
     pub was_continued: bool,
     /// The latest replay state of each agent, with its seq.
     replay_states: HashMap<String, (ReplayState, u64)>,
-    /// The thread that the first response names, if any. `None` until there is a response.
-    first_thread: Option<Option<String>>,
+    /// The first response's provider, and the thread that it names, if any.
+    first_responder: Option<(String, Option<String>)>,
     /// The seq of the latest response that each provider gave, or prompt that it was sent.
     last_messages: HashMap<String, u64>,
     /// The provider of the latest request.
@@ -213,10 +213,14 @@ impl Outline {
 
     fn note_response(&mut self, seq: u64, provider: &str, replay: Option<&ReplayState>) {
         let thread = replay.map(|state| &state.thread_id);
-        let is_other = self.first_thread.get_or_insert_with(|| thread.cloned()).as_ref() != thread;
+        let (first_provider, first_thread) =
+            self.first_responder.get_or_insert_with(|| (provider.into(), thread.cloned()));
+        // An export gives a session a second source without a turn in DSH. Its responses name no thread while it is behind.
+        let is_other_export =
+            thread != first_thread.as_ref() && thread.is_some_and(|id| exported_until(id).is_some());
+        let is_other_source = is_other_export || !is_same_source(first_provider, provider);
         self.last_messages.insert(provider.into(), seq);
-        // An export is the only way for a session to gain a second source without a turn in DSH.
-        if !self.was_continued && is_other && thread.is_some_and(|id| exported_until(id).is_some()) {
+        if !self.was_continued && is_other_source {
             self.was_continued = true;
             self.imported.leave_first_source();
         }

@@ -4,6 +4,7 @@ use gangway_transcript::json;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::imported::is_same_source;
 use crate::{Log, ReplayState};
 
 const PROMPT_TITLE_CHARS: usize = 200;
@@ -25,6 +26,8 @@ pub struct LogSummary {
     pub providers: Vec<String>,
     /// The threads that this session ran, each as its agent and its id. Ordered and counted like `providers`.
     pub threads: Vec<(String, String)>,
+    /// The provider of each response, whether imported or not, in the order of first use.
+    responders: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -70,6 +73,11 @@ impl Log {
 }
 
 impl LogSummary {
+    /// Whether several agents have responded, in DSH or in their terminals.
+    pub fn is_mixed(&self) -> bool {
+        self.responders.iter().any(|later| !is_same_source(&self.responders[0], later))
+    }
+
     fn add(&mut self, SummarisedEvent { r#type, time, data }: SummarisedEvent) {
         let text = |value: &Value| value.as_str().map(str::to_owned);
         match r#type.as_str() {
@@ -93,6 +101,7 @@ impl LogSummary {
                 let source = &data.message.source;
                 let state = ReplayState::deserialize(&source["replayState"]["response"]).ok();
                 add_once(&mut self.threads, state.map(|state| (state.agent, state.thread_id)));
+                add_once(&mut self.responders, text(&source["provider"]));
                 (self.model, self.last_message_at) = (text(&source["model"]), Some(time));
             }
             _ => {}

@@ -29,7 +29,7 @@ struct Known {
 }
 
 /// Raise the last number whenever the contents of a row change.
-const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
 
 impl Cache {
     /// Loads bytes saved from [`Self::take_changes`]. Invalid bytes, or another release's, count as an empty cache.

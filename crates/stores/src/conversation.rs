@@ -46,6 +46,8 @@ pub struct Hosted {
     pub threads: Vec<String>,
     pub mode: Option<String>,
     pub is_branch: bool,
+    /// Several agents have responded in it, if only from their terminals.
+    pub is_mixed: bool,
 }
 
 impl Conversation {
