@@ -26,7 +26,11 @@ const firstToken = (turn) => async () => {
 }
 
 async function engineTurns(world, engine, mode) {
-  const peer = new Peer(engine.stdout, engine.stdin, { 'workspace/list': () => [], 'models/announce': () => {} })
+  const peer = new Peer(engine.stdout, engine.stdin, {
+    'workspace/list': () => [],
+    'models/announce': () => {},
+    'dsh/loaded': () => {},
+  })
   await peer.call('engine/start', { version: VERSION, dshHome: world.dshHome, config: null })
   const policy = { sandbox: 'workspace-write', approval: 'ask', plan: false }
   const step = {
