@@ -144,7 +144,12 @@ impl Program {
             |(name, value): &(String, String)| self.vendor.homes.contains(&&**name) && !value.is_empty();
         // A launcher such as `npx` needs its arguments. The agent's own are left out, as they may hold secrets.
         let is_launcher = Path::new(&self.setup.command).file_stem().is_none_or(|it| it != self.info.source);
-        let own = self.setup.arguments.iter().filter(|_| is_launcher).cloned();
+        // `/terminal` puts this command into DSH's log.
+        let redacted = |mut argument| {
+            self.redactor([]).text(&mut argument);
+            argument
+        };
+        let own = self.setup.arguments.iter().filter(|_| is_launcher).cloned().map(redacted);
         Some(TerminalCommand {
             variables: self.variables().filter(moves_store).collect(),
             program: self.setup.command.clone(),

@@ -292,6 +292,8 @@ test("the command for a terminal keeps a launcher's arguments, and no others", a
   }
   assert.equal(await commandWith({ command: 'env', args: ['pi'] }), `env pi --session ${id}`)
   assert.equal(await commandWith({ args: ['--api-key', SECRET] }), `pi --session ${id}`)
+  const launcher = { command: 'env', args: ['pi', '--api-key', SECRET], env: { SHOP_TOKEN: SECRET } }
+  assert.equal(await commandWith(launcher), `env pi --api-key '[REDACTED_ENV:SHOP_TOKEN]' --session ${id}`)
 })
 
 test("a pi extension's dialog goes away when its time is up", async (t) => {
