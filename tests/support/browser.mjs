@@ -38,9 +38,12 @@ export async function chooseClaudeMode(page) {
 }
 
 export async function pickModel(page, name) {
-  await page.getByRole('button', { name: /^Select model/ }).click()
+  const picker = page.getByRole('button', { name: /^Select model/ })
+  await picker.click()
   await page.getByRole('menuitem', { name: /^Model/ }).click()
   await page.getByRole('menuitemradio', { name }).first().click()
+  // Until the picker shows the pick, DSH sends a prompt to the earlier model.
+  await appears(picker.filter({ hasText: name }))
 }
 
 export async function send(page, text, key = 'Enter') {
