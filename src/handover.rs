@@ -139,6 +139,9 @@ impl Services {
     async fn thread_status(&self, choices: &Choices, agent: Answerer) -> Result<ThreadStatus> {
         let Some(agent) = agent else { return Ok(ThreadStatus::None) };
         let session_id = choices.session_id.clone();
+        // Only the agent that answers here can have failed to fork, and finding out reads the whole log.
+        let answers_here =
+            [self.live.previous_agent(choices), self.live.present_agent(choices)].contains(&Some(agent));
         self.library
             .off_thread(move |library| {
                 let link = library.state.link_of_session(&session_id, agent.source)?;
@@ -148,7 +151,9 @@ impl Services {
                     Some(_) if library.stores.get(agent.source).is_none() => ThreadStatus::Unknown,
                     Some(link) if library.thread(&link)?.is_some() => ThreadStatus::Stored,
                     Some(_) => ThreadStatus::Gone,
-                    None if library.home.log(&session_id).is_some_and(has_replied) => ThreadStatus::Unknown,
+                    None if answers_here && library.home.log(&session_id).is_some_and(has_replied) => {
+                        ThreadStatus::Unknown
+                    }
                     None => ThreadStatus::None,
                 })
             })

@@ -1,6 +1,6 @@
 // The model adapter by which DSH's loop asks the engine for each step.
 import { LlmAdapter, LlmError } from '@deepseek-ai/dsh-llm'
-import { ENGINE_DOWN } from './engine.js'
+import { isEngineDown } from './engine.js'
 import { eventsOf, recentEvents } from './history.js'
 import { Mirrors } from './mirrors.js'
 import { Records } from './records.js'
@@ -11,9 +11,6 @@ import { agentOf, permissionsOf, turnSignals } from './turns.js'
 /** @import { Agent, Context, ModelRequest } from '../dsh.js' */
 /** @import { Chunk } from '../wire.js' */
 /** @import { Engine } from './engine.js' */
-
-/** @type {(error: unknown) => error is CodedError} */
-const isEngineDown = (error) => error instanceof CodedError && error.code === ENGINE_DOWN
 
 export class Adapter extends LlmAdapter {
   #ctx

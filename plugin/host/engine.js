@@ -17,7 +17,10 @@ const EXIT_PATIENCE_MS = 4_000
 const PING_EVERY_MS = 3_000
 const MAX_MISSED_PINGS = 3
 
-export const ENGINE_DOWN = 'GANGWAY_ENGINE_DOWN'
+const ENGINE_DOWN = 'GANGWAY_ENGINE_DOWN'
+
+/** @type {(error: unknown) => error is CodedError} */
+export const isEngineDown = (error) => error instanceof CodedError && error.code === ENGINE_DOWN
 
 /** @param {string} cause */
 const down = (cause) =>

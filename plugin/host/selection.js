@@ -1,6 +1,6 @@
 // Reports each model pick and prompt to the engine, and changes the session's mode or model as the engine decides.
 import { choicesOf, pickOf, prepareParamsOf } from './choices.js'
-import { ENGINE_DOWN } from './engine.js'
+import { isEngineDown } from './engine.js'
 import { noticeMessage } from './holds.js'
 import { changePreset, finishTurnOn } from './presets.js'
 import { openAgent } from './turns.js'
@@ -141,7 +141,7 @@ export class Selections {
       const prepare = async () => this.#engine.call('turn/prepare', await prepareParamsOf(this.#ctx, agent.session))
       // If the engine dies, the next one finishes the work, or the prompt would overtake the outside turns that are left.
       if (agent.inbox.hasPending)
-        await prepare().catch((error) => (error.code === ENGINE_DOWN ? prepare() : Promise.reject(error)))
+        await prepare().catch((error) => (isEngineDown(error) ? prepare() : Promise.reject(error)))
       return isAsPicked
     } catch (error) {
       // A warning is enough: the engine refuses the step if the prompt would reach the wrong agent.

@@ -122,9 +122,10 @@ fn import(args: Args, runtime: &Handle) -> Result<(Report, bool)> {
     library.cache();
     let (bar, mut writer) = (Bar::new(), None);
     let mut connect = || {
-        let writer = writer.get_or_insert_with(|| runtime.block_on(OneShot::start(&profile)));
-        let dsh = writer.as_ref().map(OneShot::dsh).map_err(Clone::clone);
-        dsh.inspect(|dsh| library.redact(dsh.config.secrets()))
+        let writer = writer.get_or_insert_with(|| {
+            runtime.block_on(OneShot::start(&profile)).inspect(|it| library.redact(it.dsh().config.secrets()))
+        });
+        writer.as_ref().map(OneShot::dsh).map_err(Clone::clone)
     };
     let mut report = import::run(&library, &lock, &request, &mut connect, &mut |at| {
         bar.show((at.completed as f64 + at.fraction) / at.total as f64, &at.key);

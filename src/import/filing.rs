@@ -24,8 +24,7 @@ impl Importer {
                 filing.note(&session_id, Err(error));
             }
         }
-        let mut whole = library.off_thread(unfiled).await?;
-        whole.retain(|import| !filing.filed.contains_key(&import.session_id));
+        let whole = library.off_thread(unfiled).await?;
         let replacements = library.off_thread(|it| it.state.waiting_replacements()).await?;
         if !(whole.is_empty() && replacements.is_empty()) {
             filing.folders.extend(self.host.call(ListWorkspaces {}).await?.into_iter().map(|it| it.path));
@@ -81,11 +80,8 @@ impl Importer {
     /// Archives the old session, but only once the new one is in a Workspace. Otherwise the next filing tries again.
     async fn replace(&self, replacement: Replacement, filing: &mut Filing) -> Result<()> {
         let Replacement { replaced_id, session_id, cwd } = replacement;
-        let is_filed = match filing.filed.get(&session_id) {
-            Some(filed) => filed.is_ok(),
-            None => self.attach(&session_id, &cwd, filing).await,
-        };
-        if !is_filed {
+        self.attach(&session_id, &cwd, filing).await;
+        if !filing.filed.get(&session_id).is_some_and(Result::is_ok) {
             return Ok(());
         }
         match self.registry().change(ArchiveSession { session_id: replaced_id.clone() }).await {
@@ -107,8 +103,11 @@ impl Importer {
             .await
     }
 
-    /// Adds a session to the Workspace of `cwd`, and returns whether that worked.
-    async fn attach(&self, session_id: &str, cwd: &str, filing: &mut Filing) -> bool {
+    /// Adds a session to the Workspace of `cwd`, unless this filing already has a result for it.
+    async fn attach(&self, session_id: &str, cwd: &str, filing: &mut Filing) {
+        if filing.filed.contains_key(session_id) {
+            return;
+        }
         let (id, folder) = (|| session_id.to_owned(), || cwd.to_owned());
         let attach = async {
             filing.check()?;
@@ -125,13 +124,11 @@ impl Importer {
             self.advance(vec![id()], Stage::Attached).await.map(|()| workspace_id)
         };
         let attached = attach.await;
-        let is_attached = attached.is_ok();
         filing.note(session_id, attached);
-        is_attached
     }
 }
 
-/// The imports that have a whole log and wait for their Workspace.
+/// The imports that have a whole log and wait for their Workspace. One whose undo is still to come is among them.
 fn unfiled(library: &Library) -> Result<Vec<Import>> {
     let undone: HashSet<_> =
         library.state.batched_as(Standing::Undone)?.into_iter().map(|it| it.session_id).collect();

@@ -185,12 +185,18 @@ test('a pick changes the agent of that session', async (t) => {
     )
   })
 
-  await t.test('a pick outlasts a reload of the plugin during its turn', async () => {
+  /** A session of DSH's agent whose turn is held open, and in which Claude has just been picked. */
+  async function pickClaudeDuring(prompt) {
     const [sessionId, held] = [await fresh('standard'), gate()]
-    model.script('Reloaded', { text: 'Working', holdUntil: held })
-    await world.dsh.prompt(sessionId, 'Reloaded')
-    await eventually(() => count(last('deepseek'), 'Reloaded'))
+    model.script(prompt, { text: 'Working', holdUntil: held })
+    await world.dsh.prompt(sessionId, prompt)
+    await eventually(() => count(last('deepseek'), prompt))
     await world.pick(sessionId, 'claude')
+    return { sessionId, held }
+  }
+
+  await t.test('a pick outlasts a reload of the plugin during its turn', async () => {
+    const { sessionId, held } = await pickClaudeDuring('Reloaded')
     await world.dsh.prompt(sessionId, 'For Claude')
     // DSH saves a pick in the same file as the settings.
     await sleep(2000)
@@ -201,11 +207,7 @@ test('a pick changes the agent of that session', async (t) => {
   })
 
   await t.test('and one during which its turn ends', async () => {
-    const [sessionId, held] = [await fresh('standard'), gate()]
-    model.script('Ends unwatched', { text: 'Working', holdUntil: held })
-    await world.dsh.prompt(sessionId, 'Ends unwatched')
-    await eventually(() => count(last('deepseek'), 'Ends unwatched'))
-    await world.pick(sessionId, 'claude')
+    const { sessionId, held } = await pickClaudeDuring('Ends unwatched')
     await sleep(2000)
     await world.unloadPlugin({ claudeMaxIdle: 8 }, [{ insert: [testPlugin(world, 'slow-modes')] }])
     held.open()

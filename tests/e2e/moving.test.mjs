@@ -10,7 +10,6 @@ import { gate, pagesFor, worldFor } from '../support/suite.mjs'
 import { eventually } from '../support/world.mjs'
 
 const COMPLETED = { kind: 'completed' }
-const archived = (world) => JSON.parse(world.read('.dsh/storages/workspace.json')).global.archivedSessionIds
 
 test('sessions follow a project that has moved', async (t) => {
   const world = await worldFor(t, { fallback: 'Fine.', agents: ['codex', 'pi'] })
@@ -57,8 +56,8 @@ test('sessions follow a project that has moved', async (t) => {
       const outline = (id) => world.events(id).map(({ type, time, data }) => [type, time, data.message])
       assert.deepEqual(outline(now[name]).slice(0, outline(id).length), outline(id))
     }
-    await eventually(() => archived(world).length === 6)
-    assert.deepEqual(archived(world).toSorted(), Object.values(old).toSorted())
+    await eventually(() => world.archived().length === 6)
+    assert.deepEqual(world.archived(), Object.values(old).toSorted())
     assert.deepEqual([world.members(`${store}/docs`), world.members(store).length], [[now.notes], 5])
     const { sessions } = await world.json('list')
     assert.deepEqual(
@@ -149,8 +148,8 @@ test('a conversation that the relay plugin has linked makes no silent double', a
     assert.match(stderr, /has a session for .* too.*--archive-earlier/)
     cart.batch = /gangway undo (\w+)/.exec(stderr)[1]
     await world.gangway('import', cart.key, '--archive-earlier')
-    await eventually(() => archived(world).length)
-    assert.deepEqual([archived(world), (await world.row(cart.key)).earlierSessionId], [[cart.earlier], undefined])
+    await eventually(() => world.archived().length)
+    assert.deepEqual([world.archived(), (await world.row(cart.key)).earlierSessionId], [[cart.earlier], undefined])
   })
 
   await t.test('the dialog offers the same, and Undo brings the earlier session back', async () => {
@@ -166,16 +165,16 @@ test('a conversation that the relay plugin has linked makes no silent double', a
     await row.getByRole('checkbox', { name: 'Count the stock' }).check()
     await button(dialog, 'Import 1').click()
     await button(dialog, 'Undo').waitFor()
-    assert.ok(archived(world).includes(stock.earlier))
+    assert.ok(world.archived().includes(stock.earlier))
     await button(dialog, 'Undo').click()
     await see(dialog, 'Undone: 1 archived')
-    assert.deepEqual([archived(world).includes(stock.earlier), world.read(file)], [false, JSON.stringify(links)])
+    assert.deepEqual([world.archived().includes(stock.earlier), world.read(file)], [false, JSON.stringify(links)])
   })
 
   await t.test('also after the import has moved', async () => {
     await world.json('import', cart.key, '--map', `${world.shop}=${world.folder('store')}`)
     await world.json('undo', cart.batch)
-    assert.ok(!archived(world).includes(cart.earlier))
+    assert.ok(!world.archived().includes(cart.earlier))
   })
 
   await t.test('a file that cannot be read is reported', async () => {

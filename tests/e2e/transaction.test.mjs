@@ -34,16 +34,20 @@ test('an import survives SIGKILL at every state', async (t) => {
   world.configure(undefined, [{ insert: [{ id: 'fault', name: `${ROOT}/tests/support/fault-plugin.mjs` }] }])
   await (await world.startDsh()).workspace(world.shop)
 
+  /** Imports `key` until `victim` dies at `point`. */
+  async function crash(victim, point, key, options) {
+    const engine = world.dsh.enginePid()
+    const pid = victim === 'DSH' ? world.dsh.child.pid : engine
+    const fault = world.write('fault.json', JSON.stringify({ point, pid }))
+    await world.import(key, options).catch(() => 'the connection died with DSH')
+    await eventually(() => !existsSync(fault) && !isRunning(engine))
+  }
+
   for (const point of ['reserved', 'session-created', 'hydrated', 'attached'])
     for (const victim of ['engine', 'DSH'])
       await t.test(`${victim}, when the import is ${point}`, async () => {
-        const [session, logs, engine] = [longSession(world), world.logs().size, world.dsh.enginePid()]
-        const fault = world.write(
-          'fault.json',
-          JSON.stringify({ point, pid: victim === 'DSH' ? world.dsh.child.pid : engine }),
-        )
-        await world.import(session.key).catch(() => 'the connection died with DSH')
-        await eventually(() => !existsSync(fault) && !isRunning(engine))
+        const [session, logs] = [longSession(world), world.logs().size]
+        await crash(victim, point, session.key)
         if (victim === 'DSH') {
           const { status, sessionId } = await world.row(session.key)
           assert.equal(status, ['reserved', 'session-created'].includes(point) ? 'recoverable' : 'imported')
@@ -55,19 +59,11 @@ test('an import survives SIGKILL at every state', async (t) => {
         await assertWhole(world, session, logs)
       })
 
-  /** Imports `key` until the engine dies at `point`. */
-  async function crash(point, key, options) {
-    const engine = world.dsh.enginePid()
-    const fault = world.write('fault.json', JSON.stringify({ point, pid: engine }))
-    await world.import(key, options).catch(() => 'the connection died with the engine')
-    await eventually(() => !existsSync(fault) && !isRunning(engine))
-    await eventually(async () => (await world.dsh.fetch('/session-adopt/status')).ok)
-  }
-
   await t.test('a session still follows its thread after a copy of it was cut short', async () => {
     const session = new ClaudeSession(world, world.shop).turn('First', 'Yes').save()
     const [{ sessionId }] = (await world.import(session.key)).imported
-    await crash('reserved', session.key, { copy: true })
+    await crash('engine', 'reserved', session.key, { copy: true })
+    await eventually(async () => (await world.dsh.fetch('/session-adopt/status')).ok)
     session.turn('Second', 'Yes').save()
     await eventually(() => world.prompts(sessionId).includes('Second'))
     assert.deepEqual((await world.import(session.key)).errors, [])
@@ -90,7 +86,6 @@ test('an import survives SIGKILL at every state', async (t) => {
 test('the command line is interrupted', async (t) => {
   const world = await worldFor(t)
   await (await world.startDsh()).workspace(world.shop)
-  const archived = () => JSON.parse(world.read('.dsh/storages/workspace.json')).global.archivedSessionIds
 
   /** Starts an import in a process group of its own, as a shell does, and returns once it has begun `count` logs. */
   async function begin(sessions, count) {
@@ -116,7 +111,7 @@ test('the command line is interrupted', async (t) => {
     const { ended } = await begin(many(6), 1)
     const undone = await world.json('undo')
     const { batch } = JSON.parse((await ended)[0])
-    assert.deepEqual([undone.batch, undone.archived.length, archived().length], [batch, 6, 6])
+    assert.deepEqual([undone.batch, undone.archived.length, world.archived().length], [batch, 6, 6])
   })
 
   await t.test('by SIGKILL and an undo: importing again restores the session whole', async () => {
@@ -127,9 +122,9 @@ test('the command line is interrupted', async (t) => {
     await ended
     const { status, sessionId } = await world.row(session.key)
     await world.json('undo')
-    assert.deepEqual([status, archived().includes(sessionId)], ['recoverable', true])
+    assert.deepEqual([status, world.archived().includes(sessionId)], ['recoverable', true])
     await eventually(async () => (await world.import(session.key)).imported.length)
-    assert.deepEqual([archived().includes(sessionId), world.prompts(sessionId).length], [false, 400])
+    assert.deepEqual([world.archived().includes(sessionId), world.prompts(sessionId).length], [false, 400])
   })
 })
 

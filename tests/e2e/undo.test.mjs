@@ -8,8 +8,6 @@ import { eventually, GANGWAY } from '../support/world.mjs'
 
 const conversation = (world, cwd, words, startedAt) =>
   new PiSession(world, cwd, startedAt).user(words).assistant('Noted.').save()
-const registry = (world) => JSON.parse(world.read('.dsh/storages/workspace.json'))
-const archived = (world) => registry(world).global.archivedSessionIds.toSorted()
 const ids = (sessions) => sessions.map(({ sessionId }) => sessionId).toSorted()
 
 test('a batch of imports can be taken back, in a profile that moves its logs', async (t) => {
@@ -30,13 +28,13 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
       return report.kept.length && report
     })
     assert.deepEqual(
-      [preview.batch, ids(preview.archived), preview.removedWorkspaces, archived(world)],
+      [preview.batch, ids(preview.archived), preview.removedWorkspaces, world.archived()],
       [batch, ids([inShop, inBlog]), [blog], []],
     )
     assert.deepEqual(await world.json('undo'), preview)
     assert.deepEqual(preview.kept, [{ sessionId: inWiki.sessionId, key: inWiki.key, title: 'Work 2' }])
     assert.deepEqual(
-      [archived(world), world.members(blog), world.members(shop).length],
+      [world.archived(), world.members(blog), world.members(shop).length],
       [ids([inShop, inBlog]), undefined, 1],
     )
     assert.deepEqual(await world.dsh.json('/session-import/undo', { batch }), preview)
@@ -51,9 +49,9 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
     assert.match(stdout, /would be restored +from DSH's archive/)
     const { imported } = await world.json('import', '--all')
     assert.deepEqual([ids(imported), imported.map((it) => it.restored)], [ids([inShop, inBlog]), [true, true]])
-    await eventually(() => archived(world).length === 1 && world.members(blog)?.length)
-    assert.deepEqual([archived(world), world.members(blog)], [[inWiki.sessionId], [inBlog.sessionId]])
-    assert.deepEqual([ids((await world.import(inWiki.key)).imported), archived(world)], [[inWiki.sessionId], []])
+    await eventually(() => world.archived().length === 1 && world.members(blog)?.length)
+    assert.deepEqual([world.archived(), world.members(blog)], [[inWiki.sessionId], [inBlog.sessionId]])
+    assert.deepEqual([ids((await world.import(inWiki.key)).imported), world.archived()], [[inWiki.sessionId], []])
   })
 
   await t.test('with DSH stopped it is pending until the next start, also for a folder that moved', async () => {
@@ -63,12 +61,12 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
     const report = await world.json('import', key, '--map', '~/elsewhere=/', '--map', '~/old=~/new')
     const { pending, archived: due } = await world.json('undo')
     assert.deepEqual(
-      [report.imported[0].cwd, pending, ids(due), archived(world)],
+      [report.imported[0].cwd, pending, ids(due), world.archived()],
       [moved, true, ids(report.imported), []],
     )
     await world.startDsh()
     await eventually(async () => !(await world.json('undo', report.batch, '--dry-run')).pending)
-    assert.deepEqual([archived(world), world.members(moved)], [ids(due), undefined])
+    assert.deepEqual([world.archived(), world.members(moved)], [ids(due), undefined])
   })
 
   await t.test('a deleted Workspace comes back only with an update', async () => {
@@ -116,7 +114,7 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
     )
     await eventually(() => world.dsh.rpc('workspace/archiveSession', { request: { sessionId } }))
     assert.deepEqual(
-      [ids((await world.import(key)).imported), archived(world).includes(sessionId)],
+      [ids((await world.import(key)).imported), world.archived().includes(sessionId)],
       [[sessionId], false],
     )
   })
@@ -131,7 +129,7 @@ test('a batch of imports can be taken back, in a profile that moves its logs', a
     assert.deepEqual([code, message.includes(cwd)], ['FOLDER_MISSING', true])
     await world.dsh.rpc('workspace/archiveSession', { request: { sessionId } })
     await world.import(conversation(world, shop, 'Other work').key)
-    assert.ok(archived(world).includes(sessionId))
+    assert.ok(world.archived().includes(sessionId))
   })
 
   await t.test('routes answer 503 while the plugin reloads', async () => {

@@ -211,10 +211,18 @@ export class World {
     return this.turnEnd(sessionId, turn)
   }
 
+  #registry() {
+    return JSON.parse(this.read('.dsh/storages/workspace.json'))
+  }
+
+  /** The ids of the archived sessions, sorted. */
+  archived() {
+    return this.#registry().global.archivedSessionIds.toSorted()
+  }
+
   /** The ids of the sessions in a folder's Workspace, newest first, or nothing if it has none. */
   members(path) {
-    const saved = JSON.parse(this.read('.dsh/storages/workspace.json'))
-    return Object.values(saved.tables.workspaces).find((workspace) => workspace.path === path)?.sessionIds
+    return Object.values(this.#registry().tables.workspaces).find((workspace) => workspace.path === path)?.sessionIds
   }
 
   /** Imports through DSH Web, and returns the report. */
